@@ -1,0 +1,1 @@
+"""How full a coding agent's context is, and what fills it."""

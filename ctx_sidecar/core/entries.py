@@ -1,0 +1,76 @@
+"""A session's history in terms that hold for every kernel."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+EntryKind = Literal[
+    "prompt",  # the user typed it, and it starts a turn
+    "toolResult",  # will be sent, and the agent goes on by itself
+    "input",  # anything else that will be sent: a shell command's output, a reminder, a branch summary
+    "request",  # a request that the kernel logged as sent and that has no reply; never the leaf
+    "reply",  # exactly one for each response, however many rows hold it
+    "compaction",
+    "modelChange",
+    "configChange",  # the prompt or the tools changed
+    "rewrite",  # earlier entries were pruned, edited or cleared
+    "turnEnd",  # bookkeeping that says that the agent has stopped
+    "bookkeeping",
+]
+Outcome = Literal["complete", "toolUse", "aborted", "failed"]
+
+
+class TokenUsage(Struct, frozen=True):
+    """What a provider reported for one request. `input` is never 0: all-zero usage is no usage."""
+
+    input: int  # the whole prompt, cached tokens included once
+    cached: int | None = None  # the part of `input` read from the cache; None if not reported
+    cache_written: int = 0  # the part of `input` written to the cache
+    output: int = 0  # includes reasoning
+    reasoning: int = 0
+    cost: float | None = None  # in US dollars, as the kernel recorded it
+
+
+class Reply(Struct, frozen=True):
+    outcome: Outcome
+    usage: TokenUsage | None = None
+    response_id: str | None = None
+    request_id: str | None = None  # the kernel's own, if it has one
+    sent_at: float | None = None
+    size: int | None = None  # the window that the kernel recorded with this request or turn
+    size_note: str | None = None  # a caveat on that window, shown to the user
+
+
+class Fork(Struct, frozen=True):
+    """The place where a branch left another one."""
+
+    key: str  # unique to this switch, and the same before and after the new branch is first written to
+    left_at: float  # when the abandoned branch was last written
+
+
+class Entry(Struct, frozen=True):
+    """One step of a branch. It holds no text, so that a long walk stays small."""
+
+    id: str
+    kind: EntryKind
+    at: float  # epoch seconds, on the kernel's clock
+    model: str | None = None  # on a reply, request or model change; no provider prefix
+    provider: str | None = None
+    reply: Reply | None = None
+    fork: Fork | None = None  # on the first entry after a switch, or on the leaf that a rewind landed on
+    size: int | None = None  # the window from here on, where a model change or a turn's start gives it
+    handle: Any = None  # the kernel's own way back to the row, such as an offset
+
+
+class SessionInfo(Struct, frozen=True):
+    """What discovery needs to know of a session."""
+
+    kernel: str
+    id: str
+    path: str | None = None
+    cwd: str | None = None
+    parent_id: str | None = None  # set on a subagent; a fork has none
+    title: str | None = None
+    headless: bool = False  # a scripted run, with nobody typing
+    started_at: float = 0.0
+    version: str | None = None  # of the kernel that wrote it

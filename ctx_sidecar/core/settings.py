@@ -1,0 +1,41 @@
+"""What the user can set. docs/settings.md describes each key."""
+
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+from typing import Annotated, TypeVar
+
+from msgspec import Meta, Struct
+
+Percent = Annotated[float, Meta(gt=0, le=100)]
+Positive = Annotated[int, Meta(gt=0)]
+Dollars = Annotated[float, Meta(ge=0)]
+
+_Value = TypeVar("_Value")
+
+
+class Price(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
+    """US dollars for a million tokens."""
+
+    input: Dollars
+    output: Dollars
+    cache_read: Dollars | None = None  # by default the input price
+    cache_write: Dollars | None = None
+
+
+class Settings(Struct, frozen=True, rename="camel"):
+    warning_percent: Percent = 75
+    critical_percent: Percent = 90
+    progress: bool = False
+    windows: dict[str, Positive] = {}
+    prices: dict[str, Price] = {}
+    tokenizers: dict[str, str] = {}
+    retention_days: Positive = 30
+    retention_megabytes: Positive = 1024
+
+
+def for_model(table: Mapping[str, _Value], model: str) -> _Value | None:
+    """The entry under the model's own name, else under the longest pattern that matches it."""
+    if model in table:
+        return table[model]
+    patterns = [pattern for pattern in table if fnmatchcase(model, pattern)]
+    return table[max(patterns, key=len)] if patterns else None

@@ -1,0 +1,53 @@
+"""Listing folders that may vanish meanwhile, and comparing the paths that kernels record."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+_WINDOWS_PATH = re.compile(r"(?:\\\\\?\\)?([A-Za-z]:(?:[\\/].*)?|\\\\.+)")
+
+
+def children(folder: Path | str) -> list[os.DirEntry[str]]:
+    try:
+        with os.scandir(folder) as entries:
+            return list(entries)
+    except OSError:
+        return []
+
+
+def subfolders(folder: Path | str) -> list[Path]:
+    return [Path(entry.path) for entry in children(folder) if entry.is_dir()]
+
+
+def files_in(folder: Path | str, suffixes: str | tuple[str, ...]) -> Iterator[tuple[str, float]]:
+    """Each regular file's path and time of last change. Paths stay strings: there may be thousands."""
+    for entry in children(folder):
+        try:
+            if entry.name.endswith(suffixes) and entry.is_file():
+                yield entry.path, entry.stat().st_mtime
+        except OSError:
+            continue
+
+
+def comparable(path: str) -> str:
+    """One spelling for a folder, whatever links, case or separators it was written with."""
+    if windows := _WINDOWS_PATH.fullmatch(path):
+        plain = os.path.realpath(windows[1]) if os.name == "nt" else windows[1]
+        return plain.replace("\\", "/").rstrip("/").casefold()
+    import unicodedata
+
+    # macOS hands out decomposed names, and kernels may record either form.
+    return unicodedata.normalize("NFC", os.path.realpath(path.replace("\0", ""))).rstrip("/")
+
+
+def is_within(inner: str, outer: str) -> bool:
+    """Whether one comparable path is the other, or lies below it."""
+    return inner == outer or inner.startswith(outer + "/")
+
+
+def spellings(folder: str) -> set[str]:
+    """The forms of a folder's path from which a kernel may have made a name: as given, and without links."""
+    if windows := _WINDOWS_PATH.fullmatch(folder):
+        return {windows[1].rstrip("\\/")}
+    return {os.path.abspath(folder), os.path.realpath(folder)}

@@ -1,0 +1,185 @@
+"""JSON Lines, read from either end at a cost that does not depend on the file's size."""
+
+import codecs
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from types import TracebackType
+from typing import IO, NamedTuple, Self
+
+from ctx_sidecar.core import limits
+from ctx_sidecar.core.errors import SidecarError
+from ctx_sidecar.core.loose import Json, decode_json
+from ctx_sidecar.core.problems import Problems
+
+_FIRST_CHUNK = 32 << 10
+_LARGEST_CHUNK = 1 << 20
+# Naming a line by its number means counting all lines before it.
+_NUMBERED_BYTES = 4 * limits.MIB
+
+
+class Row(NamedTuple):
+    offset: int
+    end: int  # the offset of the next line
+    data: Json
+
+
+class JsonlFile:
+    """A file as it was when opened: what is appended later is not seen.
+
+    A damaged line is skipped and named in `problems`. An unfinished last line is passed over in silence.
+    `containing` skips, without parsing them, the lines that lack those bytes; it makes a search about as
+    fast as reading. Pick bytes that survive re-spacing, such as one quoted key or value.
+    """
+
+    def __init__(self, path: Path, problems: Problems, stream: IO[bytes] | None = None) -> None:
+        self.path = path
+        self._problems = problems
+        self._stream = _as_utf8(stream or open_regular(path), path)
+        self.size = self._stream.seek(0, os.SEEK_END)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: object, trace: TracebackType | None) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._stream.close()
+
+    def forward(self, start: int = 0, end: int | None = None, containing: bytes = b"") -> Iterator[Row]:
+        for offset, chunk in self._chunks_forward(start, self.size if end is None else min(end, self.size)):
+            position = 0
+            while position < len(chunk) and (found := chunk.find(containing, position)) >= 0:
+                first = chunk.rfind(b"\n", 0, found) + 1
+                position = chunk.find(b"\n", found) + 1 or len(chunk)
+                if row := self._parse(offset + first, chunk[first:position]):
+                    yield row
+
+    def backward(self, end: int | None = None, start: int = 0, containing: bytes = b"") -> Iterator[Row]:
+        """The rows that end at or before `end` and after `start`, last first."""
+        for offset, chunk in self._chunks_backward(self.size if end is None else min(end, self.size), start):
+            position = len(chunk)
+            while position > 0 and offset + position > start:
+                found = chunk.rfind(containing, 0, position) if containing else position - 1
+                if found < 0:
+                    break
+                last = chunk.find(b"\n", found) + 1 or len(chunk)
+                position = chunk.rfind(b"\n", 0, found) + 1
+                if offset + last > start and (row := self._parse(offset + position, chunk[position:last])):
+                    yield row
+
+    def row_at(self, offset: int) -> Row | None:
+        row = next(self.forward(offset), None)
+        return row if row and row.offset == offset else None
+
+    def read(self, offset: int, length: int) -> bytes:
+        self._stream.seek(offset)
+        return self._stream.read(length)
+
+    def _chunks_forward(self, offset: int, end: int) -> Iterator[tuple[int, bytes]]:
+        """Runs of whole lines."""
+        length = _FIRST_CHUNK
+        while offset < end:
+            chunk = self.read(offset, min(length, end - offset))
+            whole = len(chunk) if len(chunk) < length or offset + length == end else chunk.rfind(b"\n") + 1
+            if not chunk:
+                return
+            if whole:
+                yield offset, chunk[:whole]
+                offset += whole
+            length = self._next_length(length, found_line=bool(whole))
+
+    def _chunks_backward(self, end: int, start: int) -> Iterator[tuple[int, bytes]]:
+        length = _FIRST_CHUNK
+        while end > max(start, 0):
+            offset = max(0, end - length)
+            chunk = self.read(offset, end - offset)
+            cut = chunk.find(b"\n", 0, len(chunk) - 1) + 1 if offset else 0
+            found_line = bool(cut or not offset)
+            if found_line:
+                yield offset + cut, chunk[cut:]
+                end = offset + cut
+            length = self._next_length(length, found_line)
+
+    def _next_length(self, length: int, found_line: bool) -> int:
+        if found_line:
+            return min(length * 2, _LARGEST_CHUNK)
+        if length > limits.LINE_BYTES:
+            megabytes = limits.LINE_BYTES // limits.MIB
+            raise SidecarError("limitExceeded", f"{self.path} has a line of more than {megabytes} MB")
+        return min(length * 4, limits.LINE_BYTES + 2)
+
+    def _parse(self, offset: int, line: bytes) -> Row | None:
+        try:
+            data = decode_json(line)
+        except ValueError:
+            data = None
+        if isinstance(data, dict):
+            return Row(offset, offset + len(line), data)
+        if line.endswith(b"\n") and line.removeprefix(codecs.BOM_UTF8).strip() and not self._problems.full:
+            self._problems.add(
+                "damagedLine", f"Skipped {self._name_line(offset)} of {self.path}: not a JSON object"
+            )
+        return None
+
+    def _name_line(self, offset: int) -> str:
+        if offset > _NUMBERED_BYTES:
+            return f"the line at byte {offset}"
+        number = self.read(0, offset).count(b"\n") + 1
+        return f"line {number}"
+
+
+def open_regular(path: Path) -> IO[bytes]:
+    """Open a file to read, and refuse a FIFO, device or folder without waiting on it."""
+    try:
+        if not stat.S_ISREG(os.stat(path).st_mode):
+            raise SidecarError("unreadableSession", f"{path} is not a regular file")
+        return open(
+            path, "rb", opener=lambda name, flags: os.open(name, flags | getattr(os, "O_NONBLOCK", 0))
+        )
+    except (FileNotFoundError, NotADirectoryError):
+        raise SidecarError("sessionNotFound", f"{path} does not exist") from None
+    except (OSError, ValueError) as error:
+        raise SidecarError("unreadableSession", f"{path} cannot be read: {reason(error)}") from None
+
+
+def read_json(path: Path) -> object:
+    """A file that holds one JSON document. Raises ValueError if it does not."""
+    with _as_utf8(open_regular(path), path) as stream:
+        if stream.seek(0, os.SEEK_END) > limits.FRAME_BYTES:
+            raise SidecarError("limitExceeded", f"{path} is over {limits.FRAME_BYTES // limits.MIB} MB")
+        stream.seek(0)
+        return decode_json(stream.read())
+
+
+def spool(chunks: Iterable[bytes], path: Path) -> IO[bytes]:
+    """Collect the unpacked form of `path` in a seekable stream, which spills to an unnamed file."""
+    import tempfile
+
+    stream = tempfile.SpooledTemporaryFile(8 * limits.MIB)  # noqa: SIM115 (the caller closes it)
+    try:
+        for chunk in chunks:
+            stream.write(chunk)
+            if stream.tell() > limits.UNPACKED_BYTES:
+                megabytes = limits.UNPACKED_BYTES // limits.MIB
+                raise SidecarError("limitExceeded", f"{path} unpacks to more than {megabytes} MB")
+    except BaseException:
+        stream.close()
+        raise
+    return stream
+
+
+def reason(error: Exception) -> str:
+    return (error.strerror if isinstance(error, OSError) else None) or str(error)
+
+
+def _as_utf8(stream: IO[bytes], path: Path) -> IO[bytes]:
+    stream.seek(0)
+    if stream.read(2) not in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+        return stream
+    with stream:
+        stream.seek(0)
+        texts = codecs.iterdecode(iter(lambda: stream.read(_LARGEST_CHUNK), b""), "utf-16", "replace")
+        return spool((text.encode() for text in texts), path)

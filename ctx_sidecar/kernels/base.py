@@ -1,0 +1,133 @@
+"""Everything that the rest of the program knows about a kernel."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from ctx_sidecar.core.entries import Entry, SessionInfo
+from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.core.prompt import Prompt
+
+
+class Environment(Struct, frozen=True):
+    """Kernels take their locations from here, and never from the process."""
+
+    variables: Mapping[str, str]
+    home: Path
+
+    def folder(self, variable: str) -> Path | None:
+        value = self.variables.get(variable)
+        if not value:
+            return None
+        return self.home / value[2:] if value == "~" or value.startswith(("~/", "~\\")) else Path(value)
+
+
+class Location(NamedTuple):
+    """A place that may hold a session, found without opening it."""
+
+    path: str
+    modified: float  # on this machine's clock
+    session_id: str | None = None  # only where one file holds several sessions
+
+
+class Transcript(ABC):
+    """One session's files at one moment. It is opened for one query and remembers nothing afterwards.
+
+    That is what keeps answers right: there is no state that a rewrite could leave behind. So every
+    method must read only as much as it needs, from the end.
+    """
+
+    info: SessionInfo
+
+    @abstractmethod
+    def files(self) -> list[Path]:
+        """Every path on which the answers depend, present or not. A folder stands for its listing."""
+
+    @abstractmethod
+    def walk(self, leaf_id: str | None = None) -> Iterator[Entry]:
+        """The branch that ends at `leaf_id`, or at the transcript's own leaf, lazily and newest first.
+
+        It goes on through compactions to the first entry. An unknown leaf yields nothing. Where
+        `leaf_id` is not the transcript's own leaf, its entry carries the Fork of that switch.
+        """
+
+    @abstractmethod
+    def sent_with(self, entry: Entry) -> Prompt:
+        """What went out in the request of this reply or request entry, with sources and entry ids."""
+
+    @abstractmethod
+    def next_after(self, leaf: Entry) -> Prompt:
+        """What would go out if a request followed this entry now, with sources and entry ids."""
+
+    def rewritten_since(self, reply: Entry) -> str | None:
+        """A token for the latest in-place change, made after this reply, to the entries before it."""
+        return None
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+class FileChange(Struct, frozen=True):
+    path: Path
+    content: bytes | None  # None deletes the file
+    summary: str  # "add the capture extension"
+
+
+class Installer(ABC):
+    """Plans what `setup` does. Plans hold only real changes, so a second run plans nothing.
+
+    A file that cannot be changed safely raises SidecarError("setupRefused").
+    """
+
+    adds: str  # completes "setup adds ..."
+
+    @abstractmethod
+    def is_installed(self, environment: Environment) -> bool: ...
+
+    @abstractmethod
+    def plan_install(self, environment: Environment, data_folder: Path) -> list[FileChange]: ...
+
+    @abstractmethod
+    def plan_removal(self, environment: Environment, data_folder: Path) -> list[FileChange]: ...
+
+
+class Kernel(ABC):
+    name: str  # on the wire: "claude-code"
+    title: str  # on screen: "Claude Code"
+    newest_tested: str
+    setup_records_window: bool = False
+
+    @abstractmethod
+    def folders(self, environment: Environment, workspace: str | None) -> list[Path]:
+        """The folders, present or not, in which this workspace's sessions would appear or change.
+
+        They are watched without their subfolders, and asked for again after every change.
+        """
+
+    @abstractmethod
+    def find(self, environment: Environment, workspace: str | None) -> Iterable[Location]:
+        """Sessions, subagents' too, that may have run in or below `workspace`; with None, all.
+
+        It runs on every query, so it only lists folders. Too many is fine: the recorded cwd decides.
+        """
+
+    @abstractmethod
+    def open(self, path: Path, session_id: str | None, problems: Problems) -> Transcript | None:
+        """The session in this file, or None if the file is not this kernel's. It reads little.
+
+        `session_id` picks among several sessions in one file; where there is no choice it is ignored.
+        """
+
+    def may_hold(self, location: Location, session_id: str) -> bool:
+        """False if the name alone rules out this session, which spares opening the file."""
+        return location.session_id in (None, session_id)
+
+    def attribute(self, prompt: Prompt) -> Prompt:
+        """Give the blocks of a request that this kernel sent their true sources, by its markers."""
+        return prompt
+
+    def installer(self) -> Installer | None:
+        return None

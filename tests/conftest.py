@@ -1,0 +1,46 @@
+import os
+from contextlib import ExitStack
+
+import pytest
+
+from tests.support.client import Client, clean_environment
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """A fresh HOME and a clean environment, for the test's own process too."""
+    folder = tmp_path.resolve() / "home"
+    environment = clean_environment(folder)
+    for name in list(os.environ):
+        if not name.startswith(("PYTEST_", "CTX_TEST_")):
+            monkeypatch.delenv(name)
+    for name, value in environment.items():
+        monkeypatch.setenv(name, value)
+    return folder
+
+
+@pytest.fixture
+def workspace(home):
+    folder = home / "project"
+    folder.mkdir()
+    return folder
+
+
+@pytest.fixture
+def start_server(home, workspace):
+    with ExitStack() as stack:
+        yield lambda **options: stack.enter_context(Client(home, workspace, **options))
+
+
+@pytest.fixture
+def server(start_server):
+    return start_server()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """A live test that is skipped has shown nothing, so it fails."""
+    report = yield
+    if report.skipped and item.get_closest_marker("live"):
+        report.outcome = "failed"
+    return report
