@@ -1,0 +1,55 @@
+"""What the model APIs send and report: request bodies become blocks, and usage a prompt count.
+
+The parsers are imported on first use, because reading usage must not pay for them.
+"""
+
+from importlib import import_module
+
+from ctx_sidecar.core.loose import as_dict, as_dicts, as_list, as_text
+from ctx_sidecar.core.prompt import Api, Block, Prompt
+
+_GEMINI_FIELDS = {"contents", "systemInstruction", "system_instruction", "cachedContent"}
+_RESPONSES_FIELDS = {"input", "instructions", "previous_response_id"}
+_ANTHROPIC_FIELDS = {"system", "anthropic_version", "stop_sequences", "output_config", "context_management"}
+_ANTHROPIC_PARTS = {"tool_use", "tool_result", "thinking", "redacted_thinking", "image", "document"}
+_CHAT_FIELDS = {"max_completion_tokens", "stream_options", "response_format", "reasoning_effort", "functions"}
+
+
+def parse_request(api: Api, body: object) -> Prompt:
+    """Cut a body into blocks, with sources by role. A kernel's markers refine them afterwards."""
+    parser = import_module(f"{__name__}.{api.replace('-', '_')}")
+    prompt: Prompt = parser.parse(as_dict(body))
+    return prompt
+
+
+def parse_tools(tools: object) -> list[Block]:
+    """Definitions in any API's shape, or plain `{name, description, parameters}`. Deferred ones are left out."""
+    from ctx_sidecar.providers.tools import listed_tools
+
+    return listed_tools(tools)
+
+
+def detect_api(body: object) -> Api | None:
+    """The API that a body was written for, or None if it is no model request."""
+    fields = as_dict(body)
+    if isinstance(fields.get("messages"), list):
+        return "anthropic-messages" if _is_anthropic(fields) else "openai-chat"
+    if _GEMINI_FIELDS & fields.keys() or "contents" in as_dict(fields.get("request")):
+        return "gemini"
+    return "openai-responses" if _RESPONSES_FIELDS & fields.keys() else None
+
+
+def _is_anthropic(body: dict[str, object]) -> bool:
+    messages, tools = as_dicts(body["messages"]), as_dicts(body.get("tools"))
+    part_types = {as_text(as_dict(part).get("type")) for m in messages for part in as_list(m.get("content"))}
+    if any("function" in tool for tool in tools) or any("tool_calls" in message for message in messages):
+        return False
+    if _ANTHROPIC_FIELDS & body.keys() or _ANTHROPIC_PARTS & part_types:
+        return True
+    if any("input_schema" in tool for tool in tools):
+        return True
+    # Plain text reads the same in both, so only the model is left to go by.
+    opens_with_system = bool(messages) and messages[0].get("role") in ("system", "developer")
+    if opens_with_system or "image_url" in part_types or _CHAT_FIELDS & body.keys():
+        return False
+    return "claude" in as_text(body.get("model")).lower()

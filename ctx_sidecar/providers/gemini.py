@@ -1,0 +1,94 @@
+"""Gemini's generateContent, whose fields may be spelled in camelCase or snake_case."""
+
+import re
+
+from ctx_sidecar.core import blocks
+from ctx_sidecar.core.loose import Json, as_dict, as_name, as_text, compact_json
+from ctx_sidecar.core.prompt import Block, Missing, Prompt, Role
+from ctx_sidecar.providers.content import as_parts, read_part
+from ctx_sidecar.providers.history import History, other_fields, role_of
+from ctx_sidecar.providers.media import image_from_base64
+from ctx_sidecar.providers.tools import listed_tools, output_format
+
+_UNDERSCORED = re.compile(r"_([a-z])")
+# What Google documents for a call that has no signature. It stands for no thinking.
+_PLACEHOLDER_SIGNATURES = ("skip_thought_signature_validator", "context_engineering_is_the_way_to_go")
+_CACHED = "What the provider stores as cachedContent"
+
+
+def parse(body: Json) -> Prompt:
+    # Code Assist wraps the request, and the SDKs keep everything but the contents in `config`.
+    body = _camel(body.get("request")) or _camel(body)
+    config = _camel(body.get("generationConfig")) or _camel(body.get("config"))
+    body = config | body
+    resolution = as_name(config.get("mediaResolution"))
+    history = History()
+    system = body.get("systemInstruction")
+    history.add_instructions("systemInstruction", as_dict(system).get("parts", system))
+    for content in history.messages("contents", body.get("contents")):
+        role = role_of(content)
+        for part in as_parts(content.get("parts", content.get("content", other_fields(content, "role")))):
+            _add_part(history, role, _camel(part), resolution)
+        history.close_message(role)
+    schema = output_format(
+        config.get("responseJsonSchema") or config.get("responseSchema"), "generationConfig"
+    )
+    missing = []
+    if body.get("cachedContent"):
+        missing = [
+            Missing("systemPrompt", _CACHED),
+            Missing("tools", _CACHED),
+            Missing("conversation", _CACHED),
+        ]
+    return Prompt(
+        listed_tools(as_parts(body.get("tools"))) + schema + history.blocks,
+        "gemini",
+        missing,
+        other_fields(body, "contents", "systemInstruction", "tools", "config"),
+    )
+
+
+def _add_part(history: History, role: Role, part: Json, resolution: str | None) -> None:
+    signature = part.pop("thoughtSignature", None)
+    history.add_thinking("", opaque=bool(signature) and signature not in _PLACEHOLDER_SIGNATURES)
+    if call := as_dict(part.get("functionCall")):
+        history.add_call(call.get("name"), call.get("id"), call.get("args"))
+    elif result := as_dict(part.get("functionResponse")):
+        media = [_media("tool", _camel(each), resolution, {}) for each in as_parts(result.get("parts"))]
+        text = blocks.message("tool", _result_text(result.get("response")))
+        history.add_result_parts(result.get("id"), [text, *media], result.get("name"))
+    elif part.get("thought"):
+        history.add_thinking(as_text(part.get("text")))
+    elif "inlineData" in part or "fileData" in part:
+        history.blocks.append(_media(role, part, resolution, history.place))
+    else:
+        history.add_part(role, part)
+
+
+def _result_text(response: object) -> str:
+    """The model reads a string as it is, without JSON's escapes."""
+    values = list(as_dict(response).values())
+    if len(values) == 1 and isinstance(values[0], str):
+        return values[0]
+    return "" if response is None else compact_json(response)
+
+
+def _media(role: Role, part: Json, resolution: str | None, place: Json) -> Block:
+    media = _camel(part.get("inlineData") or part.get("fileData"))
+    if not media:
+        return read_part(role, part, **place)
+    mime_type = as_text(media.get("mimeType"))
+    if not mime_type.startswith("image/"):
+        return blocks.file(mime_type[:100] or "file", "", opaque=True, **place)
+    level = as_name(as_dict(part.get("mediaResolution")).get("level")) or resolution
+    detail = level and level.lower().removeprefix("media_resolution_")
+    return blocks.image(role, image_from_base64(as_text(media.get("data")), detail), **place)
+
+
+def _camel(value: object) -> Json:
+    """One level only: deeper keys may be the user's own. The SDKs write unset fields as null."""
+    return {
+        _UNDERSCORED.sub(lambda match: match[1].upper(), key): field
+        for key, field in as_dict(value).items()
+        if field is not None
+    }

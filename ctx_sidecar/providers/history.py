@@ -1,0 +1,120 @@
+"""Collecting a request's messages as blocks, with each result tied to its call."""
+
+from collections.abc import Iterable, Iterator
+
+from msgspec.structs import replace
+
+from ctx_sidecar.core import blocks
+from ctx_sidecar.core.loose import Json, as_list, as_name, as_text, decode_json
+from ctx_sidecar.core.prompt import Block, Role
+from ctx_sidecar.providers.content import as_parts, read_part
+from ctx_sidecar.providers.tools import attributed, qualified
+
+_ROLES: dict[str, Role] = {
+    "system": "system",
+    "developer": "system",
+    "assistant": "assistant",
+    "model": "assistant",
+}
+# Claude Code's attribution, which the provider takes out before the model reads the prompt.
+_BILLING_HEADER = "x-anthropic-billing-header:"
+
+
+def role_of(message: Json) -> Role:
+    return _ROLES.get(as_text(message.get("role")), "user")
+
+
+def other_fields(body: Json, *content_fields: str) -> Json:
+    return {key: value for key, value in body.items() if key not in content_fields}
+
+
+class History:
+    def __init__(self) -> None:
+        self.blocks: list[Block] = []
+        self.place: Json = {}  # where the blocks now being added sit in the body
+        self._calls: dict[str, Block] = {}
+
+    def messages(self, field: str, items: object) -> Iterator[Json]:
+        """Step through a body's list of messages, keeping `place` up to date."""
+        for index, item in enumerate(as_list(items) if isinstance(items, list) else [items]):
+            self.place = {"source": f"{field}[{index}]", "message": index}
+            if item is not None:
+                yield item if isinstance(item, dict) else {"role": "user", "content": item}
+
+    def add_instructions(self, field: str, content: object) -> None:
+        """A system prompt that lies outside the list of messages."""
+        for index, part in enumerate(as_parts(content)):
+            self.place = {"source": f"{field}[{index}]" if isinstance(content, list) else field}
+            self.add_part("system", part)
+
+    def add_part(self, role: Role, part: Json) -> None:
+        block = read_part(role, part, **self.place)
+        if role == "system" and block.text.startswith(_BILLING_HEADER):
+            block = replace(block, text=block.text.partition("\n")[2])
+        if block.text or block.opaque or block.image:
+            self.blocks.append(block)
+
+    def close_message(self, role: Role) -> None:
+        """A message with no content still has its framing."""
+        if not self.blocks or self.blocks[-1].source != self.place["source"]:
+            self.blocks.append(blocks.message(role, "", **self.place))
+
+    def add_thinking(self, text: str, opaque: bool = False) -> None:
+        if text or opaque:
+            self.blocks.append(blocks.thinking(text, opaque=opaque, **self.place))
+
+    def add_call(self, name: object, call_id: object, arguments: object, namespace: object = None) -> None:
+        tool = qualified(as_name(name) or "unknown tool", as_name(namespace))
+        block = blocks.tool_call(tool, as_name(call_id), _parsed(arguments), **self.place)
+        if isinstance(arguments, str):
+            block = replace(block, text=arguments)
+        block = attributed(block, tool)
+        self._calls[block.call_id or tool] = block
+        self.blocks.append(block)
+
+    def add_result(self, call_id: object, content: object, name: object = None) -> None:
+        """`name` finds the call in APIs that have no ids, and names the tool where the call is gone."""
+        self.add_result_parts(call_id, (read_part("tool", part) for part in as_parts(content)), name)
+
+    def add_result_parts(self, call_id: object, parts: Iterable[Block], name: object = None) -> None:
+        """A result's texts make one block. Each picture, file or encrypted part is a block of its own."""
+        result = self.empty_result(call_id, name)
+        texts, attachments = [], []
+        for part in parts:
+            if part.kind == "message" and not part.opaque:
+                texts.append(part.text)
+            else:
+                attachments.append(_attached(part, result))
+        self.blocks += [replace(result, text="\n".join(texts)), *attachments]
+
+    def empty_result(self, call_id: object, name: object = None) -> Block:
+        identifier, tool = as_name(call_id), as_name(name)
+        call = self._calls.get(identifier or tool or "")
+        if call is None and tool:
+            call = attributed(blocks.tool_call(tool, identifier, ""), tool)
+        return blocks.tool_result(call, identifier, "", **self.place)
+
+
+def _parsed(arguments: object) -> object:
+    if isinstance(arguments, str) and arguments.lstrip().startswith("{"):
+        try:
+            return decode_json(arguments.encode(errors="replace"))
+        except ValueError:
+            return arguments
+    return {} if arguments is None else arguments
+
+
+def _attached(part: Block, result: Block) -> Block:
+    if part.kind == "message":
+        return replace(result, text=part.text, opaque=True)
+    owner = result if result.category == "connectors" else part
+    return replace(
+        part,
+        role="tool",
+        category=owner.category,
+        group=owner.group,
+        source=result.source,
+        message=result.message,
+        tool=result.tool,
+        call_id=result.call_id,
+    )

@@ -1,0 +1,104 @@
+"""OpenAI's Responses API."""
+
+from msgspec.structs import replace
+
+from ctx_sidecar.core import blocks
+from ctx_sidecar.core.loose import Json, as_dict, as_dicts, as_name, as_text
+from ctx_sidecar.core.prompt import Missing, Prompt
+from ctx_sidecar.providers.content import as_parts, readable
+from ctx_sidecar.providers.history import History, other_fields, role_of
+from ctx_sidecar.providers.tools import definitions, listed_tools, output_format, qualified, server_namespace
+
+_KEPT_BY_PROVIDER = {
+    "previous_response_id": Missing("conversation", "The turns that previous_response_id stands for"),
+    "conversation": Missing("conversation", "The turns of the conversation that the provider stores"),
+    "prompt": Missing("systemPrompt", "The prompt template that the provider stores"),
+}
+_REFERENCED_ITEMS = Missing("conversation", "The stored items that the request names only by their ids")
+_ARGUMENT_KEYS = ("arguments", "input", "action", "operation", "code", "queries")
+
+
+def parse(body: Json) -> Prompt:
+    history = History()
+    history.add_instructions("instructions", body.get("instructions"))
+    missing = [gap for field, gap in _KEPT_BY_PROVIDER.items() if body.get(field)]
+    for item in history.messages("input", body.get("input")):
+        if item.get("type") != "item_reference" and item.keys() != {"id"}:
+            _add_item(history, item)
+        elif _REFERENCED_ITEMS not in missing:
+            missing.append(_REFERENCED_ITEMS)
+    schema = as_dict(as_dict(body.get("text")).get("format")).get("schema")
+    return Prompt(
+        listed_tools(body.get("tools")) + output_format(schema, "text.format") + history.blocks,
+        "openai-responses",
+        missing,
+        other_fields(body, "instructions", "input", "tools"),
+    )
+
+
+def _add_item(history: History, item: Json) -> None:
+    kind = as_text(item.get("type"))
+    if kind == "reasoning":
+        _add_reasoning(history, item)
+    elif "compaction" in kind and item.get("encrypted_content"):
+        history.blocks.append(blocks.summary("", opaque=True, **history.place))
+    elif kind in ("additional_tools", "tool_search_output", "mcp_list_tools"):
+        _add_tools(history, item)
+    elif kind.endswith("_call"):
+        _add_call(history, kind.removesuffix("_call"), item)
+    elif kind.endswith("_call_output"):
+        history.add_result(item.get("call_id") or item.get("id"), item.get("output"), item.get("name"))
+    elif kind == "agent_message":
+        _add_report(history, item)
+    else:
+        role = role_of(item)
+        for part in as_parts(item.get("content")) if "content" in item else [item]:
+            history.add_part(role, part)
+        history.close_message(role)
+
+
+def _add_reasoning(history: History, item: Json) -> None:
+    """The model reads the encrypted or stored reasoning. A summary of it says nothing of its size."""
+    full, summary = (
+        "\n".join(as_text(part.get("text")) for part in as_parts(item.get(key)))
+        for key in ("content", "summary")
+    )
+    history.add_thinking(full or summary, opaque=bool(item.get("encrypted_content")) or not full)
+
+
+def _add_tools(history: History, item: Json) -> None:
+    """Definitions that join the request in mid-conversation."""
+    is_search_result = item.get("type") == "tool_search_output"
+    if is_search_result:
+        history.add_result(item.get("call_id"), None, "tool_search")
+    namespace = server_namespace(item.get("server_label"))
+    for tool in as_dicts(item.get("tools")):
+        named = tool | {"name": qualified(as_text(tool.get("name")), namespace)} if namespace else tool
+        history.blocks += definitions(named, None if is_search_result else (), **history.place)
+
+
+def _add_call(history: History, kind: str, item: Json) -> None:
+    call_id = item.get("call_id") or item.get("id")
+    arguments = next((item[key] for key in _ARGUMENT_KEYS if item.get(key) is not None), None)
+    namespace = item.get("namespace") or server_namespace(item.get("server_label"))
+    history.add_call(as_name(item.get("name")) or kind, call_id, arguments, namespace)
+    # A tool that the provider runs has its result in the same item, or only on the provider's side.
+    outcome = {key: item[key] for key in ("output", "outputs", "result", "results") if item.get(key)}
+    if isinstance(outcome.get("output"), str):
+        history.add_result(call_id, outcome["output"])
+    elif outcome or kind in ("web_search", "file_search"):
+        text, opaque = readable(outcome)
+        history.blocks.append(replace(history.empty_result(call_id), text=text, opaque=opaque or not outcome))
+
+
+def _add_report(history: History, item: Json) -> None:
+    """A message from another agent: input to this one, though no user typed it."""
+    start = len(history.blocks)
+    for part in as_parts(item.get("content")):
+        history.add_part("user", part)
+    history.blocks[start:] = [
+        replace(block, group="subagent reports", label="subagent report")
+        if block.kind == "message"
+        else block
+        for block in history.blocks[start:]
+    ]

@@ -1,0 +1,108 @@
+"""Tool definitions, whose shapes differ too little between the APIs to be read apart."""
+
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from msgspec.structs import replace
+
+from ctx_sidecar.core import blocks
+from ctx_sidecar.core.loose import Json, as_dict, as_dicts, as_list, as_name, as_text, compact_json
+from ctx_sidecar.core.prompt import Block
+
+_MCP_PREFIX = "mcp__"
+_SCHEMA_KEYS = (
+    "parameters",
+    "input_schema",
+    "inputSchema",
+    "parametersJsonSchema",
+    "parameters_json_schema",
+    "format",
+)
+
+
+def listed_tools(tools: object, loaded: Collection[str] = ()) -> list[Block]:
+    """A body's `tools`. A deferred definition reaches the model only if it is among those `loaded`."""
+    return [
+        block
+        for index, tool in enumerate(as_list(tools))
+        for block in definitions(as_dict(tool), loaded, source=f"tools[{index}]")
+    ]
+
+
+def definitions(tool: Json, loaded: Collection[str] | None, **place: Any) -> Iterator[Block]:
+    """One entry of a list of tools. With `loaded` None, deferred definitions count like any other."""
+    if declared := tool.get("functionDeclarations") or tool.get("function_declarations"):
+        yield from (_function(declaration, None, place) for declaration in as_dicts(declared))
+    elif tool.get("type") == "namespace":
+        namespace = as_text(tool.get("name"))
+        if description := as_text(tool.get("description")):
+            yield _namespace_description(namespace, description, place)
+        members = as_dicts(tool.get("tools"))
+        yield from (_function(member, namespace, place) for member in members if _is_sent(member, loaded))
+    elif tool and _is_sent(tool, loaded):
+        inner = as_dict(tool.get("function")) or as_dict(tool.get("custom")) or tool
+        yield _function(inner, None, place) if _is_spelled_out(inner) else _hosted(tool, place)
+
+
+def output_format(schema: object, source: str) -> list[Block]:
+    """A schema for the reply is written into the prompt."""
+    if not as_dict(schema):
+        return []
+    name = "output format"
+    text = compact_json(schema)
+    return [Block("instructions", "system", "systemPrompt", name, name, text, source)]
+
+
+def qualified(name: str, namespace: str | None) -> str:
+    """A connector's tool goes by `mcp__server__tool` in every API."""
+    if namespace and namespace.startswith(_MCP_PREFIX) and not name.startswith(_MCP_PREFIX):
+        return f"{namespace.removesuffix('__')}__{name}"
+    return name
+
+
+def attributed(block: Block, name: str) -> Block:
+    """Give the block to a connector if `name` is `mcp__server` or `mcp__server__tool`."""
+    if name.startswith(_MCP_PREFIX) and (server := name.removeprefix(_MCP_PREFIX).partition("__")[0]):
+        return replace(block, category="connectors", group=server)
+    return block
+
+
+def server_namespace(server: object) -> str | None:
+    """The namespace of an MCP server that the provider itself connects to."""
+    return _MCP_PREFIX + name if (name := as_name(server)) else None
+
+
+def _is_sent(tool: Json, loaded: Collection[str] | None) -> bool:
+    return loaded is None or tool.get("defer_loading") is not True or as_text(tool.get("name")) in loaded
+
+
+def _is_spelled_out(tool: Json) -> bool:
+    if "description" in tool or any(key in tool for key in _SCHEMA_KEYS):
+        return True
+    return "name" in tool and tool.get("type") in (None, "function", "custom")
+
+
+def _function(tool: Json, namespace: str | None, place: Json) -> Block:
+    name = qualified(as_name(tool.get("name")) or as_name(tool.get("type")) or "unnamed tool", namespace)
+    schema = next((tool[key] for key in _SCHEMA_KEYS if tool.get(key) is not None), {})
+    description = as_text(tool.get("description"))
+    if examples := tool.get("input_examples"):
+        description += "\n" + compact_json(examples)
+    return attributed(blocks.definition(name, description, schema, **place), name)
+
+
+def _namespace_description(namespace: str, description: str, place: Json) -> Block:
+    name = namespace or "unnamed namespace"
+    block = attributed(Block("definition", "system", "tools", name, name, description, **place), name)
+    if block.category == "connectors":
+        return replace(block, kind="instructions", label=f"{block.group} instructions")
+    return block
+
+
+def _hosted(tool: Json, place: Json) -> Block:
+    """The provider writes this definition itself. The entry's own fields are settings, or credentials."""
+    namespace = server_namespace(tool.get("server_label") or tool.get("mcp_server_name"))
+    name = namespace or as_name(tool.get("name")) or as_name(tool.get("type")) or next(iter(tool))
+    return attributed(
+        Block("definition", "system", "tools", name, name, tool=name, opaque=True, **place), name
+    )

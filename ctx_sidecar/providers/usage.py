@@ -1,0 +1,108 @@
+"""Usage objects. Each API has its own idea of whether cached tokens are part of the input."""
+
+from ctx_sidecar.core.entries import TokenUsage
+from ctx_sidecar.core.loose import Json, as_amount, as_count, as_dict, as_dicts
+from ctx_sidecar.core.prompt import Api
+
+# Servers that speak OpenAI's APIs name the cached part in several ways.
+_CACHE_READ_KEYS = (
+    "cached_tokens",
+    "cached_input_tokens",
+    "prompt_cache_hit_tokens",
+    "cache_read_input_tokens",
+)
+_CACHE_WRITE_KEYS = ("cache_write_tokens", "cache_write_input_tokens", "cache_creation_input_tokens")
+
+
+def read_usage(usage: object, api: Api | None = None) -> TokenUsage | None:
+    """Read any provider's or pi's usage object. None if it reports no input.
+
+    The field names decide, since a host may pass pi's object for any API. `api` only settles an
+    object in which a gateway has mixed two conventions.
+    """
+    fields = as_dict(usage)
+    if as_count(fields.get("prompt_tokens")):
+        found = _openai(fields, "prompt_tokens", "completion_tokens")
+    elif "promptTokenCount" in fields or "prompt_token_count" in fields:
+        found = _gemini(fields)
+    elif fields.keys() & {"input", "cacheRead", "cacheWrite", "contextTokens"}:
+        found = _pi(fields)
+    elif _is_anthropic(fields, api):
+        found = _anthropic(fields)
+    else:
+        found = _openai(fields, "input_tokens", "output_tokens")
+    return found if found.input else None
+
+
+def _is_anthropic(usage: Json, api: Api | None) -> bool:
+    if not usage.keys() & {"cache_read_input_tokens", "cache_creation_input_tokens", "iterations"}:
+        return False
+    return api == "anthropic-messages" or "input_tokens_details" not in usage
+
+
+def _openai(usage: Json, input_key: str, output_key: str) -> TokenUsage:
+    """Cached tokens are a part of the input."""
+    total = as_count(usage.get(input_key))
+    fields = usage | as_dict(usage.get(f"{input_key}_details")) | as_dict(usage.get(f"{output_key}_details"))
+    cached = _first(fields, *_CACHE_READ_KEYS)
+    written = _first(fields, *_CACHE_WRITE_KEYS)
+    return TokenUsage(
+        input=total,
+        cached=None if cached is None else min(cached, total),
+        cache_written=min(written or 0, total),
+        output=as_count(usage.get(output_key)),
+        reasoning=_first(fields, "reasoning_tokens", "reasoning_output_tokens") or 0,
+        cost=as_amount(usage.get("cost")),
+    )
+
+
+def _anthropic(usage: Json) -> TokenUsage:
+    """With `iterations` the top level sums several passes, and only the last was in the window."""
+    passes = [_anthropic_pass(each) for each in as_dicts(usage.get("iterations")) if _is_reply(each)]
+    return next((found for found in reversed(passes) if found.input), None) or _anthropic_pass(usage)
+
+
+def _is_reply(iteration: Json) -> bool:
+    """A compaction or an advisor's call is an iteration too, with a context of its own."""
+    return iteration.get("type") in ("message", "fallback_message", None)
+
+
+def _anthropic_pass(usage: Json) -> TokenUsage:
+    cached = _first(usage, "cache_read_input_tokens")
+    written = as_count(usage.get("cache_creation_input_tokens"))
+    return TokenUsage(
+        input=as_count(usage.get("input_tokens")) + (cached or 0) + written,
+        cached=cached,
+        cache_written=written,
+        output=as_count(usage.get("output_tokens")),
+        reasoning=as_count(as_dict(usage.get("output_tokens_details")).get("thinking_tokens")),
+    )
+
+
+def _gemini(usage: Json) -> TokenUsage:
+    thoughts = _first(usage, "thoughtsTokenCount", "thoughts_token_count") or 0
+    return TokenUsage(
+        input=_first(usage, "promptTokenCount", "prompt_token_count") or 0,
+        # Gemini leaves out a count of zero.
+        cached=_first(usage, "cachedContentTokenCount", "cached_content_token_count") or 0,
+        output=(_first(usage, "candidatesTokenCount", "candidates_token_count") or 0) + thoughts,
+        reasoning=thoughts,
+    )
+
+
+def _pi(usage: Json) -> TokenUsage:
+    cached, written = _first(usage, "cacheRead"), as_count(usage.get("cacheWrite"))
+    total = as_count(usage.get("contextTokens")) or as_count(usage.get("input")) + (cached or 0) + written
+    return TokenUsage(
+        input=total,
+        cached=None if cached is None else min(cached, total),
+        cache_written=min(written, total),
+        output=as_count(usage.get("output")),
+        reasoning=_first(usage, "reasoningTokens", "reasoning") or 0,
+        cost=as_amount(as_dict(usage.get("cost")).get("total")),
+    )
+
+
+def _first(fields: Json, *keys: str) -> int | None:
+    """The first of these counts that is reported at all."""
+    return next((as_count(fields[key]) for key in keys if isinstance(fields.get(key), int | float)), None)
