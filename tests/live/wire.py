@@ -1,7 +1,7 @@
 """Checks a breakdown against the body that the stub received. It shares no code with the product."""
 
 import json
-from os.path import commonprefix
+from itertools import zip_longest
 
 from tests.live.stub_model import Request
 
@@ -93,7 +93,8 @@ def _parsed(text):
 
 def _assert_same_text(held, sent):
     """Shows only the first difference, because pytest takes minutes to compare two prompts."""
-    start = max(0, len(commonprefix([held, sent])) - 60)
+    differences = (at for at, (ours, theirs) in enumerate(zip_longest(held, sent)) if ours != theirs)
+    start = max(0, next(differences, 0) - 60)
     same = held == sent
     assert same, (
         f"the parts hold\n  {held[start : start + 240]}\nbut this was sent\n  {sent[start : start + 240]}"
