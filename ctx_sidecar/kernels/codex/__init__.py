@@ -1,0 +1,50 @@
+"""The Codex CLI, and the editor extension and app that share its rollout files."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.core.prompt import Prompt
+from ctx_sidecar.files.folders import subfolders
+from ctx_sidecar.kernels.base import Environment, Kernel, Location, Transcript
+from ctx_sidecar.kernels.codex import layout
+from ctx_sidecar.kernels.codex.transcript import open_thread
+
+# A thread that is resumed grows in the folder of its first day. An older one is found by the next query.
+_WATCHED_DAYS = 90
+
+
+class Codex(Kernel):
+    name = "codex"
+    title = "Codex"
+    newest_tested = "0.177.3"
+
+    def folders(self, environment: Environment, workspace: str | None) -> list[Path]:
+        sessions = _home(environment) / layout.SESSIONS
+        days = [Path(day) for day in layout.day_folders(str(sessions))[:_WATCHED_DAYS]]
+        years = subfolders(sessions)
+        return [sessions, *years, *(month for year in years for month in subfolders(year)), *days]
+
+    def find(self, environment: Environment, workspace: str | None) -> Iterable[Location]:
+        home = _home(environment)
+        folders = layout.day_folders(str(home / layout.SESSIONS))
+        # The user has put an archived thread away, so it is never a workspace's session.
+        return layout.live_files(folders if workspace else [*folders, str(home / layout.ARCHIVE)])
+
+    def open(self, path: Path, session_id: str | None, problems: Problems) -> Transcript | None:
+        return open_thread(path, problems)
+
+    def may_hold(self, location: Location, session_id: str) -> bool:
+        return session_id in location.path
+
+    def attribute(self, prompt: Prompt) -> Prompt:
+        from ctx_sidecar.kernels.codex.sources import attribute
+
+        return attribute(prompt)
+
+
+def _home(environment: Environment) -> Path:
+    return environment.folder("CODEX_HOME") or environment.home / ".codex"
+
+
+KERNEL = Codex()

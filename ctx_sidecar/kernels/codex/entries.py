@@ -1,0 +1,174 @@
+"""From a thread's lines and responses to entries."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from ctx_sidecar.core import limits
+from ctx_sidecar.core.entries import Entry, EntryKind, Fork, Reply, TokenUsage
+from ctx_sidecar.core.loose import Json, as_count, as_dict, as_name
+from ctx_sidecar.core.models import same_model
+from ctx_sidecar.kernels.codex.history import History
+from ctx_sidecar.kernels.codex.lines import Line, Place, model_named
+from ctx_sidecar.kernels.codex.responses import Response, steps
+from ctx_sidecar.kernels.codex.sifting import sifted, usage_in, window_in
+
+_KINDS: dict[str, EntryKind] = {
+    "prompt": "prompt",
+    "context": "input",
+    "output": "input",
+    "result": "toolResult",
+    "unknownItem": "bookkeeping",
+    "compacted": "compaction",
+    "gap": "rewrite",
+    "turnEnd": "turnEnd",
+}
+# How far back a turn's start is looked for. Past that the model is unknown, and the answer is still quick.
+_TURN_REACH = 32 * limits.MIB
+_SETTINGS_REACH = limits.MIB
+_LONGEST_WAIT = 100
+
+_FALLBACK_WINDOW = 258_400
+_KNOWN_TO_CODEX = re.compile(r"(?:[\w-]+/)?(?:gpt-(?:[5-9]|\d\d|daybreak)|codex-)")
+_FALLBACK_NOTE = (
+    f"Codex gives a window of {_FALLBACK_WINDOW:,} tokens to any model that it does not know. "
+    "If this model's differs, set model_context_window in Codex's config.toml"
+)
+
+
+class Extent(NamedTuple):
+    """An entry's handle: the history before it, and the history up to its end."""
+
+    before: Place
+    after: Place
+
+
+class Translator:
+    """Lives for one walk, since it remembers the turn that it is in."""
+
+    def __init__(self, history: History) -> None:
+        self._history = history
+        self._turn: tuple[Place, Place, str | None] | None = None  # its start, a place in it, and its model
+
+    def entries(self) -> Iterator[Entry]:
+        return _with_model_changes(self._translated())
+
+    def _translated(self) -> Iterator[Entry]:
+        at_head = True
+        for step in steps(sifted(self._history.lines())):
+            if isinstance(step, Response):
+                yield self._from_response(step)
+                at_head = False
+            elif at_head and step.kind == "turnEnd" and (chosen := self._chosen_during_turn(step)):
+                yield _entry(
+                    step, "turnEnd", model=model_named(chosen), provider=self._provider(step, chosen)
+                )
+            elif entry := self._from_line(step):
+                yield entry
+
+    def _from_line(self, line: Line) -> Entry | None:
+        if line.kind in ("turnContext", "settings"):
+            return _entry(line, "bookkeeping", model_named(line.payload), self._provider(line, line.payload))
+        if line.kind == "rollback":
+            return _entry(line, "turnEnd", fork=Fork(line.id, line.at))
+        if line.kind == "header":
+            rollout = self._history.chain[line.start.depth]
+            return _entry(line, "turnEnd", fork=Fork(rollout.id, line.at) if rollout.follows_revert else None)
+        return _entry(line, _KINDS[line.kind]) if line.kind in _KINDS else None
+
+    def _from_response(self, response: Response) -> Entry:
+        first, usage = response.first, response.usage
+        last = response.outputs[-1] if response.outputs else first
+        after = Place(last.start.depth, last.end)
+        handle = Extent(first.start if response.outputs or usage else after, after)
+        recorded = usage.payload if usage and usage.kind == "record" else {}
+        model = model_named(recorded) or self._turn_model(handle.before)
+        size = (window_in(usage) if usage else None) or self._turn_window(handle.before)
+        provider = self._provider(first, {})
+        sent_at = (response.follows or first).at
+        if response.outcome is None:
+            return Entry(response.id, "request", sent_at, model, provider, size=size, handle=handle)
+        in_doubt = size == _FALLBACK_WINDOW and model and not _KNOWN_TO_CODEX.match(model)
+        reply = Reply(
+            response.outcome,
+            _token_usage(usage_in(usage)) if usage else None,
+            as_name(recorded.get("response_id")),
+            response.request_id,
+            sent_at,
+            size,
+            _FALLBACK_NOTE if in_doubt else None,
+        )
+        at = usage.at if usage and recorded else last.at
+        return Entry(response.id, "reply", at, model, provider, reply, handle=handle)
+
+    def _turn_model(self, place: Place) -> str | None:
+        if self._turn and self._turn[0] < place <= self._turn[1]:
+            return self._turn[2]
+        row = self._history.search("turn_context", place, _TURN_REACH)
+        model = model_named(as_dict(row.data.get("payload"))) if row else None
+        self._turn = Place(place.depth, row.offset if row else place.offset - _TURN_REACH), place, model
+        return model
+
+    def _turn_window(self, place: Place) -> int | None:
+        """For a response whose own count is not written yet, or never will be."""
+        for line in sifted(self._history.lines(place)):
+            if line.kind in ("turnEnd", "header"):
+                break
+            if line.kind in ("turnStart", "record", "count") and (window := window_in(line)):
+                return window
+        return None
+
+    def _chosen_during_turn(self, turn_end: Line) -> Json | None:
+        """A model that is chosen in mid-turn outlives the replies that the old one still gives."""
+        context = self._history.search("turn_context", turn_end.start, _SETTINGS_REACH)
+        reach = turn_end.start.offset - context.end if context else _SETTINGS_REACH
+        settings = self._history.search("thread_settings_applied", turn_end.start, reach)
+        chosen = as_dict(settings.data.get("payload")) if settings else {}
+        unchanged = model_named(as_dict(context.data.get("payload"))) if context else None
+        return chosen if model_named(chosen) not in (None, unchanged) else None
+
+    def _provider(self, line: Line, payload: Json) -> str | None:
+        chosen = as_name(as_dict(payload.get("thread_settings")).get("model_provider_id"))
+        return chosen or as_name(self._history.chain[line.start.depth].header.get("model_provider"))
+
+
+def _with_model_changes(entries: Iterator[Entry]) -> Iterator[Entry]:
+    """Codex names its model on every turn, so only the entry that named one before shows a change."""
+    held: list[Entry] = []
+    for entry in entries:
+        if held and (entry.model or len(held) == _LONGEST_WAIT):
+            if entry.model and not same_model(entry.model, held[0].model):
+                held[0] = replace(held[0], kind="modelChange")
+            yield from held
+            held = []
+        if held or (entry.kind == "bookkeeping" and entry.model):
+            held.append(entry)
+        else:
+            yield entry
+    yield from held
+
+
+def _entry(
+    line: Line,
+    kind: EntryKind,
+    model: str | None = None,
+    provider: str | None = None,
+    fork: Fork | None = None,
+) -> Entry:
+    handle = Extent(line.start, Place(line.start.depth, line.end))
+    return Entry(line.id, kind, line.at, model, provider, fork=fork, handle=handle)
+
+
+def _token_usage(usage: Json) -> TokenUsage | None:
+    """Codex's `input_tokens` is the whole prompt: it includes what was read from and written to the cache."""
+    if not as_count(usage.get("input_tokens")):
+        return None
+    return TokenUsage(
+        input=as_count(usage["input_tokens"]),
+        cached=as_count(usage["cached_input_tokens"]) if "cached_input_tokens" in usage else None,
+        cache_written=as_count(usage.get("cache_write_input_tokens")),
+        output=as_count(usage.get("output_tokens")),
+        reasoning=as_count(usage.get("reasoning_output_tokens")),
+    )

@@ -1,0 +1,140 @@
+"""A thread's rows, newest first, through the files that it continues from."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ctx_sidecar.core import limits
+from ctx_sidecar.core.errors import SidecarError
+from ctx_sidecar.core.loose import Json, as_count, as_dict, as_name
+from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.files.jsonl import JsonlFile, Row
+from ctx_sidecar.kernels.codex.layout import Relatives
+from ctx_sidecar.kernels.codex.lines import Line, Place, kind_of
+from ctx_sidecar.kernels.codex.rollout import Rollout, open_rows, read_rollout
+
+# A long chain must not use up the process's file descriptors.
+_KEPT_OPEN = 8
+
+
+class History:
+    """A revert or a fork copies nothing: its header points into another file, its base."""
+
+    def __init__(self, live: Rollout, relatives: Relatives, problems: Problems) -> None:
+        self._relatives = relatives
+        self._problems = problems
+        self._files: dict[int, JsonlFile] = {}
+        self.chain = [live]
+        while base := self._base_of(self.chain[-1]):
+            self.chain.append(base)
+
+    def close(self) -> None:
+        while self._files:
+            self._files.popitem()[1].close()
+
+    def lines(self, before: Place | None = None) -> Iterator[Line]:
+        for depth in range(before.depth if before else 0, len(self.chain)):
+            with self._opened(depth) as file:
+                if before and depth == before.depth:
+                    end, whole = before.offset, True
+                else:
+                    end, whole = self._inherited_end(file, depth) if depth else (file.size, True)
+                if not whole:
+                    self._report_gap(depth - 1, "is shorter than it was")
+                    yield self._gap(depth, end)
+                yield from self._lines_of(file, depth, end)
+        if _pointer(self.chain[-1]):
+            yield self._gap(len(self.chain) - 1, 0)
+
+    def search(self, row_type: str, before: Place, reach: int) -> Row | None:
+        """The nearest row or event of this type in the same file. It parses nothing else on the way."""
+        with self._opened(before.depth) as file:
+            for row in file.backward(before.offset, before.offset - reach, f'"{row_type}"'.encode()):
+                if row_type in (row.data.get("type"), as_dict(row.data.get("payload")).get("type")):
+                    return row
+        return None
+
+    def _lines_of(self, file: JsonlFile, depth: int, end: int) -> Iterator[Line]:
+        prefix, later = self.chain[depth].id, None
+        for row in file.backward(end):
+            if later and later.offset != row.end and _lacks_rows_between(file, row, later):
+                yield Line("damage", f"{prefix}@{row.end}", {}, row.data, Place(depth, row.end), later.offset)
+            later, payload = row, as_dict(row.data.get("payload"))
+            if kind := kind_of(row.data, payload):
+                ordinal = _ordinal(row)
+                line_id = f"{prefix}@{row.offset}" if ordinal is None else f"{prefix}:{ordinal}"
+                yield Line(kind, line_id, payload, row.data, Place(depth, row.offset), row.end)
+
+    def _inherited_end(self, file: JsonlFile, depth: int) -> tuple[int, bool]:
+        """Where the part of a base that its heir uses ends, and whether all of that is still there."""
+        pointer = _pointer(self.chain[depth - 1])
+        offset = as_count(pointer.get("end_byte_offset"))
+        count = as_count(pointer.get("end_ordinal_exclusive"))
+        last = next(file.backward(offset), None)
+        if last and _ordinal(last) is None:
+            return offset, offset <= file.size
+        if last and _ordinal(last) == count - 1:
+            return last.end, True
+        # The bytes have shifted, as when line ends are converted. The rows' numbers have not.
+        for row in file.backward():
+            if (ordinal := _ordinal(row)) is not None and ordinal < count:
+                return row.end, ordinal == count - 1
+        return 0, True
+
+    def _base_of(self, heir: Rollout) -> Rollout | None:
+        pointer = _pointer(heir)
+        if not pointer:
+            return None
+        base_id = as_name(pointer.get("thread_id"))
+        if any(rollout.id == base_id for rollout in self.chain):
+            self._report_gap(-1, "in turn continues from it")
+            return None
+        if len(self.chain) == limits.CHAINED_FILES:
+            message = f"{self.chain[0].path} continues from more than {limits.CHAINED_FILES} files"
+            raise SidecarError("limitExceeded", message)
+        base = _readable(self._relatives.rollout(base_id) if base_id else None)
+        if base is None:
+            self._report_gap(-1, "is gone or cannot be read")
+        return base
+
+    def _report_gap(self, heir_depth: int, cause: str) -> None:
+        self._problems.add(
+            "missingHistory", f"{self.chain[heir_depth].path} continues from a file that {cause}"
+        )
+
+    def _gap(self, depth: int, offset: int) -> Line:
+        rollout = self.chain[depth]
+        return Line("gap", f"{rollout.id}@{offset}.gap", {}, rollout.header, Place(depth, offset), offset)
+
+    @contextmanager
+    def _opened(self, depth: int) -> Iterator[JsonlFile]:
+        if depth not in self._files and len(self._files) < _KEPT_OPEN:
+            self._files[depth] = open_rows(self.chain[depth].path, self._problems)
+        if depth in self._files:
+            yield self._files[depth]
+        else:
+            with open_rows(self.chain[depth].path, self._problems) as file:
+                yield file
+
+
+def _pointer(rollout: Rollout) -> Json:
+    return as_dict(rollout.header.get("history_base"))
+
+
+def _readable(path: Path | None) -> Rollout | None:
+    try:
+        return read_rollout(path) if path else None
+    except SidecarError:
+        return None
+
+
+def _ordinal(row: Row) -> int | None:
+    ordinal = row.data.get("ordinal")
+    return ordinal if type(ordinal) is int else None
+
+
+def _lacks_rows_between(file: JsonlFile, earlier: Row, later: Row) -> bool:
+    ordinal = _ordinal(earlier)
+    if ordinal is not None and _ordinal(later) == ordinal + 1:
+        return False
+    return bool(file.read(earlier.end, min(later.offset - earlier.end, 1024)).strip())

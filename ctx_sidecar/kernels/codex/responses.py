@@ -1,0 +1,167 @@
+"""Gathering the lines that hold one response, and telling the conversation's own from a compaction's."""
+
+from collections import deque
+from collections.abc import Container, Iterable, Iterator
+from itertools import islice
+
+from msgspec import Struct
+
+from ctx_sidecar.core.entries import Outcome
+from ctx_sidecar.core.loose import as_name, as_text
+from ctx_sidecar.kernels.codex.lines import Line, expects_result, texts_of
+
+# These can be written while a response streams, and say nothing about it.
+_ASIDES = ("settings", "mcpCall", "unknownItem", "damage")
+_INPUTS = ("prompt", "context", "result", *_ASIDES)
+_STOPS = ("turnEnd", "rollback", "header")
+
+
+class Response(Struct):
+    """A request, with whatever has come of it."""
+
+    outputs: list[Line]  # oldest first
+    usage: Line | None
+    follows: Line | None  # the last line before the request went out
+    outcome: Outcome | None = None  # None while it is pending
+
+    @property
+    def request_id(self) -> str:
+        """Named after what it follows, so that it keeps its name when it is answered."""
+        return f"{(self.follows or self.first).id}.request"
+
+    @property
+    def id(self) -> str:
+        return self.first.id if self.outcome and (self.outputs or self.usage) else self.request_id
+
+    @property
+    def first(self) -> Line:
+        line = self.outputs[0] if self.outputs else self.usage or self.follows
+        assert line
+        return line
+
+    @property
+    def calls(self) -> int:
+        return sum(expects_result(line.payload) for line in self.outputs)
+
+
+Step = Line | Response
+
+
+class _Queue:
+    def __init__(self, lines: Iterable[Line]) -> None:
+        self._lines = iter(lines)
+        self._ahead: deque[Line] = deque()
+
+    def peek(self, index: int = 0) -> Line | None:
+        if index >= len(self._ahead):
+            self._ahead.extend(islice(self._lines, index + 1 - len(self._ahead)))
+        return self._ahead[index] if index < len(self._ahead) else None
+
+    def take(self) -> Line:
+        return self._ahead.popleft()
+
+    def run(self, kinds: Container[str], start: int = 0) -> tuple[list[Line], Line | None]:
+        """The next lines of these kinds, and the one that ends them. Nothing is taken."""
+        found: list[Line] = []
+        while (line := self.peek(start + len(found))) and line.kind in kinds:
+            found.append(line)
+        return found, line
+
+
+def steps(newest_first: Iterable[Line]) -> Iterator[Step]:
+    queue = _Queue(newest_first)
+    later: Step | None = None  # the step after this one, asides apart
+    while line := queue.peek():
+        if line.kind in _ASIDES:
+            yield queue.take()
+        elif line.kind in ("count", "record", "output"):
+            passed, response = _take_response(queue)
+            yield from passed
+            if not _is_side_call(response, later):
+                response.outcome = _outcome(response, later)
+                yield response
+            elif not (isinstance(later, Line) and later.kind == "compacted"):
+                # Its summary has joined the history, and nothing has replaced that yet.
+                yield from reversed(response.outputs)
+            later = response
+        else:
+            if line.kind in _INPUTS and (unanswered := _unanswered(queue, later)):
+                yield unanswered
+            later = queue.take()
+            yield later
+
+
+def _take_response(queue: _Queue) -> tuple[list[Line], Response]:
+    """The newest response, and the lines that stand among its own but follow it in the conversation."""
+    passed: list[Line] = []
+    outputs: list[Line] = []
+    usage = queue.take() if (line := queue.peek()) and line.kind != "output" else None
+    if usage and usage.kind == "count":
+        # Some versions write the count only once the tools have run.
+        between, line = queue.run(("result", "context", *_ASIDES))
+        if line and line.kind == "output" and (expects_result(line.payload) or not _any_sent(between)):
+            passed += [queue.take() for _ in between]
+    while (line := queue.peek()) and line.kind in ("output", *_ASIDES):
+        (outputs if line.kind == "output" else passed).append(queue.take())
+    # Early versions write the count before the items.
+    if usage is None and line and line.kind == "count":
+        before = queue.peek(1)
+        if before and before.kind in ("turnContext", "prompt"):
+            usage = queue.take()
+    return passed, Response(outputs[::-1], usage, queue.peek())
+
+
+def _any_sent(lines: list[Line]) -> bool:
+    return any(line.kind not in _ASIDES for line in lines)
+
+
+def _outcome(response: Response, later: Step | None) -> Outcome | None:
+    if response.usage is None:
+        if later is None:
+            return None
+        if isinstance(later, Line) and later.kind in _STOPS and (cut_short := _cut_short(later)):
+            return cut_short
+    return "toolUse" if response.calls else "complete"
+
+
+def _cut_short(stop: Line) -> Outcome | None:
+    if stop.kind != "turnEnd" or stop.payload.get("type") == "turn_aborted":
+        return "aborted"
+    return "failed" if stop.payload.get("error") else None
+
+
+def _unanswered(queue: _Queue, later: Step | None) -> Response | None:
+    """The request that carries the inputs ahead, if one went out and left no trace of its own."""
+    if later is not None and not (isinstance(later, Line) and later.kind == "turnEnd"):
+        return None
+    inputs, _ = queue.run(_INPUTS)
+    prompted = any(line.kind == "prompt" for line in inputs)
+    if later is None:
+        results = sum(line.kind == "result" for line in inputs)
+        summoned = any(line.payload.get("type") == "agent_message" for line in inputs)
+        earlier, _ = queue.run(("output", *_ASIDES), len(inputs) + _usage_lines(queue, len(inputs)))
+        served = results > 0 and results >= sum(expects_result(line.payload) for line in earlier)
+        return Response([], None, inputs[0]) if prompted or summoned or served else None
+    # Older versions do not say that a turn failed: it just ends on its prompt.
+    outcome = _cut_short(later) or "failed"
+    return Response([], None, inputs[0], outcome) if prompted or later.payload.get("error") else None
+
+
+def _usage_lines(queue: _Queue, index: int) -> int:
+    line = queue.peek(index)
+    return int(line is not None and line.kind in ("count", "record"))
+
+
+def _is_side_call(response: Response, later: Step | None) -> bool:
+    """Whether this is the request for a summary, whose usage is written like any other's."""
+    usage, follows = response.usage, response.follows
+    if usage and usage.kind == "record" and follows and follows.kind == "turnStart" and response.outputs:
+        return True  # a turn of the conversation first writes its context
+    if not (isinstance(later, Line) and later.kind == "compacted") or later.undone:
+        return False
+    if usage and usage.kind == "record" and (named := as_name(later.payload.get("compaction_response_id"))):
+        return usage.payload.get("response_id") == named
+    if not response.outputs:
+        return not (follows and follows.kind == "prompt")
+    said = "".join(texts_of(response.outputs[-1].payload)).strip()
+    return bool(said) and as_text(later.payload.get("message")).rstrip().endswith(said)

@@ -1,0 +1,117 @@
+"""A thread, opened by any of its files."""
+
+import os
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ctx_sidecar.core.entries import Entry, Fork, SessionInfo
+from ctx_sidecar.core.loose import as_dict, as_name, as_time
+from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.core.prompt import Prompt
+from ctx_sidecar.kernels.base import Transcript
+from ctx_sidecar.kernels.codex.entries import Translator
+from ctx_sidecar.kernels.codex.history import History
+from ctx_sidecar.kernels.codex.layout import Relatives, parse_name
+from ctx_sidecar.kernels.codex.lines import Place
+from ctx_sidecar.kernels.codex.rollout import Rollout, read_rollout
+
+
+class Thread(Transcript):
+    """Opening reads one line, since discovery opens thousands.
+
+    The thread's other files are looked for on first use, and from then on `info.path` is the live one.
+    """
+
+    def __init__(self, opened: Rollout, problems: Problems) -> None:
+        self.info = _describe(opened)
+        self._opened = opened
+        self._problems = problems
+
+    def files(self) -> list[Path]:
+        chain = [rollout.path for rollout in self._history.chain]
+        return list(dict.fromkeys([*chain, *self._candidates, *self._relatives.searched]))
+
+    def walk(self, leaf_id: str | None = None) -> Iterator[Entry]:
+        entries = Translator(self._history).entries()
+        if leaf_id is None:
+            return entries
+        # An id of another shape is not worth reading the whole thread for.
+        ours = leaf_id.startswith(tuple(rollout.id for rollout in self._history.chain))
+        return _from_leaf(entries, leaf_id) if ours else iter(())
+
+    def sent_with(self, entry: Entry) -> Prompt:
+        return self._request_at(entry.handle.before)
+
+    def next_after(self, leaf: Entry) -> Prompt:
+        return self._request_at(leaf.handle.after)
+
+    def close(self) -> None:
+        if "_history" in vars(self):
+            self._history.close()
+
+    def _request_at(self, place: Place) -> Prompt:
+        from ctx_sidecar.kernels.codex.request import rebuild
+
+        return rebuild(self._history, place)
+
+    @cached_property
+    def _relatives(self) -> Relatives:
+        return Relatives(self._opened.path.absolute())
+
+    @cached_property
+    def _candidates(self) -> list[Path]:
+        name = parse_name(self._opened.path)
+        return self._relatives.of_thread(name) if name else []
+
+    @cached_property
+    def _history(self) -> History:
+        # A revert's file is empty for a moment, and until then the revert has not happened.
+        rollouts = (
+            self._opened if path == self._opened.path else read_rollout(path) for path in self._candidates
+        )
+        live = next(filter(None, rollouts), self._opened)
+        self.info = replace(self.info, path=str(live.path))
+        return History(live, self._relatives, self._problems)
+
+
+def open_thread(path: Path, problems: Problems) -> Thread | None:
+    name = parse_name(path)
+    rollout = read_rollout(path) if name is None or os.path.exists(path) else None
+    if name and rollout is None:
+        # It has been compressed or archived, or it is a revert that is still being written.
+        others = Relatives(path.absolute()).of_thread(name)
+        rollout = next(filter(None, map(read_rollout, others or [path])), None)
+    return Thread(rollout, problems) if rollout else None
+
+
+def _describe(rollout: Rollout) -> SessionInfo:
+    header = rollout.header
+    source = header.get("source")
+    spawn = as_dict(as_dict(as_dict(source).get("subagent")).get("thread_spawn"))
+    parent_id = as_name(header.get("parent_thread_id")) or as_name(spawn.get("parent_thread_id"))
+    # Codex also starts threads for its own chores, such as reviews and memories, and names no parent.
+    chore = parent_id is None and bool(as_dict(source).keys() & {"subagent", "internal"})
+    return SessionInfo(
+        kernel="codex",
+        id=rollout.thread_id,
+        path=str(rollout.path),
+        cwd=as_name(header.get("cwd")),
+        parent_id=parent_id,
+        title=as_name(header.get("agent_nickname")),
+        headless=source == "exec" or chore,
+        started_at=as_time(header.get("timestamp")),
+        version=as_name(header.get("cli_version")),
+    )
+
+
+def _from_leaf(entries: Iterator[Entry], leaf_id: str) -> Iterator[Entry]:
+    tip = None
+    for entry in entries:
+        if entry.id == leaf_id:
+            yield replace(entry, fork=Fork(f"{leaf_id}<{tip.id}", tip.at)) if tip else entry
+            yield from entries
+        elif entry.kind != "request":
+            tip = tip or entry
