@@ -23,7 +23,7 @@ def parse_request(api: Api, body: object) -> Prompt:
 
 
 def parse_tools(tools: object) -> list[Block]:
-    """Definitions in any API's shape, or plain `{name, description, parameters}`. Deferred ones are left out."""
+    """Definitions in any API's shape, or plain `{name, description, parameters}`, but no deferred one."""
     from ctx_sidecar.providers.tools import listed_tools
 
     return listed_tools(tools)

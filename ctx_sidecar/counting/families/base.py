@@ -1,0 +1,152 @@
+"""The rules for a model that we know nothing about, which each known family refines."""
+
+import json
+import math
+from collections.abc import Iterator, Mapping
+from itertools import groupby
+from typing import TypeVar
+
+import msgspec
+
+from ctx_sidecar.core.loose import Json, as_dict
+from ctx_sidecar.core.prompt import Block, Image, Kind, Prompt, Role
+from ctx_sidecar.counting.names import ModelName, Version
+from ctx_sidecar.counting.tokenizers import Estimate, Tokenizer, Weights
+
+# Numbers of tokens, and texts that have yet to be counted.
+Framing = Iterator[int | str]
+
+_Row = TypeVar("_Row")
+
+_ESTIMATE = Estimate("estimate from o200k_base", Weights())
+# ChatML, which most open models follow: <|im_start|>role\n ... <|im_end|>\n
+_PER_MESSAGE = 5
+_REPLY_OPENING = 4
+_PER_CALL = 12
+_PER_RESULT = 9
+
+
+class Family:
+    """One prompt, as one model sees it."""
+
+    image_label = "estimate from the image's size"
+    abridges_thinking = False  # whether the text of its thinking is a summary of what it reads
+
+    def __init__(self, name: ModelName, prompt: Prompt) -> None:
+        self.name = name
+        self.prompt = prompt
+
+    def tokenizer(self) -> Tokenizer:
+        return _ESTIMATE
+
+    def is_known(self) -> bool:
+        """Whether the tokenizer is known to be this very model's, and not just its family's newest."""
+        return False
+
+    def thinking_turns(self) -> int | None:
+        """How many of the latest turns keep their thinking. None means all."""
+        return None
+
+    def render(self, block: Block) -> str:
+        """The block's text as the provider writes it into the prompt."""
+        tool = as_tool(block)
+        return spaced_json({"type": "function", "function": tool}) if tool else block.text
+
+    def image_tokens(self, image: Image) -> int | None:
+        """Open vision models mostly take a token for each patch of 28 pixels, up to a limit of their own."""
+        return min(patches(image.width, image.height, 28), 4096) if image.width and image.height else None
+
+    def framing(self, blocks: list[Block]) -> Framing:
+        yield _REPLY_OPENING + _PER_MESSAGE * len(message_roles(blocks))
+        for call in distinct(blocks, "toolCall"):
+            yield from (_PER_CALL, call.tool or "")
+        yield _PER_RESULT * len(distinct(blocks, "toolResult"))
+
+    def dropped_thinking(self) -> set[int]:
+        """The positions of thinking that is sent, but that the provider removes."""
+        turns, blocks = self.thinking_turns(), self.prompt.blocks
+        if turns is None:
+            return set()
+        dropped = set()
+        turns_back, in_prompt = 0, False
+        for index in reversed(range(len(blocks))):
+            block = blocks[index]
+            if block.role == "user" and not in_prompt:
+                turns_back += 1
+            if block.role in ("user", "assistant"):
+                in_prompt = block.role == "user"
+            if block.kind == "thinking" and turns_back >= turns:
+                dropped.add(index)
+        return dropped
+
+    def option(self, *path: str) -> object:
+        value: object = self.prompt.options
+        for key in path:
+            value = as_dict(value).get(key)
+        return value
+
+
+def since(table: Mapping[Version, _Row], version: Version) -> _Row:
+    """The row for a model in a table whose keys are the versions that changed something."""
+    return table[max((start for start in table if start <= version), default=min(table))]
+
+
+def as_object(block: Block) -> Json | None:
+    """Read from the text, not from `data`: each piece of a block that was split has all of the data."""
+    return _object(block.text) if block.text.startswith("{") else None
+
+
+def as_tool(block: Block) -> Json | None:
+    tool = as_object(block) if block.kind == "definition" else None
+    return tool if tool and tool.keys() == {"name", "description", "parameters"} else None
+
+
+def spaced_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def distinct(blocks: list[Block], kind: Kind) -> list[Block]:
+    """One block for each call, result or definition, into however many pieces it was split."""
+    firsts: dict[object, Block] = {}
+    for index, block in enumerate(blocks):
+        if block.kind == kind and (kind != "definition" or block.tool):
+            identity = (block.tool, block.group) if kind == "definition" else block.call_id
+            firsts.setdefault((identity, block.source, block.message) if identity else index, block)
+    return list(firsts.values())
+
+
+def message_roles(blocks: list[Block]) -> list[Role]:
+    """The role of each message that holds more than calls, results and thinking."""
+    spoken = (
+        block
+        for block in blocks
+        if block.role != "tool" and block.kind not in ("definition", "toolCall", "thinking")
+        if not is_output_format(block)
+    )
+    return [role for (role, _), _ in groupby(spoken, key=lambda block: (block.role, _message_key(block)))]
+
+
+def is_output_format(block: Block) -> bool:
+    return block.group == "output format" and block.message is None
+
+
+def patches(width: float, height: float, side: int) -> int:
+    return math.ceil(width / side) * math.ceil(height / side)
+
+
+def shrunk(width: float, height: float, longest_side: float) -> tuple[int, int]:
+    scale = min(longest_side / max(width, height), 1)
+    return max(round(width * scale), 1), max(round(height * scale), 1)
+
+
+def _message_key(block: Block) -> object:
+    if block.message is not None:
+        return block.message
+    return None if block.role == "system" else block.entry_id
+
+
+def _object(text: str) -> Json | None:
+    try:
+        return as_dict(msgspec.json.decode(text)) or None
+    except (ValueError, RecursionError):
+        return None

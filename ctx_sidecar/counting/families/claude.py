@@ -1,0 +1,132 @@
+"""Anthropic's models."""
+
+from functools import cache
+from itertools import groupby
+from typing import NamedTuple
+
+from ctx_sidecar.core.loose import as_count, as_dict, as_dicts, as_text
+from ctx_sidecar.core.prompt import Block, Image
+from ctx_sidecar.counting.families.base import (
+    Family,
+    Framing,
+    as_object,
+    as_tool,
+    distinct,
+    is_output_format,
+    patches,
+    shrunk,
+    since,
+    spaced_json,
+)
+from ctx_sidecar.counting.tokenizers import Ctok, Estimate, Tokenizer, Weights, package_stamp
+
+
+class Generation(NamedTuple):
+    ctok_version: str
+    frame: int  # around a request of one message
+    weights: Weights  # fitted to ctok, for where it is not installed
+    image_side: int
+    image_tokens: int
+
+
+_EARLIER = Weights(1.18)
+_LATER = Weights(1.43)
+
+# Tokenizers and frames are ctok's. Image limits are from Anthropic's vision guide.
+_GENERATIONS = {
+    (3, 0): Generation("3", 7, _EARLIER, 1568, 1568),
+    (4, 7): Generation("4.7", 11, _LATER, 2576, 4784),
+    (4, 8): Generation("4.8", 6, _LATER, 2576, 4784),
+}
+_FIRST_UNKNOWN = (6, 0)
+
+# The hidden prompt that comes with tools: when the model may choose, and when it must call one.
+# From the pricing table in Anthropic's tool use guide.
+_TOOL_PROMPTS = {
+    (3, 0): (264, 340),
+    (3, 5): (346, 313),
+    (4, 0): (313, 315),
+    (4, 5): (496, 588),
+    (4, 6): (497, 589),
+    (4, 7): (675, 804),
+    (4, 8): (290, 410),
+    (5, 0): (354, 474),
+}
+
+# From this version on, a line keeps the thinking of every turn. From the extended thinking guide.
+_KEEPS_THINKING = {"opus": (4, 5), "sonnet": (4, 6)}
+_ALL_KEEP_THINKING = (5, 0)
+
+# Fitted to recorded requests.
+_PER_TURN = 3
+_PER_TOOL = 0
+_PER_CALL = 30
+_PER_ARGUMENT = 11
+_PER_RESULT = 13
+_THINKING_PROMPT = 29
+_OUTPUT_FORMAT_PROMPT = 130
+
+
+class Claude(Family):
+    image_label = "Anthropic's image formula"
+    abridges_thinking = True
+
+    def tokenizer(self) -> Tokenizer:
+        return _tokenizer(since(_GENERATIONS, self.name.version))
+
+    def is_known(self) -> bool:
+        return min(_GENERATIONS) <= self.name.version < _FIRST_UNKNOWN
+
+    def thinking_turns(self) -> int | None:
+        for edit in as_dicts(self.option("context_management", "edits")):
+            if as_text(edit.get("type")).startswith("clear_thinking") and "keep" in edit:
+                return as_count(as_dict(edit["keep"]).get("value")) or None
+        return None if self.name.version >= _KEEPS_THINKING.get(self.name.line, _ALL_KEEP_THINKING) else 1
+
+    def render(self, block: Block) -> str:
+        if tool := as_tool(block):
+            return spaced_json(tool)
+        if block.kind == "toolCall" and (arguments := as_object(block)):
+            # Each argument stands in a tag of its own, and a string is not escaped there.
+            return "\n".join(
+                f"{name} {value if isinstance(value, str) else spaced_json(value)}"
+                for name, value in arguments.items()
+            )
+        if is_output_format(block) and (schema := as_object(block)):
+            return spaced_json(schema)
+        return block.text
+
+    def image_tokens(self, image: Image) -> int | None:
+        if not image.width or not image.height:
+            return None
+        generation = since(_GENERATIONS, self.name.version)
+        side = min(max(image.width, image.height), generation.image_side)
+        while (tokens := patches(*shrunk(image.width, image.height, side), 28)) > generation.image_tokens:
+            side -= 1
+        return tokens
+
+    def framing(self, blocks: list[Block]) -> Framing:
+        yield since(_GENERATIONS, self.name.version).frame
+        # Neighbouring messages of one side become one turn, and results are the user's.
+        turns = groupby(block.role == "assistant" for block in blocks if block.role != "system")
+        yield _PER_TURN * max(sum(1 for _ in turns) - 1, 0)
+        if tools := distinct(blocks, "definition"):
+            yield since(_TOOL_PROMPTS, self.name.version)[self._must_call_a_tool()] + _PER_TOOL * len(tools)
+        for call in distinct(blocks, "toolCall"):
+            yield from (_PER_CALL + _PER_ARGUMENT * len(as_dict(call.data)), call.tool or "")
+        yield _PER_RESULT * len(distinct(blocks, "toolResult"))
+        if self.option("thinking", "type") == "enabled":
+            yield _THINKING_PROMPT
+        if any(map(is_output_format, blocks)):
+            yield _OUTPUT_FORMAT_PROMPT
+
+    def _must_call_a_tool(self) -> bool:
+        choice = self.option("tool_choice", "type") or self.option("tool_choice")
+        return choice in ("any", "tool", "required", "function")
+
+
+@cache
+def _tokenizer(generation: Generation) -> Tokenizer:
+    if package_stamp("ctok"):
+        return Ctok(generation.ctok_version)
+    return Estimate(f"estimate for Claude v{generation.ctok_version} from o200k_base", generation.weights)

@@ -1,0 +1,70 @@
+"""Reading a model's maker and version from its name, however a gateway or a cloud has dressed it."""
+
+import re
+from collections.abc import Mapping
+from typing import Literal, NamedTuple, TypeVar
+
+from ctx_sidecar.core.settings import for_model
+
+_Value = TypeVar("_Value")
+
+Maker = Literal["openai", "anthropic", "google"]
+Version = tuple[int, int]
+
+# A name with no version is an alias, which stands for the newest model.
+UNVERSIONED: Version = (999, 0)
+
+_VARIANT = re.compile(r"\[(\w+)\]$")
+# "us.anthropic.", "ft:", "openai:", "anthropic--", "databricks-"
+_PREFIXES = re.compile(r"^(?:[a-z-]+[.:]|(?:anthropic|openai|azure|google|databricks)-+)+(?=[a-z])")
+_VERSION = re.compile(r"-(\d{1,2})(?:[-.](\d{1,2})(?![\dk]))?(?![\db])")
+_CLAUDE = re.compile(r"claude|(?:opus|sonnet|haiku)(?:plan)?(?:$|-\d)")
+_CLAUDE_LINE = re.compile("opus|sonnet|haiku")
+_GPT = re.compile(r"(?:chat)?gpt-(\d{1,2})(?:\.(\d{1,2}))?")
+_OPENAI_REASONER = re.compile(r"o[134](?:$|-)|codex-mini|gpt-oss")
+
+
+class ModelName(NamedTuple):
+    bare: str
+    maker: Maker | None = None
+    line: str = ""  # "opus", "sonnet" or "haiku"; "gpt", or "o" for OpenAI's earlier reasoning models
+    version: Version = UNVERSIONED
+
+
+def bare_name(model: str) -> str:
+    return _PREFIXES.sub("", split_variant(model)[0].lower().rpartition("/")[2])
+
+
+def split_variant(model: str) -> tuple[str, str | None]:
+    """`claude-opus-4-6[1m]` is the variant "1m" of a model."""
+    match = _VARIANT.search(model)
+    return (model[: match.start()], match[1].lower()) if match else (model, None)
+
+
+def setting_for(table: Mapping[str, _Value], model: str, provider: str | None = None) -> _Value | None:
+    """A setting may name a model with its provider or without."""
+    names = [*([f"{provider}/{model}"] if provider else []), model, model.rpartition("/")[2], bare_name(model)]
+    if exact := next((name for name in names if name in table), None):
+        return table[exact]
+    # The model's own name goes first, so that a catch-all pattern does not hide a closer one.
+    matches = (for_model(table, name) for name in (model, *names))
+    return next((match for match in matches if match is not None), None)
+
+
+def read_name(model: str) -> ModelName:
+    bare = bare_name(model)
+    if _CLAUDE.match(bare):
+        line = _CLAUDE_LINE.search(bare)
+        return ModelName(bare, "anthropic", line[0] if line else "", _version(_VERSION.search(bare)))
+    if bare.startswith("gemini"):
+        return ModelName(bare, "google", "", _version(_VERSION.search(bare)))
+    if gpt := _GPT.match(bare):
+        # Azure spells GPT-3.5 without its dot.
+        return ModelName(bare, "openai", "gpt", (3, 5) if gpt[1] == "35" else _version(gpt))
+    if _OPENAI_REASONER.match(bare):
+        return ModelName(bare, "openai", "o", (5, 0))  # they frame a prompt as GPT-5 does
+    return ModelName(bare)
+
+
+def _version(match: re.Match[str] | None) -> Version:
+    return (int(match[1]), int(match[2] or 0)) if match else UNVERSIONED

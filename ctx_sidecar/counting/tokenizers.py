@@ -1,0 +1,185 @@
+"""The ways of counting a text. Making one is free: its vocabulary loads with the first count."""
+
+import os
+import re
+import string
+from collections.abc import Callable, Iterator
+from functools import cache, cached_property
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ctx_sidecar.core.loose import without_surrogates
+
+# Every tokenizer here starts a new token at these places, so a cut there changes no count.
+_SEAMS = (re.compile(r"(?<=[a-z]) (?=[a-z])"), re.compile(r"(?<=\n)\w"), re.compile(r"(?<=\w)[^\w']"))
+
+
+class TokenizerError(Exception):
+    """A tokenizer that the user named cannot be used. The message says why."""
+
+
+class Tokenizer:
+    label: str  # tells the user how a count was made
+    key: str  # changes whenever counts may, since it names them in the cache
+    is_exact = True
+    # Short enough to count in a fifth of a second. tiktoken also fails on a million spaces at once.
+    slice_length = 100_000
+
+    def count(self, text: str) -> int:
+        raise NotImplementedError
+
+    def slices(self, text: str) -> Iterator[str]:
+        start = 0
+        while len(text) - start > self.slice_length:
+            end = start + self.slice_length
+            seams = (seam.search(text, end - self.slice_length // 8, end) for seam in _SEAMS)
+            end = next((found.start() for found in seams if found), end)
+            yield text[start:end]
+            start = end
+        if text:
+            yield text[start:]
+
+
+class Tiktoken(Tokenizer):
+    def __init__(self, vocabulary: str) -> None:
+        self.label = self.key = vocabulary
+
+    def count(self, text: str) -> int:
+        from ctx_sidecar.counting.vocabulary import encoding
+
+        return len(encoding(self.key).encode_ordinary(text))
+
+
+class Ctok(Tokenizer):
+    """Claude's tokenizer is not published. ctok reconstructs its counts."""
+
+    slice_length = 12_000
+
+    def __init__(self, version: str) -> None:
+        self._version = version
+        self.label = f"ctok v{version} (reconstruction)"
+        self.key = f"ctok {version} {package_stamp('ctok')}"
+
+    def count(self, text: str) -> int:
+        return self._count_message(text) - self._frame
+
+    def slices(self, text: str) -> Iterator[str]:
+        """A space between two words is no token of Claude's, though one that opens a text can be."""
+        for index, piece in enumerate(super().slices(text)):
+            yield piece.removeprefix(" ") if index else piece
+
+    @cached_property
+    def _frame(self) -> int:
+        return self._count_message("a") - 1
+
+    def _count_message(self, text: str) -> int:
+        from importlib import import_module
+
+        return int(import_module("ctok").token_count(text, self._version))
+
+
+class TokenizerFile(Tokenizer):
+    """A Hugging Face tokenizer.json."""
+
+    slice_length = 50_000
+
+    def __init__(self, path: Path, stamp: str) -> None:
+        self._path = path
+        self.label = f"{path.parent.name}/{path.name}"
+        self.key = f"{path} {stamp}"
+
+    def count(self, text: str) -> int:
+        encode = self._encoder
+        if isinstance(encode, str):
+            raise TokenizerError(encode)
+        try:
+            return len(encode(without_surrogates(text), add_special_tokens=False).ids)
+        except Exception:  # the library raises nothing narrower, and its message may quote the text
+            raise TokenizerError(f"{self._path} cannot encode every text") from None
+
+    @cached_property
+    def _encoder(self) -> Callable[..., Any] | str:
+        """The function that encodes, or the reason why there is none: a bad file is read only once."""
+        from importlib import import_module
+
+        try:
+            loaded = import_module("tokenizers").Tokenizer.from_file(str(self._path))
+            # A file may ask for either, and both would falsify a count.
+            if hasattr(loaded, "compile"):  # tokenizers 1.0
+                loaded.truncation = loaded.padding = None
+                loaded = loaded.compile()
+            else:
+                loaded.no_truncation()
+                loaded.no_padding()
+        except ImportError:
+            return f"reading {self._path} needs the extra: pip install 'ctx-sidecar[tokenizers]'"
+        except Exception:  # the library's message may quote the file, which could be anything
+            return f"{self._path} is not a tokenizer.json"
+        encode: Callable[..., Any] = loaded.encode
+        return encode
+
+
+class Weights(NamedTuple):
+    """Tokens of another vocabulary for each o200k_base token, and for each character of a class."""
+
+    token: float = 1
+    letter: float = 0
+    capital: float = 0
+    digit: float = 0
+    punctuation: float = 0
+    newline: float = 0
+    non_ascii: float = 0
+
+
+_CLASSES = [
+    characters.encode()
+    for characters in (string.ascii_lowercase, string.ascii_uppercase, string.digits, string.punctuation, "\n")
+]
+
+
+class Estimate(Tokenizer):
+    """Stands in for a vocabulary that is not at hand.
+
+    It starts from a real tokenizer's count, because a ratio to characters that suits English is off by
+    half on Chinese or on a log.
+    """
+
+    is_exact = False
+
+    def __init__(self, label: str, weights: Weights) -> None:
+        self.label = label
+        self.key = f"estimate {tuple(weights)}"
+        self._weights = weights
+
+    def count(self, text: str) -> int:
+        return max(round(sum(w * n for w, n in zip(self._weights, features(text), strict=True))), 1)
+
+
+def features(text: str) -> list[int]:
+    """What an estimate weighs, in the order of Weights."""
+    plain = text.encode("ascii", "ignore")
+    in_class = [len(plain) - len(plain.translate(None, members)) for members in _CLASSES]
+    return [Tiktoken("o200k_base").count(text), *in_class, len(text) - len(plain)]
+
+
+def tokenizer_file(setting: str) -> TokenizerFile:
+    path = Path(os.path.expanduser(setting))
+    if os.path.isdir(path):
+        path /= "tokenizer.json"
+    if not os.path.isfile(path):
+        raise TokenizerError(f"{path} is not a file")
+    status = path.stat()
+    return _tokenizer_file(path, f"{status.st_size} {status.st_mtime_ns}")
+
+
+@cache
+def _tokenizer_file(path: Path, stamp: str) -> TokenizerFile:
+    return TokenizerFile(path, stamp)
+
+
+@cache
+def package_stamp(package: str) -> str | None:
+    """Tells one installation of a package from another without importing it. None if it is absent."""
+    spec = find_spec(package)
+    return str(os.stat(spec.origin).st_mtime_ns) if spec and spec.origin else None
