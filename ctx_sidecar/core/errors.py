@@ -13,6 +13,7 @@ ErrorKind = Literal[
     "limitExceeded",
     "storeFailed",
     "setupRefused",
+    "internalError",
 ]
 
 

@@ -29,6 +29,13 @@ def decode_json(data: bytes) -> Any:
         raise ValueError("nested too deeply") from None
 
 
+def encode_json(value: object) -> bytes:
+    try:
+        return msgspec.json.encode(value)
+    except UnicodeEncodeError:  # a file name that is not UTF-8
+        return json.dumps(msgspec.to_builtins(value), separators=(",", ":")).encode()
+
+
 def without_surrogates(text: str) -> str:
     return _SURROGATE.sub("\ufffd", text)
 

@@ -1,6 +1,7 @@
 """Things that degraded an answer without preventing it."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from msgspec import Struct
 
@@ -17,6 +18,11 @@ class Problems:
 
     def __init__(self) -> None:
         self._found: dict[Problem, None] = {}
+        self._included: list[Problems] = []
+
+    def include(self, other: "Problems") -> None:
+        """Take in what another collection holds now, and what it gains later."""
+        self._included.append(other)
 
     def add(self, kind: str, message: str) -> None:
         if not self.full:
@@ -27,4 +33,4 @@ class Problems:
         return len(self._found) >= limits.PROBLEMS
 
     def __iter__(self) -> Iterator[Problem]:
-        return iter(self._found)
+        return iter(dict.fromkeys(chain(self._found, *self._included)))

@@ -51,3 +51,7 @@ def spellings(folder: str) -> set[str]:
     if windows := _WINDOWS_PATH.fullmatch(folder):
         return {windows[1].rstrip("\\/")}
     return {os.path.abspath(folder), os.path.realpath(folder)}
+
+
+def is_windows_path(path: str) -> bool:
+    return _WINDOWS_PATH.fullmatch(path) is not None

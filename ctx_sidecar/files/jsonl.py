@@ -147,11 +147,19 @@ def open_regular(path: Path) -> IO[bytes]:
 
 def read_json(path: Path) -> object:
     """A file that holds one JSON document. Raises ValueError if it does not."""
+    return decode_json(_read_whole(path))
+
+
+def read_text(path: Path) -> str:
+    return _read_whole(path).decode("utf-8-sig")
+
+
+def _read_whole(path: Path) -> bytes:
     with _as_utf8(open_regular(path), path) as stream:
         if stream.seek(0, os.SEEK_END) > limits.FRAME_BYTES:
             raise SidecarError("limitExceeded", f"{path} is over {limits.FRAME_BYTES // limits.MIB} MB")
         stream.seek(0)
-        return decode_json(stream.read())
+        return stream.read()
 
 
 def spool(chunks: Iterable[bytes], path: Path) -> IO[bytes]:

@@ -1,0 +1,130 @@
+"""The status item's words and level. Editors only draw them."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from ctx_sidecar.core.answers import ActiveSession, Activity, Assumed, Display, Level, Sample
+from ctx_sidecar.core.problems import Problem
+from ctx_sidecar.core.settings import Settings
+from ctx_sidecar.core.standing import Standing
+from ctx_sidecar.core.wording import one_line, reason_label, short_count
+
+_BUSY_MARK = "…"
+
+NO_SESSION = Display(
+    "no measurement yet",
+    "No agent session was found for this folder.\n`ctx-sidecar doctor` shows where it looked.",
+    "ok",
+)
+
+
+class Situation(Struct, frozen=True):
+    standing: Standing
+    activity: Activity
+    kernel_title: str
+    assumed: Assumed | None  # for the sample's model
+    live_window: int | None  # for the live model, recorded or assumed
+    next_used: int | None
+    window_command: str | None  # the command that would record the window
+    other_active: list[ActiveSession]
+    problems: list[Problem]
+
+    @property
+    def has_shrunk(self) -> bool:
+        """Whether the sample no longer says even roughly how full the context is."""
+        reasons = self.standing.stale_reasons
+        return "compaction" in reasons or ("historyRewritten" in reasons and self.next_used is not None)
+
+    @property
+    def load(self) -> int:
+        sample = self.standing.sample
+        return max(sample.used if sample and not self.has_shrunk else 0, self.next_used or 0)
+
+    @property
+    def will_not_fit(self) -> bool:
+        return self.live_window is not None and self.load > self.live_window
+
+
+def display(situation: Situation, settings: Settings) -> Display:
+    text = f"{situation.kernel_title} {_text(situation)}"
+    tooltip = "\n".join(one_line(line) for line in _tooltip(situation))
+    return Display(one_line(text), tooltip, _level(situation, settings))
+
+
+def _text(situation: Situation) -> str:
+    sample, reasons = situation.standing.sample, situation.standing.stale_reasons
+    busy = f" {_BUSY_MARK}" if situation.activity == "working" else ""
+    if sample is None:
+        return f"no measurement yet{busy}"
+    if "compaction" in reasons:
+        if situation.next_used is None:
+            return f"compacted, last measured {short_count(sample.used)}{busy}"
+        return f"~{short_count(situation.next_used)} (estimate after compaction){busy}"
+    figure = _figure(sample, situation.assumed)
+    if busy or not reasons:
+        return figure + busy
+    warning = ", may not fit" if situation.will_not_fit else ""
+    return f"last measured {figure} ({reason_label(reasons[0])}{warning})"
+
+
+def _figure(sample: Sample, assumed: Assumed | None) -> str:
+    used = short_count(sample.used)
+    if sample.size and sample.percent is not None:
+        figure = f"{used}/{short_count(sample.size)} {sample.percent:.0f}%"
+    elif assumed:
+        figure = f"{used}/{short_count(assumed.size)} (assumed) {assumed.percent:.0f}%"
+    else:
+        figure = f"{used} tokens"
+    return f"~{figure} (kernel's estimate)" if sample.source == "kernel" else figure
+
+
+def _level(situation: Situation, settings: Settings) -> Level:
+    standing = situation.standing
+    limit = min(filter(None, (situation.live_window, standing.compact_at)), default=None)
+    if limit is None or "transcriptGone" in standing.events:
+        return "ok"
+    percent = 100 * situation.load / limit
+    if percent >= settings.critical_percent:
+        return "critical"
+    return "warning" if percent >= settings.warning_percent else "ok"
+
+
+def _tooltip(situation: Situation) -> Iterator[str]:
+    standing, identity = situation.standing, situation.standing.identity
+    if standing.sample:
+        yield from _about_sample(situation, standing.sample)
+    else:
+        yield "No measurement yet: no request on this branch has reported its size."
+    if situation.next_used is not None and (standing.sample is None or standing.stale_reasons):
+        yield f"Next request: about {situation.next_used:,} tokens (an estimate)."
+    if situation.will_not_fit:
+        yield f"The next request may not fit the {situation.live_window:,}-token window of {identity.model}."
+    if standing.compact_at:
+        yield f"{situation.kernel_title} compacts by itself at {standing.compact_at:,} tokens."
+    yield f"{situation.kernel_title} session {identity.session_id}, model {identity.model or 'unknown'}."
+    if identity.basis == "transcript":
+        yield "Read from the transcript: a switch that wrote nothing would go unseen."
+    if situation.other_active:
+        kernels = ", ".join(sorted({other.kernel for other in situation.other_active}))
+        yield f"Other active sessions here: {len(situation.other_active)} ({kernels})."
+    yield from (problem.message for problem in situation.problems[:3])
+
+
+def _about_sample(situation: Situation, sample: Sample) -> Iterator[str]:
+    reasons, assumed = situation.standing.stale_reasons, situation.assumed
+    amount = f"{sample.used:,} tokens"
+    if sample.size:
+        amount = f"{sample.used:,} of {sample.size:,} tokens ({sample.percent:.1f}%)"
+    when = "Last measured" if reasons else "Current"
+    whose = "as the provider reported it" if sample.source == "provider" else "the kernel's own estimate"
+    yield f"{when}: {amount} on {sample.model}, {whose}."
+    if reasons:
+        yield f"Since then: {', '.join(map(reason_label, reasons))}."
+    if assumed:
+        origin = "your settings" if assumed.source == "setting" else "the model catalogue"
+        yield f"The window of {assumed.size:,} tokens is assumed, from {origin}."
+    if sample.size is None and situation.window_command:
+        yield f"No window was recorded. To record it, run: {situation.window_command}"
+    elif sample.size is None and assumed is None:
+        yield "No window was recorded. Give one under `windows` in the settings; see `ctx-sidecar doctor`."

@@ -1,0 +1,137 @@
+"""One session's records, indexed by the time that each gives, whatever order they came in."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator
+from typing import Generic, NamedTuple, TypeVar
+
+from ctx_sidecar.core.entries import Outcome, TokenUsage
+from ctx_sidecar.core.loose import Json, as_time
+from ctx_sidecar.core.models import same_model
+from ctx_sidecar.core.records import (
+    EndRecord,
+    Record,
+    RequestRecord,
+    SnapshotRecord,
+    StateRecord,
+    UsageRecord,
+)
+
+_Value = TypeVar("_Value")
+
+
+class Series(Generic[_Value]):
+    """Values in order of time. Adding the same value at the same time again changes nothing."""
+
+    def __init__(self) -> None:
+        self._times: list[float] = []
+        self._values: list[_Value] = []
+
+    def add(self, at: float, value: _Value) -> None:
+        place = bisect_right(self._times, at)
+        if value not in self._values[bisect_left(self._times, at) : place]:
+            self._times.insert(place, at)
+            self._values.insert(place, value)
+
+    def back_from(self, at: float = float("inf")) -> Iterator[tuple[float, _Value]]:
+        for place in reversed(range(bisect_right(self._times, at))):
+            yield self._times[place], self._values[place]
+
+    def latest(self, at: float = float("inf")) -> tuple[float, _Value] | None:
+        return next(self.back_from(at), None)
+
+    def after(self, at: float) -> list[tuple[float, _Value]]:
+        place = bisect_right(self._times, at)
+        return list(zip(self._times[place:], self._values[place:], strict=True))
+
+
+class Ending(NamedTuple):
+    at: float
+    outcome: Outcome
+    usage: TokenUsage | None
+    response_id: str | None
+
+
+class Ledger:
+    def __init__(self, read_usage: Callable[[Json], TokenUsage | None]) -> None:
+        self._read_usage = read_usage
+        self.is_empty = True
+        self.requests: dict[str, RequestRecord] = {}
+        self.turns: Series[RequestRecord] = Series()
+        self.snapshots: Series[SnapshotRecord] = Series()
+        self.states: Series[StateRecord] = Series()
+        self._stated: dict[str, Series[StateRecord]] = {}
+        self._windows: dict[str, Series[StateRecord]] = {}
+        self._usages: dict[str, Ending] = {}
+        self._ends: dict[str, Ending] = {}
+        self._requests_by_response: dict[str, tuple[str, ...]] = {}
+
+    def add(self, record: Record) -> None:
+        self.is_empty = False
+        at = as_time(record.at)
+        match record:
+            case StateRecord():
+                self._add_state(at, record)
+            case RequestRecord() if record.request_id not in self.requests:
+                self.requests[record.request_id] = record
+                if record.purpose in (None, "turn"):
+                    self.turns.add(at, record)
+            case UsageRecord():
+                self._add_usage(at, record)
+            case EndRecord():
+                self._ends.setdefault(record.request_id, Ending(at, record.outcome, None, None))
+            case SnapshotRecord():
+                self.snapshots.add(at, record)
+
+    def stating(self, field: str) -> Series[StateRecord]:
+        """The states that give this field."""
+        return self._stated.get(field) or Series()
+
+    def latest_stating(self, field: str) -> StateRecord | None:
+        found = self.stating(field).latest()
+        return found[1] if found else None
+
+    def window_state(self, model: str | None, at: float = float("inf")) -> StateRecord | None:
+        """The latest state that gave this model's window, and held at that time."""
+        found = [series.latest(at) for name, series in self._windows.items() if same_model(name, model)]
+        return max(filter(None, found), key=lambda pair: pair[0])[1] if any(found) else None
+
+    def ending(self, request_id: str) -> Ending | None:
+        usage, end = self._usages.get(request_id), self._ends.get(request_id)
+        return usage._replace(outcome=end.outcome) if usage and end else usage or end
+
+    def turns_answered_by(self, response_id: str | None) -> list[RequestRecord]:
+        request_ids = self._requests_by_response.get(response_id or "", ())
+        records = filter(None, map(self.requests.get, request_ids))
+        return [record for record in records if record.purpose in (None, "turn")]
+
+    def _add_state(self, at: float, state: StateRecord) -> None:
+        self.states.add(at, state)
+        for field in _TRACKED_FIELDS:
+            if getattr(state, field):
+                self._stated.setdefault(field, Series()).add(at, state)
+        if state.model and state.size:
+            self._windows.setdefault(state.model, Series()).add(min(at, as_time(state.since) or at), state)
+
+    def _add_usage(self, at: float, record: UsageRecord) -> None:
+        ending = Ending(at, "complete", self._read_usage(record.usage), record.response_id)
+        known = self._usages.get(record.request_id)
+        # A stream may report more than once. The last figure that is not zero stands.
+        if known is None or (bool(ending.usage), at) > (bool(known.usage), known.at):
+            self._usages[record.request_id] = ending
+        if record.response_id:
+            others = self._requests_by_response.get(record.response_id, ())
+            if record.request_id not in others:
+                self._requests_by_response[record.response_id] = (*others, record.request_id)
+
+
+_TRACKED_FIELDS = (
+    "changed",
+    "compact_at",
+    "cwd",
+    "kernel_used",
+    "leaf_id",
+    "model",
+    "opened",
+    "parent_id",
+    "transcript",
+)

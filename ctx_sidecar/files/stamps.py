@@ -1,0 +1,37 @@
+"""Telling, from their metadata alone, that files have not changed."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+_NANOSECONDS = 1_000_000_000
+
+
+class Stamp(NamedTuple):
+    device: int
+    inode: int
+    size: int
+    modified_ns: int
+    changed_ns: int
+
+
+def stamp(path: Path | str) -> Stamp | None:
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return Stamp(status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+def settled_before(stamps: Iterable[Stamp | None], moment_ns: int) -> bool:
+    """Whether any write from that moment on is sure to give another stamp.
+
+    File times advance in ticks, so a second write within one tick could keep size and times as they were.
+    """
+    for known in filter(None, stamps):
+        written = max(known.modified_ns, known.changed_ns)
+        tick = 2 * _NANOSECONDS if written % _NANOSECONDS == 0 else _NANOSECONDS // 20
+        if written + tick > moment_ns:
+            return False
+    return True
