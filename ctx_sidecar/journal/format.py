@@ -1,0 +1,91 @@
+"""Records as they arrive, and as they stand on a line of the journal."""
+
+from collections.abc import Iterator
+from hashlib import blake2b
+
+import msgspec
+from msgspec.structs import replace
+
+from ctx_sidecar.core import limits
+from ctx_sidecar.core.errors import SidecarError
+from ctx_sidecar.core.loose import Json, as_list, as_time
+from ctx_sidecar.core.records import Record, RequestRecord, SnapshotRecord, StateRecord, UsageRecord
+
+VERSION = 1
+_RECORD_TYPES = ("state", "request", "usage", "end", "snapshot")
+_CONTENT_FIELDS: dict[type, dict[str, str]] = {
+    RequestRecord: {"body": "body", "sources": "sources"},
+    SnapshotRecord: {
+        "system_prompt": "systemPrompt",
+        "tools": "tools",
+        "messages": "messages",
+        "sources": "sources",
+    },
+}
+
+
+def check(records: list[Record]) -> None:
+    """What the types alone cannot say about records from outside."""
+    for place, record in enumerate(records):
+        fault = None
+        if not as_time(record.at):
+            fault = "at", "Expected an ISO 8601 time"
+        elif isinstance(record, StateRecord) and record.since and not as_time(record.since):
+            fault = "since", "Expected an ISO 8601 time"
+        elif isinstance(record, RequestRecord) and record.body is None:
+            fault = "body", "Expected the request's body"
+        if fault:
+            raise SidecarError("invalidParams", f"{fault[1]} - at `$.records[{place}].{fault[0]}`")
+        if _is_too_deep([content_of(record), record.usage if isinstance(record, UsageRecord) else None]):
+            raise SidecarError("limitExceeded", f"records[{place}] is nested more than {limits.NESTING} deep")
+
+
+def _is_too_deep(level: list[object]) -> bool:
+    for _ in range(limits.NESTING + 1):
+        containers = [value for value in level if isinstance(value, dict | list)]
+        if not containers:
+            return False
+        level = [
+            inner for value in containers for inner in (value.values() if isinstance(value, dict) else value)
+        ]
+    return True
+
+
+def content_of(record: Record) -> Json:
+    """The fields that hold prompt text, under their names on the wire."""
+    fields = _CONTENT_FIELDS.get(type(record), {})
+    values = {name: getattr(record, field) for field, name in fields.items()}
+    return {
+        name: msgspec.to_builtins(value) if name == "sources" else value
+        for name, value in values.items()
+        if value is not None
+    }
+
+
+def without_content(record: Record) -> Record:
+    if isinstance(record, RequestRecord | SnapshotRecord):
+        return replace(with_digest(record), packed=None, **dict.fromkeys(_CONTENT_FIELDS[type(record)]))
+    return record
+
+
+def with_digest(record: Record) -> Record:
+    if isinstance(record, SnapshotRecord) and (record.system_prompt, record.tools) != (None, None):
+        preamble = msgspec.json.encode([record.system_prompt, record.tools], order="sorted")
+        return replace(record, digest=blake2b(preamble, digest_size=8).hexdigest())
+    return record
+
+
+def encode_line(records: list[Record]) -> bytes:
+    """One line, so that the records are stored all or not at all."""
+    return msgspec.json.encode(
+        records[0] if len(records) == 1 else {"v": VERSION, "type": "batch", "records": records}
+    )
+
+
+def decode_line(line: Json) -> Iterator[Record]:
+    """Raises ValueError on a record that is damaged, or in a format that is newer than ours."""
+    if line.get("v") != VERSION:
+        raise ValueError(f"its format version is not {VERSION}")
+    for data in as_list(line.get("records")) if line.get("type") == "batch" else [line]:
+        if isinstance(data, dict) and data.get("type") in _RECORD_TYPES:
+            yield with_digest(msgspec.convert(data, Record))

@@ -1,0 +1,133 @@
+"""Request bodies, with each message and tool stored once however often it is sent."""
+
+import os
+from collections.abc import Iterable, Iterator
+from hashlib import blake2b
+from pathlib import Path
+from typing import IO
+
+import msgspec
+
+from ctx_sidecar.core import limits
+from ctx_sidecar.core.loose import Json, decode_json
+from ctx_sidecar.core.records import Packed
+from ctx_sidecar.files.jsonl import open_regular
+from ctx_sidecar.files.writing import appending, ends_mid_line, write_whole
+
+Span = tuple[int, int]
+
+_MOST_SPANS = 32
+# A new writer learns only the pack's end, which is where the live conversation is.
+_INDEXED_BYTES = 32 * limits.MIB
+_ATTEMPTS = 20
+
+
+class PackWriter:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._lines: dict[bytes, Span] = {}
+        self._indexed_to = 0
+        self._last_bytes = b""
+
+    def store(self, content: Json) -> Packed:
+        lines = [line + b"\n" for line in _cut(content, levels=2)]
+        with appending(self._path) as file:
+            for _ in range(_ATTEMPTS):
+                self._catch_up(file)
+                addition = _Addition(self._lines, self._indexed_to, ends_mid_line(file))
+                packed = addition.place(lines)
+                write_whole(file, bytes(addition.data))
+                file.seek(self._indexed_to)
+                if file.read(len(addition.data)) == addition.data:
+                    return packed
+        raise OSError(f"other processes keep writing to {self._path}")
+
+    def _catch_up(self, file: IO[bytes]) -> None:
+        size = file.seek(0, os.SEEK_END)
+        file.seek(self._indexed_to - len(self._last_bytes))
+        if file.read(len(self._last_bytes)) != self._last_bytes:  # it was deleted or cut short
+            self._lines, self._indexed_to, self._last_bytes = {}, 0, b""
+        offset = max(self._indexed_to, size - _INDEXED_BYTES)
+        file.seek(offset)
+        gained = file.read(size - offset)
+        for line in gained.split(b"\n")[:-1]:
+            self._lines.setdefault(_digest(line + b"\n"), (offset, len(line) + 1))
+            offset += len(line) + 1
+        self._indexed_to, self._last_bytes = size, (self._last_bytes + gained[-256:])[-256:]
+
+
+class _Addition:
+    """The bytes to append for one object, worked out for a pack that ends at `end`."""
+
+    def __init__(self, stored: dict[bytes, Span], end: int, mid_line: bool) -> None:
+        self._stored, self._end = stored, end
+        self._added: dict[bytes, Span] = {}
+        self.data = bytearray(b"\n" if mid_line else b"")
+
+    def place(self, lines: list[bytes]) -> Packed:
+        depth, spans = 0, _merged(map(self._span_of, lines))
+        while len(spans) > _MOST_SPANS:
+            runs = [spans[start : start + _MOST_SPANS] for start in range(0, len(spans), _MOST_SPANS)]
+            depth, spans = depth + 1, _merged(self._span_of(msgspec.json.encode(run) + b"\n") for run in runs)
+        return Packed(depth, tuple(spans))
+
+    def _span_of(self, line: bytes) -> Span:
+        digest = _digest(line)
+        span = self._stored.get(digest) or self._added.get(digest)
+        if span is None:
+            span = self._added[digest] = (self._end + len(self.data), len(line))
+            self.data += line
+        return span
+
+
+def unpack(path: Path, packed: Packed) -> Json:
+    """Raises ValueError if the pack does not hold it whole."""
+    spans: Iterable[Span] = packed.spans
+    with open_regular(path) as file:
+        for _ in range(packed.depth):
+            lines = _read(file, spans).splitlines()
+            spans = [span for line in lines for span in msgspec.json.decode(line, type=list[Span])]
+        content = decode_json(_read(file, spans))
+    if not isinstance(content, dict):
+        raise ValueError("not an object")
+    return content
+
+
+def _read(file: IO[bytes], spans: Iterable[Span]) -> bytes:
+    data = bytearray()
+    size = file.seek(0, os.SEEK_END)
+    for offset, length in spans:
+        if min(offset, length) < 0 or offset + length > size or len(data) + length > limits.FRAME_BYTES:
+            raise ValueError("a span lies outside the pack")
+        file.seek(offset)
+        data += file.read(length)
+    return bytes(data)
+
+
+def _cut(value: object, levels: int, prefix: bytes = b"") -> Iterator[bytes]:
+    """The value's JSON text in pieces: one for each list item, down to `levels` of objects."""
+    encode = msgspec.json.encode
+    if isinstance(value, list) and value:
+        yield prefix + b"["
+        yield from ((b"," if place else b"") + encode(item) for place, item in enumerate(value))
+        yield b"]"
+    elif isinstance(value, dict) and value and levels:
+        for place, (key, inner) in enumerate(value.items()):
+            yield from _cut(inner, levels - 1, (b"," if place else prefix + b"{") + encode(key) + b":")
+        yield b"}"
+    else:
+        yield prefix + encode(value)
+
+
+def _merged(spans: Iterable[Span]) -> list[Span]:
+    merged: list[Span] = []
+    for offset, length in spans:
+        if merged and sum(merged[-1]) == offset:
+            merged[-1] = (merged[-1][0], merged[-1][1] + length)
+        else:
+            merged.append((offset, length))
+    return merged
+
+
+def _digest(line: bytes) -> bytes:
+    return blake2b(line, digest_size=16).digest()

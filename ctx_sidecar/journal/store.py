@@ -1,0 +1,142 @@
+"""Appending records to a session's journal, and following what others append."""
+
+from collections import OrderedDict
+from itertools import chain
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ctx_sidecar.core.entries import SessionInfo
+from ctx_sidecar.core.errors import SidecarError
+from ctx_sidecar.core.ledger import Ledger
+from ctx_sidecar.core.loose import Json
+from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.core.records import Record, RequestRecord, SnapshotRecord, StateRecord
+from ctx_sidecar.files.jsonl import JsonlFile, reason
+from ctx_sidecar.files.stamps import stamp
+from ctx_sidecar.files.writing import append_line
+from ctx_sidecar.journal import format
+from ctx_sidecar.journal.folder import DataFolder, pack_beside
+from ctx_sidecar.journal.pack import PackWriter, unpack
+from ctx_sidecar.providers.usage import read_usage
+
+_SESSIONS_KEPT = 32
+_EDGE_BYTES = 512
+
+
+class Journal:
+    def __init__(self, folder: DataFolder) -> None:
+        self._folder = folder
+        self._open: OrderedDict[Path, _SessionJournal] = OrderedDict()
+
+    def append(self, records: list[Record]) -> None:
+        """Store the records. Bodies go first, so a full disk leaves no session with a part of them."""
+        format.check(records)
+        by_session: dict[Path, list[Record]] = {}
+        try:
+            for record in records:
+                path = self._folder.records_of(record.kernel, record.session_id)
+                if path not in by_session:
+                    self._folder.prepare(path)
+                    self._folder.prepare(pack_beside(path))
+                by_session.setdefault(path, []).append(self._session(path).packed(record))
+            for path, stored in by_session.items():
+                append_line(path, format.encode_line(stored))
+        except OSError as error:
+            raise SidecarError(
+                "storeFailed", f"Cannot store records in {self._folder.path}: {reason(error)}"
+            ) from None
+
+    def ledger(self, kernel: str, session_id: str, problems: Problems) -> Ledger:
+        journal = self._session(self._folder.records_of(kernel, session_id))
+        journal.catch_up()
+        problems.include(journal.problems)
+        return journal.ledger
+
+    def content(self, record: RequestRecord | SnapshotRecord, problems: Problems) -> Json | None:
+        """A record's body or snapshot. None once it has expired, or if it is damaged."""
+        if record.packed is None:
+            return format.content_of(record) or None
+        pack = pack_beside(self._folder.records_of(record.kernel, record.session_id))
+        try:
+            return unpack(pack, record.packed)
+        except (ValueError, OSError, SidecarError):
+            problems.add("damagedStore", f"A recorded request could not be read from {pack}")
+            return None
+
+    def _session(self, path: Path) -> "_SessionJournal":
+        journal = self._open.pop(path, None) or _SessionJournal(path)
+        self._open[path] = journal
+        if len(self._open) > _SESSIONS_KEPT:
+            self._open.popitem(last=False)
+        return journal
+
+
+class _SessionJournal:
+    """Unlike a transcript, a journal only grows, so it is safe to read just what is new."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._pack = PackWriter(pack_beside(path))
+        self._start_over(None)
+
+    def packed(self, record: Record) -> Record:
+        content = format.content_of(record)
+        stripped = format.without_content(record)
+        if content and isinstance(stripped, RequestRecord | SnapshotRecord):
+            return replace(stripped, packed=self._pack.store(content))
+        return stripped
+
+    def catch_up(self) -> None:
+        found = stamp(self._path)
+        if found is None or found.inode != self._inode:
+            self._start_over(found.inode if found else None)
+        if found is None:
+            return
+        try:
+            if not self._read_on():
+                self._start_over(found.inode)
+                self._read_on()
+        except (SidecarError, OSError) as error:
+            self._start_over(None)
+            self.problems.add("damagedStore", f"Records are left out: {reason(error)}")
+
+    def _read_on(self) -> bool:
+        """False if the file no longer holds what was read: it was deleted and begun again."""
+        with JsonlFile(self._path, self.problems) as file:
+            if file.read(self._read_to - len(self._edge), len(self._edge)) != self._edge:
+                return False
+            for row in file.forward(self._read_to):
+                try:
+                    for record in format.decode_line(row.data):
+                        self.ledger.add(record)
+                except ValueError as error:
+                    self.problems.add("damagedStore", f"Skipped a record in {self._path}: {error}")
+                self._read_to = row.end
+            length = min(self._read_to, _EDGE_BYTES)
+            self._edge = file.read(self._read_to - length, length)
+        return True
+
+    def _start_over(self, inode: int | None) -> None:
+        self.ledger, self.problems = Ledger(read_usage), Problems()
+        self._inode = inode
+        self._read_to: int = 0
+        self._edge: bytes = b""  # the last bytes that were read
+
+
+def describe_journal(path: Path) -> SessionInfo | None:
+    """Whose journal this is, and where it last said that it ran, without indexing it."""
+    with JsonlFile(path, Problems()) as file:
+        for row in chain(file.backward(containing=b'"cwd"'), file.forward()):
+            try:
+                records = list(format.decode_line(row.data))
+            except ValueError:
+                continue
+            for record in reversed(records):
+                if isinstance(record, StateRecord) and record.cwd:
+                    return SessionInfo(
+                        record.kernel, record.session_id, record.transcript, record.cwd, record.parent_id
+                    )
+            if records:
+                return SessionInfo(records[0].kernel, records[0].session_id)
+    return None
