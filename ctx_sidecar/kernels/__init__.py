@@ -6,12 +6,9 @@ from importlib import import_module
 from ctx_sidecar.kernels.base import Kernel
 
 _MODULES = {
+    "pi": "pi_family.pi",  # before omp: a file that shows neither dialect is pi's
     "omp": "pi_family.omp",
-    "pi": "pi_family.pi",
-    "claude-code": "claude_code",
     "codex": "codex",
-    "opencode": "opencode",
-    "gemini-cli": "gemini_cli",
 }
 NAMES = tuple(_MODULES)
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from ctx_sidecar.core.entries import Entry, SessionInfo
+from ctx_sidecar.core.loose import Json
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.core.prompt import Prompt
 
@@ -20,9 +21,10 @@ class Environment(Struct, frozen=True):
 
     def folder(self, variable: str) -> Path | None:
         value = self.variables.get(variable)
-        if not value:
-            return None
-        return self.home / value[2:] if value == "~" or value.startswith(("~/", "~\\")) else Path(value)
+        return self.expand(value) if value else None
+
+    def expand(self, path: str) -> Path:
+        return self.home / path[2:] if path == "~" or path.startswith(("~/", "~\\")) else Path(path)
 
 
 class Location(NamedTuple):
@@ -128,6 +130,10 @@ class Kernel(ABC):
     def attribute(self, prompt: Prompt) -> Prompt:
         """Give the blocks of a request that this kernel sent their true sources, by its markers."""
         return prompt
+
+    def read_messages(self, messages: list[Json]) -> Prompt | None:
+        """A snapshot's messages, if the kernel has a form of its own for them."""
+        return None
 
     def installer(self) -> Installer | None:
         return None

@@ -1,0 +1,71 @@
+"""The first lines of a session file: whose it is, and in which dialect."""
+
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from ctx_sidecar.core.entries import SessionInfo
+from ctx_sidecar.core.loose import Json, as_count, as_dict, as_name, as_time
+from ctx_sidecar.files.jsonl import JsonlFile
+
+_OPENING_ROWS = 6
+# pi writes a rename as an entry. One that lies further from both ends than this is not worth the search.
+_TITLE_BYTES = 32 << 10
+
+
+class Header(NamedTuple):
+    info: SessionInfo
+    format_version: int
+    end: int  # where the entries begin
+    stores_prompt: bool  # pi has done so since 1.0; oh-my-pi does for subagents only
+
+
+def read_header(file: JsonlFile, kernel: str) -> Header | None:
+    rows = file.forward()
+    first = next(rows, None)
+    slot = first.data if first and first.data.get("type") == "title" else None
+    row = next(rows, None) if slot is not None else first
+    if row is None or row.data.get("type") != "session" or not (session_id := as_name(row.data.get("id"))):
+        return None
+    opening = [later.data for later in islice(rows, _OPENING_ROWS)]
+    if (_dialect(file.path, slot, opening) or kernel) != kernel:
+        return None
+    is_subagent = any(data.get("type") == "session_init" for data in opening)
+    info = SessionInfo(
+        kernel,
+        session_id,
+        str(file.path),
+        cwd=as_name(row.data.get("cwd")),
+        parent_id=_parent_id(file.path, row.data, is_subagent),
+        title=as_name((slot or row.data).get("title")) or (_pi_title(file) if kernel == "pi" else None),
+        started_at=as_time(row.data.get("timestamp")),
+    )
+    has_system = any(as_dict(data.get("message")).get("role") == "system" for data in opening)
+    return Header(info, as_count(row.data.get("version")) or 1, row.end, is_subagent or has_system)
+
+
+def _dialect(path: Path, slot: Json | None, opening: list[Json]) -> str | None:
+    """Both kernels write version 3, so the version does not tell them apart."""
+    changes = [data for data in opening if data.get("type") == "model_change"]
+    if slot is not None or any("model" in change and "modelId" not in change for change in changes):
+        return "omp"
+    if ".omp" in path.parts:
+        return "omp"
+    return "pi" if changes or ".pi" in path.parts else None
+
+
+def _parent_id(path: Path, header: Json, is_subagent: bool) -> str | None:
+    """A subagent's file lies in a folder named after its parent's. A fork is no subagent."""
+    parent = as_name(header.get("parentSession")) or ""
+    parent_name = parent.replace("\\", "/").rpartition("/")[2].removesuffix(".jsonl")
+    if is_subagent or parent_name == path.parent.name or Path(f"{path.parent}.jsonl").is_file():
+        return (parent_name or path.parent.name).partition("Z_")[2] or parent_name or path.parent.name
+    return None
+
+
+def _pi_title(file: JsonlFile) -> str | None:
+    for end in (file.size, min(file.size, _TITLE_BYTES)):
+        for row in file.backward(end, end - _TITLE_BYTES, b'"session_info"'):
+            if row.data.get("type") == "session_info":
+                return as_name(row.data.get("name"))
+    return None

@@ -1,0 +1,161 @@
+"""The blocks that each entry of a session file sends."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from ctx_sidecar.core import blocks
+from ctx_sidecar.core.errors import SidecarError
+from ctx_sidecar.core.loose import Json, as_dict, as_dicts, as_name, as_text
+from ctx_sidecar.core.models import same_model
+from ctx_sidecar.core.prompt import Block, Image, Role, Source, assign
+from ctx_sidecar.files.jsonl import open_regular
+from ctx_sidecar.kernels.pi_family.servers import server_of
+from ctx_sidecar.providers.media import image_from_base64, image_from_bytes
+
+_BLOB = re.compile(r"blob:sha256:([0-9a-f]{64})")
+_IMAGE_HEAD_BYTES = 256 << 10
+
+
+def text_of(content: object) -> str:
+    return as_text(content) or "\n".join(
+        as_text(item.get("text")) for item in as_dicts(content) if "text" in item
+    )
+
+
+class MessageReader:
+    def __init__(self, path: Path, model: str | None, keeps_all_thinking: bool) -> None:
+        self._path, self._model, self._keeps_all_thinking = path, model, keeps_all_thinking
+        self._found: list[Block] = []
+        self._call_places: dict[str | None, int] = {}
+
+    def blocks(self, rows: Iterable[tuple[str, Json]]) -> list[Block]:
+        for number, (entry_id, row) in enumerate(rows, start=1):
+            for block in self._of_row(
+                row, {"entry_id": entry_id, "source": f"entry {entry_id}", "message": number}
+            ):
+                if block.kind == "toolCall":
+                    self._call_places[block.call_id] = len(self._found)
+                self._found.append(block)
+        return self._found
+
+    def _of_row(self, row: Json, place: dict[str, Any]) -> Iterator[Block]:
+        match row.get("type"):
+            case "message":
+                yield from self._of_message(as_dict(row.get("message")), place)
+            case "custom_message":
+                yield from self._content("user", row.get("content"), place)
+            case "branch_summary":
+                yield blocks.summary(as_text(row.get("summary")), **place)
+            case "compaction":
+                yield from self._of_compaction(row, place)
+
+    def _of_message(self, message: Json, place: dict[str, Any]) -> Iterator[Block]:
+        if message.get("excludeFromContext"):
+            return
+        match message.get("role"):
+            case "assistant":
+                if message.get("stopReason") not in ("error", "aborted"):
+                    yield from self._of_reply(message, place)
+            case "toolResult":
+                yield from self._of_result(message, place)
+            case "bashExecution" | "pythonExecution":
+                command = as_text(message.get("command") or message.get("code"))
+                ran = blocks.message("user", f"{command}\n{as_text(message.get('output'))}", **place)
+                yield assign(ran, Source("conversation", "user commands", "user command"))
+            case "fileMention":
+                for file in as_dicts(message.get("files")):
+                    yield blocks.file(as_text(file.get("path")), as_text(file.get("content")), **place)
+                    if picture := as_dict(file.get("image")):
+                        yield blocks.image("user", self._image(picture), **place)
+            case "branchSummary" | "compactionSummary":
+                yield blocks.summary(as_text(message.get("summary")), **place)
+            case _:
+                yield from self._content("user", message.get("content"), place)
+
+    def _of_reply(self, message: Json, place: dict[str, Any]) -> Iterator[Block]:
+        # pi leaves out the thinking of any model but the one that it is asking.
+        same = self._model is None or same_model(as_name(message.get("model")), self._model)
+        if isinstance(message.get("content"), str):
+            yield blocks.message("assistant", message["content"], **place)
+        for item in as_dicts(message.get("content")):
+            match item.get("type"):
+                case "toolCall":
+                    yield blocks.tool_call(
+                        as_text(item.get("name")),
+                        _call_id(item.get("id")),
+                        item.get("arguments", {}),
+                        **place,
+                    )
+                case "thinking" | "redactedThinking" if same or self._keeps_all_thinking:
+                    text = as_text(item.get("thinking"))
+                    sealed = item.get("redacted") or "encrypted_content" in as_text(
+                        item.get("thinkingSignature")
+                    )
+                    if sealed or "data" in item:
+                        yield blocks.thinking(text, opaque=True, **place)
+                    elif text:
+                        yield blocks.thinking(text, **place)
+                case "text" if as_text(item.get("text")):
+                    yield blocks.message("assistant", item["text"], **place)
+
+    def _of_result(self, message: Json, place: dict[str, Any]) -> Iterator[Block]:
+        call_id = _call_id(message.get("toolCallId"))
+        where = self._call_places.get(call_id)
+        call = (
+            blocks.tool_call(as_text(message.get("toolName")), call_id, {})
+            if where is None
+            else self._found[where]
+        )
+        # Only the result says which server a call went to.
+        if source := server_of(message):
+            call = assign(call, source)
+            if where is not None:
+                self._found[where] = call
+        yield blocks.tool_result(call, call_id, text_of(message.get("content")), **place)
+        for item in as_dicts(message.get("content")):
+            if item.get("type") == "image":
+                yield blocks.image("tool", self._image(item), call_id=call_id, tool=call.tool, **place)
+
+    def _of_compaction(self, row: Json, place: dict[str, Any]) -> Iterator[Block]:
+        preserved = as_dict(row.get("preserveData"))
+        if preserved.get("openaiRemoteCompaction"):
+            yield blocks.summary("", opaque=True, **place)
+            return
+        archive = as_dict(preserved.get("snapcompact"))
+        for text in filter(None, map(as_text, (row.get("summary"), archive.get("textHead")))):
+            yield blocks.summary(text, **place)
+        for frame in as_dicts(archive.get("frames")):
+            yield assign(
+                blocks.image("user", self._image(frame), **place),
+                Source("conversation", "summaries", "archived history"),
+            )
+        if tail := as_text(archive.get("textTail")):
+            yield blocks.summary(tail, **place)
+
+    def _content(self, role: Role, content: object, place: dict[str, Any]) -> Iterator[Block]:
+        for item in [{"text": content}] if isinstance(content, str) else as_dicts(content):
+            if item.get("type") == "image":
+                yield blocks.image(role, self._image(item), **place)
+            elif text := as_text(item.get("text")):
+                yield blocks.message(role, text, **place)
+
+    def _image(self, item: Json) -> Image:
+        data = as_text(item.get("data"))
+        if not data.startswith("blob:"):
+            return image_from_base64(data)
+        name = _BLOB.fullmatch(data)
+        for blob in (folder / "blobs" / name[1] for folder in self._path.parents[:5]) if name else ():
+            try:
+                if not blob.is_symlink():
+                    with open_regular(blob) as file:
+                        return image_from_bytes(file.read(_IMAGE_HEAD_BYTES))
+            except (SidecarError, OSError):
+                continue
+        return Image()
+
+
+def _call_id(stored: object) -> str | None:
+    """For the Responses API the kernels store `call id|item id`."""
+    return as_name(as_text(stored).partition("|")[0])

@@ -1,0 +1,137 @@
+"""How oh-my-pi marks the sources of a request."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from msgspec.structs import replace
+
+from ctx_sidecar.core.blocks import subject
+from ctx_sidecar.core.prompt import Block, Prompt, Source, Span, assign
+from ctx_sidecar.kernels.pi_family import markers
+from ctx_sidecar.kernels.pi_family.markers import each, filled, tagged
+from ctx_sidecar.kernels.pi_family.servers import slug
+
+_INSTRUCTION_FILE = re.compile(r'^<file path="([^"\n]+)">\n.*?\n</file>$', re.DOTALL | re.MULTILINE)
+_LISTED_SKILL = re.compile(r"^- ([^:\s]+): .*\n(?:(?!- |</).*\n)*", re.MULTILINE)
+_LISTED_DEVICE = re.compile(r"^- xd://([\w.-]+) .*\n?", re.MULTILINE)
+_DOCUMENTED_DEVICE = re.compile(r"^## (?:([\w.-]+) — .*|Additional devices.*)$", re.MULTILINE)
+_ROUTE = re.compile(r'^- "(.+)" → `xd://(mcp__\w+)`.*\n?', re.MULTILINE)
+_SERVER_HEADING = re.compile(r"^### (\S+)$", re.MULTILINE)
+_INVOKED_SKILL = re.compile(r'\[IMPORTANT: [^"\n]*"([^"\n]+)" skill')
+_URL = re.compile(r"(xd|skill|mcp)://([^/\s:]+)")
+_ARCHIVE_OPENERS = ("Resume prior conversation.", "¶")
+_REMINDER = Source("systemPrompt", "reminders", "reminder", "instructions")
+_REPORT = Source("conversation", "subagent reports", "background report")
+
+
+def attribute(prompt: Prompt) -> Prompt:
+    servers = _Servers(prompt.blocks)
+    prompt = replace(prompt, blocks=[_without_prefix(block) for block in prompt.blocks])
+    return markers.attribute(prompt, servers.in_system, _in_user, servers.of_tool)
+
+
+class _Servers:
+    """`mcp__my_server_get_x` cannot be split by itself, so the rest of the request has to name the server."""
+
+    def __init__(self, blocks: list[Block]) -> None:
+        system = "\n".join(block.text for block in blocks if block.kind == "instructions")
+        instructions = _section(system, "## MCP Server Instructions")
+        named = _SERVER_HEADING.findall(system, *instructions) if instructions else []
+        named += [b.group for b in blocks if b.category == "connectors" and b.kind == "toolResult"]
+        self._names = {slug(name): name for name in named}
+        for tool, device in _ROUTE.findall(system):
+            server = device.removeprefix("mcp__").removesuffix(f"_{slug(tool)}")
+            if f"mcp__{server}" != device:
+                self._names.setdefault(server, server)
+
+    def source(self, tool: str, suffix: str = "") -> Source:
+        if not tool.startswith("mcp__"):
+            return Source("tools", tool, tool + suffix)
+        rest = tool.removeprefix("mcp__")
+        known = max((name for name in self._names if rest.startswith(f"{name}_")), key=len, default=None)
+        return Source("connectors", self._names[known] if known else rest.partition("_")[0], tool + suffix)
+
+    def of_tool(self, block: Block) -> Source | None:
+        tool = (block.tool or "").removeprefix("_")
+        if tool.startswith("mcp__"):
+            return self.source(tool)
+        if block.kind != "toolCall":
+            return None
+        url = _URL.match(subject(block.data) or "")
+        if url is None:
+            return markers.skill_read_by(block)
+        if url[1] == "skill":
+            return Source("skills", url[2])
+        if url[1] == "mcp":
+            return Source("connectors", "MCP resources", block.label)
+        return self.source(url[2]) if url[2].startswith("mcp__") else Source("conversation", url[2])
+
+    def in_system(self, text: str) -> Iterator[Span]:
+        if rules := tagged(text, "repo-rules"):
+            yield from each(_INSTRUCTION_FILE, text, *rules, markers.instruction_file)
+        if skills := tagged(text, "skills"):
+            yield from filled(
+                *skills, markers.SKILL_LISTING, each(_LISTED_SKILL, text, *skills, markers.listed_skill)
+            )
+        if workstation := tagged(text, "workstation"):
+            yield Span(*workstation, markers.ENVIRONMENT)
+        if devices := _section(text, "# xd:// Tool Devices", until="\n§ "):
+            yield from self._in_devices(text, *devices)
+        if routes := _section(text, "## MCP Tool Routes", until="\n## "):
+            listed = [
+                Span(*m.span(), self._definition(m[2], " (route)")) for m in _ROUTE.finditer(text, *routes)
+            ]
+            yield from filled(*routes, markers.MCP_LISTING, listed)
+        if instructions := _section(text, "## MCP Server Instructions"):
+            named = [
+                Span(start, end, Source("connectors", name, f"{name} (instructions)"))
+                for name, start, end in _headed(_SERVER_HEADING, text, *instructions)
+            ]
+            yield from filled(*instructions, markers.MCP_LISTING, named)
+
+    def _in_devices(self, text: str, start: int, end: int) -> Iterator[Span]:
+        for name, first, last in _headed(_DOCUMENTED_DEVICE, text, start, end):
+            if name:
+                yield Span(first, last, self._definition(name))
+            else:
+                yield from each(_LISTED_DEVICE, text, first, last, self._definition)
+
+    def _definition(self, tool: str, suffix: str = "") -> Source:
+        return replace(self.source(tool, suffix), kind="definition")
+
+
+def _section(text: str, heading: str, until: str | None = None) -> tuple[int, int] | None:
+    start = f"\n{text}".find(f"\n{heading}\n")
+    if start < 0:
+        return None
+    end = text.find(until, start + len(heading)) if until else -1
+    return start, end if end >= 0 else len(text)
+
+
+def _headed(heading: re.Pattern[str], text: str, start: int, end: int) -> Iterator[tuple[str, int, int]]:
+    for found, following in pairwise([*heading.finditer(text, start, end), None]):
+        assert found
+        yield found[1], found.start(), following.start() if following else end
+
+
+def _without_prefix(block: Block) -> Block:
+    """Some Anthropic providers are sent every tool's name with an underscore before it."""
+    if block.tool and block.group == block.tool and block.group.startswith("_"):
+        return assign(block, Source(block.category, block.group[1:], block.label[1:]))
+    return block
+
+
+def _in_user(text: str) -> Iterator[Span]:
+    start = 0
+    if text.startswith("<system-reminder>") and (reminder := tagged(text, "system-reminder")):
+        yield Span(*reminder, _REMINDER)
+        start = len(text) - len(text[reminder[1] :].lstrip())
+    if skill := _INVOKED_SKILL.match(text, start):
+        # The user's own words come last, after the line that names the skill's folder.
+        words = text.find("\nUser: ", max(text.rfind("\n[Skill directory: "), start))
+        yield markers.skill_body(skill[1], start, words if words >= 0 else len(text))
+    elif text.startswith(_ARCHIVE_OPENERS, start):
+        yield Span(start, len(text), markers.SUMMARY)
+    elif text.startswith("<system-notice>", start):
+        yield Span(start, len(text), _REPORT if "Background job" in text[start : start + 200] else _REMINDER)

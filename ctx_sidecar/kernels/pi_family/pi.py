@@ -1,0 +1,48 @@
+"""pi, under its present package name and its old one."""
+
+from pathlib import Path
+
+from ctx_sidecar.core.errors import SidecarError
+from ctx_sidecar.core.loose import as_dict, as_name
+from ctx_sidecar.core.prompt import Prompt
+from ctx_sidecar.files.jsonl import read_json
+from ctx_sidecar.kernels.base import Environment
+from ctx_sidecar.kernels.pi_family.family import AGENT_VARIABLE, SESSIONS_VARIABLE, PiFamily
+
+
+class Pi(PiFamily):
+    name = "pi"
+    title = "pi"
+    newest_tested = "1.10.0"
+
+    def agent_folder(self, environment: Environment) -> Path:
+        return environment.folder(AGENT_VARIABLE) or environment.home / ".pi" / "agent"
+
+    def roots(self, environment: Environment, workspace: str | None) -> list[Path]:
+        agent = self.agent_folder(environment)
+        project = Path(workspace or environment.home)
+        configured = [
+            _configured(folder / "settings.json", project, environment) for folder in (agent, project / ".pi")
+        ]
+        default = environment.home / ".pi" / "agent" / "sessions"
+        return [
+            *filter(None, [environment.folder(SESSIONS_VARIABLE), *configured]),
+            agent / "sessions",
+            default,
+        ]
+
+    def attribute(self, prompt: Prompt) -> Prompt:
+        from ctx_sidecar.kernels.pi_family import pi_markers
+
+        return pi_markers.attribute(prompt)
+
+
+def _configured(settings: Path, project: Path, environment: Environment) -> Path | None:
+    try:
+        folder = as_name(as_dict(read_json(settings)).get("sessionDir"))
+    except (SidecarError, ValueError):
+        return None
+    return project / environment.expand(folder) if folder else None
+
+
+KERNEL = Pi()

@@ -1,0 +1,117 @@
+"""How pi marks the sources of a request."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from ctx_sidecar.core.blocks import subject
+from ctx_sidecar.core.prompt import Block, Prompt, Source, Span
+from ctx_sidecar.kernels.pi_family import markers
+from ctx_sidecar.kernels.pi_family.markers import each, filled, tagged
+from ctx_sidecar.kernels.pi_family.servers import slug, source_of_calls
+
+_INSTRUCTION_FILE = re.compile(
+    r'<project_instructions path="([^"\n]+)">.*?</project_instructions>', re.DOTALL
+)
+_OLD_INSTRUCTION_FILE = re.compile(r"^## ((?:/|[A-Za-z]:[\\/]).*\.md)$", re.MULTILINE | re.IGNORECASE)
+_OLD_ENVIRONMENT = re.compile(r"^Current date\b.*\nCurrent working directory: .*", re.MULTILINE)
+_LISTED_SKILL = re.compile(r" *<skill>\s*<name>([^<]+)</name>.*?</skill>\n?", re.DOTALL)
+_SKILL_LOCATION = re.compile(
+    r"<name>([^<]+)</name>(?:(?!</skill>).)*?<location>([^<]+)</location>", re.DOTALL
+)
+_LISTED_TOOL = re.compile(r"^- ([\w.-]+): .*\n?", re.MULTILINE)
+_LISTED_SERVER = re.compile(r"^- (?:mcp__)?([\w.-]+).*\n?(?:(?!- |</).*\n)*", re.MULTILINE)
+_INVOKED_SKILL = re.compile(r'<skill name="([^"\n]+)" location="[^"\n]*">\n.*\n</skill>', re.DOTALL)
+_SCRIPTED_TOOL = re.compile(r"\bmcp__\w+")
+
+
+def attribute(prompt: Prompt) -> Prompt:
+    system = [block.text for block in prompt.blocks if block.kind == "instructions"]
+    skills = {location: name for text in system for name, location in _SKILL_LOCATION.findall(text)}
+
+    def of_tool(block: Block) -> Source | None:
+        if block.category == "connectors":
+            return Source("connectors", block.group, block.label)
+        if source := source_of_calls([block.tool or ""]):
+            return source
+        if block.kind == "toolCall" and block.tool in ("codemode", "tool_search"):
+            return _source_of_script(block)
+        if block.tool == "read" and (skill := skills.get(subject(block.data) or "")):
+            return Source("skills", skill)
+        return markers.skill_read_by(block) if block.kind == "toolCall" else None
+
+    return _one_name_a_server(markers.attribute(prompt, _in_system, _in_user, of_tool))
+
+
+def _source_of_script(call: Block) -> Source | None:
+    names = _SCRIPTED_TOOL.findall(call.text)
+    if source := source_of_calls(names):
+        return source
+    if names:  # it only looks up a server's tools
+        return Source("connectors", names[0].removeprefix("mcp__"), call.label)
+    return markers.MCP_LISTING if call.tool == "tool_search" else None
+
+
+def _one_name_a_server(prompt: Prompt) -> Prompt:
+    """Tool names spell `my-server` as `my_server`. Only that spelling is in every request, so it is used."""
+    spelt = {
+        slug(b.group): b.group for b in prompt.blocks if b.category == "connectors" and "-" not in b.group
+    }
+    renamed = [
+        replace(block, group=spelt.get(slug(block.group), block.group.replace("-", "_")))
+        if block.category == "connectors" and "-" in block.group
+        else block
+        for block in prompt.blocks
+    ]
+    return replace(prompt, blocks=renamed)
+
+
+def _in_system(text: str) -> Iterator[Span]:
+    yield from each(_INSTRUCTION_FILE, text, 0, len(text), markers.instruction_file)
+    if skills := tagged(text, "skills") or tagged(text, "available_skills"):
+        yield from filled(
+            *skills, markers.SKILL_LISTING, each(_LISTED_SKILL, text, *skills, markers.listed_skill)
+        )
+    if tools := tagged(text, "tools"):
+        yield from each(_LISTED_TOOL, text, *tools, _listed_tool)
+    for servers in filter(None, (tagged(text, "codemode"), tagged(text, "mcp_servers"))):
+        listed = each(
+            _LISTED_SERVER, text, *servers, lambda name: Source("connectors", name, f"{name} (listing)")
+        )
+        yield from filled(*servers, markers.MCP_LISTING, listed)
+    for section in filter(None, (tagged(text, "model"), tagged(text, "cwd"))):
+        yield Span(*section, markers.ENVIRONMENT)
+    yield from _in_old_system(text)
+
+
+def _listed_tool(name: str) -> Source:
+    server = source_of_calls([name])
+    return Source(
+        server.category if server else "tools",
+        server.group if server else name,
+        f"{name} (listing)",
+        "definition",
+    )
+
+
+def _in_old_system(text: str) -> Iterator[Span]:
+    """Before 1.0, files stood under Markdown headings, and nothing marked their end."""
+    environment = _OLD_ENVIRONMENT.search(text)
+    if environment:
+        yield Span(*environment.span(), markers.ENVIRONMENT)
+    context = text.find("\n# Project Context\n")
+    if context < 0:
+        return
+    end = environment.start() if environment else len(text)
+    if skills := tagged(text, "available_skills"):
+        end = text.rfind("\n\n", 0, max(skills[0] - 2, 0))  # one paragraph introduces the listing
+        yield Span(end, skills[0], markers.SKILL_LISTING)
+    headings = list(_OLD_INSTRUCTION_FILE.finditer(text, context, end))
+    for heading, stop in zip(headings, [*(later.start() for later in headings[1:]), end], strict=False):
+        yield Span(heading.start(), stop, markers.instruction_file(heading[1]))
+
+
+def _in_user(text: str) -> Iterator[Span]:
+    if skill := _INVOKED_SKILL.match(text):
+        yield markers.skill_body(skill[1], *skill.span())

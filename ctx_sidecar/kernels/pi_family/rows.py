@@ -1,0 +1,58 @@
+"""What each row of a session file means for freshness."""
+
+from ctx_sidecar.core.entries import Entry, EntryKind, Fork, Outcome, Reply
+from ctx_sidecar.core.loose import Json, as_dict, as_name, as_text, as_time
+from ctx_sidecar.kernels.tree import Node
+from ctx_sidecar.providers.usage import read_usage
+
+_KIND_BY_TYPE: dict[str, EntryKind] = {
+    "compaction": "compaction",
+    "branch_summary": "input",
+    "context_edit": "rewrite",
+    "reset_boundary": "rewrite",
+}
+_KIND_BY_ROLE: dict[str, EntryKind] = {"user": "prompt", "toolResult": "toolResult", "system": "configChange"}
+_OUTCOMES: dict[str, Outcome] = {"toolUse": "toolUse", "aborted": "aborted", "error": "failed"}
+# oh-my-pi keeps a model for each role. Only these are the conversation's.
+_LIVE_ROLES = (None, "default", "fallback", "temporary")
+
+
+def to_entry(node: Node, fork: Fork | None) -> Entry:
+    data = node.row.data
+    message = as_dict(data.get("message")) if data.get("type") == "message" else {}
+    if message.get("role") == "assistant":
+        model, provider = as_name(message.get("model")), as_name(message.get("provider"))
+        return Entry(node.id, "reply", node.at, model, provider, _reply(message), fork, handle=node.row.end)
+    if data.get("type") == "model_change" and data.get("role") in _LIVE_ROLES:
+        provider, model = _chosen_model(data)
+        return Entry(node.id, "modelChange", node.at, model, provider, fork=fork, handle=node.row.end)
+    return Entry(node.id, _kind(data, message), node.at, fork=fork, handle=node.row.end)
+
+
+def _reply(message: Json) -> Reply:
+    return Reply(
+        _OUTCOMES.get(as_text(message.get("stopReason")), "complete"),
+        read_usage(as_dict(message.get("usage"))),
+        response_id=as_name(message.get("responseId")),
+        sent_at=as_time(message.get("timestamp")) or None,
+    )
+
+
+def _chosen_model(data: Json) -> tuple[str | None, str | None]:
+    if "modelId" in data:
+        return as_name(data.get("provider")), as_name(data.get("modelId"))
+    provider, slash, model = as_text(data.get("model")).partition("/")
+    return (provider, as_name(model)) if slash else (None, as_name(provider))
+
+
+def _kind(data: Json, message: Json) -> EntryKind:
+    row_type = as_text(data.get("type"))
+    if row_type == "custom_message":
+        return "prompt" if data.get("attribution") == "user" else "input"
+    if row_type == "custom" and data.get("customType") == "session_exit":
+        return "turnEnd"
+    if not message or message.get("excludeFromContext"):
+        return _KIND_BY_TYPE.get(row_type, "bookkeeping")
+    if message.get("role") == "user" and (message.get("attribution") == "agent" or message.get("synthetic")):
+        return "toolResult"
+    return _KIND_BY_ROLE.get(as_text(message.get("role")), "input")

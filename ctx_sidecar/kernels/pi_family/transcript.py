@@ -1,0 +1,110 @@
+"""One session file of pi or oh-my-pi."""
+
+import re
+from collections.abc import Callable, Iterator
+from itertools import chain, islice, pairwise
+from pathlib import Path
+
+from ctx_sidecar.core import limits
+from ctx_sidecar.core.entries import Entry
+from ctx_sidecar.core.loose import as_count, as_dict, as_name, as_time
+from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.core.prompt import Prompt
+from ctx_sidecar.files.jsonl import JsonlFile, Row
+from ctx_sidecar.kernels.base import Transcript
+from ctx_sidecar.kernels.pi_family.header import Header
+from ctx_sidecar.kernels.pi_family.rows import to_entry
+from ctx_sidecar.kernels.tree import Node, follow
+
+_NEWEST_FORMAT = 3
+_PRUNED_AT = re.compile(rb'"prunedAt"\s*:\s*(\d{1,16})')
+# Pruned entries stay on disk with their details, so a context takes far more bytes there than it has tokens.
+_BYTES_PER_TOKEN = 64
+_SEARCH_STEP = limits.MIB // 4
+
+
+class PiTranscript(Transcript):
+    def __init__(
+        self, file: JsonlFile, header: Header, attribute: Callable[[Prompt], Prompt], problems: Problems
+    ) -> None:
+        self.info = header.info
+        self._file, self._header, self._attribute = file, header, attribute
+        if header.format_version > _NEWEST_FORMAT:
+            message = f"{file.path} has format version {header.format_version}, which is newer than we know"
+            problems.add("unknownFormat", message)
+
+    def files(self) -> list[Path]:
+        return [self._file.path]
+
+    def close(self) -> None:
+        self._file.close()
+
+    def walk(self, leaf_id: str | None = None) -> Iterator[Entry]:
+        return (to_entry(node, fork) for node, fork in follow(self._nodes_before, leaf_id))
+
+    def sent_with(self, entry: Entry) -> Prompt:
+        return self._rebuild(islice(self._ancestry(entry), 1, None), entry.model, entry)
+
+    def next_after(self, leaf: Entry) -> Prompt:
+        return self._rebuild(self._ancestry(leaf), None, None)
+
+    def rewritten_since(self, reply: Entry) -> str | None:
+        """oh-my-pi prunes old results by writing the file anew, and marks them with the time."""
+        if self.info.kernel != "omp" or not (reply.reply and reply.reply.usage):
+            return None
+        pruned = dict(self._pruned_after(reply, reply.reply.usage.input * _BYTES_PER_TOKEN))
+        lowest = min(pruned, default=reply.handle)
+        causes = []
+        for node in self._ancestry(reply):
+            if node.row.end == reply.handle:
+                snapshot = as_dict(as_dict(node.row.data.get("message")).get("contextSnapshot"))
+                causes.append(as_count(snapshot.get("historyRewriteTokensRemoved")))
+            causes += [at for offset, at in pruned.items() if node.row.offset <= offset < node.row.end]
+            if node.row.offset <= lowest:
+                break
+        return str(max(causes)) if any(causes) else None
+
+    def _pruned_after(self, reply: Entry, reach: int) -> Iterator[tuple[int, int]]:
+        """The offset and time of each later mark, searched for as bytes: nearly always there is none."""
+        end, floor = reply.handle, max(0, reply.handle - max(reach, 4 * limits.MIB))
+        while end > floor:
+            start = max(floor, end - _SEARCH_STEP)
+            chunk = self._file.read(start, min(end + 64, reply.handle) - start)
+            position = 0
+            while (position := chunk.find(b'"prunedAt"', position)) >= 0:
+                mark = _PRUNED_AT.match(chunk, position)
+                if mark and int(mark[1]) > reply.at * 1000:
+                    yield start + position, int(mark[1])
+                position += 1
+            if b'"firstKeptEntryId"' in chunk:  # only what this compaction kept lies further back
+                floor = max(floor, start - 2 * _SEARCH_STEP)
+            end = start
+
+    def _rebuild(self, ancestry: Iterator[Node], model: str | None, reply: Entry | None) -> Prompt:
+        from ctx_sidecar.kernels.pi_family.context import ContextReader
+
+        reader = ContextReader(self._file, self._header, model, reply.at if reply else None)
+        return self._attribute(reader.prompt(ancestry))
+
+    def _ancestry(self, entry: Entry) -> Iterator[Node]:
+        return (node for node, _ in follow(self._nodes_before, None, entry.handle))
+
+    def _nodes_before(self, end: int | None) -> Iterator[Node]:
+        rows = self._file.backward(end, self._header.end)
+        if self._header.format_version == 1:
+            # The first format has no ids: each entry follows the line before it.
+            for row, previous in pairwise(chain(rows, [None])):
+                assert row
+                yield Node(_linear_id(row), _linear_id(previous) if previous else None, _time_of(row), row)
+            return
+        for row in rows:
+            if (entry_id := as_name(row.data.get("id"))) and "parentId" in row.data:
+                yield Node(entry_id, as_name(row.data["parentId"]), _time_of(row), row)
+
+
+def _linear_id(row: Row) -> str:
+    return as_name(row.data.get("id")) or f"@{row.offset}"
+
+
+def _time_of(row: Row) -> float:
+    return as_time(row.data.get("timestamp"))
