@@ -1,0 +1,103 @@
+"""Listing the sessions on disk, newest first, while opening as few of them as possible."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from operator import attrgetter
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from ctx_sidecar.core.entries import SessionInfo
+from ctx_sidecar.core.errors import SidecarError
+from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.files.folders import comparable, files_in
+from ctx_sidecar.journal.folder import DataFolder
+from ctx_sidecar.journal.store import describe_journal
+from ctx_sidecar.kernels import all_kernels, kernel_named
+from ctx_sidecar.kernels.base import Environment, Kernel, Location
+from ctx_sidecar.sessions.samples import last_in
+
+_MOST_REMEMBERED = 50_000
+
+Holder = Kernel | Literal["journal", "samples"]
+
+
+class Candidate(NamedTuple):
+    modified: float
+    holder: Holder
+    location: Location
+
+
+class Found(NamedTuple):
+    info: SessionInfo
+    folder: str | None  # the comparable form of its cwd
+
+
+class Discovery:
+    def __init__(self, environment: Environment, folder: DataFolder) -> None:
+        self._environment, self._folder = environment, folder
+        self._described: dict[tuple[Holder, str, str | None], tuple[float, Found]] = {}
+
+    def live(self, workspace: str | None, kernel: str | None) -> list[Candidate]:
+        """Transcripts and journals. One session may appear as both."""
+        found = [*self.transcripts(workspace, kernel), *self.journals()]
+        return sorted(found, key=attrgetter("modified"), reverse=True)
+
+    def journals(self) -> Iterator[Candidate]:
+        return _stored(self._folder.journal, "journal")
+
+    def remembered(self) -> list[Candidate]:
+        """Sessions with stored samples, whose transcripts may be gone."""
+        return sorted(_stored(self._folder.samples, "samples"), key=attrgetter("modified"), reverse=True)
+
+    def transcripts(self, workspace: str | None, name: str | None) -> Iterator[Candidate]:
+        for kernel in kernels_for(name):
+            for location in kernel.find(self._environment, workspace):
+                yield Candidate(location.modified, kernel, location)
+
+    def folders(self, workspace: str | None, name: str | None) -> list[Path]:
+        """Where to watch for such sessions."""
+        return [
+            folder for kernel in kernels_for(name) for folder in kernel.folders(self._environment, workspace)
+        ]
+
+    def describe(self, candidate: Candidate) -> Found | None:
+        """None if it is no session after all, or cannot be read."""
+        key = (candidate.holder, candidate.location.path, candidate.location.session_id)
+        known = self._described.get(key)
+        if known and known[0] == candidate.modified:
+            return known[1]
+        try:
+            info = _read_info(candidate)
+        except (SidecarError, OSError):
+            return None
+        if info is None:
+            return None
+        if len(self._described) >= _MOST_REMEMBERED:
+            self._described.clear()
+        found = Found(info, comparable(info.cwd) if info.cwd else None)
+        self._described[key] = candidate.modified, found
+        return found
+
+
+def kernels_for(name: str | None) -> list[Kernel]:
+    return list(filter(None, [kernel_named(name)]) if name else all_kernels())
+
+
+def _stored(folder: Path, holder: Holder) -> Iterator[Candidate]:
+    return (
+        Candidate(modified, holder, Location(path, modified)) for path, modified in files_in(folder, ".jsonl")
+    )
+
+
+def _read_info(candidate: Candidate) -> SessionInfo | None:
+    path = Path(candidate.location.path)
+    if isinstance(candidate.holder, Kernel):
+        transcript = candidate.holder.open(path, candidate.location.session_id, Problems())
+        if transcript is None:
+            return None
+        with closing(transcript):
+            return transcript.info
+    if candidate.holder == "journal":
+        return describe_journal(path)
+    stored = last_in(path)
+    return stored.info if stored else None

@@ -1,0 +1,104 @@
+"""All sessions on this machine, behind one door."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from ctx_sidecar.core.answers import SessionRef
+from ctx_sidecar.core.errors import SidecarError
+from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.files.folders import is_windows_path
+from ctx_sidecar.files.jsonl import reason
+from ctx_sidecar.files.stamps import Stamp, settled_before, stamp
+from ctx_sidecar.journal.folder import DataFolder
+from ctx_sidecar.journal.store import Journal
+from ctx_sidecar.kernels.base import Environment
+from ctx_sidecar.sessions.discovery import Discovery
+from ctx_sidecar.sessions.following import Choice, Follower, scopes
+from ctx_sidecar.sessions.locating import Locator
+from ctx_sidecar.sessions.samples import SampleStore
+from ctx_sidecar.sessions.session import Reading, Session
+
+_MOST_CACHED = 512
+
+
+class _Cached(NamedTuple):
+    stamps: list[Stamp | None]
+    reading: Reading
+
+
+class Library:
+    def __init__(self, environment: Environment, folder: DataFolder) -> None:
+        self._environment, self._folder = environment, folder
+        self.journal = Journal(folder)
+        self.discovery = Discovery(environment, folder)
+        self._samples = SampleStore(folder)
+        self._locator = Locator(self.discovery, self.journal, self._samples)
+        self._follower = Follower(self.discovery, self._locator)
+        self._cache: dict[SessionRef, _Cached] = {}
+
+    def choose(self, ref: SessionRef, workspace: str | None) -> Choice:
+        """A session that is named stays bound. Otherwise it is the one that the folder's user is at."""
+        folder = self.folder_of(ref, workspace)
+        if ref.path or ref.id:
+            path = self._absolute(ref.path, folder) if ref.path else None
+            return Choice(SessionRef(ref.kernel or None, ref.id or None, path), [])
+        return self._follower.choose(folder, ref.kernel or None) if folder else Choice(None, [])
+
+    @contextmanager
+    def open(self, ref: SessionRef) -> Iterator[Session]:
+        """`ref` names a session by path or id."""
+        problems = Problems()
+        try:
+            located = self._locator.locate(ref, problems)
+            try:
+                yield Session(located, self._folder, self._samples, problems)
+            finally:
+                if located.transcript:
+                    located.transcript.close()
+        except OSError as error:
+            raise SidecarError(
+                "unreadableSession", f"{ref.path or ref.id} cannot be read: {reason(error)}"
+            ) from None
+
+    def read(self, ref: SessionRef) -> Reading:
+        """The files are checked first, so no answer depends on the watcher having heard of a change."""
+        cached = self._cache.pop(ref, None)
+        if cached is None or cached.stamps != [stamp(path) for path in cached.reading.files]:
+            started_ns = time.time_ns()
+            with self.open(ref) as session:
+                reading, has_transcript = session.reading(), session.transcript is not None
+            cached = _Cached([stamp(path) for path in reading.files], reading)
+            if not (has_transcript and settled_before(cached.stamps, started_ns)):
+                return reading
+        if len(self._cache) >= _MOST_CACHED:
+            del self._cache[next(iter(self._cache))]
+        self._cache[ref] = cached
+        return cached.reading
+
+    def drop_cached(self) -> None:
+        self._cache.clear()
+
+    def folders_to_watch(self, ref: SessionRef, workspace: str | None, reading: Reading | None) -> set[Path]:
+        folders = {self._folder.journal}
+        for path in reading.files if reading else ():
+            if path.parent != self._folder.samples:
+                folders |= {path} if path.is_dir() else {path.parent, Path(os.path.realpath(path)).parent}
+        folder = self.folder_of(ref, workspace)
+        if not (ref.path or ref.id) and folder:
+            for scope in scopes(folder):
+                folders.update(self.discovery.folders(scope.folder, ref.kernel))
+        elif reading and not reading.info.path:  # its kernel may yet write a transcript
+            folders.update(self.discovery.folders(reading.info.cwd or folder, reading.info.kernel))
+        return folders
+
+    def folder_of(self, ref: SessionRef, workspace: str | None) -> str | None:
+        return self._absolute(ref.cwd, workspace) if ref.cwd else workspace
+
+    def _absolute(self, path: str, base: str | None) -> str:
+        if is_windows_path(path):
+            return path
+        return os.path.abspath(os.path.join(base or "", self._environment.expand(path)))

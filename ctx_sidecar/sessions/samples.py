@@ -1,0 +1,88 @@
+"""The samples that were served, kept so that they outlive a restart and the kernel's own files."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from ctx_sidecar.core.answers import Identity, Sample
+from ctx_sidecar.core.branch import Lineage
+from ctx_sidecar.core.entries import SessionInfo
+from ctx_sidecar.core.errors import SidecarError
+from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.files.folders import files_in
+from ctx_sidecar.files.jsonl import JsonlFile, reason
+from ctx_sidecar.files.writing import append_line
+from ctx_sidecar.journal.folder import DataFolder
+
+
+class StoredSample(Struct, frozen=True, rename="camel"):
+    v: Literal[1]
+    identity: Identity
+    sample: Sample | None
+    lineage: Lineage | None
+    path: str | None
+    cwd: str | None
+    parent_id: str | None
+
+    @property
+    def info(self) -> SessionInfo:
+        return SessionInfo(
+            self.identity.kernel, self.identity.session_id, self.path, self.cwd, self.parent_id
+        )
+
+
+class SampleStore:
+    def __init__(self, folder: DataFolder) -> None:
+        self._folder = folder
+        self._unsaved: dict[Path, StoredSample] = {}
+        self._file_by_transcript: dict[str, Path] = {}
+
+    def latest(self, kernel: str, session_id: str, problems: Problems) -> StoredSample | None:
+        path = self._folder.samples_of(kernel, session_id)
+        if unsaved := self._unsaved.get(path):
+            self.add(unsaved, problems)
+            return unsaved
+        return next(_newest_first(path, problems), None)
+
+    def history(self, kernel: str, session_id: str) -> Iterator[StoredSample]:
+        return _newest_first(self._folder.samples_of(kernel, session_id), Problems())
+
+    def add(self, stored: StoredSample, problems: Problems) -> None:
+        path = self._folder.samples_of(stored.identity.kernel, stored.identity.session_id)
+        try:
+            self._folder.prepare(path)
+            append_line(path, msgspec.json.encode(stored))
+            self._unsaved.pop(path, None)
+        except (OSError, UnicodeEncodeError) as error:
+            self._unsaved[path] = stored
+            problems.add("storeFailed", f"Samples are not being kept in {self._folder.path}: {reason(error)}")
+
+    def of_transcript(self, transcript: str) -> StoredSample | None:
+        """The session that a file held before it was deleted."""
+        remembered = self._file_by_transcript.get(transcript)
+        files = sorted(files_in(self._folder.samples, ".jsonl"), key=lambda file: -file[1])
+        for path in [*filter(None, [remembered]), *(Path(name) for name, _ in files)]:
+            if (stored := last_in(path)) and stored.path == transcript:
+                self._file_by_transcript[transcript] = path
+                return stored
+        return None
+
+
+def last_in(path: Path) -> StoredSample | None:
+    return next(_newest_first(path, Problems()), None)
+
+
+def _newest_first(path: Path, problems: Problems) -> Iterator[StoredSample]:
+    try:
+        with JsonlFile(path, problems) as file:
+            for row in file.backward():
+                try:
+                    yield msgspec.convert(row.data, StoredSample)
+                except msgspec.ValidationError as error:
+                    problems.add("damagedStore", f"Skipped a sample in {path}: {error}")
+    except (SidecarError, OSError) as error:
+        if not (isinstance(error, SidecarError) and error.kind == "sessionNotFound"):
+            problems.add("damagedStore", f"Stored samples are left out: {reason(error)}")

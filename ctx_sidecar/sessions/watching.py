@@ -1,0 +1,105 @@
+"""Hearing that files have changed. It makes changes arrive; it is not what makes answers right."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from ctx_sidecar.files.jsonl import reason
+
+_STEP_MS = 20
+_DEBOUNCE_MS = 100
+_RECHECK_MS = 1000
+_POLL_SECONDS = 1.0
+_POLLS_BEFORE_RETRY = 60
+# Our own reading touches SQLite's shared memory, and a pack is always followed by its record.
+_IGNORED_SUFFIXES = ("-shm", ".pack", ".tmp")
+
+
+class Watcher:
+    """Watches folders, without their subfolders, on a thread of its own.
+
+    A folder that does not exist yet is watched for through its nearest ancestor that does.
+    """
+
+    def __init__(self, on_change: Callable[[], object]) -> None:
+        self._on_change = on_change
+        self._wanted: frozenset[str] = frozenset()
+        self._replan = threading.Event()
+        self._thread: threading.Thread | None = None
+        self._announced = False
+        self.failure: str | None = None  # why it is polling, if it is
+
+    def watch(self, folders: Iterable[Path]) -> None:
+        wanted = frozenset(map(str, folders))
+        if wanted != self._wanted:
+            self._wanted = wanted
+            self._replan.set()
+        if wanted and self._thread is None:
+            self._thread = threading.Thread(target=self._run, name="watcher", daemon=True)
+            self._thread.start()
+
+    def is_set(self) -> bool:
+        """watchfiles asks this of its stop event, first when its watches are in place."""
+        if not self._announced:
+            # Whatever was written while they were being set up has gone unheard.
+            self._announced, self.failure = True, None
+            self._on_change()
+        return self._replan.is_set()
+
+    def _run(self) -> None:
+        while True:
+            self._replan.clear()
+            if not self._wanted:
+                self._replan.wait()
+                continue
+            try:
+                self._listen()
+            except FileNotFoundError:
+                self._replan.wait(_STEP_MS / 1000)  # a folder went away between planning and watching
+            except (OSError, RuntimeError, ValueError) as error:
+                self.failure = reason(error).partition("\n")[0]
+                self._poll()
+
+    def _listen(self) -> None:
+        import watchfiles
+
+        wanted = {os.path.realpath(folder) for folder in self._wanted}
+        plan, self._announced = _plan(wanted), False
+        for changes in watchfiles.watch(
+            *plan,
+            watch_filter=None,
+            step=_STEP_MS,
+            debounce=_DEBOUNCE_MS,
+            stop_event=self,
+            rust_timeout=_RECHECK_MS,
+            yield_on_timeout=True,
+            recursive=False,
+            ignore_permission_denied=False,
+        ):
+            paths = {path for _, path in changes if not path.endswith(_IGNORED_SUFFIXES)}
+            if any(os.path.dirname(path) in wanted for path in paths):
+                self._on_change()
+            # A folder that was deleted and made again may get its old inode back, but not its watch.
+            deleted = {path for change, path in changes if change == watchfiles.Change.deleted}
+            if deleted & plan.keys() or _plan(wanted) != plan:
+                return
+
+    def _poll(self) -> None:
+        """Every query compares the files' stamps anyway, so polling is just asking again."""
+        for _ in range(_POLLS_BEFORE_RETRY):
+            self._on_change()
+            if self._replan.wait(_POLL_SECONDS):
+                return
+
+
+def _plan(wanted: set[str]) -> dict[str, int]:
+    """The folders to watch, each with its inode."""
+    plan = {}
+    for folder in wanted:
+        while not (os.path.isdir(folder) and os.access(folder, os.R_OK)) and folder != os.path.dirname(
+            folder
+        ):
+            folder = os.path.dirname(folder)
+        plan[folder] = os.stat(folder).st_ino
+    return plan
