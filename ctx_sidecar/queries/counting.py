@@ -1,0 +1,57 @@
+"""From a prompt to counted parts."""
+
+from typing import TYPE_CHECKING
+
+from ctx_sidecar.core.answers import Origin, RequestState
+from ctx_sidecar.core.breakdown import as_part, part_ids
+from ctx_sidecar.core.errors import SidecarError
+from ctx_sidecar.core.exchanges import CountedRequest
+from ctx_sidecar.core.loose import Json, as_name
+from ctx_sidecar.core.pairing import UNKNOWN_MODEL
+from ctx_sidecar.core.prompt import Prompt
+from ctx_sidecar.kernels import all_kernels
+from ctx_sidecar.providers import detect_api, parse_request
+
+if TYPE_CHECKING:
+    from ctx_sidecar.queries.sidecar import Sidecar
+
+
+def count_prompt(
+    sidecar: "Sidecar",
+    prompt: Prompt,
+    *,
+    request_id: str,
+    model: str,
+    state: RequestState,
+    origin: Origin,
+    total: int | None = None,
+    size: int | None = None,
+) -> CountedRequest:
+    measurement = sidecar.counter.measure(prompt, model, sidecar.on_progress, sidecar.counting_problems)
+    seen = [
+        (block, as_part(part_id, block, count))
+        for part_id, block, count in zip(
+            part_ids(prompt.blocks), prompt.blocks, measurement.counts, strict=True
+        )
+        if count is not None
+    ]
+    blocks, parts = [block for block, _ in seen], [part for _, part in seen]
+    return CountedRequest(
+        request_id, model, state, origin, total, size, blocks, parts, prompt.missing, measurement.framing
+    )
+
+
+def count_saved_body(sidecar: "Sidecar", body: Json, model: str | None) -> CountedRequest:
+    api = detect_api(body)
+    if api is None:
+        message = "Not a request body: it has no `messages`, `input` or `contents`"
+        raise SidecarError("unreadableSession", message)
+    prompt = parse_request(api, body)
+    # Nothing says which kernel sent it, so it goes to the one whose markers explain the most of it.
+    prompt = max([prompt, *(kernel.attribute(prompt) for kernel in all_kernels())], key=_source_count)
+    model = model or as_name(body.get("model")) or ("gemini" if api == "gemini" else UNKNOWN_MODEL)
+    return count_prompt(sidecar, prompt, request_id="saved", model=model, state="pending", origin="recorded")
+
+
+def _source_count(prompt: Prompt) -> int:
+    return len({(block.category, block.group) for block in prompt.blocks})

@@ -1,0 +1,128 @@
+"""A close look at one session: its requests, cut into parts and counted."""
+
+from collections import deque
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+from ctx_sidecar.core import projection
+from ctx_sidecar.core.answers import ActiveSession, Answer, RequestChoice, RequestId, Usage
+from ctx_sidecar.core.breakdown import part_ids
+from ctx_sidecar.core.errors import SidecarError
+from ctx_sidecar.core.exchanges import CountedRequest, Exchange, Step
+from ctx_sidecar.core.pairing import UNKNOWN_MODEL
+from ctx_sidecar.core.standing import back_to_sample
+from ctx_sidecar.queries.counting import count_prompt
+from ctx_sidecar.queries.prompts import PromptReader, Witnessed
+from ctx_sidecar.queries.sidecar import Observation, Sidecar
+from ctx_sidecar.sessions.session import Session
+
+NEXT_ID = "next"
+
+
+class Inspection:
+    """Good only while its session is open. Without a session, every answer is empty."""
+
+    def __init__(self, sidecar: Sidecar, session: Session | None, others: list[ActiveSession]) -> None:
+        self._sidecar, self._session, self._others = sidecar, session, others
+        self._prompts = PromptReader(session, sidecar.library.journal) if session else None
+
+    @cached_property
+    def usage(self) -> Usage:
+        """With `next`, so it may wait for a tokenizer."""
+        return self._usage(self.next_used())
+
+    def header(self) -> dict[str, Any]:
+        """The fields that every answer has. Ask last: reading may have added to the problems."""
+        usage = self._usage(None)
+        return {field: getattr(usage, field) for field in Answer.__struct_fields__}
+
+    def steps(self) -> Iterator[Step]:
+        """The live branch, newest first."""
+        return self._session.steps() if self._session else iter(())
+
+    def exchange(self, choice: RequestChoice) -> Exchange | None:
+        exchanges = (step for step in self.steps() if isinstance(step, Exchange))
+        if isinstance(choice, RequestId):
+            found = next((exchange for exchange in exchanges if choice.id in _names_of(exchange)), None)
+            if found is None:
+                raise SidecarError(
+                    "requestNotFound", f"No request on the live branch has the id {choice.id!r}"
+                )
+            return found
+        if choice == "first":
+            return next(iter(deque(exchanges, maxlen=1)), None)
+        if choice == "answered":
+            return back_to_sample(exchanges)[1]
+        return next(exchanges, None) if choice == "latest" else None
+
+    def count(self, exchange: Exchange) -> CountedRequest:
+        assert self._prompts
+        prompt, origin = self._prompts.sent(exchange)
+        return count_prompt(
+            self._sidecar,
+            prompt,
+            request_id=exchange.id,
+            model=exchange.model,
+            state=exchange.state,
+            origin=origin,
+            total=exchange.usage.input if exchange.usage else None,
+            size=exchange.size,
+        )
+
+    def counted(self, choice: RequestChoice) -> CountedRequest | None:
+        if choice in ("next", RequestId(NEXT_ID)):
+            return self._projected
+        exchange = self.exchange(choice)
+        return self.count(exchange) if exchange else None
+
+    def next_used(self) -> int | None:
+        if self._session is None or "transcriptGone" in self._session.standing.events or not self._projected:
+            return None
+        measured = self.exchange("answered")
+        afresh = not self._session.standing.events.keys().isdisjoint(("compaction", "modelChange"))
+        return projection.next_total(self._projected, self.count(measured) if measured else None, afresh)
+
+    def part_text(self, request_id: str, part_id: str) -> str:
+        if request_id == NEXT_ID:
+            witnessed = self._upcoming()
+        else:
+            exchange = self.exchange(RequestId(request_id))
+            witnessed = self._prompts.sent(exchange) if self._prompts and exchange else None
+        blocks = witnessed.prompt.blocks if witnessed else []
+        for known_id, block in zip(part_ids(blocks), blocks, strict=True):
+            if known_id == part_id:
+                return block.text
+        raise SidecarError("partNotFound", f"Request {request_id!r} has no part {part_id!r}")
+
+    @cached_property
+    def _projected(self) -> CountedRequest | None:
+        witnessed = self._upcoming()
+        if self._session is None or witnessed is None:
+            return None
+        standing = self._session.standing
+        return count_prompt(
+            self._sidecar,
+            witnessed.prompt,
+            request_id=NEXT_ID,
+            model=standing.identity.model or UNKNOWN_MODEL,
+            state="projected",
+            origin=witnessed.origin,
+            size=standing.live_size,
+        )
+
+    def _upcoming(self) -> Witnessed | None:
+        if self._session is None or self._prompts is None:
+            return None
+        reshaped = not self._session.standing.events.keys().isdisjoint(projection.RESHAPING)
+        return self._prompts.upcoming(*back_to_sample(self.steps()), reshaped)
+
+    def _usage(self, next_used: int | None) -> Usage:
+        reading = self._session.reading() if self._session else None
+        return self._sidecar.usage_of(
+            Observation(reading, self._others), next_used, *self._sidecar.counting_problems
+        )
+
+
+def _names_of(exchange: Exchange) -> tuple[str, ...]:
+    return (exchange.id, exchange.entry.id) if exchange.entry else (exchange.id,)

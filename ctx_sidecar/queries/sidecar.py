@@ -1,0 +1,173 @@
+"""The sidecar without its server: sessions, settings and counting, wired together."""
+
+import os
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from ctx_sidecar.core.answers import ActiveSession, Assumed, Expect, Next, SessionRef, Usage
+from ctx_sidecar.core.display import NO_SESSION, Situation, display
+from ctx_sidecar.core.exchanges import CountedRequest
+from ctx_sidecar.core.expectations import require
+from ctx_sidecar.core.loose import Json
+from ctx_sidecar.core.problems import Problem, Problems
+from ctx_sidecar.core.records import Record
+from ctx_sidecar.core.settings import Settings
+from ctx_sidecar.core.standing import Standing
+from ctx_sidecar.counting.catalog import Catalog
+from ctx_sidecar.journal.folder import DataFolder
+from ctx_sidecar.kernels import kernel_named, title_of
+from ctx_sidecar.kernels.base import Environment
+from ctx_sidecar.queries.settings_file import SettingsFile, settings_path
+from ctx_sidecar.sessions.library import Library
+from ctx_sidecar.sessions.session import Reading
+
+if TYPE_CHECKING:
+    from ctx_sidecar.counting.counter import Counter
+    from ctx_sidecar.queries.inspection import Inspection
+
+# A kernel that was killed leaves a turn open for ever. After this long it is no longer called working.
+_SILENCE_SECONDS = 10 * 60
+
+
+class Observation(NamedTuple):
+    reading: Reading | None  # None where a workspace has no session
+    others: list[ActiveSession]
+
+
+class Sidecar:
+    def __init__(self, workspace: str | None = None, variables: Mapping[str, str] = os.environ) -> None:
+        self.workspace = workspace  # the folder of a query that names none
+        self.environment = Environment(variables, Path.home())
+        self.folder = DataFolder.from_variables(variables)
+        self.library = Library(self.environment, self.folder)
+        self.settings_file = SettingsFile(settings_path(variables, self.folder))
+        self.revision = 0  # what answers carry; only a server has more than one to give
+        self.on_progress: Callable[[int, int], None] | None = None
+        self.counting_problems = Problems()  # of the inspection at hand
+        self._catalog: tuple[Settings, Catalog] | None = None
+        self._counter: tuple[Settings, Counter] | None = None
+
+    @property
+    def settings(self) -> Settings:
+        return self.settings_file.current()[0]
+
+    @property
+    def catalog(self) -> Catalog:
+        if self._catalog is None or self._catalog[0] != self.settings:
+            self._catalog = self.settings, Catalog(self.settings, self._cache_folder())
+        return self._catalog[1]
+
+    @property
+    def counter(self) -> "Counter":
+        from ctx_sidecar.counting.counter import Counter
+
+        if self._counter is None or self._counter[0].tokenizers != self.settings.tokenizers:
+            self._counter = self.settings, Counter(self.settings, self._cache_folder())
+        return self._counter[1]
+
+    def record(self, records: list[Record]) -> None:
+        self.library.journal.append(records)
+
+    def observe(self, session: SessionRef | None, expect: Expect | None = None) -> Observation:
+        chosen, others = self.library.choose(session or SessionRef(), self.workspace)
+        reading = self.library.read(chosen) if chosen else None
+        require(expect, reading.standing if reading else None)
+        return Observation(reading, others)
+
+    def usage(self, session: SessionRef | None, expect: Expect | None = None) -> Usage:
+        """Without `next`, so it never waits for a tokenizer. `inspect(...).usage` has it."""
+        return self.usage_of(self.observe(session, expect), None)
+
+    def usage_of(self, observation: Observation, next_used: int | None, *extra: Problem) -> Usage:
+        settings, settings_problems = self.settings_file.current()
+        reading, others = observation
+        problems = [*(reading.problems if reading else ()), *settings_problems, *extra]
+        if reading is None:
+            return Usage(
+                None,
+                self.revision,
+                "none",
+                [],
+                "unknown",
+                problems,
+                None,
+                None,
+                None,
+                None,
+                None,
+                [],
+                NO_SESSION,
+            )
+        standing, kernel = reading.standing, kernel_named(reading.info.kernel)
+        is_silent = standing.activity == "working" and time.time() - reading.modified > _SILENCE_SECONDS
+        situation = Situation(
+            standing=standing,
+            activity="unknown" if is_silent else standing.activity,
+            kernel_title=title_of(reading.info.kernel),
+            assumed=self._assumed(standing),
+            live_window=standing.live_size or self._assumed_live_window(standing),
+            next_used=next_used,
+            window_command=f"ctx-sidecar setup {kernel.name}"
+            if kernel and kernel.setup_records_window
+            else None,
+            other_active=others,
+            problems=problems,
+        )
+        return Usage(
+            identity=standing.identity,
+            revision=self.revision,
+            status="none" if standing.sample is None else "stale" if standing.stale_reasons else "current",
+            stale_reasons=standing.stale_reasons,
+            activity=situation.activity,
+            problems=problems,
+            sample=standing.sample,
+            assumed=situation.assumed,
+            compact_at=standing.compact_at,
+            next=None if next_used is None else Next(next_used),
+            latest_request=standing.latest_request,
+            other_active=others,
+            display=display(situation, settings),
+        )
+
+    @contextmanager
+    def inspect(self, session: SessionRef | None, expect: Expect | None = None) -> Iterator["Inspection"]:
+        from ctx_sidecar.queries.inspection import Inspection
+
+        self.counting_problems = Problems()
+        chosen, others = self.library.choose(session or SessionRef(), self.workspace)
+        if chosen is None:
+            require(expect, None)
+            yield Inspection(self, None, others)
+            return
+        with self.library.open(chosen) as opened:
+            require(expect, opened.standing)
+            yield Inspection(self, opened, others)
+
+    def count_body(self, body: Json, model: str | None = None) -> CountedRequest:
+        """A saved request body of any of the four APIs. A Gemini body does not name its model."""
+        from ctx_sidecar.queries.counting import count_saved_body
+
+        return count_saved_body(self, body, model)
+
+    def _cache_folder(self) -> Path:
+        with suppress(OSError):  # a cache that cannot be written only costs time
+            self.folder.make_private()
+        return self.folder.cache
+
+    def _assumed(self, standing: Standing) -> Assumed | None:
+        sample = standing.sample
+        if sample is None or sample.size:
+            return None
+        found = self.catalog.window(sample.model, standing.identity.provider)
+        if found is None or sample.used > found[0]:
+            return None
+        return Assumed(found[0], 100 * sample.used / found[0], found[1])
+
+    def _assumed_live_window(self, standing: Standing) -> int | None:
+        model, sample = standing.identity.model, standing.sample
+        found = self.catalog.window(model, standing.identity.provider) if model and sample else None
+        contradicted = found and sample and "modelChange" not in standing.events and sample.used > found[0]
+        return found[0] if found and not contradicted else None

@@ -1,0 +1,1 @@
+"""The language server. This is the only package that knows JSON-RPC."""

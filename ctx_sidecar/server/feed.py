@@ -1,0 +1,142 @@
+"""One connection's view of usage: its revisions, and the subscriptions that it is pushed to."""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+from itertools import count
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ctx_sidecar.core import limits
+from ctx_sidecar.core.answers import Expect, SessionRef, Usage, Wire
+from ctx_sidecar.core.changes import reasons_between
+from ctx_sidecar.core.errors import SidecarError
+from ctx_sidecar.core.problems import Problem
+from ctx_sidecar.queries.sidecar import Observation, Sidecar
+from ctx_sidecar.server.estimates import Estimates
+from ctx_sidecar.server.faults import unexpected
+from ctx_sidecar.sessions.watching import Watcher
+
+
+class UnsubscribeParams(Wire, frozen=True):
+    subscription_id: str
+
+
+class Subscribed(Wire, frozen=True):
+    subscription_id: str
+    usage: Usage
+
+
+class DidChange(Wire, frozen=True):
+    subscription_id: str
+    reasons: list[str]
+    usage: Usage
+
+
+class _Subscription(Struct):
+    session: SessionRef
+    deliver: Callable[[DidChange], None]
+    observation: Observation  # the last one that could be made
+    usage: Usage  # the last one that was sent
+    events: dict[str, str]
+
+
+class Feed:
+    def __init__(self, sidecar: Sidecar, estimates: Estimates) -> None:
+        self._sidecar, self._estimates = sidecar, estimates
+        self._subscriptions: dict[str, _Subscription] = {}
+        self._ids = count(1)
+        self._revisions = count(1)
+        self._last_answers: dict[object, tuple[object, int]] = {}
+        self._refresh_is_due = False
+        loop = asyncio.get_running_loop()
+        self._watcher = Watcher(partial(loop.call_soon_threadsafe, self._on_files_changed))
+
+    def usage(self, session: SessionRef | None, expect: Expect | None) -> Usage:
+        return self.usage_of(self._sidecar.observe(session, expect))
+
+    def usage_of(self, observation: Observation) -> Usage:
+        reading, failure = observation.reading, self._watcher.failure
+        next_used = self._estimates.of(reading, self._sidecar.settings) if reading else None
+        polling = (
+            [Problem("polling", f"Files cannot be watched, so they are polled: {failure}")] if failure else []
+        )
+        usage = self._sidecar.usage_of(observation, next_used, *polling)
+        key = (reading.info.kernel, reading.info.id) if reading else None
+        answer = (usage, reading.standing if reading else None)
+        known = self._last_answers.get(key)
+        if known is None or known[0] != answer:
+            if len(self._last_answers) > limits.SUBSCRIPTIONS * 4:
+                self._last_answers.clear()
+            known = self._last_answers[key] = answer, next(self._revisions)
+        return replace(usage, revision=known[1])
+
+    def subscribe(self, session: SessionRef | None, deliver: Callable[[DidChange], None]) -> Subscribed:
+        if len(self._subscriptions) >= limits.SUBSCRIPTIONS:
+            raise SidecarError("limitExceeded", f"A connection can hold {limits.SUBSCRIPTIONS} subscriptions")
+        observation = self._sidecar.observe(session)
+        usage, subscription_id = self.usage_of(observation), str(next(self._ids))
+        # An id that has been resolved stays with that session, even if a namesake appears.
+        if session and session.id and observation.reading:
+            session = replace(session, kernel=observation.reading.info.kernel)
+        subscription = _Subscription(
+            session or SessionRef(), deliver, observation, usage, _events(observation)
+        )
+        self._subscriptions[subscription_id] = subscription
+        self.refresh_soon()
+        return Subscribed(subscription_id, usage)
+
+    def unsubscribe(self, subscription_id: str) -> None:
+        self._subscriptions.pop(subscription_id, None)
+        self.refresh_soon()
+
+    def refresh_soon(self) -> None:
+        """However many ask, there is one refresh, after the reply that is being written."""
+        if not self._refresh_is_due:
+            self._refresh_is_due = True
+            asyncio.get_running_loop().call_soon(self._refresh)
+
+    def _on_files_changed(self) -> None:
+        self._sidecar.library.drop_cached()
+        self.refresh_soon()
+
+    def _refresh(self) -> None:
+        self._refresh_is_due = False
+        sidecar, folders = self._sidecar, set[Path]()
+        for subscription_id, subscription in self._subscriptions.items():
+            try:
+                self._update(subscription_id, subscription)
+                reading = subscription.observation.reading
+                folders |= sidecar.library.folders_to_watch(subscription.session, sidecar.workspace, reading)
+            except Exception as fault:
+                unexpected(fault)
+        self._watcher.watch(folders | {sidecar.settings_file.path.parent} if self._subscriptions else ())
+
+    def _update(self, subscription_id: str, subscription: _Subscription) -> None:
+        try:
+            observation = subscription.observation = self._sidecar.observe(subscription.session)
+        except Exception as fault:
+            error = fault if isinstance(fault, SidecarError) else unexpected(fault)
+            observation = _unreadable(subscription.observation, error)
+        usage, events = self.usage_of(observation), _events(observation)
+        reasons = reasons_between(subscription.usage, subscription.events, usage, events)
+        subscription.usage, subscription.events = usage, events
+        if reasons:
+            subscription.deliver(DidChange(subscription_id, reasons, usage))
+
+
+def _events(observation: Observation) -> dict[str, str]:
+    return observation.reading.standing.events if observation.reading else {}
+
+
+def _unreadable(last: Observation, error: SidecarError) -> Observation:
+    """A subscriber cannot be refused, so it is told that what it shows no longer holds."""
+    if last.reading is None:
+        return last
+    reason = "transcriptGone" if error.kind == "sessionNotFound" else "historyRewritten"
+    standing = replace(last.reading.standing, events={reason: error.kind}, activity="unknown")
+    return Observation(
+        replace(last.reading, standing=standing, problems=[Problem(error.kind, str(error))]), []
+    )

@@ -1,0 +1,90 @@
+"""Running the server on stdio, for as long as its editor lives."""
+
+import asyncio
+import logging
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from io import BufferedWriter
+from typing import NoReturn
+
+from ctx_sidecar.server.faults import take_stdout, unexpected
+from ctx_sidecar.server.framing import Oversized, read_frames
+from ctx_sidecar.server.handlers import SidecarServer
+
+_EDITOR_CHECK_SECONDS = 1.0
+# Frames that wait to be handled, so that a flood of large ones cannot fill the memory.
+_FRAMES_AHEAD = 4
+
+
+class _Output:
+    def __init__(self, stream: BufferedWriter, leave: Callable[[], NoReturn]) -> None:
+        self._stream, self._leave = stream, leave
+
+    def write(self, data: bytes) -> None:
+        try:
+            self._stream.write(data)
+            self._stream.flush()
+        except OSError:
+            self._leave()
+
+    def close(self) -> None:
+        pass
+
+
+def serve() -> NoReturn:
+    # pygls logs the messages that it handles, prompts and all.
+    logging.getLogger("pygls").setLevel(logging.CRITICAL + 1)
+    logging.getLogger("watchfiles").setLevel(logging.CRITICAL + 1)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    asyncio.run(_serve(take_stdout()))
+
+
+async def _serve(output: BufferedWriter) -> NoReturn:
+    server = SidecarServer()
+    server.protocol.set_writer(_Output(output, server.leave))
+    loop = asyncio.get_running_loop()
+    threading.Thread(target=_read, args=(server, loop), name="stdin", daemon=True).start()
+    await server.initialized.wait()
+    await _editor_gone(server.process_id)
+    server.leave()
+
+
+def _read(server: SidecarServer, loop: asyncio.AbstractEventLoop) -> None:
+    room = threading.Semaphore(_FRAMES_AHEAD)
+
+    def receive(body: bytes | Oversized) -> None:
+        try:
+            server.protocol.receive(body)
+        except Exception as fault:
+            unexpected(fault)
+        finally:
+            room.release()
+
+    with suppress(OSError), open(os.dup(sys.stdin.fileno()), "rb") as stream:
+        for body in read_frames(stream):
+            room.acquire()
+            loop.call_soon_threadsafe(receive, body)
+    loop.call_soon_threadsafe(server.leave)
+
+
+async def _editor_gone(process_id: int | None) -> None:
+    """Another process may hold stdin open after the editor has died."""
+    import psutil
+
+    try:
+        editor = psutil.Process(process_id) if process_id and process_id > 0 else None
+    except (psutil.Error, OverflowError):
+        editor = None  # in a container the editor's id means nothing, and only stdin tells
+    while True:
+        await asyncio.sleep(_EDITOR_CHECK_SECONDS if editor else 3600)
+        try:
+            if editor and (not editor.is_running() or editor.status() == psutil.STATUS_ZOMBIE):
+                return
+        except psutil.NoSuchProcess:
+            return
+        except psutil.AccessDenied:
+            editor = None
