@@ -1,0 +1,95 @@
+"""`ctx-sidecar doctor`."""
+
+import argparse
+import os
+import platform
+import sys
+from collections.abc import Iterator
+from importlib.util import find_spec
+from pathlib import Path
+
+from ctx_sidecar._version import __version__
+from ctx_sidecar.cli.arguments import open_sidecar
+from ctx_sidecar.core.answers import SessionRef
+from ctx_sidecar.core.errors import SidecarError
+from ctx_sidecar.core.wording import one_line
+from ctx_sidecar.files.folders import children
+from ctx_sidecar.kernels import all_kernels
+from ctx_sidecar.kernels.base import Kernel
+from ctx_sidecar.queries.sidecar import Sidecar
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "folder", nargs="?", default=".", metavar="FOLDER", help="the workspace (default: here)"
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if not os.path.isdir(arguments.folder):
+        raise SidecarError("invalidParams", f"{arguments.folder} is not a folder")
+    sidecar = open_sidecar()
+    sidecar.workspace = os.path.abspath(arguments.folder)
+    steps: list[str] = []
+    _print_section(
+        f"ctx-sidecar {__version__}, Python {platform.python_version()}", _about_us(sidecar, steps)
+    )
+    for kernel in all_kernels():
+        _print_section(kernel.title, _about_kernel(sidecar, kernel, steps))
+    if sidecar.library.choose(SessionRef(), sidecar.workspace).session is None:
+        steps.append("Start an agent in this folder, or try `ctx-sidecar demo`.")
+    _print_section("Next", iter(steps or ["Nothing to do."]))
+    return 0
+
+
+def _print_section(title: str, lines: Iterator[str]) -> None:
+    print(title, *(f"  {one_line(line, 1000)}" for line in lines), "", sep="\n")
+
+
+def _about_us(sidecar: Sidecar, steps: list[str]) -> Iterator[str]:
+    folder, settings = sidecar.folder, sidecar.settings_file
+    stored = sum(
+        entry.stat().st_size for place in (folder.journal, folder.samples) for entry in children(place)
+    )
+    yield f"Workspace  {sidecar.workspace}"
+    yield f"Data       {folder.path} ({stored / 1e6:.1f} MB)"
+    yield f"Settings   {settings.path}{'' if settings.path.exists() else ' (not present; defaults apply)'}"
+    nearest = next(path for path in (folder.path, *folder.path.parents) if path.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        steps.append(f"Make {nearest} a writable folder, or set CTX_SIDECAR_HOME: nothing can be recorded.")
+    steps += [f"Mend the settings: {problem.message}" for problem in settings.current()[1]]
+    if find_spec("ctok") is None:
+        yield "Counting   Claude models are estimated: their tokenizer needs Python 3.12 or newer"
+    if sidecar.settings.tokenizers and find_spec("tokenizers") is None:
+        steps.append(
+            f"Install the `tokenizers` extra for {sys.executable}: the settings name a tokenizer.json."
+        )
+
+
+def _about_kernel(sidecar: Sidecar, kernel: Kernel, steps: list[str]) -> Iterator[str]:
+    try:
+        observation = sidecar.observe(SessionRef(kernel.name))
+    except SidecarError as error:
+        yield f"Problem    {error}"
+        return
+    reading, installer = observation.reading, kernel.installer()
+    if reading is None:
+        yield f"No session for this folder in {_searched(sidecar, kernel)}"
+    else:
+        yield f"Session    {reading.info.path or reading.info.id}"
+        yield f"Shows      {sidecar.usage_of(observation, None).display.text}"
+        found = reading.info.version or "not in its files"
+        yield f"Version    {found}; the newest tested is {kernel.newest_tested}"
+        yield from (f"Problem    {problem.message}" for problem in reading.problems)
+    if installer and installer.is_installed(sidecar.environment):
+        yield f"Capture    set up, for {installer.adds}"
+    elif installer and reading:
+        yield "Capture    not set up"
+        steps.append(f"Run `ctx-sidecar setup {kernel.name}`. It adds {installer.adds}.")
+
+
+def _searched(sidecar: Sidecar, kernel: Kernel) -> str:
+    """The outermost folders: those that exist, or else where the kernel would make one."""
+    folders = kernel.folders(sidecar.environment, sidecar.workspace)
+    outermost: list[Path] = [f for f in dict.fromkeys(folders) if not any(o in f.parents for o in folders)]
+    return ", ".join(map(str, [folder for folder in outermost if folder.is_dir()] or outermost[:1]))

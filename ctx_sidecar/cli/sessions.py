@@ -1,0 +1,66 @@
+"""`ctx-sidecar sessions`."""
+
+import argparse
+from datetime import datetime
+
+from ctx_sidecar.cli.arguments import add_json, open_sidecar, print_json, session_ref
+from ctx_sidecar.core.answers import SessionPage, SessionSummary
+from ctx_sidecar.core.wording import one_line
+from ctx_sidecar.queries.sidecar import Sidecar
+from ctx_sidecar.sessions.listing import family_of, list_sessions
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "session",
+        nargs="?",
+        metavar="WHERE",
+        help="a folder (default: here), or a session's path or id, to list it with its subagents",
+    )
+    parser.add_argument("--all", action="store_true", help="list the sessions of every folder")
+    parser.add_argument(
+        "--limit", type=_positive, default=50, metavar="N", help="list at most N (default: 50)"
+    )
+    add_json(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    sidecar = open_sidecar()
+    page = _page(sidecar, arguments)
+    if arguments.json:
+        print_json(page)
+    elif not page.sessions:
+        print("No sessions found. `ctx-sidecar doctor` shows where it looked.")
+    else:
+        print(*(_describe(session, with_folder=arguments.all) for session in page.sessions), sep="\n")
+        if page.cursor:
+            print("There are more; raise --limit to see them.")
+    return 0
+
+
+def _page(sidecar: Sidecar, arguments: argparse.Namespace) -> SessionPage:
+    ref = session_ref(arguments.session)
+    if ref.id or ref.path:
+        return family_of(sidecar.library, ref)
+    return list_sessions(
+        sidecar.library, None if arguments.all else ref.cwd or sidecar.workspace, arguments.limit, None
+    )
+
+
+def _describe(session: SessionSummary, with_folder: bool) -> str:
+    """The id gets room of its own: it is there to be copied, so it must not be cut or wrapped."""
+    updated = datetime.fromisoformat(session.updated_at).astimezone()
+    facts = [
+        session.model or "no model yet",
+        session.parent_id and f"subagent of {session.parent_id}",
+        session.title,
+        session.cwd if with_folder else None,
+    ]
+    heading = one_line(f"{updated:%Y-%m-%d %H:%M}  {session.kernel:<11}  {session.id}")
+    return f"{heading}\n{'':18}{one_line(', '.join(filter(None, facts)), 200)}"
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError("expected a whole number above 0")
+    return int(text)
