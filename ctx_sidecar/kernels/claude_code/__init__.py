@@ -1,0 +1,43 @@
+"""Claude Code. docs/kernels/claude-code.md describes its files."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.core.prompt import Prompt
+from ctx_sidecar.kernels.base import Environment, Installer, Kernel, Location, Transcript
+from ctx_sidecar.kernels.claude_code import discovery
+from ctx_sidecar.kernels.claude_code.identity import NAME, may_name
+from ctx_sidecar.kernels.claude_code.transcript import open_transcript
+
+
+class ClaudeCode(Kernel):
+    name = NAME
+    title = "Claude Code"
+    newest_tested = "2.1.358"
+    setup_records_window = True
+
+    def folders(self, environment: Environment, workspace: str | None) -> list[Path]:
+        return [discovery.projects_folder(environment), *discovery.project_folders(environment, workspace)]
+
+    def find(self, environment: Environment, workspace: str | None) -> Iterable[Location]:
+        return discovery.transcripts(environment, workspace)
+
+    def open(self, path: Path, session_id: str | None, problems: Problems) -> Transcript | None:
+        return open_transcript(path, session_id, problems)
+
+    def may_hold(self, location: Location, session_id: str) -> bool:
+        return may_name(location.path, session_id)
+
+    def attribute(self, prompt: Prompt) -> Prompt:
+        from ctx_sidecar.kernels.claude_code.attribution import attribute
+
+        return attribute(prompt)
+
+    def installer(self) -> Installer:
+        from ctx_sidecar.kernels.claude_code.installer import SettingsInstaller
+
+        return SettingsInstaller()
+
+
+KERNEL = ClaudeCode()

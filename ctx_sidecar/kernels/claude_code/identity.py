@@ -1,0 +1,135 @@
+"""Whose conversation a file holds: a session's, a subagent's, or a session's with its subagents'."""
+
+import os
+from itertools import islice
+from pathlib import Path
+
+from ctx_sidecar.core import limits
+from ctx_sidecar.core.entries import SessionInfo
+from ctx_sidecar.core.errors import SidecarError
+from ctx_sidecar.core.loose import Json, as_dict, as_name, as_time
+from ctx_sidecar.files.jsonl import JsonlFile, read_json
+from ctx_sidecar.kernels.claude_code.rows import Node, as_node
+from ctx_sidecar.kernels.claude_code.thread import Thread
+
+NAME = "claude-code"
+
+_AGENT_PREFIX = "agent-"
+# Editor panels are "claude-vscode", or "sdk-ts" where an adapter runs the kernel.
+_HEADLESS_ENTRYPOINTS = ("sdk-cli", "sdk-py", "mcp", "claude-code-github-action")
+_OPENING_TYPES = ("summary", "file-history-snapshot")
+_OPENING_ROWS = 500
+# The kernel writes the title again as the file grows, to keep it within this reach.
+_TITLE_BYTES = 64 << 10
+_INLINE_SEARCH_BYTES = 16 * limits.MIB
+
+
+def may_name(path: str, session_id: str) -> bool:
+    stem = os.path.basename(path).removesuffix(".jsonl")
+    return stem in (session_id, _AGENT_PREFIX + session_id) or session_id.startswith(f"{stem}.")
+
+
+def identify(file: JsonlFile, wanted_id: str | None) -> tuple[SessionInfo, Thread] | None:
+    """None if the file is not Claude Code's."""
+    first, is_ours = _opening(file)
+    if not is_ours:
+        return None
+    path = file.path
+    last = next(Thread(file, _any_row).nodes_before(None), None) if first else None
+    if first is None or last is None:
+        return SessionInfo(NAME, path.stem, str(path)), Thread(file, _main_row)
+    # A resumed session of an old version opens with rows copied under the earlier id.
+    session_id = as_name(last.data.get("sessionId")) or path.stem
+    if agent_id := _agent_of(path, first, last):
+        return _describe(path, agent_id, first, last, session_id, _agent_title(path)), Thread(file, _any_row)
+    if wanted_id and wanted_id.startswith(f"{session_id}."):
+        return _inline_subagent(file, session_id, wanted_id)
+    return _describe(path, session_id, first, last, None, _title(file)), Thread(file, _main_row)
+
+
+def inline_subagent_ids(file: JsonlFile, session_id: str) -> list[str]:
+    """Old versions write subagents into the session's own file. Each goes by its first row."""
+    start = file.size - _INLINE_SEARCH_BYTES
+    flag = b'"isSidechain": true' if b'"isSidechain": ' in file.read(0, 1 << 16) else b'"isSidechain":true'
+    nodes = Thread(file, _side_row).nodes_before(None, start, flag)
+    return [f"{session_id}.{node.id}" for node in nodes if node.parent_id is None]
+
+
+def _opening(file: JsonlFile) -> tuple[Node | None, bool]:
+    """The first row of the tree, and whether the rows up to it are Claude Code's."""
+    is_ours = file.size == 0 and file.path.parent.parent.name == "projects"
+    for row in islice(file.forward(), _OPENING_ROWS):
+        data = row.data
+        if (node := as_node(row)) and ("parentUuid" in data or "sessionId" in data):
+            return node, True
+        is_ours = is_ours or data.get("type") in _OPENING_TYPES or data.keys() >= {"type", "sessionId"}
+    return None, is_ours
+
+
+def _describe(
+    path: Path, session_id: str, first: Node, last: Node, parent_id: str | None, title: str | None
+) -> SessionInfo:
+    return SessionInfo(
+        NAME,
+        session_id,
+        str(path),
+        cwd=as_name(first.data.get("cwd")) or as_name(last.data.get("cwd")),  # later rows follow each `cd`
+        parent_id=parent_id,
+        title=title,
+        headless=last.data.get("entrypoint") in _HEADLESS_ENTRYPOINTS,
+        started_at=as_time(first.data.get("timestamp")),
+        version=as_name(last.data.get("version")),
+    )
+
+
+def _agent_of(path: Path, first: Node, last: Node) -> str | None:
+    if not (_side_row(first.data) and _side_row(last.data)) or path.stem == last.data.get("sessionId"):
+        return None
+    named = path.stem.removeprefix(_AGENT_PREFIX) if path.stem.startswith(_AGENT_PREFIX) else None
+    return named or as_name(last.data.get("agentId"))
+
+
+def _agent_title(path: Path) -> str | None:
+    try:
+        about = as_dict(read_json(path.with_suffix(".meta.json")))
+    except (SidecarError, ValueError):
+        return None
+    return as_name(about.get("description")) or as_name(about.get("agentType"))
+
+
+def _title(file: JsonlFile) -> str | None:
+    rows = [row.data for row in file.backward(None, file.size - _TITLE_BYTES, b'Title"')]
+    return next(
+        filter(None, (as_name(row.get(key)) for key in ("customTitle", "aiTitle") for row in rows)), None
+    )
+
+
+def _inline_subagent(file: JsonlFile, parent_id: str, wanted_id: str) -> tuple[SessionInfo, Thread]:
+    root = Thread(file, _side_row).find(wanted_id.removeprefix(f"{parent_id}."), file.size)
+    if root is None:
+        raise SidecarError("sessionNotFound", f"{file.path} holds no subagent {wanted_id!r}")
+    members = _descendants(file, root)
+    thread = Thread(file, lambda data: as_name(data.get("uuid")) in members)
+    return _describe(file.path, wanted_id, root, root, parent_id, None), thread
+
+
+def _descendants(file: JsonlFile, root: Node) -> set[str]:
+    """Subagents that run at once write in turn, so only the parent links tell them apart."""
+    found = {root.id}
+    for row in file.forward(root.row.end, root.row.end + _INLINE_SEARCH_BYTES):
+        if _side_row(row.data) and as_name(row.data.get("parentUuid")) in found:
+            found.add(as_name(row.data.get("uuid")) or root.id)
+    return found
+
+
+def _any_row(data: Json) -> bool:
+    return True
+
+
+def _side_row(data: Json) -> bool:
+    return data.get("isSidechain") is True
+
+
+def _main_row(data: Json) -> bool:
+    """A subagent's logged requests carry its id, but no flag."""
+    return not _side_row(data) and ("uuid" in data or not data.get("agentId"))

@@ -1,0 +1,155 @@
+"""What one row of a transcript is."""
+
+import re
+from typing import NamedTuple
+
+from ctx_sidecar.core.entries import EntryKind
+from ctx_sidecar.core.loose import Json, as_dict, as_dicts, as_list, as_name, as_text, as_time
+from ctx_sidecar.files.jsonl import Row
+
+_TREE_TYPES = ("user", "assistant", "attachment", "system")
+_SYNTHETIC_MODEL = "<synthetic>"
+_INTERRUPTION = "[Request interrupted"
+_LOCAL_COMMAND_OPENERS = (
+    "<command-name>",
+    "<local-command-",
+    "<bash-input>",
+    "<bash-stdout>",
+    "<bash-stderr>",
+)
+_MODEL_NOTICE = "<local-command-stdout>Set model to "
+_SYSTEM_KINDS: dict[str, EntryKind] = {
+    "compact_boundary": "compaction",
+    "microcompact_boundary": "rewrite",
+    "stop_hook_summary": "turnEnd",
+    "turn_duration": "turnEnd",
+}
+# Versions that do not store an attachment's text sent these all the same.
+_SENT_ATTACHMENTS = (
+    "agent_listing_delta",
+    "deferred_tools_delta",
+    "directory",
+    "edited_text_file",
+    "file",
+    "hook_additional_context",
+    "invoked_skills",
+    "mcp_instructions_delta",
+    "nested_memory",
+    "queued_command",
+    "selected_lines_in_ide",
+    "skill_listing",
+)
+
+
+class Node(NamedTuple):
+    """A row of the conversation tree."""
+
+    id: str
+    parent_id: str | None
+    at: float
+    kind: EntryKind  # every assistant row is a "reply" here, although several make up one response
+    row: Row
+
+    @property
+    def data(self) -> Json:
+        return self.row.data
+
+    @property
+    def message(self) -> Json:
+        return as_dict(self.data.get("message"))
+
+    @property
+    def is_message(self) -> bool:
+        return self.data["type"] in ("user", "assistant")
+
+    @property
+    def is_synthetic(self) -> bool:
+        """Written by the kernel in the model's place, mostly for a request that failed."""
+        return self.message.get("model") == _SYNTHETIC_MODEL or self.data.get("isApiErrorMessage") is True
+
+    @property
+    def is_interruption(self) -> bool:
+        return self.kind == "turnEnd" and self.is_message
+
+    @property
+    def response(self) -> tuple[object, ...]:
+        """Equal for the rows of one response."""
+        message_id = as_name(self.message.get("id")) or self.id
+        return message_id, self.data.get("requestId"), self.data.get("requestRef")
+
+    @property
+    def is_sequel(self) -> bool:
+        """Whether it only follows from what came before, as a result does: nobody chose to add it."""
+        if self.kind in ("reply", "prompt", "compaction", "modelChange"):
+            return False
+        if self.kind != "input" or self.data["type"] == "attachment":
+            return True
+        return self.data.get("isMeta") is True
+
+
+def as_node(row: Row) -> Node | None:
+    data = row.data
+    if data.get("type") not in _TREE_TYPES or not (uuid := as_name(data.get("uuid"))):
+        return None
+    kind = _kind(data)
+    parent_id = as_name(data.get("parentUuid"))
+    if kind == "compaction":
+        parent_id = parent_id or as_name(data.get("logicalParentUuid"))
+    return Node(uuid, parent_id, as_time(data.get("timestamp")), kind, row)
+
+
+def parts_of(data: Json) -> list[Json]:
+    """The content of a message row, or of a local command's row."""
+    content = as_dict(data.get("message")).get("content") if "message" in data else data.get("content")
+    return [{"type": "text", "text": content}] if isinstance(content, str) else as_dicts(content)
+
+
+def preserved_by(boundary: Node) -> tuple[str | None, list[str]]:
+    """The earlier rows that a compaction kept, and the row after which they are now sent."""
+    metadata = as_dict(boundary.data.get("compactMetadata"))
+    listed, segment = as_dict(metadata.get("preservedMessages")), as_dict(metadata.get("preservedSegment"))
+    uuids = as_list(listed.get("uuids")) or [segment.get("headUuid"), segment.get("tailUuid")]
+    return as_name(listed.get("anchorUuid") or segment.get("anchorUuid")), list(filter(as_name, uuids))
+
+
+def chosen_model(data: Json) -> str | None:
+    """The model that `/model` set. Its notice gives an id, or a name such as "Sonnet 4.5"."""
+    notice = re.sub(r"\x1b\[[\d;]*m|`", "", _opening(data).removeprefix(_MODEL_NOTICE))
+    if named := re.search(r"claude-[\w.:@-]*\w", notice):
+        return named[0]
+    if titled := re.search(r"([A-Z][a-z]+) (\d+(?:\.\d+)?)\b", notice):
+        return f"claude-{titled[1].lower()}-{titled[2].replace('.', '-')}"
+    other = re.match(r"[^\s<\[]+", notice)
+    return other[0] if other else None
+
+
+def _kind(data: Json) -> EntryKind:
+    if data["type"] == "assistant":
+        return "reply"
+    if data["type"] == "user":
+        return _user_kind(data)
+    if data["type"] == "attachment":
+        is_sent = data.get("rendered") or as_dict(data.get("attachment")).get("type") in _SENT_ATTACHMENTS
+        return "input" if is_sent else "bookkeeping"
+    if data.get("subtype") == "local_command" and data.get("isDisplayOnly") is not True:
+        return "modelChange" if _opening(data).startswith(_MODEL_NOTICE) else "input"
+    return _SYSTEM_KINDS.get(as_text(data.get("subtype")), "bookkeeping")
+
+
+def _user_kind(data: Json) -> EntryKind:
+    if any(part.get("type") == "tool_result" for part in parts_of(data)):
+        return "toolResult"
+    if data.get("isMeta") is True or data.get("isCompactSummary") is True:
+        return "input"
+    if "turnPromptId" in data:
+        return "prompt"
+    opening = _opening(data)
+    if opening.startswith(_INTERRUPTION):
+        return "turnEnd"
+    if opening.startswith(_MODEL_NOTICE):
+        return "modelChange"
+    return "input" if opening.startswith(_LOCAL_COMMAND_OPENERS) else "prompt"
+
+
+def _opening(data: Json) -> str:
+    return next((as_text(part.get("text"))[:300] for part in parts_of(data)), "")

@@ -1,0 +1,142 @@
+"""Following one branch of one conversation backwards through its file.
+
+Parent links alone do not give the branch. The result of each parallel call hangs from its own call, so
+the links pass over rows that were sent. A jump is therefore a fork only if it leaves a turn or a
+response behind; otherwise the file's order holds.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from ctx_sidecar.core import limits
+from ctx_sidecar.core.entries import Fork
+from ctx_sidecar.core.loose import Json, as_name
+from ctx_sidecar.files.jsonl import JsonlFile, Row
+from ctx_sidecar.kernels.claude_code.rows import Node, as_node, preserved_by
+
+# Stands for the leaf of a conversation that was rewound to before its first row.
+START = "start"
+# Claude Code names this leaf while it cannot name the real one.
+_NO_LEAF = "00000000-0000-0000-0000-000000000000"
+# How far to look for a row that must be near if it was written at all.
+NEARBY_BYTES = 16 * limits.MIB
+
+
+class Link(NamedTuple):
+    node: Node
+    fork: Fork | None
+
+
+class Thread:
+    """The rows of one conversation. `owns` tells them from those of the others in the file."""
+
+    def __init__(self, file: JsonlFile, owns: Callable[[Json], bool]) -> None:
+        self.file, self.owns = file, owns
+
+    def nodes_before(self, end: int | None, start: int = 0, containing: bytes = b"") -> Iterator[Node]:
+        rows = self.file.backward(end, start, containing)
+        return filter(None, (as_node(row) for row in rows if self.owns(row.data)))
+
+    def branch(self, leaf_id: str | None = None) -> Iterator[Link]:
+        """The branch that ends at this leaf, or at the file's own, newest first."""
+        tip, chosen = self._tip()
+        if tip is None:
+            return
+        wanted = leaf_id or chosen or tip.id
+        if wanted == START:
+            start = Node(START, None, tip.at, "bookkeeping", Row(0, 0, {"type": "system"}))
+            yield Link(start, self._fork(None, tip))
+            return
+        leaf = tip if wanted == tip.id else self.find(wanted, tip.row.offset)
+        if leaf is None and leaf_id:
+            return
+        if leaf and not leaf_id:
+            leaf = self._past_compaction(leaf, tip.row.end)
+        moved = self._fork(leaf, tip) if leaf and self._leaves_behind(leaf, tip) else None
+        for node, fork in self.ancestors(leaf if leaf and (moved or leaf_id) else tip):
+            yield Link(node, moved or fork)
+            moved = None
+
+    def ancestors(self, leaf: Node) -> Iterator[Link]:
+        nodes = self.nodes_before(leaf.row.offset)
+        node: Node | None = leaf
+        while node:
+            previous = next(nodes, None)
+            parent, fork = self._parent(node, previous) if previous else (None, None)
+            yield Link(node, fork)
+            if parent and parent is not previous:
+                nodes = self.nodes_before(parent.row.offset)
+            node = parent
+
+    def find(self, uuid: str | None, end: int, start: int = 0) -> Node | None:
+        """The row with this id. One that is no part of the tree, such as progress, stands for its parent."""
+        while uuid:
+            rows = self.file.backward(end, start, uuid.encode(errors="replace"))
+            row = next((row for row in rows if row.data.get("uuid") == uuid and self.owns(row.data)), None)
+            if row is None:
+                break
+            if node := as_node(row):
+                return node
+            uuid, end = as_name(row.data.get("parentUuid")), row.offset
+        return None
+
+    def _tip(self) -> tuple[Node | None, str | None]:
+        """The last row of the tree, and the leaf that a later rewind names."""
+        chosen = None
+        for row in self.file.backward():
+            data = row.data
+            if not self.owns(data):
+                continue
+            if node := as_node(row):
+                return node, chosen
+            is_rewind = data.get("type") == "last-prompt" and data.get("explicit") is True
+            if is_rewind and not chosen and data.get("leafUuid") != _NO_LEAF:
+                chosen = as_name(data.get("leafUuid")) or START
+        return None, None
+
+    def _parent(self, node: Node, previous: Node) -> tuple[Node | None, Fork | None]:
+        if node.parent_id == previous.id or (node.parent_id is None and node.kind == "compaction"):
+            return previous, None
+        parent = None
+        if node.parent_id:
+            # Only what the user does can follow a rewind, so only that can hang from afar.
+            is_near = node.kind in ("reply", "toolResult", "compaction")
+            start = previous.row.offset - NEARBY_BYTES if is_near else 0
+            parent = self.find(node.parent_id, node.row.offset, start)
+            if parent is None:  # its line is damaged or was never written
+                return previous, None
+            parent = self._past_compaction(parent, node.row.offset)
+        if self._leaves_behind(parent, previous):
+            return parent, self._fork(parent, previous)
+        return previous, None
+
+    def _past_compaction(self, parent: Node, end: int) -> Node:
+        """A row that hangs from one that a compaction kept follows that compaction's summary."""
+        for boundary in self.nodes_before(end, parent.row.end, b'"compact_boundary"'):
+            anchor_id, kept = preserved_by(boundary)
+            if parent.id in kept:
+                return self.find(anchor_id, end, boundary.row.offset) or boundary
+        return parent
+
+    def _leaves_behind(self, parent: Node | None, last: Node) -> bool:
+        """Whether the rows after `parent`, up to `last`, are more than the rest of its own response."""
+        if parent and parent.row.offset == last.row.offset:
+            return False
+        response = None
+        for node in self.nodes_before(last.row.end):
+            if node.is_sequel:
+                if response is None and parent and node.row.offset <= parent.row.offset:
+                    return False
+            elif parent and node.row.offset <= parent.row.offset:
+                return response is not None and response != node.response
+            elif node.kind != "reply" or response not in (None, node.response):
+                return True
+            else:
+                response = node.response
+        return response is not None
+
+    def _fork(self, parent: Node | None, abandoned: Node) -> Fork:
+        """A rewind may name a reply and then go on from the bookkeeping after it: the key is the same."""
+        earlier = self.nodes_before(parent.row.end) if parent else iter(())
+        landing = next((node.id for node in earlier if node.is_message), START)
+        return Fork(f"{landing}<{abandoned.id}", abandoned.at)

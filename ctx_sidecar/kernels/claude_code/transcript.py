@@ -1,0 +1,50 @@
+"""One Claude Code conversation, read from its file."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from ctx_sidecar.core.entries import Entry, SessionInfo
+from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.core.prompt import Prompt
+from ctx_sidecar.files.jsonl import JsonlFile
+from ctx_sidecar.kernels.base import Transcript
+from ctx_sidecar.kernels.claude_code.identity import identify, inline_subagent_ids
+from ctx_sidecar.kernels.claude_code.thread import Thread
+from ctx_sidecar.kernels.claude_code.walk import walk
+
+
+class ClaudeTranscript(Transcript):
+    def __init__(self, info: SessionInfo, thread: Thread) -> None:
+        self.info, self.thread = info, thread
+
+    def files(self) -> list[Path]:
+        return [self.thread.file.path]
+
+    def inner_ids(self) -> list[str]:
+        return [] if self.info.parent_id else inline_subagent_ids(self.thread.file, self.info.id)
+
+    def walk(self, leaf_id: str | None = None) -> Iterator[Entry]:
+        return walk(self.thread, leaf_id)
+
+    def sent_with(self, entry: Entry) -> Prompt:
+        from ctx_sidecar.kernels.claude_code.prompts import sent_with
+
+        return sent_with(self.thread, entry)
+
+    def next_after(self, leaf: Entry) -> Prompt:
+        from ctx_sidecar.kernels.claude_code.prompts import next_after
+
+        return next_after(self.thread, leaf)
+
+    def close(self) -> None:
+        self.thread.file.close()
+
+
+def open_transcript(path: Path, session_id: str | None, problems: Problems) -> ClaudeTranscript | None:
+    file, identified = JsonlFile(path, problems), None
+    try:
+        identified = identify(file, session_id)
+    finally:
+        if identified is None:
+            file.close()
+    return ClaudeTranscript(*identified) if identified else None

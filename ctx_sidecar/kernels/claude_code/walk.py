@@ -1,0 +1,171 @@
+"""From the rows of a branch to its entries."""
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import NamedTuple
+
+from ctx_sidecar.core import limits
+from ctx_sidecar.core.entries import Entry, EntryKind, Outcome, Reply
+from ctx_sidecar.core.loose import as_dict, as_name, as_text, as_time
+from ctx_sidecar.files.jsonl import Row
+from ctx_sidecar.kernels.claude_code.rows import Node, chosen_model, parts_of
+from ctx_sidecar.kernels.claude_code.thread import Link, Thread
+from ctx_sidecar.providers.usage import read_usage
+
+_TURN_SOURCES = ("sdk", "repl_main_thread", "agent:")
+# A request is logged at once and the tree's rows a moment later, so it can stand before them.
+_LOGGED_EARLY_BYTES = limits.MIB // 4
+
+
+class Place(NamedTuple):
+    """An entry's handle."""
+
+    offset: int
+    prompt_id: str | None = None  # the id by which the status line and hooks name a turn
+    is_interruption: bool = False
+
+
+def walk(thread: Thread, leaf_id: str | None) -> Iterator[Entry]:
+    entries = _entries(thread, thread.branch(leaf_id))
+    recent: list[Entry] = []
+    for entry in entries:
+        recent.append(entry)
+        if entry.reply:
+            break
+    return chain(_with_open_request(thread, recent), entries)
+
+
+def newest_request(thread: Thread, end: int | None, start: int) -> Row | None:
+    """The last logged request of the conversation itself: not one for a title or a summary."""
+    for row in thread.file.backward(end, start, b'"api-request"'):
+        data = row.data
+        is_turn = as_text(data.get("querySource", "sdk")).startswith(_TURN_SOURCES)
+        if data.get("type") == "api-request" and is_turn and as_name(data.get("id")) and thread.owns(data):
+            return row
+    return None
+
+
+def _entries(thread: Thread, links: Iterator[Link]) -> Iterator[Entry]:
+    """A response's first row is its reply entry, so that no id goes away as more rows are written.
+
+    Its other rows follow as bookkeeping, and then the results that were written between them.
+    """
+    response: list[Link] = []
+    between: list[Link] = []  # met since the response's earliest row so far
+    interrupted = False
+    for link in links:
+        node = link.node
+        if response and node.kind == "reply" and _is_same_response(node, response[-1].node, between):
+            yield from map(_entry, between)
+            response, between = [*response, link], []
+            continue
+        if response and node.is_sequel and node.kind != "turnEnd":
+            between.append(link)
+            continue
+        if response:
+            yield from _response_entries(thread, response, interrupted)
+            yield from map(_entry, between)
+            response, between, interrupted = [], [], False
+        if node.kind == "reply":
+            response = [link]
+        else:
+            interrupted = node.is_interruption or (interrupted and not node.is_message)
+            yield _entry(link)
+    if response:
+        yield from _response_entries(thread, response, interrupted)
+        yield from map(_entry, between)
+
+
+def _is_same_response(node: Node, later: Node, between: list[Link]) -> bool:
+    if node.response != later.response:
+        return False
+    if not between or node.data.get("requestId") or node.data.get("requestRef"):
+        return True
+    # Some gateways give every response the same id.
+    usages = [read_usage(row.message.get("usage")) for row in (node, later)]
+    return len({usage.input for usage in usages if usage}) < 2
+
+
+def _entry(link: Link, kind: EntryKind | None = None) -> Entry:
+    node = link.node
+    model = chosen_model(node.data) if node.kind == "modelChange" else None
+    place = Place(node.row.offset, as_name(node.data.get("promptId")), node.is_interruption)
+    return Entry(node.id, kind or node.kind, node.at, model, fork=link.fork, handle=place)
+
+
+def _response_entries(thread: Thread, newest_first: list[Link], interrupted: bool) -> Iterator[Entry]:
+    *later, (first, fork) = newest_first
+    yield from (_entry(link, "bookkeeping") for link in later)
+    rows = [link.node for link in newest_first]
+    if first.is_synthetic:
+        model, reply = None, Reply("failed", request_id=_failed_request_id(thread, first))
+    else:
+        usages = (read_usage(row.message.get("usage"), "anthropic-messages") for row in rows)
+        model = as_name(rows[0].message.get("model")) or as_name(first.data.get("requestedModel"))
+        reply = Reply(
+            _outcome(rows, interrupted),
+            next(filter(None, usages), None),
+            as_name(first.message.get("id")),
+            as_name(first.data.get("requestRef")) or as_name(first.data.get("requestId")),
+        )
+    yield Entry(first.id, "reply", first.at, model, reply=reply, fork=fork, handle=Place(first.row.offset))
+
+
+def _outcome(newest_first: list[Node], interrupted: bool) -> Outcome:
+    """Old versions never give a stop reason, and new ones give none until the stream has ended."""
+    stop_reason = newest_first[0].message.get("stop_reason")
+    if interrupted and not stop_reason:
+        return "aborted"
+    kinds = [as_text(part.get("type")) for node in newest_first for part in parts_of(node.data)]
+    is_thinking = not stop_reason and kinds[:1] == ["thinking"]
+    return "toolUse" if "tool_use" in kinds or stop_reason == "pause_turn" or is_thinking else "complete"
+
+
+def _failed_request_id(thread: Thread, notice: Node) -> str | None:
+    """The notice of a failure does not name its request. That is the last one since the row before it."""
+    if notice.data.get("isApiErrorMessage") is not True:
+        return None
+    previous = next((node for node in thread.nodes_before(notice.row.offset) if node.is_message), None)
+    if previous is None:
+        return None
+    request = newest_request(thread, notice.row.offset, previous.row.offset - _LOGGED_EARLY_BYTES)
+    if request and previous.kind != "reply" and _was_sent_after(request, previous.at, previous.row.offset):
+        return as_name(request.data["id"])
+    return None
+
+
+def _with_open_request(thread: Thread, recent: list[Entry]) -> list[Entry]:
+    """Add the request that was logged after the last reply, which ends `recent`, if there is one."""
+    if not recent:
+        return recent
+    oldest = recent[-1]
+    request = newest_request(thread, None, oldest.handle.offset - _LOGGED_EARLY_BYTES)
+    if request is None or (oldest.reply and oldest.reply.request_id == request.data["id"]):
+        return recent
+    earlier = (n for n, entry in enumerate(recent) if _was_sent_after(request, entry.at, entry.handle.offset))
+    position = next(earlier, None)
+    if position is None or any(entry.fork for entry in recent[: position or 1] if _hides(entry, request)):
+        return recent
+    was_given_up = any(entry.kind == "prompt" or entry.handle.is_interruption for entry in recent[:position])
+    request_id = request.data["id"]
+    entry = Entry(
+        request_id,
+        "reply" if was_given_up else "request",
+        as_time(request.data.get("timestamp")) or recent[position].at,
+        as_name(as_dict(request.data.get("params")).get("model")),
+        reply=Reply("aborted", request_id=request_id) if was_given_up else None,
+        handle=Place(request.offset),
+    )
+    return [*recent[:position], entry, *recent[position:]]
+
+
+def _hides(entry: Entry, request: Row) -> bool:
+    """Whether the fork on this entry left the request behind on the other branch."""
+    assert entry.fork
+    is_landing = entry.at <= entry.fork.left_at
+    return is_landing or not _was_sent_after(request, entry.at, entry.handle.offset)
+
+
+def _was_sent_after(request: Row, at: float, offset: int) -> bool:
+    sent_at = as_time(request.data.get("timestamp"))
+    return sent_at > at if sent_at and at and sent_at != at else request.offset > offset
