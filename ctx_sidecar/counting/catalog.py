@@ -22,7 +22,8 @@ _UNITS = {"k": 1000, "m": 1_000_000}
 _CLAUDE_STANDARD_WINDOW = 200_000
 # From OpenAI's model pages: since GPT-5, this much of a listed window is reserved for the reply.
 _GPT_REPLY_RESERVE = 128_000
-_GPT_SMALLEST_SHARED_WINDOW = 400_000
+_GPT_STANDARD_WINDOW = 400_000
+_CHATGPT_PLANS = ("openai-codex", "chatgpt")
 # A model on the user's own machine has the window that its server was started with, and no price.
 _LOCAL_PROVIDERS = ("ollama", "lmstudio", "lm-studio", "llama.cpp", "llamacpp", "llama-cpp", "vllm")
 
@@ -46,10 +47,12 @@ class Catalog:
         if sized := _SIZED_VARIANT.fullmatch(variant or ""):
             size = int(sized[1]) * _UNITS[sized[2]]
         elif listed := self._listing(plain, provider).window:
-            size = _input_limit(read_name(plain), listed)
+            size = _input_limit(read_name(plain), provider, listed)
         return (size, "catalog") if size else None
 
-    def price(self, model: str, provider: str | None = None, input_tokens: int = 0) -> tuple[Price, Origin] | None:
+    def price(
+        self, model: str, provider: str | None = None, input_tokens: int = 0
+    ) -> tuple[Price, Origin] | None:
         """Today's list price for a request of that size."""
         plain = split_variant(model)[0]
         prices = self._settings.prices
@@ -91,9 +94,11 @@ class Catalog:
         return _Memo(table)
 
 
-def _input_limit(name: ModelName, listed: int) -> int | None:
+def _input_limit(name: ModelName, provider: str | None, listed: int) -> int | None:
     if name.maker == "anthropic" and listed > _CLAUDE_STANDARD_WINDOW:
         return None  # kernels run these with 200,000 tokens or with more, by plan and by setting
-    if name.maker == "openai" and name.version >= (5, 0) and listed >= _GPT_SMALLEST_SHARED_WINDOW:
-        return listed - _GPT_REPLY_RESERVE
-    return listed
+    if name.maker != "openai" or name.version < (5, 0) or listed < _GPT_STANDARD_WINDOW:
+        return listed
+    if listed > _GPT_STANDARD_WINDOW and provider in _CHATGPT_PLANS:
+        return None  # the long window is the API's; a plan may have either
+    return listed - _GPT_REPLY_RESERVE

@@ -11,7 +11,7 @@ from ctx_sidecar.core.settings import Settings
 from ctx_sidecar.counting.cache import CountCache
 from ctx_sidecar.counting.families import family_of
 from ctx_sidecar.counting.families.base import Family
-from ctx_sidecar.counting.names import setting_for
+from ctx_sidecar.counting.names import setting_for, split_variant
 from ctx_sidecar.counting.tokenizers import Tokenizer, TokenizerError, tokenizer_file
 
 Progress = Callable[[int, int], None]
@@ -25,7 +25,11 @@ class Counter:
         self._cache = CountCache(cache_folder)
 
     def measure(
-        self, prompt: Prompt, model: str | None, progress: Progress | None = None, problems: Problems | None = None
+        self,
+        prompt: Prompt,
+        model: str | None,
+        progress: Progress | None = None,
+        problems: Problems | None = None,
     ) -> Measurement:
         """Count each block, and the framing around them.
 
@@ -33,7 +37,7 @@ class Counter:
         cancel; what was counted until then is kept.
         """
         family = family_of(model or "", prompt)
-        if path := setting_for(self._settings.tokenizers, model or ""):
+        if path := setting_for(self._settings.tokenizers, split_variant(model or "")[0]):
             try:
                 return self._measure(family, tokenizer_file(path), "tokenizer", progress)
             except TokenizerError as error:
@@ -47,7 +51,7 @@ class Counter:
         self, family: Family, tokenizer: Tokenizer, precision: Precision, progress: Progress | None
     ) -> Measurement:
         blocks = family.prompt.blocks
-        dropped = family.dropped_thinking()
+        dropped = family.dropped()
         seen = {index: block for index, block in enumerate(blocks) if index not in dropped}
         texts = {index: family.render(block) for index, block in seen.items() if _is_text(block)}
         framing = list(family.framing(list(seen.values()))) if seen else []
@@ -79,7 +83,9 @@ class Counter:
         known |= self._count({d: piece for d, piece in slices.items() if d not in known}, tokenizer, progress)
         return {text: sum(known[digest] for digest in parts) for text, parts in digests.items()}
 
-    def _count(self, slices: dict[bytes, str], tokenizer: Tokenizer, progress: Progress | None) -> dict[bytes, int]:
+    def _count(
+        self, slices: dict[bytes, str], tokenizer: Tokenizer, progress: Progress | None
+    ) -> dict[bytes, int]:
         counts: dict[bytes, int] = {}
         done, total = 0, sum(map(len, slices.values()))
         next_report = 0

@@ -17,6 +17,7 @@ UNVERSIONED: Version = (999, 0)
 _VARIANT = re.compile(r"\[(\w+)\]$")
 # "us.anthropic.", "ft:", "openai:", "anthropic--", "databricks-"
 _PREFIXES = re.compile(r"^(?:[a-z-]+[.:]|(?:anthropic|openai|azure|google|databricks)-+)+(?=[a-z])")
+_RELEASE = re.compile(r"[-@]20\d\d-?\d\d-?\d\d(?:-v\d+(?::\d+)?)?$")
 _VERSION = re.compile(r"-(\d{1,2})(?:[-.](\d{1,2})(?![\dk]))?(?![\db])")
 _CLAUDE = re.compile(r"claude|(?:opus|sonnet|haiku)(?:plan)?(?:$|-\d)")
 _CLAUDE_LINE = re.compile("opus|sonnet|haiku")
@@ -42,13 +43,15 @@ def split_variant(model: str) -> tuple[str, str | None]:
 
 
 def setting_for(table: Mapping[str, _Value], model: str, provider: str | None = None) -> _Value | None:
-    """A setting may name a model with its provider or without."""
-    names = [*([f"{provider}/{model}"] if provider else []), model, model.rpartition("/")[2], bare_name(model)]
+    """A setting may name a model with its provider and release date, or without."""
+    bare, variant = bare_name(model), model.removeprefix(split_variant(model)[0])
+    names = [f"{provider}/{model}"] if provider else []
+    names += [model, model.rpartition("/")[2], bare + variant, _RELEASE.sub("", bare) + variant]
     if exact := next((name for name in names if name in table), None):
         return table[exact]
-    # The model's own name goes first, so that a catch-all pattern does not hide a closer one.
-    matches = (for_model(table, name) for name in (model, *names))
-    return next((match for match in matches if match is not None), None)
+    keys = {key: key for key in table}
+    patterns = [pattern for name in names if (pattern := for_model(keys, name))]
+    return table[max(patterns, key=len)] if patterns else None
 
 
 def read_name(model: str) -> ModelName:

@@ -70,11 +70,15 @@ def _candidates(table: list[Json], model: str, provider: str) -> Iterator[tuple[
     """The provider's own entry comes first, and then that of the model's maker."""
     bare = bare_name(model)
     sellers = [each for each in table if each["id"] == provider]
-    sellers = sellers or [each for each in table if provider and _matches(each.get("provider_match"), provider)]
+    sellers = sellers or [
+        each for each in table if provider and _matches(each.get("provider_match"), provider)
+    ]
     for seller in sellers[:1]:
         yield from ((seller, name) for name in dict.fromkeys((model, bare)))
     # Vertex AI puts a release's date after an at sign.
-    yield from ((maker, bare.replace("@", "-")) for maker in table if _matches(maker.get("model_match"), bare))
+    yield from (
+        (maker, bare.replace("@", "-")) for maker in table if _matches(maker.get("model_match"), bare)
+    )
 
 
 def _matches(clause: Json | None, name: str) -> bool:

@@ -134,7 +134,13 @@ class Weights(NamedTuple):
 
 _CLASSES = [
     characters.encode()
-    for characters in (string.ascii_lowercase, string.ascii_uppercase, string.digits, string.punctuation, "\n")
+    for characters in (
+        string.ascii_lowercase,
+        string.ascii_uppercase,
+        string.digits,
+        string.punctuation,
+        "\n",
+    )
 ]
 
 
@@ -153,7 +159,10 @@ class Estimate(Tokenizer):
         self._weights = weights
 
     def count(self, text: str) -> int:
-        return max(round(sum(w * n for w, n in zip(self._weights, features(text), strict=True))), 1)
+        found = features(text)
+        weighed = sum(weight * amount for weight, amount in zip(self._weights, found, strict=True))
+        # Some weights are negative, and a text of little else must not come to nothing.
+        return round(max(weighed, found[0] * 0.75))
 
 
 def features(text: str) -> list[int]:

@@ -84,7 +84,7 @@ def _is_spelled_out(tool: Json) -> bool:
 
 def _function(tool: Json, namespace: str | None, place: Json) -> Block:
     name = qualified(as_name(tool.get("name")) or as_name(tool.get("type")) or "unnamed tool", namespace)
-    schema = next((tool[key] for key in _SCHEMA_KEYS if tool.get(key) is not None), {})
+    schema: object = next((tool[key] for key in _SCHEMA_KEYS if tool.get(key) is not None), {})
     description = as_text(tool.get("description"))
     if examples := tool.get("input_examples"):
         description += "\n" + compact_json(examples)

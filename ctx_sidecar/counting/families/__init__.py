@@ -7,7 +7,12 @@ from ctx_sidecar.counting.families.gemini import Gemini
 from ctx_sidecar.counting.families.gpt import Gpt
 from ctx_sidecar.counting.names import Maker, read_name
 
-_FAMILIES: dict[Maker | None, type[Family]] = {"anthropic": Claude, "google": Gemini, "openai": Gpt, None: Family}
+_FAMILIES: dict[Maker | None, type[Family]] = {
+    "anthropic": Claude,
+    "google": Gemini,
+    "openai": Gpt,
+    None: Family,
+}
 
 
 def family_of(model: str, prompt: Prompt) -> Family:

@@ -24,6 +24,7 @@ _PER_MESSAGE = 5
 _REPLY_OPENING = 4
 _PER_CALL = 12
 _PER_RESULT = 9
+_DEEPEST_SCHEMA = 30
 
 
 class Family:
@@ -62,8 +63,8 @@ class Family:
             yield from (_PER_CALL, call.tool or "")
         yield _PER_RESULT * len(distinct(blocks, "toolResult"))
 
-    def dropped_thinking(self) -> set[int]:
-        """The positions of thinking that is sent, but that the provider removes."""
+    def dropped(self) -> set[int]:
+        """The positions of the blocks that are sent, but that the provider leaves out of the prompt."""
         turns, blocks = self.thinking_turns(), self.prompt.blocks
         if turns is None:
             return set()
@@ -103,6 +104,21 @@ def as_tool(block: Block) -> Json | None:
 
 def spaced_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
+
+
+def pruned(schema: object, keywords: tuple[str, ...], depth: int = 0) -> object:
+    """A JSON schema without these keywords, though with any property that has such a name."""
+    if isinstance(schema, list) and depth < _DEEPEST_SCHEMA:
+        return [pruned(item, keywords, depth + 1) for item in schema]
+    if not isinstance(schema, dict) or depth >= _DEEPEST_SCHEMA:
+        return schema
+    return {
+        key: {name: pruned(field, keywords, depth + 1) for name, field in as_dict(value).items()}
+        if key == "properties"
+        else pruned(value, keywords, depth + 1)
+        for key, value in schema.items()
+        if key not in keywords
+    }
 
 
 def distinct(blocks: list[Block], kind: Kind) -> list[Block]:

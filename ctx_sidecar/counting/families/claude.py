@@ -29,8 +29,8 @@ class Generation(NamedTuple):
     image_tokens: int
 
 
-_EARLIER = Weights(1.18)
-_LATER = Weights(1.43)
+_EARLIER = Weights(1.349, -0.078, 0.013, -0.205, 0.072, -0.069, -0.003)
+_LATER = Weights(1.348, 0.013, 0.593, -0.244, 0.262, -0.504, 0.014)
 
 # Tokenizers and frames are ctok's. Image limits are from Anthropic's vision guide.
 _GENERATIONS = {
@@ -43,7 +43,6 @@ _FIRST_UNKNOWN = (6, 0)
 # The hidden prompt that comes with tools: when the model may choose, and when it must call one.
 # From the pricing table in Anthropic's tool use guide.
 _TOOL_PROMPTS = {
-    (3, 0): (264, 340),
     (3, 5): (346, 313),
     (4, 0): (313, 315),
     (4, 5): (496, 588),
@@ -58,13 +57,14 @@ _KEEPS_THINKING = {"opus": (4, 5), "sonnet": (4, 6)}
 _ALL_KEEP_THINKING = (5, 0)
 
 # Fitted to recorded requests.
-_PER_TURN = 3
-_PER_TOOL = 0
+_PER_EXCHANGE = 6
+_PER_TOOL = 2
+_PER_TOOL_WITH_PARAMETERS = 7
 _PER_CALL = 30
 _PER_ARGUMENT = 11
 _PER_RESULT = 13
 _THINKING_PROMPT = 29
-_OUTPUT_FORMAT_PROMPT = 130
+_OUTPUT_FORMAT_PROMPT = 128
 
 
 class Claude(Family):
@@ -109,9 +109,11 @@ class Claude(Family):
         yield since(_GENERATIONS, self.name.version).frame
         # Neighbouring messages of one side become one turn, and results are the user's.
         turns = groupby(block.role == "assistant" for block in blocks if block.role != "system")
-        yield _PER_TURN * max(sum(1 for _ in turns) - 1, 0)
+        # The frame holds the first of the user's turns and the opening of the reply.
+        yield _PER_EXCHANGE * max(sum(not is_reply for is_reply, _ in turns) - 1, 0)
         if tools := distinct(blocks, "definition"):
-            yield since(_TOOL_PROMPTS, self.name.version)[self._must_call_a_tool()] + _PER_TOOL * len(tools)
+            yield since(_TOOL_PROMPTS, self.name.version)[self._must_call_a_tool()]
+            yield from (_PER_TOOL_WITH_PARAMETERS if _has_parameters(tool) else _PER_TOOL for tool in tools)
         for call in distinct(blocks, "toolCall"):
             yield from (_PER_CALL + _PER_ARGUMENT * len(as_dict(call.data)), call.tool or "")
         yield _PER_RESULT * len(distinct(blocks, "toolResult"))
@@ -123,6 +125,10 @@ class Claude(Family):
     def _must_call_a_tool(self) -> bool:
         choice = self.option("tool_choice", "type") or self.option("tool_choice")
         return choice in ("any", "tool", "required", "function")
+
+
+def _has_parameters(definition: Block) -> bool:
+    return bool(as_dict(as_dict(definition.data).get("parameters")).get("properties"))
 
 
 @cache

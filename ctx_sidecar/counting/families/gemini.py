@@ -1,7 +1,103 @@
-"""Google's models."""
+"""Google's models. Their tokenizer is a download, so every count is an estimate."""
 
-from ctx_sidecar.counting.families.base import Family
+from collections.abc import Iterator
+from itertools import groupby, takewhile
+
+from ctx_sidecar.core.loose import as_count, as_dict, compact_json
+from ctx_sidecar.core.prompt import Block, Image
+from ctx_sidecar.counting.families.base import (
+    Family,
+    Framing,
+    as_object,
+    as_tool,
+    distinct,
+    is_output_format,
+    patches,
+    pruned,
+)
+from ctx_sidecar.counting.tokenizers import Estimate, Tokenizer, Weights
+
+# Fitted to the Gemma vocabulary.
+_ESTIMATE = Estimate(
+    "estimate for Gemini from o200k_base", Weights(0.749, 0.047, 0.08, 0.626, 0.291, 0.678, 0.048)
+)
+
+# Fitted to recorded requests. Earlier models are charged for a request's words alone, with no structure.
+_STRUCTURED_SINCE = (2, 5)
+_PER_MESSAGE = 1
+_PER_TOOL = 1
+_PER_CALL = 5
+_PER_RESULT = 9
+# Thought signatures of the current turn are charged for, in proportion to their length past a header.
+_SIGNATURES_SINCE = (3, 0)
+_SIGNATURE_HEADER = 150
+_SIGNATURE_CHARACTERS_PER_TOKEN = 4.8
+
+_UNUSED_KEYWORDS = ("additionalProperties", "title", "$schema")
+_DEEPEST = 60
+
+# From Google's guides to image understanding and media resolution.
+_FIXED_IMAGES_SINCE = (3, 0)
+_BY_RESOLUTION = {"low": 280, "medium": 560, "high": 1120, "ultra_high": 2240}
+_PER_TILE = 258
+_TILE_SIDE = 768
 
 
 class Gemini(Family):
-    pass
+    image_label = "Google's image formula"
+
+    def tokenizer(self) -> Tokenizer:
+        return _ESTIMATE
+
+    def dropped(self) -> set[int]:
+        """The reply's schema constrains decoding, and recorded requests were not charged for it."""
+        return {index for index, block in enumerate(self.prompt.blocks) if is_output_format(block)}
+
+    def render(self, block: Block) -> str:
+        if tool := as_tool(block):
+            parameters = pruned(tool["parameters"], _UNUSED_KEYWORDS)
+            if self.name.version < _STRUCTURED_SINCE:
+                return " ".join(_words([tool["name"], tool["description"], parameters]))
+            return _unquoted(tool | {"parameters": parameters})
+        if block.kind == "toolCall" and (arguments := as_object(block)):
+            return _unquoted(arguments)
+        return block.text
+
+    def image_tokens(self, image: Image) -> int | None:
+        if self.name.version >= _FIXED_IMAGES_SINCE:
+            return _BY_RESOLUTION.get(image.detail or "", _BY_RESOLUTION["high"])
+        if not image.width or not image.height:
+            return None
+        return _PER_TILE * patches(image.width, image.height, _TILE_SIDE)
+
+    def framing(self, blocks: list[Block]) -> Framing:
+        calls, results = distinct(blocks, "toolCall"), distinct(blocks, "toolResult")
+        yield from (block.tool or "" for block in calls + results)
+        if self.name.version >= _STRUCTURED_SINCE:
+            messages = groupby(block.message for block in blocks if block.kind != "definition")
+            yield _PER_MESSAGE * sum(1 for _ in messages) + _PER_TOOL * len(distinct(blocks, "definition"))
+            yield _PER_CALL * len(calls) + _PER_RESULT * len(results)
+        if self.name.version >= _SIGNATURES_SINCE:
+            yield from map(_signature_charge, takewhile(lambda block: block.role != "user", reversed(blocks)))
+
+
+def _signature_charge(block: Block) -> int:
+    length = as_count(as_dict(block.data).get("signatureLength")) if block.kind == "thinking" else 0
+    return round(max(length - _SIGNATURE_HEADER, 0) / _SIGNATURE_CHARACTERS_PER_TOKEN)
+
+
+def _unquoted(value: object, depth: int = 0) -> str:
+    """JSON with bare keys and no escapes, the form in which Google's open models read tools."""
+    if isinstance(value, dict) and depth < _DEEPEST:
+        return "{" + ",".join(f"{key}:{_unquoted(field, depth + 1)}" for key, field in value.items()) + "}"
+    if isinstance(value, list) and depth < _DEEPEST:
+        return "[" + ",".join(_unquoted(item, depth + 1) for item in value) + "]"
+    return f'"{value}"' if isinstance(value, str) else compact_json(value)
+
+
+def _words(value: object, depth: int = 0) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list) and depth < _DEEPEST:
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _words(item, depth + 1)

@@ -14,7 +14,9 @@ def declaration(tool: Json) -> str:
     comment = _comment(tool["description"])
     if "definition" in schema and schema.get("type") == "grammar":
         return f"{comment}type {tool['name']} = (FREEFORM) => any;\n{schema['definition']}\n\n"
-    argument = f"_: {_Schema(schema).type_of(schema, 0)}" if schema.get("properties") else ""
+    argument = ""
+    if schema.get("properties"):
+        argument = f"_: {_comment(schema.get('description'))}{_Schema(schema).type_of(schema, 0)}"
     return f"{comment}type {tool['name']} = ({argument}) => any;\n\n"
 
 
@@ -51,9 +53,12 @@ class _Schema:
             mark = "" if name in required else "?"
             default = f" // default: {compact_json(field['default'])}" if "default" in field else ""
             comment = _comment(field.get("description"))
-            lines.append(f"{comment}{name}{mark}: {self.type_of(field, depth + 1)},{default}\n")
-        return "{\n" + "".join(lines) + "}"
+            lines.append(f"{comment}{name}{mark}: {self.type_of(field, depth + 1)},{default}")
+        if any("//" in line for line in lines):
+            return "{\n" + "\n".join(lines) + "\n}"
+        return "{ " + " ".join(lines).removesuffix(",") + " }"
 
 
 def _comment(description: object) -> str:
-    return "".join(f"// {line}\n" for line in as_text(description).splitlines())
+    lines = (line.strip() for line in as_text(description).splitlines())
+    return "".join(f"// {line}\n" for line in lines if line)
