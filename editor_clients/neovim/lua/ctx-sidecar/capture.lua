@@ -1,0 +1,25 @@
+-- Runs `ctx-sidecar setup` for a kernel, once the user has seen what it would change.
+local message = require("ctx-sidecar.message")
+local server = require("ctx-sidecar.server")
+
+local M = {}
+
+---@param kernel string
+function M.offer(kernel)
+  server.ask("context/setup", { kernel = kernel, dryRun = true }, function(plan)
+    if #plan.changes == 0 then
+      return message.show(("Capture is already set up for %s."):format(kernel))
+    end
+    local question = { ("Set up capture for %s? This changes:"):format(kernel) }
+    for _, change in ipairs(plan.changes) do
+      table.insert(question, message.one_line(("  %s: %s"):format(change.path, change.summary)))
+    end
+    if vim.fn.confirm(table.concat(question, "\n"), "&Yes\n&No", 2) == 1 then
+      server.ask("context/setup", { kernel = kernel }, function()
+        message.show(("Capture is set up. Restart %s to use it."):format(kernel))
+      end)
+    end
+  end)
+end
+
+return M

@@ -1,0 +1,42 @@
+local M = {}
+
+---@type table<string, vim.api.keyset.highlight>
+local groups = {
+  Warning = { link = "DiagnosticWarn" },
+  Critical = { link = "DiagnosticError" },
+  Heading = { link = "Title" },
+  Muted = { link = "Comment" },
+  Action = { link = "Underlined" },
+  Plot = { link = "DiagnosticInfo" },
+  SystemPrompt = { link = "DiagnosticHint" },
+  Tools = { link = "DiagnosticInfo" },
+  Conversation = { link = "DiagnosticOk" },
+  Connectors = { link = "DiagnosticWarn" },
+  Skills = { fg = "#b877db", ctermfg = 13 },
+  Unattributed = { link = "Comment" },
+  Free = { link = "NonText" },
+}
+
+local function set_defaults()
+  for name, definition in pairs(groups) do
+    vim.api.nvim_set_hl(0, "CtxSidecar" .. name, vim.tbl_extend("force", definition, { default = true }))
+  end
+end
+
+function M.define()
+  set_defaults()
+  vim.api.nvim_create_autocmd("ColorScheme", {
+    group = vim.api.nvim_create_augroup("ctx-sidecar.highlights", {}),
+    callback = set_defaults,
+  })
+end
+
+---The group for a segment of the bar, also for one that a newer server has added.
+---@param id string
+---@return string
+function M.of_segment(id)
+  local name = id:gsub("^%l", string.upper)
+  return "CtxSidecar" .. (groups[name] and name or "Muted")
+end
+
+return M

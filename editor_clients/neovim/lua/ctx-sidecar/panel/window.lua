@@ -1,0 +1,69 @@
+-- Read-only windows for the panel and for a part's text.
+local config = require("ctx-sidecar.config")
+
+local M = {}
+
+---@return vim.api.keyset.win_config
+local function centred()
+  local rows = vim.o.lines - vim.o.cmdheight - 1
+  local width = math.max(1, math.min(config.options.width, vim.o.columns - 2))
+  local height = math.max(1, math.min(math.floor(rows * 0.9), rows - 2))
+  local row, col = math.floor((rows - height - 2) / 2), math.floor((vim.o.columns - width - 2) / 2)
+  return { relative = "editor", width = width, height = height, row = row, col = col }
+end
+
+---Open and enter a window on a scratch buffer, which `q` closes.
+---@param title string
+---@param hints string
+---@param position "float"|"right"
+---@return integer buf
+---@return integer win
+function M.open(title, hints, position)
+  local buf = vim.api.nvim_create_buf(false, true)
+  local options = { bufhidden = "wipe", modeline = false, modifiable = false, undolevels = -1 }
+  for name, value in pairs(options) do
+    vim.bo[buf][name] = value
+  end
+  vim.keymap.set("n", "q", "<Cmd>close<CR>", { buffer = buf, desc = "Close", nowait = true })
+
+  local layout ---@type vim.api.keyset.win_config
+  if position == "right" then
+    layout =
+      { split = "right", win = -1, width = math.min(config.options.width, math.floor(vim.o.columns / 2)) }
+  else
+    layout = centred()
+    layout.border = (vim.o.winborder == "" or vim.o.winborder == "none") and "rounded" or nil
+    layout.title, layout.footer, layout.footer_pos = (" %s "):format(title), (" %s "):format(hints), "center"
+    vim.api.nvim_create_autocmd("VimResized", {
+      callback = function()
+        local win = vim.fn.win_findbuf(buf)[1]
+        return not win or vim.api.nvim_win_set_config(win, centred())
+      end,
+    })
+  end
+  layout.style = "minimal"
+  local win = vim.api.nvim_open_win(buf, true, layout)
+  for name, value in pairs({ wrap = true, linebreak = true, winfixbuf = true, foldenable = false }) do
+    vim.wo[win][0][name] = value
+  end
+  return buf, win
+end
+
+---@param buf integer
+---@param lines string[]
+function M.fill(buf, lines)
+  vim.bo[buf].modifiable = true
+  vim.api.nvim_buf_set_lines(buf, 0, -1, false, lines)
+  vim.bo[buf].modifiable = false
+end
+
+---The buffer gets no name and no filetype, so nothing in the text can set an option or start a plugin.
+---@param title string
+---@param text string
+function M.show_text(title, text)
+  local buf = M.open(title, "q back", "float")
+  M.fill(buf, vim.split(text, "\r?\n"))
+  vim.bo[buf].readonly = true
+end
+
+return M
