@@ -1,0 +1,24 @@
+import type { ServerState } from "./connection";
+
+export interface Absence {
+  text: string;
+  detail: string;
+}
+
+export const INSTALL_HINT =
+  "To install it, run “uv tool install .” or “pipx install .” in a checkout of ctx-sidecar.";
+
+/** What to show in place of a figure. These are the few words that the server cannot supply. */
+export const ABSENCE: Record<ServerState, Absence> = {
+  starting: { text: "context: starting", detail: "The ctx-sidecar server is starting." },
+  running: { text: "context: reading", detail: "Reading the session…" },
+  restarting: {
+    text: "context: restarting",
+    detail: "The ctx-sidecar server ended, and is being restarted.",
+  },
+  missing: { text: "context: no server", detail: `The ctx-sidecar server was not found. ${INSTALL_HINT}` },
+  failed: {
+    text: "context: server stopped",
+    detail: "The ctx-sidecar server keeps ending. Its log may say why.",
+  },
+};

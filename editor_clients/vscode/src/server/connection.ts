@@ -1,0 +1,21 @@
+import type { CancellationToken, Event } from "vscode-jsonrpc/node";
+import type { Change, Methods } from "../protocol";
+
+export type ServerState = "starting" | "running" | "restarting" | "missing" | "failed";
+
+export interface RequestOptions {
+  cancellation?: CancellationToken;
+  onProgress?: (message: string) => void;
+}
+
+/** What the rest of the client needs from the server. It is free of `vscode`, so its users can be unit-tested. */
+export interface Connection {
+  readonly state: ServerState;
+  readonly onState: Event<void>;
+  readonly onChange: Event<Change>;
+  request<M extends keyof Methods>(
+    method: M,
+    params: Methods[M][0],
+    options?: RequestOptions,
+  ): Promise<Methods[M][1]>;
+}

@@ -1,0 +1,72 @@
+import { setImmediate } from "node:timers/promises";
+import { Emitter } from "vscode-jsonrpc/node";
+import type { Change, Identity, Methods, Usage } from "../src/protocol";
+import type { Connection, RequestOptions, ServerState } from "../src/server/connection";
+
+interface Asked {
+  method: string;
+  params: object;
+  options?: RequestOptions;
+  answer(result: unknown): Promise<void>;
+  refuse(message: string): Promise<void>;
+}
+
+/** A server whose answers the test gives by hand, in any order. */
+export class ScriptedConnection implements Connection {
+  state: ServerState = "running";
+  private readonly stateChanged = new Emitter<void>();
+  private readonly changed = new Emitter<Change>();
+  readonly onState = this.stateChanged.event;
+  readonly onChange = this.changed.event;
+  private readonly requests: Asked[] = [];
+
+  request<M extends keyof Methods>(
+    method: M,
+    params: object,
+    options?: RequestOptions,
+  ): Promise<Methods[M][1]> {
+    return new Promise((resolve, reject) => {
+      const answer = (result: unknown) => setImmediate(resolve(result as Methods[M][1]));
+      const refuse = (message: string) => setImmediate(reject(new Error(message)));
+      this.requests.push({ method, params, options, answer, refuse });
+    });
+  }
+
+  all(method: keyof Methods): Asked[] {
+    return this.requests.filter((asked) => asked.method === method);
+  }
+
+  last(method: keyof Methods): Asked {
+    const asked = this.all(method).at(-1);
+    if (!asked) throw new Error(`${method} was never asked`);
+    return asked;
+  }
+
+  accept(first: Usage, subscriptionId = "1"): Promise<void> {
+    return this.last("context/subscribe").answer({ subscriptionId, usage: first });
+  }
+
+  push(next: Usage, subscriptionId = "1"): void {
+    this.changed.fire({ subscriptionId, usage: next });
+  }
+
+  become(state: ServerState): void {
+    this.state = state;
+    this.stateChanged.fire();
+  }
+}
+
+export function identity(changes: Partial<Identity> = {}): Identity {
+  return { kernel: "pi", sessionId: "s1", model: "gpt-4o", branchId: "b1", ...changes };
+}
+
+export function usage(used: number, changes: Partial<Usage> = {}): Usage {
+  return {
+    identity: identity(),
+    activity: "idle",
+    sample: { used, requestId: `r${used}`, sampledAt: "2026-01-01T00:00:00Z" },
+    otherActive: [],
+    display: { text: `pi ${used} tokens`, tooltip: "", level: "ok" },
+    ...changes,
+  };
+}

@@ -1,0 +1,55 @@
+import { useEffect, useRef } from "preact/hooks";
+import type { PanelQuery } from "../src/protocol";
+import { send } from "./host";
+
+const TYPING_PAUSE_MS = 300;
+const GROUPINGS = [
+  ["category", "By category"],
+  ["kind", "By kind"],
+] as const;
+
+export function Toolbar({ query }: { query: PanelQuery }) {
+  return (
+    <div class="toolbar">
+      {GROUPINGS.map(([by, label]) => (
+        <button
+          type="button"
+          class="tab"
+          key={by}
+          aria-pressed={query.by === by}
+          onClick={() => send({ type: "query", change: { by } })}
+        >
+          {label}
+        </button>
+      ))}
+      <Filter filter={query.filter} />
+    </div>
+  );
+}
+
+function Filter({ filter }: { filter: string }) {
+  const input = useRef<HTMLInputElement>(null);
+  const timer = useRef<number>();
+
+  // While the reader types, the extension's copy of the text lags behind and must not replace it.
+  useEffect(() => {
+    const isTyping = document.hasFocus() && document.activeElement === input.current;
+    if (input.current && !isTyping) input.current.value = filter;
+  }, [filter]);
+
+  function askAfterPause(text: string) {
+    clearTimeout(timer.current);
+    timer.current = setTimeout(() => send({ type: "query", change: { filter: text } }), TYPING_PAUSE_MS);
+  }
+
+  return (
+    <input
+      ref={input}
+      type="search"
+      aria-label="Filter"
+      placeholder="Filter by name or text"
+      spellcheck={false}
+      onInput={(event) => askAfterPause(event.currentTarget.value)}
+    />
+  );
+}
