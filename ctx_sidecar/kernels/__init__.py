@@ -8,6 +8,7 @@ from ctx_sidecar.kernels.base import Kernel
 _MODULES = {
     "pi": "pi_family.pi",  # before omp: a file that shows neither dialect is pi's
     "omp": "pi_family.omp",
+    "claude-code": "claude_code",
     "codex": "codex",
 }
 NAMES = tuple(_MODULES)

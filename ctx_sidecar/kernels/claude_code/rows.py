@@ -104,12 +104,20 @@ def parts_of(data: Json) -> list[Json]:
     return [{"type": "text", "text": content}] if isinstance(content, str) else as_dicts(content)
 
 
-def preserved_by(boundary: Node) -> tuple[str | None, list[str]]:
-    """The earlier rows that a compaction kept, and the row after which they are now sent."""
+class Preserved(NamedTuple):
+    """The earlier rows that a compaction kept."""
+
+    anchor_id: str | None  # the row after which they are now sent
+    ids: list[str]  # oldest first
+    ends_only: bool  # `ids` names just the first and the last
+
+
+def preserved_by(boundary: Node) -> Preserved:
     metadata = as_dict(boundary.data.get("compactMetadata"))
     listed, segment = as_dict(metadata.get("preservedMessages")), as_dict(metadata.get("preservedSegment"))
-    uuids = as_list(listed.get("uuids")) or [segment.get("headUuid"), segment.get("tailUuid")]
-    return as_name(listed.get("anchorUuid") or segment.get("anchorUuid")), list(filter(as_name, uuids))
+    uuids = as_list(listed.get("uuids"))
+    ids = list(filter(as_name, uuids or [segment.get("headUuid"), segment.get("tailUuid")]))
+    return Preserved(as_name(listed.get("anchorUuid") or segment.get("anchorUuid")), ids, not uuids)
 
 
 def chosen_model(data: Json) -> str | None:

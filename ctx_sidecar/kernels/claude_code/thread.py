@@ -113,9 +113,9 @@ class Thread:
     def _past_compaction(self, parent: Node, end: int) -> Node:
         """A row that hangs from one that a compaction kept follows that compaction's summary."""
         for boundary in self.nodes_before(end, parent.row.end, b'"compact_boundary"'):
-            anchor_id, kept = preserved_by(boundary)
-            if parent.id in kept:
-                return self.find(anchor_id, end, boundary.row.offset) or boundary
+            preserved = preserved_by(boundary)
+            if parent.id in preserved.ids:
+                return self.find(preserved.anchor_id, end, boundary.row.offset) or boundary
         return parent
 
     def _leaves_behind(self, parent: Node | None, last: Node) -> bool:

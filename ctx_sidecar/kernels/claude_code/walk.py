@@ -45,35 +45,37 @@ def newest_request(thread: Thread, end: int | None, start: int) -> Row | None:
     return None
 
 
-def _entries(thread: Thread, links: Iterator[Link]) -> Iterator[Entry]:
-    """A response's first row is its reply entry, so that no id goes away as more rows are written.
+def by_response(links: Iterator[Link]) -> Iterator[list[Link]]:
+    """The rows of each response together, and every other row alone. All is newest first.
 
-    Its other rows follow as bookkeeping, and then the results that were written between them.
+    Results that were written between a response's rows follow the whole response, as they do on the wire.
     """
     response: list[Link] = []
     between: list[Link] = []  # met since the response's earliest row so far
-    interrupted = False
     for link in links:
         node = link.node
         if response and node.kind == "reply" and _is_same_response(node, response[-1].node, between):
-            yield from map(_entry, between)
+            yield from ([passed] for passed in between)
             response, between = [*response, link], []
-            continue
-        if response and node.is_sequel and node.kind != "turnEnd":
+        elif response and node.is_sequel and node.kind != "turnEnd":
             between.append(link)
-            continue
-        if response:
-            yield from _response_entries(thread, response, interrupted)
-            yield from map(_entry, between)
-            response, between, interrupted = [], [], False
-        if node.kind == "reply":
-            response = [link]
         else:
-            interrupted = node.is_interruption or (interrupted and not node.is_message)
-            yield _entry(link)
-    if response:
-        yield from _response_entries(thread, response, interrupted)
-        yield from map(_entry, between)
+            yield from filter(None, [response, *([passed] for passed in between)])
+            response, between = [link] if node.kind == "reply" else [], []
+            if not response:
+                yield [link]
+    yield from filter(None, [response, *([passed] for passed in between)])
+
+
+def _entries(thread: Thread, links: Iterator[Link]) -> Iterator[Entry]:
+    interrupted = False
+    for group in by_response(links):
+        node = group[0].node
+        if node.kind == "reply":
+            yield from _response_entries(thread, group, interrupted)
+        else:
+            yield _entry(group[0])
+        interrupted = node.is_interruption if node.is_message else interrupted
 
 
 def _is_same_response(node: Node, later: Node, between: list[Link]) -> bool:
@@ -94,6 +96,7 @@ def _entry(link: Link, kind: EntryKind | None = None) -> Entry:
 
 
 def _response_entries(thread: Thread, newest_first: list[Link], interrupted: bool) -> Iterator[Entry]:
+    """The first row is the reply and the others are bookkeeping, so no id goes away as rows are added."""
     *later, (first, fork) = newest_first
     yield from (_entry(link, "bookkeeping") for link in later)
     rows = [link.node for link in newest_first]
@@ -144,7 +147,7 @@ def _with_open_request(thread: Thread, recent: list[Entry]) -> list[Entry]:
         return recent
     earlier = (n for n, entry in enumerate(recent) if _was_sent_after(request, entry.at, entry.handle.offset))
     position = next(earlier, None)
-    if position is None or any(entry.fork for entry in recent[: position or 1] if _hides(entry, request)):
+    if position is None or any(_leaves_behind(entry, request) for entry in recent[: position + 1]):
         return recent
     was_given_up = any(entry.kind == "prompt" or entry.handle.is_interruption for entry in recent[:position])
     request_id = request.data["id"]
@@ -159,11 +162,11 @@ def _with_open_request(thread: Thread, recent: list[Entry]) -> list[Entry]:
     return [*recent[:position], entry, *recent[position:]]
 
 
-def _hides(entry: Entry, request: Row) -> bool:
-    """Whether the fork on this entry left the request behind on the other branch."""
-    assert entry.fork
-    is_landing = entry.at <= entry.fork.left_at
-    return is_landing or not _was_sent_after(request, entry.at, entry.handle.offset)
+def _leaves_behind(entry: Entry, request: Row) -> bool:
+    """Whether this entry opens a branch, or is where a rewind landed, that the request is not part of."""
+    if entry.fork is None:
+        return False
+    return entry.at < entry.fork.left_at or not _was_sent_after(request, entry.at, entry.handle.offset)
 
 
 def _was_sent_after(request: Row, at: float, offset: int) -> bool:

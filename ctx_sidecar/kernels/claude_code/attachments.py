@@ -1,0 +1,55 @@
+"""The text that an attachment row stands for."""
+
+from ctx_sidecar.core.loose import Json, as_dict, as_dicts, as_list, as_text
+
+REMINDER_OPEN, REMINDER_CLOSE = "<system-reminder>\n", "\n</system-reminder>"
+
+
+def sent_parts(row: Json) -> list[Json]:
+    """As the row stores them. Older versions store only the facts, without the wording round them."""
+    if "rendered" not in row:
+        text = _facts(as_dict(row.get("attachment")))
+        return [{"type": "text", "text": REMINDER_OPEN + text + REMINDER_CLOSE}] if text.strip() else []
+    contents = [rendered.get("content") for rendered in as_dicts(row["rendered"])]
+    return [
+        part
+        for content in contents
+        for part in ([{"type": "text", "text": content}] if isinstance(content, str) else as_dicts(content))
+    ]
+
+
+def unwrapped(text: str) -> str:
+    text = text.strip()
+    if text.startswith(REMINDER_OPEN) and text.endswith(REMINDER_CLOSE):
+        return text[len(REMINDER_OPEN) : -len(REMINDER_CLOSE)]
+    return text
+
+
+def _facts(attachment: Json) -> str:
+    content = attachment.get("content")
+    match attachment.get("type"):
+        case "skill_listing" | "directory" | "selected_lines_in_ide" | "hook_additional_context":
+            return _lines(content)
+        case "agent_listing_delta" | "deferred_tools_delta":
+            return _lines(attachment.get("addedLines"))
+        case "mcp_instructions_delta":
+            return _lines(attachment.get("addedBlocks"))
+        case "invoked_skills":
+            skills = as_dicts(attachment.get("skills"))
+            return "\n\n".join(
+                f"### Skill: {as_text(s.get('name'))}\n{_lines(s.get('content'))}" for s in skills
+            )
+        case "file":
+            return _lines(as_dict(as_dict(content).get("file")).get("content"))
+        case "nested_memory":
+            return _lines(as_dict(content).get("content"))
+        case "edited_text_file":
+            return _lines(attachment.get("snippet"))
+        case "queued_command":
+            return _lines(attachment.get("prompt"))
+    return ""
+
+
+def _lines(value: object) -> str:
+    items = as_list(value) or [value]
+    return "\n".join(filter(None, (as_text(item) or as_text(as_dict(item).get("text")) for item in items)))

@@ -1,0 +1,94 @@
+"""The rows that are in the context at some point of a branch, and the messages that they make."""
+
+from collections.abc import Iterator
+from itertools import takewhile
+from typing import NamedTuple
+
+from ctx_sidecar.core.loose import Json, as_dict, as_list, as_text
+from ctx_sidecar.kernels.claude_code.attachments import sent_parts, unwrapped
+from ctx_sidecar.kernels.claude_code.rows import Node, parts_of, preserved_by
+from ctx_sidecar.kernels.claude_code.thread import NEARBY_BYTES, Link, Thread
+from ctx_sidecar.kernels.claude_code.walk import by_response
+
+
+class Item(NamedTuple):
+    """One response, or one other row, with what it adds to a request."""
+
+    node: Node  # the row that gives its entry the id
+    role: str
+    parts: list[Json]
+
+
+class Context(NamedTuple):
+    items: list[Item]  # oldest first
+    start: int  # the offset of the compaction, or of the first row, with which it begins
+
+
+def context_at(thread: Thread, links: Iterator[Link]) -> Context:
+    """`links` is a branch, newest first. It is read only as far back as its last compaction."""
+    groups = by_response(links)
+    newest_first: list[list[Link]] = []
+    start = 0
+    for group in groups:
+        node = group[-1].node
+        start = node.row.offset
+        if node.kind == "compaction":
+            newest_first = _with_preserved(thread, node, newest_first, groups)
+            break
+        newest_first.append(group)
+    cleared = _cleared_calls(newest_first)
+    items = (_item([link.node for link in reversed(group)], cleared) for group in reversed(newest_first))
+    return Context([item for item in items if item.parts], start)
+
+
+def as_messages(items: list[Item]) -> list[Json]:
+    """Roughly as the kernel sends them. It moves reminders about, but leaves none out."""
+    messages: list[Json] = []
+    for item in items:
+        if messages and messages[-1]["role"] == item.role:
+            messages[-1]["content"] += item.parts
+        else:
+            messages.append({"role": item.role, "content": list(item.parts)})
+    return messages
+
+
+def _with_preserved(
+    thread: Thread, boundary: Node, later: list[list[Link]], earlier: Iterator[list[Link]]
+) -> list[list[Link]]:
+    preserved, offset = preserved_by(boundary), boundary.row.offset
+    # A fork holds them only after the summary, where `later` already has them.
+    first = thread.find(preserved.ids[0], offset, offset - NEARBY_BYTES) if preserved.ids else None
+    if first is None:
+        return later
+    ids = set(preserved.ids)
+    since_first = takewhile(lambda group: group[0].node.row.offset >= first.row.offset, earlier)
+    kept = [group for group in since_first if preserved.ends_only or any(n.node.id in ids for n in group)]
+    anchor = next((n for n, group in enumerate(later) if group[0].node.id == preserved.anchor_id), len(later))
+    return [*later[:anchor], *kept, *later[anchor:]]
+
+
+def _cleared_calls(groups: list[list[Link]]) -> set[str]:
+    """The calls whose results some versions drop from the context, while their rows stay as they were."""
+    rewrites = (group[0].node.data for group in groups if group[0].node.kind == "rewrite")
+    lists = (as_dict(data.get("microcompactMetadata")).get("compactedToolIds") for data in rewrites)
+    return {as_text(call_id) for listed in lists for call_id in as_list(listed)} - {""}
+
+
+def _item(rows: list[Node], cleared: set[str]) -> Item:
+    node = rows[0]
+    if node.kind == "reply":
+        was_sent = node.data.get("isApiErrorMessage") is not True
+        return Item(node, "assistant", [part for row in rows for part in parts_of(row.data) if was_sent])
+    if node.data["type"] == "attachment":
+        parts = sent_parts(node.data)
+        if node.data.get("renderedRole") != "system":
+            return Item(node, "user", parts)
+        return Item(
+            node, "system", [{"type": "text", "text": unwrapped(as_text(p.get("text")))} for p in parts]
+        )
+    if not node.is_message and node.kind not in ("input", "modelChange"):
+        return Item(node, "user", [])
+    parts = parts_of(node.data)
+    return Item(
+        node, "user", [p | {"content": ""} if as_text(p.get("tool_use_id")) in cleared else p for p in parts]
+    )

@@ -1,0 +1,120 @@
+"""Adding the status line and the Stop hook to the user's settings, and taking them out again."""
+
+import json
+from hashlib import sha256
+from pathlib import Path
+
+from ctx_sidecar.core.errors import SidecarError
+from ctx_sidecar.core.loose import as_list
+from ctx_sidecar.files.jsonl import read_json
+from ctx_sidecar.kernels.base import Environment, FileChange, Installer
+from ctx_sidecar.kernels.claude_code import commands
+from ctx_sidecar.kernels.claude_code.json_text import JsonPath
+from ctx_sidecar.kernels.claude_code.settings_file import STOP_HOOKS, SettingsFile
+
+_HOOK_SECONDS = 10
+
+
+class SettingsInstaller(Installer):
+    adds = "a status line and a Stop hook, which record the window, the live model and rewinds"
+
+    def is_installed(self, environment: Environment) -> bool:
+        try:
+            settings = SettingsFile(environment)
+        except SidecarError:
+            return False
+        return commands.calls_us(settings.status_command) and any(
+            map(commands.calls_us, settings.hooks.values())
+        )
+
+    def plan_install(self, environment: Environment, data_folder: Path) -> list[FileChange]:
+        settings = SettingsFile(environment)
+        empty = settings.empty_containers()
+        # The kernel may be started without the variable, as it is from an editor.
+        home = data_folder if environment.variables.get(commands.HOME_VARIABLE) else None
+        _add_status_line(settings, home)
+        _add_hook(settings, home)
+        if not settings.is_changed:
+            return []
+        changes = [FileChange(settings.path, settings.content, "add the status line and the Stop hook")]
+        if empty:
+            summary = "note the empty settings that removal is to leave"
+            changes.append(FileChange(_note_path(settings, data_folder), json.dumps(empty).encode(), summary))
+        return changes
+
+    def plan_removal(self, environment: Environment, data_folder: Path) -> list[FileChange]:
+        settings = SettingsFile(environment)
+        note = _note_path(settings, data_folder)
+        were_empty = _read_note(note)
+        _remove_status_line(settings)
+        _remove_hooks(settings, were_empty)
+        if not settings.is_changed:
+            return []
+        is_ours_alone = not settings.data and [] not in were_empty and not settings.path.is_symlink()
+        content = None if is_ours_alone else settings.content
+        changes = [FileChange(settings.path, content, "remove the status line and the Stop hook")]
+        return (
+            [*changes, FileChange(note, None, "delete the note on empty settings")] if were_empty else changes
+        )
+
+
+def _add_status_line(settings: SettingsFile, home: Path | None) -> None:
+    command = settings.status_command
+    if not isinstance(command, str):
+        settings.set(["statusLine"], {"type": "command", "command": commands.our_command(home)})
+    elif (arguments := commands.our_arguments(command)) is not None:
+        _update(settings, ["statusLine", "command"], command, commands.our_command(home, *arguments))
+    elif not commands.calls_us(command):
+        settings.set(["statusLine", "command"], commands.our_command(home, commands.AFTER_FLAG, command))
+
+
+def _add_hook(settings: SettingsFile, home: Path | None) -> None:
+    wanted = commands.our_command(home, commands.HOOK_FLAG)
+    for (group, place), command in settings.hooks.items():
+        if commands.our_arguments(command) is not None:
+            _update(settings, [*STOP_HOOKS, group, "hooks", place, "command"], command, wanted)
+    if any(map(commands.calls_us, settings.hooks.values())):
+        return
+    matched = {"hooks": [{"type": "command", "command": wanted, "timeout": _HOOK_SECONDS}]}
+    if settings.get("hooks") is None:
+        settings.set(["hooks"], {"Stop": [matched]})
+    elif settings.get(*STOP_HOOKS) is None:
+        settings.set(STOP_HOOKS, [matched])
+    else:
+        settings.set([*STOP_HOOKS, len(as_list(settings.get(*STOP_HOOKS)))], matched)
+
+
+def _update(settings: SettingsFile, path: JsonPath, command: object, wanted: str) -> None:
+    """The program may have moved since it was set up."""
+    if command != wanted:
+        settings.set(path, wanted)
+
+
+def _remove_status_line(settings: SettingsFile) -> None:
+    match commands.our_arguments(settings.status_command):
+        case [commands.AFTER_FLAG, own]:
+            settings.set(["statusLine", "command"], own)
+        case []:
+            settings.remove(["statusLine"])
+
+
+def _remove_hooks(settings: SettingsFile, were_empty: list[object]) -> None:
+    ours = [key for key, command in settings.hooks.items() if commands.our_arguments(command) is not None]
+    for group, place in reversed(ours):
+        is_alone = sum(other == group for other, _ in settings.hooks) == 1
+        settings.remove([*STOP_HOOKS, group] if is_alone else [*STOP_HOOKS, group, "hooks", place])
+    for path in (list(STOP_HOOKS), ["hooks"]) if ours else ():
+        if not settings.get(*path) and path not in were_empty:
+            settings.remove(path)
+
+
+def _note_path(settings: SettingsFile, data_folder: Path) -> Path:
+    """The settings themselves cannot show whether setup made a container or found it empty."""
+    return data_folder / f"claude-code-setup-{sha256(bytes(settings.path)).hexdigest()[:12]}.json"
+
+
+def _read_note(path: Path) -> list[object]:
+    try:
+        return as_list(read_json(path))
+    except (SidecarError, ValueError):
+        return []

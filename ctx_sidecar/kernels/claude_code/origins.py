@@ -1,0 +1,94 @@
+"""Which row each block of a request came from."""
+
+import re
+from collections import defaultdict, deque
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from ctx_sidecar.core.loose import as_text
+from ctx_sidecar.core.prompt import Block
+from ctx_sidecar.kernels.claude_code.attachments import REMINDER_CLOSE, REMINDER_OPEN, unwrapped
+from ctx_sidecar.kernels.claude_code.context import Item
+from ctx_sidecar.kernels.claude_code.rows import Node
+
+Traced = tuple[Block, Node | None]
+
+_REMINDER_STARTS = re.compile(rf"{REMINDER_OPEN}|\A\s*")
+_PARAGRAPH_STARTS = re.compile(rf"{REMINDER_OPEN}|\A\s*|\n\n+")
+
+
+class Origins:
+    """Each row is given out once, so equal texts go to their rows in order."""
+
+    def __init__(self, items: list[Item]) -> None:
+        self._by_content: defaultdict[tuple[str, str], deque[Node]] = defaultdict(deque)
+        self._by_call: dict[tuple[bool, str], Node] = {}
+        self._attached: defaultdict[str, list[tuple[str, Node]]] = defaultdict(list)
+        for item in items:
+            self._index(item)
+
+    def trace(self, blocks: list[Block]) -> Iterator[Traced]:
+        """Blocks are cut where attachments were joined into them."""
+        last: Traced | None = None
+        for block in blocks:
+            node = self._row_of(block)
+            if node is None and last and last[0].message == block.message and not block.text:
+                node = last[1]  # a picture or sealed thinking has no text to go by
+            for last in self._cut(block, node):
+                yield replace(last[0], entry_id=last[1].id) if last[1] else last[0], last[1]
+
+    def _index(self, item: Item) -> None:
+        for part in item.parts:
+            text = as_text(part.get("text")) or as_text(part.get("thinking"))
+            if call_id := as_text(part.get("tool_use_id")):
+                self._by_call[False, call_id] = item.node
+            elif call_id := as_text(part.get("id")):
+                self._by_call[True, call_id] = item.node
+            elif item.node.data["type"] == "attachment" and text:
+                inner = unwrapped(text).strip()
+                self._attached[_line_at(inner, 0)].append((inner, item.node))
+            elif text or part.get("type") == "image":
+                self._by_content[item.role, text.strip()].append(item.node)
+
+    def _row_of(self, block: Block) -> Node | None:
+        if block.call_id:
+            return self._by_call.get((block.kind == "toolCall", block.call_id))
+        if block.message is None or not (block.text or block.image):
+            return None
+        rows = self._by_content.get((block.role, block.text.strip()))
+        return rows.popleft() if rows else None
+
+    def _cut(self, block: Block, node: Node | None) -> Iterator[Traced]:
+        text, position = block.text, 0
+        may_hold_some = block.message is not None and block.role != "assistant" and self._attached
+        if may_hold_some and (node is None or (block.kind == "toolResult" and REMINDER_OPEN in text)):
+            for start, end, attachment in self._attachments_in(block):
+                if text[position:start].strip() or (block.call_id and not position):
+                    yield replace(block, text=text[position:start]), node
+                    position = start
+                end = end if text[end:].strip() else len(text)
+                yield replace(block, text=text[position:end]), attachment
+                position = end
+        if not position or position < len(text):
+            yield replace(block, text=text[position:]) if position else block, node
+
+    def _attachments_in(self, block: Block) -> Iterator[tuple[int, int, Node]]:
+        text, end = block.text, 0
+        for found in (_PARAGRAPH_STARTS if block.role == "system" else _REMINDER_STARTS).finditer(text):
+            start, is_wrapped = found.end(), found[0] == REMINDER_OPEN
+            if start < end or (block.call_id and not is_wrapped):
+                continue
+            waiting = self._attached.get(_line_at(text, start), [])
+            match = next((each for each in waiting if text.startswith(each[0], start)), None)
+            if match:
+                waiting.remove(match)
+                end = start + len(match[0])
+                closing = text.find(REMINDER_CLOSE, end) if is_wrapped else -1
+                if closing >= 0 and not text[end:closing].strip():
+                    end = closing + len(REMINDER_CLOSE)
+                yield found.start() if is_wrapped else start, end, match[1]
+
+
+def _line_at(text: str, start: int) -> str:
+    return text[start : start + 200].partition("\n")[0].rstrip()

@@ -1,0 +1,138 @@
+"""The requests that current versions log in the transcript.
+
+An `api-request` row names its system prompt and tools by the hash of an `api-request-shape` row. Its
+messages are hashes too: the first `keep` of the request `base`, then `tail`. A hash is that of an
+`api-request-blob` row, or else of a message that can be put together from ordinary rows.
+"""
+
+from collections.abc import Iterator
+from hashlib import sha256
+from itertools import groupby
+from typing import NamedTuple
+
+import msgspec
+
+from ctx_sidecar.core.loose import Json, as_count, as_dict, as_list, as_name, as_text
+from ctx_sidecar.files.jsonl import JsonlFile, Row
+from ctx_sidecar.kernels.claude_code.context import Context, Item
+from ctx_sidecar.kernels.claude_code.thread import NEARBY_BYTES
+
+_LONGEST_SPLIT_RUN = 12
+_MOST_SHAPES_REMEMBERED = 64
+# Where a shape was last found. It is only a place to look first, so it can never be out of date.
+_shape_offsets: dict[tuple[str, str], int] = {}
+
+
+class Messages(NamedTuple):
+    found: list[Json]
+    lacking: int
+
+
+def request_named(file: JsonlFile, request_id: str, end: int, start: int) -> Row | None:
+    rows = file.backward(end, start, request_id.encode(errors="replace"))
+    return next((row for row in rows if _is(row, "api-request", "id", request_id)), None)
+
+
+def shape_of(file: JsonlFile, request: Row) -> Json:
+    """The request's `system` and `tools`, as far as they are on record."""
+    wanted = as_name(request.data.get("shapeHash"))
+    if wanted is None:
+        return {}
+    key = str(file.path), wanted
+    row = file.row_at(_shape_offsets[key]) if _shape_offsets.get(key, file.size) < request.offset else None
+    if row is None or not _is(row, "api-request-shape", "shapeHash", wanted):
+        rows = file.backward(request.offset, 0, b'"api-request-shape"')
+        row = next((row for row in rows if _is(row, "api-request-shape", "shapeHash", wanted)), None)
+    if row is None:
+        return {}
+    if len(_shape_offsets) >= _MOST_SHAPES_REMEMBERED:
+        _shape_offsets.clear()
+    _shape_offsets[key] = row.offset
+    return as_dict(row.data.get("shape"))
+
+
+def messages_of(file: JsonlFile, request: Row, context: Context) -> Messages:
+    log = _Log(file.backward(request.offset, context.start - NEARBY_BYTES, b'"api-request'))
+    hashes, unlisted = log.hashes_of(request.data)
+    log.read_back_to(context.start)
+    known, lacking = log.blobs, set(hashes) - log.blobs.keys()
+    for message in _candidates(context.items):
+        if not lacking:
+            break
+        if (digest := hash_of(message)) in lacking:
+            known[digest] = message
+            lacking.remove(digest)
+    while lacking and log.read_one():
+        lacking -= known.keys()
+    found = [known[digest] for digest in hashes if digest in known]
+    return Messages(found, unlisted + len(hashes) - len(found))
+
+
+def hash_of(message: Json) -> str:
+    return sha256(msgspec.json.encode(message, order="sorted")).hexdigest()
+
+
+class _Log:
+    """Reads the log backwards, once, and only as far as it is asked to."""
+
+    def __init__(self, rows: Iterator[Row]) -> None:
+        self._rows = rows
+        self._offset = float("inf")
+        self.blobs: dict[str, Json] = {}
+
+    def read_one(self) -> Row | None:
+        row = next(self._rows, None)
+        if row:
+            self._offset = row.offset
+            if row.data.get("type") == "api-request-blob" and as_dict(row.data.get("message")):
+                self.blobs[as_text(row.data.get("hash"))] = row.data["message"]
+        return row
+
+    def read_back_to(self, offset: int) -> None:
+        while self._offset > offset and self.read_one():
+            pass
+
+    def hashes_of(self, request: Json) -> tuple[list[str], int]:
+        """The request's hashes, and how many more it has that a broken chain no longer gives."""
+        runs: list[list[str]] = []
+        wanted = as_count(request.get("keep")) + len(as_list(request.get("tail")))
+        link: Json | None = request
+        while link and wanted:
+            keep, tail = as_count(link.get("keep")), as_list(link.get("tail"))
+            if wanted > keep + len(tail):
+                break
+            runs.append([as_text(digest) for digest in tail[: max(wanted - keep, 0)]])
+            wanted = min(wanted, keep)
+            link = self._request(as_name(link.get("base"))) if wanted else None
+        return [digest for run in reversed(runs) for digest in run], wanted
+
+    def _request(self, request_id: str | None) -> Json | None:
+        while request_id and (row := self.read_one()):
+            if _is(row, "api-request", "id", request_id):
+                return row.data
+        return None
+
+
+def _candidates(items: list[Item]) -> Iterator[Json]:
+    """The messages that the rows could have been sent as, the likely ones first."""
+    runs: list[list[Item]] = []
+    for role, group in groupby((item for item in items if item.node.is_message), key=lambda item: item.role):
+        run = list(group)
+        runs += [[item] for item in run] if role == "assistant" else [run]
+    yield from map(_joined, runs)
+    for run in runs:
+        longest = len(run) - 1 if len(run) <= _LONGEST_SPLIT_RUN else 1
+        for length in range(1, longest + 1):
+            yield from (_joined(run[start : start + length]) for start in range(len(run) - length + 1))
+
+
+def _joined(items: list[Item]) -> Json:
+    parts = [part for item in items for part in item.parts]
+    content = [
+        {k: v for k, v in p.items() if k != "cache_control"} if "cache_control" in p else p for p in parts
+    ]
+    return {"role": items[0].role, "content": content}
+
+
+def _is(row: Row, row_type: str, key: str, value: str) -> bool:
+    return row.data.get("type") == row_type and row.data.get(key) == value

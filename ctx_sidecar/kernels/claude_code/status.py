@@ -1,0 +1,184 @@
+"""What the input of the status line, or of the Stop hook, says that the transcript does not."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from itertools import islice, takewhile
+from typing import Any, NamedTuple
+
+from ctx_sidecar.core.entries import Entry, TokenUsage
+from ctx_sidecar.core.ledger import Ledger
+from ctx_sidecar.core.loose import Json, as_count, as_dict, as_name, iso_time
+from ctx_sidecar.core.models import same_model
+from ctx_sidecar.core.records import StateRecord
+from ctx_sidecar.kernels.claude_code.identity import NAME
+from ctx_sidecar.kernels.claude_code.thread import START
+from ctx_sidecar.providers.usage import read_usage
+
+Walk = Callable[[], Iterator[Entry]]
+
+_TICK = 0.001
+# Rows reach the file a moment after the hook has run.
+_UNWRITTEN_SECONDS = 5.0
+_LONGEST_REWIND = 5000
+# From this percentage up, its rounding leaves the compaction window certain to within a twentieth.
+_TELLING_PERCENT = 10
+_WINDOW_VARIABLE = "CLAUDE_CODE_AUTO_COMPACT_WINDOW"
+
+
+class Frame(NamedTuple):
+    """One input. Its totals are left out, because older versions sum them over the session."""
+
+    session_id: str
+    transcript: str | None
+    cwd: str | None
+    prompt_id: str | None
+    model: str | None
+    size: int | None
+    usage: TokenUsage | None  # of the last reply that the kernel has in its context
+    has_no_reply: bool  # unlike usage of all zeros, which says nothing
+    percent: int | None
+    has_sent_nothing: bool  # the kernel has just resumed the session
+    stated_compact_at: int | None
+
+
+def read_frame(data: Json, variables: Mapping[str, str]) -> Frame | None:
+    """None if it names no session, or comes from a subagent. `variables` are those that the kernel passed on."""
+    session_id, window = as_name(data.get("session_id")), as_dict(data.get("context_window"))
+    if session_id is None or data.get("agent_id"):
+        return None
+    model = as_name(as_dict(data.get("model")).get("id")) or as_name(data.get("model")) or ""
+    stated = variables.get(_WINDOW_VARIABLE, "")
+    return Frame(
+        session_id,
+        as_name(data.get("transcript_path")),
+        as_name(as_dict(data.get("workspace")).get("project_dir")) or as_name(data.get("cwd")),
+        as_name(data.get("prompt_id")),
+        model.partition("[")[0] or None,  # `[1m]` picks a window, and is no part of the model's name
+        as_count(window.get("context_window_size")) or None,
+        read_usage(window.get("current_usage"), "anthropic-messages"),
+        window.get("current_usage", {}) is None,
+        as_count(window.get("used_percentage")) or None,
+        as_dict(data.get("prompt_cache")).get("requests") == 0,
+        int(stated) if stated.isdecimal() and len(stated) < 10 else None,
+    )
+
+
+def states_for(frame: Frame, walk: Walk, ledger: Ledger, now: float, turn_ended: bool) -> list[StateRecord]:
+    """The records that say what is new in this frame: mostly none. `walk` gives the transcript's own branch."""
+    spoken = next((entry for entry in walk() if entry.model), None)
+    model = frame.model or (spoken.model if spoken else None)
+    fields: dict[str, Any] = {}
+    stated = ledger.stating("model").latest()
+    live = (
+        stated[1].model if stated and (spoken is None or stated[0] >= spoken.at) else spoken and spoken.model
+    )
+    window = ledger.window_state(model)
+    if model and frame.size and (window is None or window.size != frame.size):
+        since = _turn_start(frame, walk, now) if turn_ended or _attests(frame, walk, ledger) else None
+        fields |= {"size": frame.size, "since": since and iso_time(since)}
+    if compact_at := _compact_at(frame, _recorded_compact_at(ledger, model)):
+        fields["compact_at"] = compact_at
+    states = []
+    if fields or (frame.model and not same_model(frame.model, live)):
+        states.append(_state(frame, now, model=model, cwd=frame.cwd, transcript=frame.transcript, **fields))
+    if not turn_ended and (moved := _moved_leaf(frame, walk, ledger)):
+        states.append(moved)
+    return states
+
+
+def _state(frame: Frame, at: float, **fields: Any) -> StateRecord:
+    return StateRecord(v=1, kernel=NAME, session_id=frame.session_id, at=iso_time(at), **fields)
+
+
+def _attests(frame: Frame, walk: Walk, ledger: Ledger) -> bool:
+    """Whether the frame's window is that of the latest sample, and not one that was chosen since."""
+    sample = next((entry for entry in walk() if entry.reply and entry.reply.usage), None)
+    if sample is None or frame.has_sent_nothing or ledger.window_state(sample.model, sample.at):
+        return False
+    since_sample = takewhile(lambda entry: entry.id != sample.id, walk())
+    return not any(entry.kind == "modelChange" for entry in since_sample)
+
+
+def _turn_start(frame: Frame, walk: Walk, now: float) -> float:
+    newest = next(walk(), None)
+    for entry in walk():
+        if entry.kind == "prompt":
+            is_unwritten = frame.prompt_id and entry.handle.prompt_id not in (None, frame.prompt_id)
+            return newest.at + _TICK if newest and is_unwritten and frame.usage is None else entry.at
+    return now - _UNWRITTEN_SECONDS
+
+
+def _recorded_compact_at(ledger: Ledger, model: str | None) -> int | None:
+    states = (state for _, state in ledger.stating("compact_at").back_from())
+    return next((state.compact_at for state in states if same_model(state.model, model)), None)
+
+
+def _compact_at(frame: Frame, recorded: int | None) -> int | None:
+    """The window within which the kernel compacts, if it is known and is not the recorded one.
+
+    Current versions take their percentage of it. Older ones take it of the whole window, which shows nothing.
+    """
+    if frame.size is None:
+        return None
+    found = min(frame.stated_compact_at, frame.size) if frame.stated_compact_at else recorded
+    if frame.usage and frame.percent and frame.percent < 100:
+        lowest, highest = (100 * frame.usage.input / (frame.percent + half) for half in (0.5, -0.5))
+        if lowest <= frame.size <= highest:
+            is_refuted = found and not frame.stated_compact_at and not lowest <= found <= highest
+            found = frame.size if is_refuted else found
+        elif frame.percent >= _TELLING_PERCENT and highest < frame.size * 0.9:
+            found = found if found and lowest <= found <= highest else _roundest(lowest, highest)
+    return None if found == recorded else found
+
+
+def _roundest(lowest: float, highest: float) -> int | None:
+    """Windows are round numbers. Where several are as round as each other, none is chosen."""
+    for step in (100_000, 50_000, 10_000, 1000):
+        multiples = range(math.ceil(lowest / step) * step, math.floor(highest) + 1, step)
+        if multiples:
+            return multiples[0] if len(multiples) == 1 else None
+    return None
+
+
+def _moved_leaf(frame: Frame, walk: Walk, ledger: Ledger) -> StateRecord | None:
+    """`/rewind` writes nothing, but the frame then shows the usage of an earlier reply."""
+    own = next((entry for entry in walk() if entry.kind != "request"), None)
+    if own is None or not (frame.usage or frame.has_no_reply):
+        return None
+    written_at = max(own.at, own.fork.left_at if own.fork else 0.0)
+    stated = ledger.stating("leaf_id").latest()
+    in_force = stated if stated and stated[0] > written_at else None
+    leaf_id = _leaf_for(frame, walk(), own.id)
+    if leaf_id in (None, in_force[1].leaf_id if in_force else own.id):
+        return None
+    # It is dated just after the file's last row, so that any row still on its way overrules it.
+    return _state(frame, (in_force[0] if in_force else written_at) + 2 * _TICK, leaf_id=leaf_id)
+
+
+def _leaf_for(frame: Frame, entries: Iterator[Entry], own_leaf_id: str) -> str | None:
+    """The leaf at which the frame's usage is the latest. None if the frame is just ahead or behind."""
+    landing: str | None = own_leaf_id
+    first, is_after_prompt, has_passed_reply = None, False, False
+    for entry in islice(entries, _LONGEST_REWIND):
+        if is_after_prompt and has_passed_reply:
+            landing = entry.id
+        is_after_prompt = entry.kind == "prompt"
+        if entry.kind == "compaction":
+            return None
+        if is_after_prompt:
+            first = entry
+            # A rewind gives the frame a new prompt id, so this turn is still there.
+            if has_passed_reply and frame.prompt_id and entry.handle.prompt_id == frame.prompt_id:
+                return None
+        if entry.reply and entry.reply.usage:
+            if _same_prompt(entry.reply.usage, frame.usage):
+                return landing
+            if not has_passed_reply and entry.reply.outcome == "toolUse" and not frame.prompt_id:
+                return None
+            landing, has_passed_reply = None, True
+    is_emptied = frame.has_no_reply and has_passed_reply and next(entries, None) is None
+    return START if is_emptied and frame.prompt_id and first and first.handle.prompt_id else None
+
+
+def _same_prompt(one: TokenUsage, other: TokenUsage | None) -> bool:
+    return other is not None and (one.input, one.cache_written) == (other.input, other.cache_written)
