@@ -10,6 +10,8 @@ _MODULES = {
     "omp": "pi_family.omp",
     "claude-code": "claude_code",
     "codex": "codex",
+    "opencode": "opencode",
+    "gemini-cli": "gemini_cli",
 }
 NAMES = tuple(_MODULES)
 

@@ -1,0 +1,38 @@
+"""Gemini CLI keeps each session as a log of messages and edits, or in older versions as one document."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.core.prompt import Prompt
+from ctx_sidecar.kernels.base import Environment, Kernel, Location, Transcript
+from ctx_sidecar.kernels.gemini_cli import layout
+from ctx_sidecar.kernels.gemini_cli.logs import open_log
+from ctx_sidecar.kernels.gemini_cli.transcript import GeminiTranscript
+
+
+class GeminiCli(Kernel):
+    name = "gemini-cli"
+    title = "Gemini CLI"
+    newest_tested = "0.72.0"
+
+    def folders(self, environment: Environment, workspace: str | None) -> list[Path]:
+        return layout.watched_folders(environment, workspace)
+
+    def find(self, environment: Environment, workspace: str | None) -> Iterable[Location]:
+        return layout.sessions(environment, workspace)
+
+    def open(self, path: Path, session_id: str | None, problems: Problems) -> Transcript | None:
+        log = open_log(layout.live_file(path), problems)
+        return GeminiTranscript(log) if log else None
+
+    def may_hold(self, location: Location, session_id: str) -> bool:
+        return session_id.startswith(layout.short_id(location.path) or "")
+
+    def attribute(self, prompt: Prompt) -> Prompt:
+        from ctx_sidecar.kernels.gemini_cli.markers import attribute
+
+        return attribute(prompt)
+
+
+KERNEL = GeminiCli()

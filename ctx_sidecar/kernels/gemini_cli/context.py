@@ -1,0 +1,80 @@
+"""Rebuilding a request's `contents` from the messages that were in the list when it was sent."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from ctx_sidecar.core.loose import Json, as_count, as_dict, as_text
+from ctx_sidecar.core.prompt import Missing, Prompt
+from ctx_sidecar.kernels.gemini_cli.markers import attribute
+from ctx_sidecar.kernels.gemini_cli.rows import Message, as_parts, results_id
+from ctx_sidecar.providers import parse_request
+
+_NOT_STORED = [
+    Missing("systemPrompt", "The system instruction, which Gemini CLI does not store"),
+    Missing("tools", "The tool definitions, which Gemini CLI does not store"),
+    Missing("connectors", "The definitions of MCP tools, which Gemini CLI does not store"),
+    Missing("skills", "The list of skills, which is part of the system instruction"),
+]
+_SIGNATURES = Missing("conversation", "Thought signatures, which are sent back but not always stored")
+_SUMMARY = Missing("conversation", "The summary and the turns it kept, which older versions do not store")
+
+
+def rebuild(messages: list[Message], stores_summaries: bool) -> Prompt:
+    missing = list(_NOT_STORED)
+    compressions = [at for at, message in enumerate(messages) if message.is_compression_notice]
+    if compressions and not stores_summaries:
+        messages = messages[_start_of_turn(messages, compressions[-1]) :]
+        missing.append(_SUMMARY)
+    if any(as_count(as_dict(message.data.get("tokens")).get("thoughts")) for message in messages):
+        missing.append(_SIGNATURES)
+    turns = [turn for turn in _turns([message for message in messages if message.role]) if turn[2]]
+    prompt = parse_request(
+        "gemini", {"contents": [{"role": role, "parts": parts} for _, role, parts in turns]}
+    )
+    placed = [replace(block, entry_id=turns[block.message or 0][0]) for block in prompt.blocks]
+    return attribute(replace(prompt, blocks=placed, missing=missing))
+
+
+def _start_of_turn(messages: list[Message], notice_at: int) -> int:
+    """What was about to be sent when the history was compressed is stored ahead of the notice."""
+    return notice_at - 1 if notice_at and messages[notice_at - 1].role == "user" else notice_at
+
+
+def _turns(messages: list[Message]) -> Iterator[tuple[str, str, list[Json]]]:
+    """Each content of the request: its entry's id, its role and its parts."""
+    for at, message in enumerate(messages):
+        # Summaries of thoughts are for the screen only.
+        parts = [part for part in message.parts if not part.get("thought")]
+        if message.role == "user":
+            yield message.id, "user", parts
+            continue
+        if not any("functionCall" in part for part in parts):
+            parts += ({"functionCall": _call(call)} for call in message.calls)
+        yield message.id, "model", parts
+        # Newer versions store the results twice: inside the reply, and as the message that follows.
+        following = messages[at + 1].parts if at + 1 < len(messages) else []
+        if not any("functionResponse" in part for part in following):
+            yield results_id(message), "user", list(_results(message))
+
+
+def _call(call: Json) -> Json:
+    return {key: call.get(key) for key in ("id", "name", "args")}
+
+
+def _results(reply: Message) -> Iterator[Json]:
+    """A patch gives each call the results of all its siblings."""
+    earlier: list[object] = []
+    for call in reply.calls:
+        result = call.get("result")
+        if text := as_text(result):
+            yield {
+                "functionResponse": {
+                    "id": call.get("id"),
+                    "name": call.get("name"),
+                    "response": {"output": text},
+                }
+            }
+        elif result not in earlier:
+            earlier.append(result)
+            yield from as_parts(result)

@@ -1,0 +1,94 @@
+"""The live branch, read from the end of a log in which a later row can undo an earlier one.
+
+Gemini CLI removes messages for two reasons. Taking back the newest ones is a branch switch, and they
+are left out. Replacing older ones, by a summary or by shortened copies, is not: they stay on the branch.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ctx_sidecar.kernels.gemini_cli.logs import Log
+from ctx_sidecar.kernels.gemini_cli.rows import Change, Checkpoint, Message, Patch, Rewind
+
+# A message is written again only during its own turn, so its first row is never far from its last.
+_REWRITE_DISTANCE = 16
+
+
+class Abandoned(NamedTuple):
+    """The newest message of a branch that was left at this point."""
+
+    tip: Message
+
+
+class Replaced(NamedTuple):
+    """Earlier messages were replaced here."""
+
+    newest: Message
+
+
+Removal = Patch | Checkpoint
+Event = Message | Abandoned | Replaced | Removal
+
+
+def branch(log: Log) -> Iterator[Event]:
+    """Newest first."""
+    rewinding_to: str | None = None
+    abandoning = False
+    sent = 0  # how many messages that go on the wire have been yielded
+    removals: list[tuple[Removal, int]] = []  # each with the count of those that came after it
+    replaced_by: Removal | None = None
+    for change in _settled(log):
+        if isinstance(change, Rewind):
+            rewinding_to = rewinding_to or change.target_id
+        elif not isinstance(change, Message):
+            if isinstance(change, Checkpoint) or change.removed_ids:
+                removals.append((change, sent))
+                yield change
+        else:
+            # Notices and the session context come and go without changing the conversation.
+            is_sent = bool(change.role) and not change.is_session_context
+            removing = (each for each in reversed(removals) if is_sent and each[0].removes(change.id))
+            removal, sent_after = next(removing, (None, None))
+            if rewinding_to or sent_after == sent:
+                if not abandoning:
+                    yield Abandoned(change)
+                abandoning = True
+                rewinding_to = None if change.id == rewinding_to else rewinding_to
+                continue
+            if removal is not None and removal is not replaced_by:
+                replaced_by = removal
+                yield Replaced(change)
+            yield change
+            abandoning, sent = False, sent + is_sent
+
+
+def _settled(log: Log) -> Iterator[Change]:
+    """Newest first, with each message once: in the place of its first row, as its last row has it."""
+    held: dict[str | int, Change] = {}
+    passed: set[str | int] = set()
+    for number, change in enumerate(_with_listed_messages(log)):
+        if not isinstance(change, Message):
+            held[number] = change
+        elif change.id not in passed:
+            later = held.pop(change.id, None)
+            held[change.id] = change._replace(data=later.data) if isinstance(later, Message) else change
+        if len(held) > _REWRITE_DISTANCE:
+            passed.add(newest := next(iter(held)))
+            yield held.pop(newest)
+    yield from held.values()
+
+
+def _with_listed_messages(log: Log) -> Iterator[Change]:
+    """A checkpoint mostly repeats earlier rows. Where it does not, its list stands in for them."""
+    for change in log.backward():
+        yield change
+        if isinstance(change, Checkpoint) and not _repeats_rows(log, change):
+            yield from reversed(change.messages.values())
+
+
+def _repeats_rows(log: Log, checkpoint: Checkpoint) -> bool:
+    reply = next((message for message in reversed(checkpoint.messages.values()) if message.is_reply), None)
+    if reply is None:
+        return False
+    earlier = log.backward(checkpoint.offset, containing=reply.id.encode())
+    return any(isinstance(change, Message) and change.id == reply.id for change in earlier)

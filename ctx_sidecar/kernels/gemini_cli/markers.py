@@ -1,0 +1,129 @@
+"""Attributing a request of Gemini CLI by what its text and tool names show."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from msgspec.structs import replace
+
+from ctx_sidecar.core.loose import as_dict, as_name
+from ctx_sidecar.core.prompt import Block, Prompt, Source, Span, assign, split
+from ctx_sidecar.kernels.gemini_cli.rows import ACKNOWLEDGEMENT, SESSION_CONTEXT
+
+_SUMMARY = Source("conversation", "summaries", "summary", "summary")
+_ENVIRONMENT = Source("systemPrompt", "environment", kind="instructions")
+_SUBAGENTS = Source("systemPrompt", "subagents")
+_HOOKS = Source("systemPrompt", "hooks", kind="instructions")
+_SKILL_LISTING = Source("skills", "skill listing")
+_CONTEXT_OPENERS = (
+    SESSION_CONTEXT,
+    "This is the Gemini CLI. We are setting up the context",
+    "<loaded_context>",
+)
+_MCP_PREFIX = "mcp_"
+_SKILL_TOOL = "activate_skill"
+_FILES_START = "--- Content from referenced files ---"
+_FILES_END = "--- End of content ---"
+_FILE_START = re.compile(r"\s*Content from @(.+):\n")
+_SERVER = re.compile(r"^The following are instructions provided by the tool server '(.+)':$", re.MULTILINE)
+_NOT_IN_TOOL_NAMES = re.compile(r"[^a-zA-Z0-9_.:-]")
+
+# How each kind of section opens, what closes it, and whose it is. The opener's group names it.
+_SECTIONS: list[tuple[re.Pattern[str], str, Callable[[str], Source]]] = [
+    (
+        _SERVER,
+        "---[end of server instructions]---",
+        lambda server: Source("connectors", server, f"{server} instructions", "instructions"),
+    ),
+    (
+        re.compile(r"^--- Context from: (.+) ---$", re.MULTILINE),
+        "--- End of Context from: {} ---",
+        lambda path: Source("systemPrompt", path, kind="instructions"),
+    ),
+    (
+        re.compile(r"^ *<skill>\n *<name>([^<\n]+)</name>", re.MULTILINE),
+        "</skill>",
+        lambda skill: Source("skills", skill, f"{skill} (listing)", "definition"),
+    ),
+    (
+        re.compile(r"^(# Available Agent Skills)$", re.MULTILINE),
+        "<available_skills>",
+        lambda _: _SKILL_LISTING,
+    ),
+    (re.compile(r"^(</available_skills>)", re.MULTILINE), "", lambda _: _SKILL_LISTING),
+    (re.compile(r"^(<available_subagents>)$", re.MULTILINE), "</available_subagents>", lambda _: _SUBAGENTS),
+]
+
+
+def attribute(prompt: Prompt) -> Prompt:
+    context = "\n".join(block.text for block in prompt.blocks if _is_context(block))
+    servers = sorted(_SERVER.findall(context), key=len, reverse=True)
+    attributed: list[Block] = []
+    tools: dict[str | None, Source | None] = {}
+    attached: Source | None = None  # set within the files that the user has named with @
+    for at, block in enumerate(prompt.blocks):
+        if at and block.message != prompt.blocks[at - 1].message:
+            attached = None
+        if block.kind in ("definition", "toolCall"):
+            source = tools[block.call_id or block.tool] = _tool_source(block, servers)
+        elif block.tool or block.call_id:
+            source = tools.get(block.call_id or block.tool) or _connector(block.tool or "", servers)
+        elif _is_context(block):
+            whole = block if block.role == "system" else assign(block, _ENVIRONMENT)
+            attributed += split(whole, _sections(block.text))
+            continue
+        elif block.kind == "message" and block.role == "user":
+            attached = _attachment_source(block.text, attached)
+            source = attached or _user_source(block, prompt.blocks[at + 1 : at + 2])
+            attached = None if block.text.strip() == _FILES_END else attached
+        else:
+            source = None
+        attributed.append(assign(block, source) if source else block)
+    return replace(prompt, blocks=attributed)
+
+
+def _is_context(block: Block) -> bool:
+    is_typed = block.kind == "message" and block.role == "user"
+    return block.kind == "instructions" or (
+        is_typed and block.text[:200].lstrip().startswith(_CONTEXT_OPENERS)
+    )
+
+
+def _sections(text: str) -> Iterator[Span]:
+    for opener, closer, source in _SECTIONS:
+        position = 0
+        while found := opener.search(text, position):
+            ending = closer.format(found[1])
+            end = text.find(ending, found.end())
+            if end < 0:
+                break
+            position = end + len(ending)
+            yield Span(found.start(), position, source(found[1]))
+
+
+def _attachment_source(text: str, current: Source | None) -> Source | None:
+    if text.strip() == _FILES_START or (current and text.strip() == _FILES_END):
+        return Source("conversation", "files", "file list", "file")
+    found = _FILE_START.fullmatch(text) if current else None
+    return Source("conversation", "files", found[1][-200:], "file") if found else current
+
+
+def _user_source(block: Block, following: list[Block]) -> Source | None:
+    if any(each.role == "assistant" and each.text == ACKNOWLEDGEMENT for each in following):
+        return _SUMMARY
+    return _HOOKS if block.text.startswith("<hook_context>") else None
+
+
+def _tool_source(block: Block, servers: list[str]) -> Source | None:
+    if block.kind == "toolCall" and block.tool == _SKILL_TOOL:
+        skill = as_name(as_dict(block.data).get("name"))
+        return Source("skills", skill) if skill else None
+    return _connector(block.tool or "", servers)
+
+
+def _connector(tool: str, servers: list[str]) -> Source | None:
+    """`mcp_<server>_<tool>`. Where the server's name is not known, it is taken to have no underscore."""
+    rest = tool.removeprefix(_MCP_PREFIX).lstrip("_")
+    if not tool.startswith(_MCP_PREFIX) or not rest:
+        return None
+    named = (server for server in servers if rest.startswith(_NOT_IN_TOOL_NAMES.sub("_", server) + "_"))
+    return Source("connectors", next(named, rest.partition("_")[0]), tool)

@@ -1,0 +1,129 @@
+"""What a session's file holds: messages, and edits to the list of messages so far."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ctx_sidecar.core.loose import Json, as_dict, as_dicts, as_list, as_name, as_text, as_time
+from ctx_sidecar.files.jsonl import Row
+
+SESSION_CONTEXT = "<session_context>"
+# What Gemini CLI makes the model say to a summary.
+ACKNOWLEDGEMENT = "Got it. Thanks for the additional context!"
+# What its terminal shows after compressing by itself. `/compress` leaves a notice with no text.
+_COMPRESSION_NOTICES = ("Context compressed from ", "IMPORTANT: This conversation approached the input token")
+
+
+class Message(NamedTuple):
+    """It is written again, under the same id, whenever it gains tokens or tool calls."""
+
+    id: str
+    data: Json
+    offset: int
+    end: int
+
+    @property
+    def at(self) -> float:
+        return as_time(self.data.get("timestamp"))
+
+    @property
+    def parts(self) -> list[Json]:
+        return as_parts(self.data.get("content"))
+
+    @property
+    def text(self) -> str:
+        return "".join(as_text(part.get("text")) for part in self.parts if not part.get("thought"))
+
+    @property
+    def calls(self) -> list[Json]:
+        return as_dicts(self.data.get("toolCalls"))
+
+    @property
+    def role(self) -> str | None:
+        """Its role on the wire. Notices have none, but a tool's binary output is stored as one."""
+        kind = self.data.get("type")
+        if kind == "user" or (kind == "info" and any("text" not in part for part in self.parts)):
+            return "user"
+        return "model" if kind == "gemini" else None
+
+    @property
+    def is_reply(self) -> bool:
+        """False for what Gemini CLI has put in the model's mouth, and for copies of replies."""
+        return self.role == "model" and bool(self.data.get("model") or self.data.get("tokens") or self.calls)
+
+    @property
+    def is_session_context(self) -> bool:
+        return self.role == "user" and self.text.startswith(SESSION_CONTEXT)
+
+    @property
+    def is_acknowledgement(self) -> bool:
+        return self.role == "model" and not self.is_reply and self.text == ACKNOWLEDGEMENT
+
+    @property
+    def is_compression_notice(self) -> bool:
+        if self.data.get("type") != "info" or self.role:
+            return False
+        return not self.text or self.text.startswith(_COMPRESSION_NOTICES)
+
+
+class Rewind(NamedTuple):
+    """`$rewindTo` removes a message and all that follows it."""
+
+    target_id: str
+
+
+class Patch(NamedTuple):
+    """`$patch` edits, removes and reorders messages."""
+
+    updates: dict[str, Json]
+    removed_ids: frozenset[str]
+    order: list[str]
+
+    def removes(self, message_id: str) -> bool:
+        return message_id in self.removed_ids
+
+
+class Checkpoint(NamedTuple):
+    """`$set` with `messages` replaces the whole list."""
+
+    messages: dict[str, Message]
+    offset: int
+
+    def removes(self, message_id: str) -> bool:
+        return message_id not in self.messages
+
+
+Change = Message | Rewind | Patch | Checkpoint
+
+
+def read_row(row: Row) -> Change | None:
+    """None for metadata, and for whatever we do not know."""
+    data = row.data
+    if target_id := as_name(data.get("$rewindTo")):
+        return Rewind(target_id)
+    if patch := as_dict(data.get("$patch")):
+        updates = {as_text(update.get("id")): update for update in [patch, *as_dicts(patch.get("updates"))]}
+        return Patch(updates, frozenset(_ids(patch.get("removeIds"))), list(_ids(patch.get("orderIds"))))
+    if message_id := as_name(data.get("id")):
+        return Message(message_id, data, row.offset, row.end)
+    listed = (data if "sessionId" in data else as_dict(data.get("$set"))).get("messages")
+    if not isinstance(listed, list):
+        return None
+    named = (each for each in as_dicts(listed) if as_name(each.get("id")))
+    return Checkpoint(
+        {each["id"]: Message(each["id"], each, row.offset, row.end) for each in named}, row.offset
+    )
+
+
+def as_parts(content: object) -> list[Json]:
+    """Content is a string, a part, or a list of either."""
+    items = content if isinstance(content, list) else [content]
+    return as_dicts([{"text": item} if isinstance(item, str) else item for item in items if item])
+
+
+def results_id(reply: Message) -> str:
+    """The id of the entry for the results that are stored inside a reply."""
+    return f"{reply.id}/results"
+
+
+def _ids(value: object) -> Iterator[str]:
+    return filter(None, map(as_name, as_list(value)))

@@ -1,0 +1,144 @@
+"""Rebuilding the messages of a request, as opencode chooses and renders them."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from ctx_sidecar.core import blocks
+from ctx_sidecar.core.loose import Json, as_dict, as_dicts, as_name, as_text
+from ctx_sidecar.core.prompt import Block, Missing, Prompt, Role
+from ctx_sidecar.kernels.opencode.database import Message
+from ctx_sidecar.kernels.opencode.entries import (
+    Parts,
+    is_finished_summary,
+    pruned_at,
+    results_id,
+    was_aborted,
+)
+from ctx_sidecar.kernels.opencode.markers import SUMMARY_QUESTION, attribute
+from ctx_sidecar.providers.media import image_from_url
+
+_SETUP = "ctx-sidecar setup opencode"
+_NOT_STORED = [
+    Missing("systemPrompt", "The system prompt, which opencode does not store", _SETUP),
+    Missing("tools", "The tool definitions, which opencode does not store", _SETUP),
+    Missing("connectors", "The definitions of MCP tools, which opencode neither stores nor shows to plugins"),
+]
+# What opencode sends in place of things that have no text of their own.
+_STAND_INS = {"compaction": SUMMARY_QUESTION, "subtask": "The following tool was executed by the user"}
+_PRUNED = "[Old tool result content cleared]"
+_INTERRUPTED = "[Tool execution was interrupted]"
+# These attachments are followed by text parts that hold their content.
+_INLINED_TYPES = ("text/plain", "application/x-directory")
+
+
+def rebuild(newest_first: Iterator[Message], parts: Parts, sent_at: float) -> Prompt:
+    found: list[Block] = []
+    number = 0
+    for message in _in_context(newest_first, parts):
+        for sent in filter(None, _render(message, parts(message), sent_at)):
+            found += (replace(block, source=message.id, message=number) for block in sent)
+            number += 1
+    return attribute(Prompt(found, missing=_NOT_STORED))
+
+
+def _in_context(newest_first: Iterator[Message], parts: Parts) -> list[Message]:
+    """The latest summary with its question, then the turns that it kept, then all that came later."""
+    recent: list[Message] = []
+    summaries: dict[str, int] = {}  # the place in `recent` of the summary that answers each question
+    for message in newest_first:
+        recent.append(message)
+        if is_finished_summary(message):
+            summaries.setdefault(as_text(message.data.get("parentID")), len(recent) - 1)
+        elif (place := summaries.get(message.id)) is not None:
+            first_kept = next(
+                filter(None, (as_name(part.get("tail_start_id")) for part in parts(message))), None
+            )
+            kept = _back_to(first_kept, newest_first) if first_kept else []
+            return [*recent[:place], *kept, *recent[place:]][::-1]
+    return recent[::-1]
+
+
+def _back_to(oldest_id: str, newest_first: Iterator[Message]) -> list[Message]:
+    passed = []
+    for message in newest_first:
+        passed.append(message)
+        if message.id == oldest_id:
+            break
+    return passed
+
+
+def _render(message: Message, parts: list[Json], sent_at: float) -> list[list[Block]]:
+    """The blocks of each message that this one becomes on the wire."""
+    role = message.data.get("role")
+    if role == "user":
+        return [[block for part in parts if (block := _user_block(part, message.id))]]
+    if role != "assistant" or not _is_resent(message, parts):
+        return []
+    said: list[Block] = []
+    results: list[list[Block]] = []
+    for part in parts:
+        kind, text = part.get("type"), as_text(part.get("text"))
+        if kind == "text" and text:
+            is_summary = message.data.get("summary") is True
+            said.append(blocks.summary(text) if is_summary else blocks.message("assistant", text))
+        elif kind == "reasoning":
+            said += _thinking(part)
+        elif kind == "tool":
+            state = as_dict(part.get("state"))
+            tool = as_name(part.get("tool")) or "unknown tool"
+            said.append(blocks.tool_call(tool, as_name(part.get("callID")), as_dict(state.get("input"))))
+            results.append(_result(said[-1], state, 0 < pruned_at(part) <= sent_at, results_id(message)))
+    return [[replace(block, role="assistant", entry_id=message.id) for block in said], *results]
+
+
+def _is_resent(message: Message, parts: list[Json]) -> bool:
+    """A failed reply is dropped. An aborted one stays if it got further than thinking."""
+    if was_aborted(message):
+        return any(part.get("type") not in ("step-start", "reasoning") for part in parts)
+    return not message.data.get("error")
+
+
+def _user_block(part: Json, entry_id: str) -> Block | None:
+    kind = as_text(part.get("type"))
+    if kind == "file":
+        return None if part.get("mime") in _INLINED_TYPES else _attachment("user", part, entry_id)
+    text = as_text(part.get("text")) if kind == "text" and not part.get("ignored") else _STAND_INS.get(kind)
+    return blocks.message("user", text, entry_id=entry_id) if text else None
+
+
+def _thinking(part: Json) -> Iterator[Block]:
+    if text := as_text(part.get("text")):
+        yield blocks.thinking(text)
+    by_provider = map(as_dict, as_dict(part.get("metadata")).values())
+    if any(fields.get("reasoningEncryptedContent") or fields.get("redactedData") for fields in by_provider):
+        yield blocks.thinking("", opaque=True)
+
+
+def _result(call: Block, state: Json, is_pruned: bool, entry_id: str) -> list[Block]:
+    text = _PRUNED if is_pruned else _output(state)
+    result = blocks.tool_result(call, call.call_id, text, entry_id=entry_id)
+    attached = [] if is_pruned else as_dicts(state.get("attachments"))
+    media = (_attachment("tool", part, entry_id) for part in attached)
+    return [
+        result,
+        *(replace(block, group=call.group, tool=call.tool, call_id=call.call_id) for block in media),
+    ]
+
+
+def _output(state: Json) -> str:
+    if state.get("status") == "completed":
+        return as_text(state.get("output"))
+    if state.get("status") != "error":
+        return _INTERRUPTED
+    details = as_dict(state.get("metadata"))
+    so_far = details.get("output") if details.get("interrupted") is True else None
+    return so_far if isinstance(so_far, str) else as_text(state.get("error"))
+
+
+def _attachment(role: Role, part: Json, entry_id: str) -> Block:
+    if as_text(part.get("mime")).startswith("image/"):
+        return blocks.image(role, image_from_url(as_text(part.get("url"))), entry_id=entry_id)
+    return replace(
+        blocks.file(as_name(part.get("filename")) or "file", "", opaque=True, entry_id=entry_id), role=role
+    )

@@ -1,0 +1,132 @@
+"""Attributing a request of opencode by what its text and tool names show."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from ctx_sidecar.core.blocks import subject
+from ctx_sidecar.core.loose import as_dict, as_name, decode_json
+from ctx_sidecar.core.prompt import Block, Prompt, Source, Span, assign, split
+
+SUMMARY_QUESTION = "What did we do so far?"
+
+_SUMMARY = Source("conversation", "summaries", "summary", "summary")
+_REMINDER = Source("systemPrompt", "reminders", "reminder", "instructions")
+_MCP_LISTING = Source("connectors", "MCP listing")
+_SKILL_LISTING = Source("skills", "skill listing")
+# An MCP tool is called `<server>_<tool>`. These have that form, and are opencode's own.
+_BUILT_IN = ("apply_patch", "plan_enter", "plan_exit", "_noop")
+_RESOURCE_TOOLS = ("list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource")
+# Each match starts a section of the system prompt, which runs to the next match.
+_SECTION = re.compile(
+    r"""^(?:
+        (?P<environment>You\ are\ powered\ by\ the\ model\ named\ |<env>$)
+      | Instructions\ from:\ (?P<file>.+)
+      | (?P<servers></?mcp_instructions>$)
+      | \ *<server\ name="(?P<server>[^"\n]+)">$
+      | (?P<skills>Skills\ provide\ specialized\ instructions\ |</?available_skills>$)
+      | \ *<skill>\n\ *<name>(?P<skill>[^<\n]+)</name>
+    ) | (?<=^</env>\n) | (?<=^</mcp_instructions>\n) | (?<=^</available_skills>\n)""",
+    re.MULTILINE | re.VERBOSE,
+)
+_SERVER = re.compile(r'^ *<server name="([^"\n]+)">$', re.MULTILINE)
+_NOT_IN_TOOL_NAMES = re.compile(r"[^a-zA-Z0-9_-]")
+_SKILL_COMMAND_END = re.compile(r"\nBase directory for this skill: (.+)\nRelative paths in this skill .*")
+_READ_FOR_USER = "Called the Read tool with the following input: "
+_NESTED_INSTRUCTIONS = "\n<system-reminder>\nInstructions from: "
+
+
+def attribute(prompt: Prompt) -> Prompt:
+    system_text = "\n".join(block.text for block in prompt.blocks if block.kind == "instructions")
+    servers = sorted(_SERVER.findall(system_text), key=len, reverse=True)
+    attributed: list[Block] = []
+    calls: dict[str | None, Source | None] = {}
+    previous: Block | None = None
+    for block in prompt.blocks:
+        if block.kind == "instructions":
+            attributed += split(block, _sections(block.text))
+        elif block.kind == "message":
+            attributed += split(block, _message_spans(block, previous))
+        else:
+            if block.kind in ("definition", "toolCall"):
+                source = calls[block.call_id] = _tool_source(block, servers)
+            else:
+                source = calls.get(block.call_id) if block.call_id else None
+            attributed += [assign(block, source)] if source else split(block, _result_spans(block))
+        previous = block
+    return replace(prompt, blocks=attributed)
+
+
+def _sections(text: str) -> Iterator[Span]:
+    start, source = 0, None
+    for found in _SECTION.finditer(text):
+        if (following := _section_source(found)) != source:
+            if source:
+                yield Span(start, found.start(), source)
+            start, source = found.start(), following
+    if source:
+        yield Span(start, len(text), source)
+
+
+def _section_source(found: re.Match[str]) -> Source | None:
+    match found.lastgroup:
+        case "environment":
+            return Source("systemPrompt", "environment")
+        case "file":
+            return Source("systemPrompt", found["file"])
+        case "servers":
+            return _MCP_LISTING
+        case "server":
+            return Source("connectors", found["server"], f"{found['server']} instructions")
+        case "skills":
+            return _SKILL_LISTING
+        case "skill":
+            return Source("skills", found["skill"], f"{found['skill']} (listing)", "definition")
+    return None
+
+
+def _message_spans(block: Block, previous: Block | None) -> list[Span]:
+    text, before = block.text, previous.text if previous and previous.role == "user" else ""
+    if block.role != "user":
+        return [Span(0, len(text), _SUMMARY)] if before == SUMMARY_QUESTION else []
+    if text.startswith("<system-reminder>"):
+        return [Span(0, len(text), _REMINDER)]
+    if before.startswith(_READ_FOR_USER):
+        return [Span(0, len(text), Source("conversation", "files", _path_read(before), "file"))]
+    # A skill that is run as a command is pasted in, and the user's own words follow it.
+    if found := _SKILL_COMMAND_END.search(text):
+        return [Span(0, found.end(), Source("skills", re.split(r"[\\/]", found[1])[-1], kind="instructions"))]
+    return []
+
+
+def _path_read(announcement: str) -> str | None:
+    try:
+        return subject(decode_json(announcement.removeprefix(_READ_FOR_USER).encode()))
+    except ValueError:
+        return None
+
+
+def _result_spans(block: Block) -> list[Span]:
+    """Reading a file also brings in the AGENTS.md of its folder."""
+    if block.kind != "toolResult" or block.tool != "read":
+        return []
+    start = block.text.find(_NESTED_INSTRUCTIONS)
+    if start < 0:
+        return []
+    path = block.text[start + len(_NESTED_INSTRUCTIONS) :].partition("\n")[0]
+    return [Span(start, len(block.text), Source("systemPrompt", path, kind="instructions"))]
+
+
+def _tool_source(block: Block, servers: list[str]) -> Source | None:
+    tool = block.tool or ""
+    arguments = as_dict(block.data) if block.kind == "toolCall" else {}
+    if tool == "skill" and (skill := as_name(arguments.get("name"))):
+        return Source("skills", skill)
+    if tool in _RESOURCE_TOOLS:
+        server = as_name(arguments.get("server"))
+        return Source("connectors", server, tool) if server else None
+    if tool in _BUILT_IN or "_" not in tool.strip("_") or block.category == "connectors":
+        return None
+    named = (server for server in servers if tool.startswith(_NOT_IN_TOOL_NAMES.sub("_", server) + "_"))
+    return Source("connectors", next(named, tool.lstrip("_").partition("_")[0]), tool)
