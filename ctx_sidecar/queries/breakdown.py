@@ -1,7 +1,20 @@
 """`context/breakdown` and `context/partText`."""
 
-from ctx_sidecar.core.answers import Breakdown, RequestChoice, Wire
+from typing import Annotated, Any
+
+from msgspec import Meta
+from msgspec.structs import asdict
+
+from ctx_sidecar.analysis import report
+from ctx_sidecar.analysis.findings import findings
+from ctx_sidecar.analysis.history import History
+from ctx_sidecar.analysis.report import Grouping, Report
+from ctx_sidecar.core.answers import Answer, RequestChoice, Wire
 from ctx_sidecar.core.breakdown import Detail, describe
+from ctx_sidecar.core.exchanges import CountedRequest
+from ctx_sidecar.core.loose import Json
+from ctx_sidecar.core.settings import Positive
+from ctx_sidecar.queries.exploration import history_of
 from ctx_sidecar.queries.method import Method, SessionParams
 from ctx_sidecar.queries.sidecar import Sidecar
 
@@ -10,6 +23,10 @@ class BreakdownParams(SessionParams, frozen=True, kw_only=True):
     request: RequestChoice = "latest"
     detail: Detail = "parts"
     include_text: bool = False
+    by: Grouping | None = None
+    top: Annotated[int, Meta(ge=0)] | None = None
+    budget: Positive | None = None
+    findings: bool = False
 
 
 class PartTextParams(SessionParams, frozen=True, kw_only=True):
@@ -21,10 +38,34 @@ class PartText(Wire, frozen=True):
     text: str
 
 
-def breakdown(sidecar: Sidecar, params: BreakdownParams) -> Breakdown:
+def breakdown(sidecar: Sidecar, params: BreakdownParams) -> Report:
     with sidecar.inspect(params.session, params.expect) as inspection:
         request = inspection.counted(params.request)
-        return describe(inspection.header(), request, params.detail, params.include_text)
+        history = history_of(sidecar, inspection) if params.findings else None
+        return _report(inspection.header(), request, history, params)
+
+
+def saved_breakdown(sidecar: Sidecar, body: Json, model: str | None, params: BreakdownParams) -> Report:
+    """A saved request body belongs to no session, and no provider has measured it."""
+    request = sidecar.count_body(body, model)
+    problems = [*sidecar.settings_file.current()[1], *sidecar.counting_problems]
+    return _report(asdict(Answer(None, 0, "none", [], "unknown", problems)), request, None, params)
+
+
+def _report(
+    header: dict[str, Any], request: CountedRequest | None, history: History | None, params: BreakdownParams
+) -> Report:
+    described = asdict(describe(header, request, params.detail, params.include_text))
+    if request is None:
+        return Report(**described)
+    return Report(
+        **described,
+        size=request.size,
+        sums=report.sums(request, params.by) if params.by else None,
+        largest=None if params.top is None else report.largest(request, params.top),
+        budget=report.against_budget(request, params.budget) if params.budget else None,
+        findings=findings(request, history) if params.findings else None,
+    )
 
 
 def part_text(sidecar: Sidecar, params: PartTextParams) -> PartText:
@@ -33,6 +74,6 @@ def part_text(sidecar: Sidecar, params: PartTextParams) -> PartText:
 
 
 METHODS = {
-    "context/breakdown": Method(BreakdownParams, breakdown, Breakdown),
+    "context/breakdown": Method(BreakdownParams, breakdown, Report),
     "context/partText": Method(PartTextParams, part_text, PartText),
 }

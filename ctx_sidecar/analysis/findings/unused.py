@@ -1,0 +1,129 @@
+"""Rules about connectors and tools that are paid for and do no work."""
+
+import re
+from collections.abc import Iterator
+
+from ctx_sidecar.analysis.findings.finding import Finding, Subject, by_group, ids_of
+from ctx_sidecar.analysis.history import History
+from ctx_sidecar.analysis.parts import Piece, is_standing, lacks, pieces, size_of
+from ctx_sidecar.analysis.phrases import plural
+from ctx_sidecar.core.exchanges import CountedRequest
+from ctx_sidecar.core.wording import one_line
+
+_LEAST_CONNECTOR = 500
+_LEAST_LEFTOVER = 500
+_CONNECTOR_REQUESTS = 3
+# Every kernel has built-in tools that most sessions never need, so these must stand out more.
+_LEAST_TOOL = 2_000
+_LEAST_TOOL_SHARE = 0.05
+_TOOL_REQUESTS = 10
+
+
+def never_called(subject: Subject) -> Iterator[Finding]:
+    if subject.history is None or subject.index is None:
+        return
+    for category, least, fewest in (
+        ("connectors", _LEAST_CONNECTOR, _CONNECTOR_REQUESTS),
+        ("tools", max(_LEAST_TOOL, _LEAST_TOOL_SHARE * subject.whole), _TOOL_REQUESTS),
+    ):
+        standing = (p for p in subject.open if p.part.category == category and is_standing(p.part))
+        for name, members in by_group(standing).items():
+            tokens = size_of(members)
+            if tokens < least or all(piece.part.kind != "definition" for piece in members):
+                continue
+            requests = _requests_without_a_call(subject.history, subject.request, subject.index, members)
+            if requests >= fewest:
+                yield _never_called(subject, one_line(name, 80), members, requests)
+
+
+def _never_called(subject: Subject, name: str, members: list[Piece], requests: int) -> Finding:
+    tokens = size_of(members)
+    paid = f"{subject.amount(tokens)}, in each of the last {requests:,} requests. No call to it was made."
+    if members[0].part.category == "tools":
+        step = f"Leave {name} out of the agent's tools if this work does not need it."
+        return Finding("unusedTool", tokens, f"Tool {name} is never called", paid, step, ids_of(members))
+    step = f"Switch off the MCP server {name} for this project, and on again when it is needed."
+    title = f"Connector {name} is never called"
+    return Finding("unusedConnector", tokens, title, paid, step, ids_of(members))
+
+
+def _requests_without_a_call(
+    history: History, request: CountedRequest, index: int, members: list[Piece]
+) -> int:
+    """How many requests up to this one are known to have paid for it; 0 if it was ever called."""
+    paid, unbroken = 0, True
+    held: CountedRequest | None = request
+    while held and not lacks(held, "conversation"):
+        if _is_called(held, members):
+            return 0
+        start = history.stretch_start(index)
+        if unbroken and _defines(held, members[0]):
+            since = _defined_since(history, members[0], start, index)
+            paid += sum(sent.exchange.state != "failed" for sent in history.requests[since : index + 1])
+            unbroken = since == start
+        else:
+            unbroken = False
+        index = start - 1
+        held = history.look(index) if index >= 0 else None
+    return paid
+
+
+def _defined_since(history: History, member: Piece, earliest: int, latest: int) -> int:
+    middle = earliest
+    while earliest < latest and (probe := history.look(middle)):
+        earliest, latest = (earliest, middle) if _defines(probe, member) else (middle + 1, latest)
+        middle = (earliest + latest) // 2
+    return latest
+
+
+def _defines(request: CountedRequest, member: Piece) -> bool:
+    source = member.part.category, member.part.group
+    return any((part.category, part.group) == source and is_standing(part) for part in request.parts)
+
+
+def _is_called(request: CountedRequest, members: list[Piece]) -> bool:
+    """Calls made from a script count too, though they are filed under the tool that ran it."""
+    name, is_connector = members[0].part.group, members[0].part.category == "connectors"
+    tools = {piece.block.tool for piece in members if piece.block.tool}
+    scripted = re.compile(rf"(mcp_+{re.escape(name)}_)" if is_connector else rf"\b{re.escape(name)}\(")
+    return any(
+        (part.group == name and (part.category == "connectors") == is_connector)
+        or block.tool in tools
+        or (part.kind == "toolCall" and name in block.text and scripted.search(block.text))
+        for part, block in pieces(request)
+        if part.kind in ("toolCall", "toolResult")
+    )
+
+
+def leftover_results(subject: Subject) -> Iterator[Finding]:
+    if lacks(subject.request, "connectors") or lacks(subject.request, "tools"):
+        return
+    connectors = [piece for piece in subject.open if piece.part.category == "connectors"]
+    listings = [piece.block.text for piece in connectors if is_standing(piece.part)]
+    for name, members in by_group(connectors).items():
+        tokens = size_of(members)
+        if tokens < _LEAST_LEFTOVER or any(is_standing(piece.part) for piece in members):
+            continue
+        if all(name not in text for text in listings) and _was_switched_off(subject, members):
+            shown, results = one_line(name, 80), sum(piece.part.kind == "toolResult" for piece in members)
+            yield Finding(
+                "leftoverResults",
+                tokens,
+                f"Connector {shown} is off, but its results remain",
+                f"Its tools are no longer offered. Still sent: {plural(results, 'result')} with the calls,"
+                f" {subject.amount(tokens)}.",
+                "Compact, or start a new session: switching a server off removes only its definitions.",
+                ids_of(members),
+            )
+
+
+def _was_switched_off(subject: Subject, members: list[Piece]) -> bool:
+    """Either its calls name tools that are gone, or the request that made the first of them defined it."""
+    offered = {piece.block.tool for piece in subject.pieces if piece.part.kind == "definition"}
+    if all(piece.block.tool and piece.block.tool not in offered for piece in members):
+        return True
+    if subject.history is None or not subject.index:
+        return False
+    sender = subject.history.first_sender(members[0].part.entry_id)
+    earlier = subject.history.look(sender - 1 if sender else subject.history.stretch_start(subject.index - 1))
+    return earlier is not None and _defines(earlier, members[0])

@@ -1,0 +1,175 @@
+"""The requests of one branch in order, and rationed access to what each of them held.
+
+Rebuilding every request would cost the square of the session's length. So analyses ask for as few as
+they can, and `History.look` refuses once an allowance is spent. What they then cannot tell is unknown.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+from itertools import pairwise
+from typing import Literal
+
+from msgspec import Struct
+
+from ctx_sidecar.core.entries import TokenUsage
+from ctx_sidecar.core.errors import SidecarError
+from ctx_sidecar.core.exchanges import CountedRequest, Exchange, Step
+from ctx_sidecar.core.models import same_model
+from ctx_sidecar.core.pairing import UNKNOWN_MODEL
+
+Event = Literal["compaction", "historyRewritten", "modelChange", "configChange"]
+
+EVENTS: dict[str, Event] = {
+    "compaction": "compaction",
+    "rewrite": "historyRewritten",
+    "historyRewritten": "historyRewritten",
+    "configChange": "configChange",
+}
+# A smaller fall is ordinary: some providers drop earlier thinking when a turn ends.
+_SHRUNK_BELOW = 0.9
+# Rebuilding even a tiny request takes about as long as this many tokens do.
+_LEAST_WORK = 5_000
+
+
+class Effort(Struct, frozen=True):
+    """How much an analysis may read."""
+
+    requests: int | None  # the newest ones; None for the whole branch
+    tokens: int  # rebuilt beyond the requests that were asked about
+    passes: int = 0  # and this many times the branch's own content
+
+
+QUICK = Effort(requests=200, tokens=400_000)
+THOROUGH = Effort(requests=None, tokens=4_000_000, passes=4)
+
+
+class Sent(Struct, frozen=True):
+    exchange: Exchange
+    turn: int
+    events: tuple[Event, ...]  # what happened since the request before
+
+    @property
+    def usage(self) -> TokenUsage | None:
+        return self.exchange.usage
+
+
+class History:
+    """`steps` come newest first. `stated` are the changes that records gave, as (time, reason)."""
+
+    def __init__(
+        self,
+        steps: Iterable[Step],
+        count: Callable[[Exchange], CountedRequest],
+        effort: Effort = THOROUGH,
+        stated: Sequence[tuple[float, str]] = (),
+    ) -> None:
+        recent, self.is_whole = _newest(steps, effort.requests)
+        self.requests, self.events_since = _in_order(recent, stated)
+        self._first_sender = _first_senders(recent)
+        self._places = {sent.exchange.id: index for index, sent in enumerate(self.requests)}
+        self.measured = [(index, sent.usage) for index, sent in enumerate(self.requests) if sent.usage]
+        self.stretches = self._stretches()
+        self.has_transcript = any(sent.exchange.entry for sent in self.requests)
+        self._allowance = effort.tokens + effort.passes * self._content_size()
+        self._count = count
+        self._rebuilt = lru_cache(maxsize=8)(self._rebuild)
+
+    def index_of(self, request: CountedRequest) -> int | None:
+        """A projected request stands after the last one. None is a request older than those read."""
+        return len(self.requests) if request.state == "projected" else self._places.get(request.id)
+
+    def first_sender(self, entry_id: str | None) -> int | None:
+        """The request that follows this entry, and so is the first to send it."""
+        return self._first_sender.get(entry_id) if entry_id else None
+
+    def stretch_start(self, index: int) -> int:
+        if index == len(self.requests) and {"compaction", "historyRewritten"} & set(self.events_since):
+            return index
+        return next((span.start for span in reversed(self.stretches) if span.start <= index), 0)
+
+    def events_between(self, earlier: int, later: int) -> set[Event]:
+        events = {event for sent in self.requests[earlier + 1 : later + 1] for event in sent.events}
+        return events | set(self.events_since) if later == len(self.requests) else events
+
+    def idle_before(self, index: int) -> float:
+        """The seconds since the last request that reached the model."""
+        earlier = (self.requests[place].exchange for place in reversed(range(index)))
+        ended_at = next((exchange.at for exchange in earlier if exchange.state != "failed"), None)
+        return max(self.requests[index].exchange.sent_at - ended_at, 0.0) if ended_at else 0.0
+
+    def look(self, index: int) -> CountedRequest | None:
+        """What this request held, or None if that is out of reach."""
+        try:
+            return self._rebuilt(index)
+        except SidecarError:
+            return None
+
+    def _rebuild(self, index: int) -> CountedRequest:
+        if self._allowance <= 0:
+            raise SidecarError("limitExceeded", "The allowance for rebuilding requests is spent")
+        self._allowance -= _LEAST_WORK
+        request = self._count(self.requests[index].exchange)
+        self._allowance -= request.counted
+        return request
+
+    def _stretches(self) -> list[range]:
+        """Runs of requests within which the context only grew, so that the last one holds it all."""
+        starts = {0} if self.requests else set()
+        for index, sent in enumerate(self.requests):
+            if "compaction" in sent.events or "historyRewritten" in sent.events:
+                starts.add(index)
+        for (earlier, before), (index, usage) in pairwise(self.measured):
+            explained = any(between in starts for between in range(earlier + 1, index))
+            if usage.input < _SHRUNK_BELOW * before.input and not explained:
+                starts.add(index)
+        return [range(*ends) for ends in pairwise([*sorted(starts), len(self.requests)])]
+
+    def _content_size(self) -> int:
+        inputs = [0, *(usage.input for _, usage in self.measured)]
+        return sum(max(after - before, 0) for before, after in pairwise(inputs))
+
+
+def _newest(steps: Iterable[Step], limit: int | None) -> tuple[list[Step], bool]:
+    """The steps of the newest `limit` requests, oldest first, and whether they are all there are."""
+    taken: list[Step] = []
+    requests = 0
+    for step in steps:
+        requests += isinstance(step, Exchange)
+        if limit is not None and requests > limit:
+            return taken[::-1], False
+        taken.append(step)
+    return taken[::-1], True
+
+
+def _in_order(steps: list[Step], stated: Sequence[tuple[float, str]]) -> tuple[list[Sent], tuple[Event, ...]]:
+    """The requests, and the events that follow the last of them."""
+    waiting = sorted(((at, EVENTS[reason]) for at, reason in stated if reason in EVENTS), reverse=True)
+    # Records alone do not show who typed what, so there each request is a turn.
+    shows_prompts = any(not isinstance(step, Exchange) or step.entry for step in steps)
+    requests: list[Sent] = []
+    events: list[Event] = []
+    turn, prompted, model = 0, True, None
+    for step in steps:
+        if not isinstance(step, Exchange):
+            prompted = prompted or step.kind == "prompt"
+            events += [EVENTS[step.kind]] if step.kind in EVENTS else []
+            continue
+        while waiting and waiting[-1][0] <= step.sent_at:
+            events.append(waiting.pop()[1])
+        if step.model != UNKNOWN_MODEL and step.state != "failed":
+            events += ["modelChange"] if model and not same_model(model, step.model) else []
+            model = step.model
+        turn += prompted
+        requests.append(Sent(step, turn, tuple(dict.fromkeys(events)) if requests else ()))
+        events, prompted = [], not shows_prompts
+    return requests, tuple(dict.fromkeys([*events, *(event for _, event in waiting)]))
+
+
+def _first_senders(steps: list[Step]) -> dict[str, int]:
+    senders: dict[str, int] = {}
+    requests = 0
+    for step in steps:
+        requests += isinstance(step, Exchange)
+        if entry := step.entry if isinstance(step, Exchange) else step:
+            senders[entry.id] = requests
+    return senders

@@ -1,0 +1,78 @@
+"""The panel as a Markdown document, for an LSP client that can only open files.
+
+Many such clients show the source, so it is laid out to read well unrendered. Names from a transcript
+stand in fenced blocks or are escaped: nothing in them takes effect in a preview.
+"""
+
+import re
+from collections.abc import Iterator
+from itertools import chain
+
+from ctx_sidecar.analysis.phrases import percent
+from ctx_sidecar.core.panel import Cell, Panel, Row
+
+_MOST_CHILDREN = 15
+_FIGURE_WIDTH = 18
+# Markup, and the punctuation by which a renderer spots a bare link or address.
+_SPECIAL = re.compile(r"[\\`*_\[\]<>&|~#!@$]|:(?=//)|(?<=www)\.|^[-+=]|(?<=^\d)[.)]", re.IGNORECASE)
+
+
+def render(panel: Panel) -> str:
+    sections = [
+        ["# Context", "", *(f"- {fact.label}: {_plain(fact.value)}" for fact in panel.facts)]
+        + [f"- {_plain(column.title)}: {_plain(column.summary)}" for column in panel.columns],
+        _section("Not known", [_notice(notice.text, notice.setup) for notice in panel.notices]),
+        _section("Matches", [f"- {_plain(match)}" for match in panel.matches]),
+        _section("What fills it", _fenced(list(_tree(panel)))),
+        _section("Findings", list(_advice(panel))),
+    ]
+    if panel.chart:
+        plot = _fenced(panel.chart.plot)
+        sentences = [f"- {_plain(sentence)}" for sentence in panel.chart.summary]
+        sections.append(_section("Timeline", [*plot, "", *sentences] if plot else sentences))
+    return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
+
+
+def _section(title: str, lines: list[str]) -> list[str]:
+    return [f"## {title}", "", *lines] if lines else []
+
+
+def _notice(text: str, setup: str | None) -> str:
+    return f"- {_plain(text)}" + (f" (to record it: ctx-sidecar setup {_plain(setup)})" if setup else "")
+
+
+def _advice(panel: Panel) -> Iterator[str]:
+    for number, advice in enumerate(panel.advice, start=1):
+        yield f"{number}. {_plain(advice.title)}"
+        yield from (f"   - {_plain(line)}" for line in (advice.evidence, advice.step))
+
+
+def _tree(panel: Panel) -> Iterator[str]:
+    if panel.rows:
+        yield "".join(column.title.rjust(_FIGURE_WIDTH) for column in panel.columns)
+        yield from chain.from_iterable(_lines(row, 0) for row in panel.rows)
+
+
+def _lines(row: Row, depth: int) -> Iterator[str]:
+    """The figures come first, so that wide characters in a name cannot push them out of line."""
+    note = f"  ({row.note})" if row.note else ""
+    yield f"{''.join(map(_figure, row.cells))}  {'  ' * depth}{row.label}{note}"
+    for child in row.children[:_MOST_CHILDREN]:
+        yield from _lines(child, depth + 1)
+    if rest := len(row.children[_MOST_CHILDREN:]):
+        yield f"{' ' * _FIGURE_WIDTH * len(row.cells)}  {'  ' * (depth + 1)}and {rest} more"
+
+
+def _figure(cell: Cell | None) -> str:
+    share = percent(cell.share) if cell and cell.share is not None else ""
+    return f"{cell.text if cell else '':>{_FIGURE_WIDTH - 7}}{share:>7}"
+
+
+def _fenced(lines: list[str]) -> list[str]:
+    longest = max((len(run) for line in lines for run in re.findall("`+", line)), default=0)
+    fence = "`" * max(3, longest + 1)
+    return [f"{fence}text", *lines, fence] if lines else []
+
+
+def _plain(text: str) -> str:
+    return _SPECIAL.sub(lambda found: f"\\{found[0]}", text)

@@ -1,0 +1,100 @@
+"""Everything that the editors' panel shows, worded and ordered."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from ctx_sidecar.analysis.arrivals import Traffic, resendings
+from ctx_sidecar.analysis.cost import Prices
+from ctx_sidecar.analysis.diff import changes_phrase, compare
+from ctx_sidecar.analysis.findings import Finding, findings
+from ctx_sidecar.analysis.forecast import Limits
+from ctx_sidecar.analysis.history import History
+from ctx_sidecar.analysis.panel.chart import chart
+from ctx_sidecar.analysis.panel.columns import column
+from ctx_sidecar.analysis.panel.rows import Tree
+from ctx_sidecar.analysis.phrases import status_phrase
+from ctx_sidecar.analysis.report import Grouping
+from ctx_sidecar.analysis.search import Needle, search_sentences
+from ctx_sidecar.analysis.timeline import timeline
+from ctx_sidecar.core.answers import RequestChoice, Usage
+from ctx_sidecar.core.exchanges import CountedRequest
+from ctx_sidecar.core.panel import Advice, Fact, Notice, Panel, PartRef
+from ctx_sidecar.core.wording import one_line
+
+_SETUP_COMMAND = "ctx-sidecar setup "
+_MOST_ADVICE = 8
+
+
+class View(Struct, frozen=True):
+    """What the reader asked to see."""
+
+    request: RequestChoice
+    by: Grouping
+    filter: str
+
+
+class Scene(Struct, frozen=True):
+    usage: Usage
+    kernel_title: str
+    requests: list[CountedRequest]  # one for each column
+    history: History
+    limits: Limits
+    prices: Prices
+
+
+def panel(header: dict[str, Any], scene: Scene, view: View) -> Panel:
+    """The history's allowance is spent in the order of these lines, so the least useful comes last."""
+    requests, history = scene.requests, scene.history
+    newest = requests[-1] if requests else None
+    needle = Needle(view.filter) if view.filter.strip() else None
+    matches = list(search_sentences(needle, history, newest)) if needle and newest else []
+    facts = [*_facts(scene), *(_change(history, newest) if newest else ())]
+    advice = [_advice(found, newest.id) for found in findings(newest, history)] if newest else []
+    line = timeline(header, history, scene.limits, scene.prices, Traffic({}, [], 0))
+    tree = Tree(requests, needle, resendings(history, requests[0]) if requests else {})
+    return Panel(
+        **header,
+        display=scene.usage.display,
+        facts=facts,
+        columns=[column(request, view.request, scene.usage) for request in requests],
+        rows=tree.rows(view.by),
+        notices=list(_notices(scene, header)),
+        advice=advice[:_MOST_ADVICE],
+        chart=chart(line, history.is_whole),
+        matches=matches,
+        shown=view.request,
+    )
+
+
+def _facts(scene: Scene) -> Iterator[Fact]:
+    identity = scene.usage.identity
+    if identity:
+        yield Fact("Session", one_line(f"{scene.kernel_title} {identity.session_id}"))
+        yield Fact("Model", one_line(identity.model or "unknown"))
+        basis = "confirmed by the kernel" if identity.basis == "kernel" else "read from the transcript"
+        yield Fact("Branch", f"{identity.branch_id}, {basis}")
+    yield Fact("Status", status_phrase(scene.usage))
+
+
+def _change(history: History, request: CountedRequest) -> Iterator[Fact]:
+    index = history.index_of(request)
+    if index and (before := history.look(index - 1)):
+        yield Fact("Change", f"{changes_phrase(compare(before, request))} since the request before")
+
+
+def _advice(finding: Finding, request_id: str) -> Advice:
+    part = PartRef(request_id, finding.part_ids[0])
+    return Advice(finding.headline, finding.evidence, finding.step, part)
+
+
+def _notices(scene: Scene, header: dict[str, Any]) -> Iterator[Notice]:
+    if scene.usage.identity is None:
+        yield Notice("No agent session was found for this folder.", None)
+    elif not scene.requests:
+        yield Notice("No request has been made on this branch yet.", None)
+    for what, fix in dict.fromkeys((gap.what, gap.fix) for r in scene.requests for gap in r.missing):
+        mends = fix.removeprefix(_SETUP_COMMAND) if fix and fix.startswith(_SETUP_COMMAND) else None
+        yield Notice(one_line(what), mends)
+    yield from (Notice(one_line(problem.message), None) for problem in header["problems"])

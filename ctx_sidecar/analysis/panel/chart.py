@@ -1,0 +1,32 @@
+"""The timeline, as the panel draws it."""
+
+from ctx_sidecar.analysis.phrases import dollars, signed
+from ctx_sidecar.analysis.plot import main_mark, plot
+from ctx_sidecar.analysis.timeline import MARK_LABELS, Timeline, TimelineRequest, summary
+from ctx_sidecar.core.panel import Chart, ChartPoint
+from ctx_sidecar.core.wording import one_line
+
+
+def chart(line: Timeline, is_whole: bool) -> Chart | None:
+    points = [
+        ChartPoint(
+            request.id, request.input, request.cached, main_mark(request.marks), _text(request, is_whole)
+        )
+        for request in line.requests
+        if request.input is not None
+    ]
+    if not points:
+        return None
+    breaks = [request.cache_break.text for request in line.requests if request.cache_break]
+    sentences = [*summary(line, is_whole), *(f"Latest cache break. {text}" for text in breaks[-1:])]
+    return Chart(points, None if line.window_is_assumed else line.window, plot(line.requests), sentences)
+
+
+def _text(request: TimelineRequest, is_whole: bool) -> str:
+    name = f"Request {request.number}" if is_whole else f"Request {one_line(request.id, 40)}"
+    facts = [f"{request.input:,} tokens" + ("" if request.change is None else f" ({signed(request.change)})")]
+    facts += [f"{request.cached:,} cached"] if request.cached else []
+    if cost := request.cost:
+        facts.append(dollars(cost.dollars) + ("" if cost.source == "kernel" else " at list price"))
+    facts += [MARK_LABELS[mark] for mark in request.marks if mark != "cacheBreak"]
+    return f"{name}: {', '.join(facts)}" + (f". {request.cache_break.text}" if request.cache_break else "")

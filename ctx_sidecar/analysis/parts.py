@@ -1,0 +1,74 @@
+"""Questions about parts that several analyses ask."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from ctx_sidecar.core.answers import Part
+from ctx_sidecar.core.exchanges import CountedRequest
+from ctx_sidecar.core.prompt import Block, Category, Kind, Missing
+from ctx_sidecar.core.wording import one_line
+
+KIND_LABELS: dict[Kind, str] = {
+    "instructions": "instructions",
+    "definition": "definition",
+    "message": "message",
+    "thinking": "thinking",
+    "toolCall": "tool call",
+    "toolResult": "tool result",
+    "file": "file",
+    "image": "image",
+    "summary": "summary",
+}
+
+
+class Piece(NamedTuple):
+    part: Part
+    block: Block
+
+    @property
+    def size(self) -> int:
+        return self.part.tokens or 0
+
+
+def pieces(request: CountedRequest) -> Iterator[Piece]:
+    return map(Piece, request.parts, request.blocks)
+
+
+def size_of(some: Iterable[Piece]) -> int:
+    return sum(piece.size for piece in some)
+
+
+def by_size(parts: Iterable[Part]) -> list[Part]:
+    """The largest first, and those of unknown size last."""
+    return sorted(parts, key=lambda part: 1 if part.tokens is None else -part.tokens)
+
+
+def whole_size(request: CountedRequest) -> int:
+    """What shares are taken of. Where we count more than the provider did, they still add up to one."""
+    return max(request.total or 0, request.counted)
+
+
+def is_standing(part: Part) -> bool:
+    """Whether a part comes from the kernel's configuration, and not from something that happened."""
+    return part.kind in ("instructions", "definition")
+
+
+def lacks(request: CountedRequest, category: Category) -> bool:
+    return any(gap.category == category for gap in request.missing)
+
+
+def may_hide(gaps: Iterable[Missing], part: Part) -> bool:
+    """Whether a request with these gaps could have held this part unseen."""
+    category = part.category if is_standing(part) else "conversation"
+    return any(gap.category == category for gap in gaps)
+
+
+def gaps_beyond(request: CountedRequest, other: CountedRequest) -> list[Missing]:
+    """What is unknown of `request` and known of `other`."""
+    return [gap for gap in request.missing if gap not in other.missing]
+
+
+def name_of(part: Part) -> str:
+    """A part in a sentence: "read src/app.py (tool result)"."""
+    label, kind = one_line(part.label, 120), KIND_LABELS[part.kind]
+    return label if kind in label or part.kind == "message" else f"{label} ({kind})"

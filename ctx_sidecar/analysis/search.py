@@ -1,0 +1,148 @@
+"""Whether a file or phrase is in a request and, if it has gone, in which request it dropped out."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from msgspec import UNSET, UnsetType
+
+from ctx_sidecar.analysis.history import Event, History
+from ctx_sidecar.analysis.parts import Piece, gaps_beyond, may_hide, name_of, pieces
+from ctx_sidecar.analysis.phrases import figure, plural
+from ctx_sidecar.core.answers import Answer, Part, RequestInfo, Wire
+from ctx_sidecar.core.exchanges import CountedRequest
+from ctx_sidecar.core.prompt import Missing
+from ctx_sidecar.core.wording import one_line
+
+LONGEST_NEEDLE = 10_000
+_EXCERPT_MARGIN = 30
+_MOST_SENTENCES = 5
+_CAUSES: dict[Event, str] = {"compaction": "a compaction", "historyRewritten": "a rewrite of the history"}
+
+
+class Match(Wire, frozen=True):
+    part: Part
+    occurrences: int  # in its text; 0 where only its name matches
+    excerpt: str | UnsetType = UNSET
+
+
+class Loss(Wire, frozen=True):
+    """Matching parts that one request held and a later one did not."""
+
+    matches: list[Match]
+    last_request_id: str
+    request_id: str | None  # the first without them; None if that was out of reach
+    number: int | None  # of that request
+    cause: Event | None
+
+
+class Found(Answer, frozen=True):
+    request: RequestInfo | None
+    matches: list[Match]
+    dropped: list[Loss]  # newest first
+    missing: list[Missing]  # what could not be searched in this request
+    unexamined: int  # earlier requests that were out of reach
+
+
+class Needle:
+    """Literal text. Case and the kind of white space do not matter."""
+
+    def __init__(self, text: str, with_excerpts: bool = False) -> None:
+        words = text.split()
+        # A call's arguments are JSON, in which quotes and backslashes are escaped.
+        spellings = {word: {word, json.dumps(word, ensure_ascii=False)[1:-1]} for word in words}
+        choices = ("(?:{})".format("|".join(map(re.escape, spellings[word]))) for word in words)
+        self._pattern = re.compile(r"(?:\s|\\[nrt])+".join(choices), re.IGNORECASE)
+        self._with_excerpts = with_excerpts
+
+    def in_request(self, request: CountedRequest) -> list[Match]:
+        return list(filter(None, map(self._in_piece, pieces(request))))
+
+    def _in_piece(self, piece: Piece) -> Match | None:
+        part, text = piece.part, piece.block.text
+        first = self._pattern.search(text)
+        if first is None:
+            # Messages are labelled by us, and "user message" is not in the context.
+            is_named = part.kind not in ("message", "thinking", "summary")
+            return (
+                Match(part, 0) if is_named and self._pattern.search(f"{part.label}\0{part.group}") else None
+            )
+        occurrences = sum(1 for _ in self._pattern.finditer(text, first.start()))
+        if not self._with_excerpts:
+            return Match(part, occurrences)
+        start, end = max(first.start() - _EXCERPT_MARGIN, 0), first.end() + _EXCERPT_MARGIN
+        excerpt = (
+            ("…" if start else "") + " ".join(text[start:end].split()) + ("…" if end < len(text) else "")
+        )
+        return Match(part, occurrences, one_line(excerpt))
+
+
+def losses(needle: Needle, history: History, request: CountedRequest) -> tuple[list[Loss], int]:
+    """What matched in earlier requests and is gone, and the number of requests that were out of reach."""
+    index = history.index_of(request)
+    if index is None:
+        return [], 0
+    found: list[Loss] = []
+    seen = {match.part.id for match in needle.in_request(request)}
+    later, later_index = request, index
+    for place in _checkpoints(history, index):
+        earlier = history.look(place)
+        if earlier is None:
+            return found, place + 1
+        gaps = gaps_beyond(later, earlier)
+        gone = [m for m in needle.in_request(earlier) if m.part.id not in seen and not may_hide(gaps, m.part)]
+        seen.update(match.part.id for match in gone)
+        if gone:
+            found += _located(needle, history, gone, place, later_index, later)
+        later, later_index = earlier, place
+    return found, 0
+
+
+def _checkpoints(history: History, index: int) -> list[int]:
+    """An agent with no transcript may drop old messages without a word, so there every request counts."""
+    if not history.has_transcript:
+        return list(reversed(range(index)))
+    return [min(stretch[-1], index - 1) for stretch in reversed(history.stretches) if stretch.start < index]
+
+
+def _located(
+    needle: Needle, history: History, gone: list[Match], held_at: int, gone_at: int, later: CountedRequest
+) -> Iterator[Loss]:
+    """Nearly always the very next request lacks them. Those that it kept are followed further."""
+    last_id = history.requests[held_at].exchange.id
+    probe = later if held_at + 1 == gone_at else history.look(held_at + 1)
+    kept = {match.part.id for match in needle.in_request(probe)} if probe else {m.part.id for m in gone}
+    if lingering := [match for match in gone if match.part.id in kept]:
+        yield Loss(lingering, last_id, None, None, None)
+    if probe and (dropped := [match for match in gone if match.part.id not in kept]):
+        events = history.events_between(held_at, held_at + 1)
+        cause = next((event for event in _CAUSES if event in events), None)
+        yield Loss(dropped, last_id, probe.id, held_at + 2 if history.is_whole else None, cause)
+
+
+def presence_sentence(matches: list[Match], request_is_partial: bool) -> str:
+    if not matches:
+        return "Not in the known parts of this request." if request_is_partial else "Not in this request."
+    tokens = sum(match.part.tokens or 0 for match in matches)
+    return f"In {plural(len(matches), 'part')} of this request, of {plural(tokens, 'token')}."
+
+
+def loss_heading(loss: Loss) -> str:
+    if loss.request_id is None:
+        return f"Dropped out some time after request {one_line(loss.last_request_id, 80)}"
+    cause = f", by {_CAUSES[loss.cause]}" if loss.cause else ""
+    return f"Dropped out in request {loss.number or one_line(loss.request_id, 80)}{cause}"
+
+
+def search_sentences(needle: Needle, history: History, request: CountedRequest) -> Iterator[str]:
+    yield presence_sentence(needle.in_request(request), bool(request.missing))
+    dropped, unexamined = losses(needle, history, request)
+    yield from map(_loss_sentence, dropped[:_MOST_SENTENCES])
+    if unexamined or not history.is_whole:
+        yield "Older requests were not searched; `ctx-sidecar find` goes further back."
+
+
+def _loss_sentence(loss: Loss) -> str:
+    part = max(loss.matches, key=lambda match: match.part.tokens or 0).part
+    others = f", and {len(loss.matches) - 1} more" if len(loss.matches) > 1 else ""
+    return f"{loss_heading(loss)}: {name_of(part)}, {figure(part.tokens, part.precision)} tokens{others}."

@@ -1,0 +1,86 @@
+"""`context/diff`."""
+
+from typing import Any, NamedTuple
+
+from ctx_sidecar.analysis import diff as comparing
+from ctx_sidecar.analysis.cache import cache_break
+from ctx_sidecar.analysis.diff import Diff, Side
+from ctx_sidecar.analysis.history import History
+from ctx_sidecar.core.answers import RequestChoice, SessionRef
+from ctx_sidecar.core.errors import SidecarError
+from ctx_sidecar.core.exchanges import CountedRequest
+from ctx_sidecar.queries.exploration import history_of
+from ctx_sidecar.queries.inspection import Inspection
+from ctx_sidecar.queries.method import SessionParams
+from ctx_sidecar.queries.sidecar import Sidecar
+
+
+class DiffParams(SessionParams, frozen=True, kw_only=True):
+    request: RequestChoice = "latest"
+    base_request: RequestChoice | None = None
+    base_session: SessionRef | None = None
+
+
+class _Picked(NamedTuple):
+    request: CountedRequest
+    side: Side
+
+
+def diff(sidecar: Sidecar, params: DiffParams) -> Diff:
+    if params.base_session:
+        with sidecar.inspect(params.base_session) as inspection:
+            old = _picked(inspection, inspection.counted(params.base_request or "latest"))
+    with sidecar.inspect(params.session, params.expect) as inspection:
+        new = _picked(inspection, inspection.counted(params.request))
+        history = history_of(sidecar, inspection)
+        if not params.base_session:
+            old = _picked(inspection, _base(inspection, history, new.request, params.base_request))
+        is_one_session = (old.side.kernel, old.side.session_id) == (new.side.kernel, new.side.session_id)
+        return _diff(inspection.header(), old, new, history if is_one_session else None)
+
+
+def _picked(inspection: Inspection, request: CountedRequest | None) -> _Picked:
+    identity = inspection.header()["identity"]
+    if identity is None:
+        raise SidecarError("sessionNotFound", "No agent session was found for this folder")
+    if request is None:
+        raise SidecarError("requestNotFound", f"Session {identity.session_id} has no such request to compare")
+    return _Picked(request, comparing.side(identity.kernel, identity.session_id, request))
+
+
+def _base(
+    inspection: Inspection, history: History, request: CountedRequest, choice: RequestChoice | None
+) -> CountedRequest | None:
+    if choice:
+        return inspection.counted(choice)
+    earlier = reversed(history.requests[: history.index_of(request) or 0])
+    before = next((sent.exchange for sent in earlier if sent.exchange.state != "failed"), None)
+    if before is None:
+        raise SidecarError("requestNotFound", "This is the branch's first request: none comes before it")
+    return inspection.count(before)
+
+
+def _diff(header: dict[str, Any], old: _Picked, new: _Picked, history: History | None) -> Diff:
+    changes = comparing.compare(old.request, new.request)
+    start, end = (history.index_of(picked.request) if history else None for picked in (old, new))
+    compaction = fall = None
+    if history and start is not None and end is not None and start < end:
+        if "compaction" in history.events_between(start, end):
+            compaction = comparing.dropped_by_compaction(changes)
+        if end < len(history.requests):
+            earlier, later = history.requests[start].exchange, history.requests[end].exchange
+            # Every request renews the cache, so only the wait just before the later one can have expired it.
+            fall = cache_break(earlier, later, old.request, new.request, history.idle_before(end))
+    return Diff(
+        **header,
+        before=old.side,
+        after=new.side,
+        categories=comparing.category_changes(old.request, new.request),
+        added=changes.added,
+        removed=changes.removed,
+        changed=changes.changed,
+        unchanged=changes.unchanged,
+        missing=list(dict.fromkeys(old.request.missing + new.request.missing)),
+        compaction=compaction,
+        cache_break=fall,
+    )

@@ -1,0 +1,53 @@
+"""`context/panel`."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from ctx_sidecar.analysis import panel as drawing
+from ctx_sidecar.analysis.history import QUICK
+from ctx_sidecar.analysis.report import Grouping
+from ctx_sidecar.analysis.search import LONGEST_NEEDLE
+from ctx_sidecar.core.answers import RequestChoice
+from ctx_sidecar.core.exchanges import CountedRequest, Exchange
+from ctx_sidecar.core.panel import Panel
+from ctx_sidecar.kernels import title_of
+from ctx_sidecar.queries.exploration import history_of, limits_of
+from ctx_sidecar.queries.inspection import Inspection
+from ctx_sidecar.queries.method import SessionParams
+from ctx_sidecar.queries.sidecar import Sidecar
+
+
+class PanelParams(SessionParams, frozen=True, kw_only=True):
+    request: RequestChoice = "latest"
+    by: Grouping = "category"
+    filter: Annotated[str, Meta(max_length=LONGEST_NEEDLE)] = ""
+
+
+def panel(sidecar: Sidecar, params: PanelParams) -> Panel:
+    with sidecar.inspect(params.session, params.expect) as inspection:
+        usage = inspection.usage
+        scene = drawing.Scene(
+            usage=usage,
+            kernel_title=title_of(usage.identity.kernel) if usage.identity else "",
+            requests=_columns(inspection, params.request),
+            history=history_of(sidecar, inspection, QUICK),
+            limits=limits_of(sidecar, inspection),
+            prices=sidecar.catalog.price,
+        )
+        return drawing.panel(
+            inspection.header(), scene, drawing.View(params.request, params.by, params.filter)
+        )
+
+
+def _columns(inspection: Inspection, choice: RequestChoice) -> list[CountedRequest]:
+    """By default the last answered request, with a pending one beside it."""
+    if choice != "latest":
+        return list(filter(None, [inspection.counted(choice)]))
+    latest = inspection.exchange("latest")
+    if latest is None:
+        return []
+    exchanges = (step for step in inspection.steps() if isinstance(step, Exchange))
+    answered = next((exchange for exchange in exchanges if exchange.state == "answered"), None)
+    shown = [answered, latest] if answered and latest.state == "pending" else [answered or latest]
+    return list(map(inspection.count, shown))
