@@ -65,8 +65,8 @@ def add_weights(writer, folder, config):
             weights = interleave_rotary_pairs(weights, config["num_attention_heads"])
         elif "k_proj" in name:
             weights = interleave_rotary_pairs(weights, config["num_key_value_heads"])
-        stored = weights.astype("<f2") if weights.ndim == 2 else weights
-        writer.add_tensor(names.get_name(name, try_suffixes=(".weight",)), stored)
+        # conda-forge's build uses no vector instructions for smaller types, so float32 is the fastest.
+        writer.add_tensor(names.get_name(name, try_suffixes=(".weight",)), weights)
 
 
 def main(hub_name, folder):

@@ -58,10 +58,8 @@ class Catalog:
         prices = self._settings.prices
         if price := setting_for(prices, model, provider) or setting_for(prices, plain, provider):
             return price, "setting"
-        today = time.strftime("%Y-%m-%d", time.gmtime())
-        rates = self._listing(plain, provider).rates
-        applying = [rate.price for rate in rates if rate.since <= today and rate.above < input_tokens]
-        return (applying[-1], "catalog") if applying else None
+        price = self._listing(plain, provider).price(time.strftime("%Y-%m-%d", time.gmtime()), input_tokens)
+        return (price, "catalog") if price else None
 
     def _listing(self, model: str, provider: str | None) -> Listing:
         if provider and provider.lower() in _LOCAL_PROVIDERS:
@@ -80,7 +78,10 @@ class Catalog:
         memo = self._read_memo(f"{status.st_size} {status.st_mtime_ns}")
         if key not in memo.listings:
             memo.listings = dict(list(memo.listings.items())[1 - _MOST_LISTINGS :])
-            memo.listings[key] = price_list.look_up(price_list.read_table(path), model, provider)
+            try:
+                memo.listings[key] = price_list.look_up(price_list.read_table(path), model, provider)
+            except Exception:  # a release with another layout must not take usage down with it
+                return Listing()
             with suppress(OSError, UnicodeError):
                 make_private_folder(self._memo_path.parent)
                 replace_file(self._memo_path, msgspec.json.encode(memo))

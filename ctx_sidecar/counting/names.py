@@ -22,13 +22,13 @@ _VERSION = re.compile(r"-(\d{1,2})(?:[-.](\d{1,2})(?![\dk]))?(?![\db])")
 _CLAUDE = re.compile(r"claude|(?:opus|sonnet|haiku)(?:plan)?(?:$|-\d)")
 _CLAUDE_LINE = re.compile("opus|sonnet|haiku")
 _GPT = re.compile(r"(?:chat)?gpt-(\d{1,2})(?:\.(\d{1,2}))?")
-_OPENAI_REASONER = re.compile(r"o[134](?:$|-)|codex-mini|gpt-oss")
+_OPENAI_REASONER = re.compile(r"o(\d)(?:$|-)|codex-mini|gpt-oss")
 
 
 class ModelName(NamedTuple):
     bare: str
     maker: Maker | None = None
-    line: str = ""  # "opus", "sonnet" or "haiku"; "gpt", or "o" for OpenAI's earlier reasoning models
+    line: str = ""  # Claude's "opus", "sonnet" or "haiku"
     version: Version = UNVERSIONED
 
 
@@ -63,9 +63,10 @@ def read_name(model: str) -> ModelName:
         return ModelName(bare, "google", "", _version(_VERSION.search(bare)))
     if gpt := _GPT.match(bare):
         # Azure spells GPT-3.5 without its dot.
-        return ModelName(bare, "openai", "gpt", (3, 5) if gpt[1] == "35" else _version(gpt))
-    if _OPENAI_REASONER.match(bare):
-        return ModelName(bare, "openai", "o", (5, 0))  # they frame a prompt as GPT-5 does
+        return ModelName(bare, "openai", "", (3, 5) if gpt[1] == "35" else _version(gpt))
+    if reasoner := _OPENAI_REASONER.match(bare):
+        # These frame a prompt as GPT-5 does. The series has no member after o4 that we know.
+        return ModelName(bare, "openai", "", (5, 0) if int(reasoner[1] or 0) <= 4 else UNVERSIONED)
     return ModelName(bare)
 
 

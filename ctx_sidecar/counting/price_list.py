@@ -34,7 +34,11 @@ class Listing(Struct, frozen=True):
     """What the catalogue says of one model."""
 
     window: int | None = None
-    rates: list[Rate] = []  # of those that apply, the last one holds
+    rates: list[Rate] = []
+
+    def price(self, day: str, input_tokens: int) -> Price | None:
+        applying = [rate.price for rate in self.rates if rate.since <= day and rate.above < input_tokens]
+        return applying[-1] if applying else None
 
 
 def table_path() -> Path | None:
@@ -44,7 +48,8 @@ def table_path() -> Path | None:
 
 def read_table(path: Path) -> list[Json]:
     code = SourceFileLoader("genai_prices.data", str(path)).get_code("genai_prices.data")
-    assert code is not None
+    if code is None:
+        return []
 
     def stand_in_import(name: str, *arguments: Any) -> object:
         if name == "datetime":

@@ -3,13 +3,16 @@
 import os
 import re
 import string
-from collections.abc import Callable, Iterator
-from functools import cache, cached_property
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache, cached_property, lru_cache
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ctx_sidecar.core.loose import without_surrogates
+from ctx_sidecar.counting.vocabulary import encoding
 
 # Every tokenizer here starts a new token at these places, so a cut there changes no count.
 _SEAMS = (re.compile(r"(?<=[a-z]) (?=[a-z])"), re.compile(r"(?<=\n)\w"), re.compile(r"(?<=\w)[^\w']"))
@@ -46,8 +49,6 @@ class Tiktoken(Tokenizer):
         self.label = self.key = vocabulary
 
     def count(self, text: str) -> int:
-        from ctx_sidecar.counting.vocabulary import encoding
-
         return len(encoding(self.key).encode_ordinary(text))
 
 
@@ -74,8 +75,6 @@ class Ctok(Tokenizer):
         return self._count_message("a") - 1
 
     def _count_message(self, text: str) -> int:
-        from importlib import import_module
-
         return int(import_module("ctok").token_count(text, self._version))
 
 
@@ -90,34 +89,44 @@ class TokenizerFile(Tokenizer):
         self.key = f"{path} {stamp}"
 
     def count(self, text: str) -> int:
-        encode = self._encoder
-        if isinstance(encode, str):
-            raise TokenizerError(encode)
-        try:
-            return len(encode(without_surrogates(text), add_special_tokens=False).ids)
-        except Exception:  # the library raises nothing narrower, and its message may quote the text
-            raise TokenizerError(f"{self._path} cannot encode every text") from None
+        if isinstance(self._loaded, TokenizerError):
+            raise TokenizerError(*self._loaded.args)
+        with _failing_as(f"{self._path} cannot encode every text"):
+            return len(self._loaded.encode(without_surrogates(text), add_special_tokens=False).ids)
 
     @cached_property
-    def _encoder(self) -> Callable[..., Any] | str:
-        """The function that encodes, or the reason why there is none: a bad file is read only once."""
-        from importlib import import_module
-
+    def _loaded(self) -> Any:
+        """The library's tokenizer, or the reason why there is none: a bad file is read only once."""
+        if not package_stamp("tokenizers"):
+            return TokenizerError(f"reading {self._path} needs the extra ctx-sidecar[tokenizers]")
         try:
-            loaded = import_module("tokenizers").Tokenizer.from_file(str(self._path))
-            # A file may ask for either, and both would falsify a count.
-            if hasattr(loaded, "compile"):  # tokenizers 1.0
-                loaded.truncation = loaded.padding = None
-                loaded = loaded.compile()
-            else:
-                loaded.no_truncation()
-                loaded.no_padding()
-        except ImportError:
-            return f"reading {self._path} needs the extra: pip install 'ctx-sidecar[tokenizers]'"
-        except Exception:  # the library's message may quote the file, which could be anything
-            return f"{self._path} is not a tokenizer.json"
-        encode: Callable[..., Any] = loaded.encode
-        return encode
+            with _failing_as(f"{self._path} is not a tokenizer.json"):
+                return _without_length_limits(
+                    import_module("tokenizers").Tokenizer.from_file(str(self._path))
+                )
+        except TokenizerError as error:
+            return error
+
+
+def _without_length_limits(loaded: Any) -> Any:
+    """A file may ask for truncation or padding, and either would falsify a count."""
+    if hasattr(loaded, "compile"):  # tokenizers 1.0
+        loaded.truncation = loaded.padding = None
+        return loaded.compile()
+    loaded.no_truncation()
+    loaded.no_padding()
+    return loaded
+
+
+@contextmanager
+def _failing_as(reason: str) -> Iterator[None]:
+    """The library raises bare exceptions and Rust panics, and their messages may quote the user's text."""
+    try:
+        yield
+    except (KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException:
+        raise TokenizerError(reason) from None
 
 
 class Weights(NamedTuple):
@@ -182,7 +191,7 @@ def tokenizer_file(setting: str) -> TokenizerFile:
     return _tokenizer_file(path, f"{status.st_size} {status.st_mtime_ns}")
 
 
-@cache
+@lru_cache(maxsize=2)
 def _tokenizer_file(path: Path, stamp: str) -> TokenizerFile:
     return TokenizerFile(path, stamp)
 

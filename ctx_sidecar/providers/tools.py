@@ -31,7 +31,7 @@ def listed_tools(tools: object, loaded: Collection[str] = ()) -> list[Block]:
 
 def definitions(tool: Json, loaded: Collection[str] | None, **place: Any) -> Iterator[Block]:
     """One entry of a list of tools. With `loaded` None, deferred definitions count like any other."""
-    if declared := tool.get("functionDeclarations") or tool.get("function_declarations"):
+    if (declared := tool.get("functionDeclarations", tool.get("function_declarations"))) is not None:
         yield from (_function(declaration, None, place) for declaration in as_dicts(declared))
     elif tool.get("type") == "namespace":
         namespace = as_text(tool.get("name"))

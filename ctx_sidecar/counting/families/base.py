@@ -126,7 +126,7 @@ def distinct(blocks: list[Block], kind: Kind) -> list[Block]:
     firsts: dict[object, Block] = {}
     for index, block in enumerate(blocks):
         if block.kind == kind and (kind != "definition" or block.tool):
-            identity = (block.tool, block.group) if kind == "definition" else block.call_id
+            identity = block.tool if kind == "definition" else block.call_id
             firsts.setdefault((identity, block.source, block.message) if identity else index, block)
     return list(firsts.values())
 

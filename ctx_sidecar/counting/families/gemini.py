@@ -14,6 +14,7 @@ from ctx_sidecar.counting.families.base import (
     is_output_format,
     patches,
     pruned,
+    shrunk,
 )
 from ctx_sidecar.counting.tokenizers import Estimate, Tokenizer, Weights
 
@@ -41,6 +42,7 @@ _FIXED_IMAGES_SINCE = (3, 0)
 _BY_RESOLUTION = {"low": 280, "medium": 560, "high": 1120, "ultra_high": 2240}
 _PER_TILE = 258
 _TILE_SIDE = 768
+_LONGEST_SIDE = 3072
 
 
 class Gemini(Family):
@@ -68,7 +70,7 @@ class Gemini(Family):
             return _BY_RESOLUTION.get(image.detail or "", _BY_RESOLUTION["high"])
         if not image.width or not image.height:
             return None
-        return _PER_TILE * patches(image.width, image.height, _TILE_SIDE)
+        return _PER_TILE * patches(*shrunk(image.width, image.height, _LONGEST_SIDE), _TILE_SIDE)
 
     def framing(self, blocks: list[Block]) -> Framing:
         calls, results = distinct(blocks, "toolCall"), distinct(blocks, "toolResult")

@@ -35,8 +35,8 @@ class _Schema:
             return " | ".join(map(compact_json, choices))
         if variants := as_list(schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf")):
             return " | ".join(self.type_of(variant, depth + 1) for variant in variants)
-        kinds = dict.fromkeys(map(as_text, as_list(schema.get("type")) or [schema.get("type")]))
-        return " | ".join(self._of_kind(kind, schema, depth) for kind in kinds)
+        named = filter(None, map(as_text, as_list(schema.get("type")) or [schema.get("type")]))
+        return " | ".join(self._of_kind(kind, schema, depth) for kind in dict.fromkeys(named) or [""])
 
     def _of_kind(self, kind: str, schema: Json, depth: int) -> str:
         if kind == "array":

@@ -1,0 +1,114 @@
+import subprocess
+import sys
+from datetime import UTC, datetime
+
+import pytest
+
+from ctx_sidecar.core.settings import Price, Settings
+from ctx_sidecar.counting import price_list
+from ctx_sidecar.counting.catalog import Catalog
+
+
+@pytest.fixture
+def catalog(cache):
+    return Catalog(Settings(), cache)
+
+
+@pytest.mark.parametrize(
+    ("model", "provider", "size"),
+    [
+        ("gpt-4o", "openai", 128_000),
+        ("openai/gpt-4o-2024-08-06", "my-gateway", 128_000),
+        ("gpt-5", None, 272_000),
+        ("us.anthropic.claude-haiku-4-5-20251001-v1:0", "amazon-bedrock", 200_000),
+        ("claude-haiku-4-5@20251001", "google-vertex", 200_000),
+        ("claude-opus-4-6[1m]", None, 1_000_000),
+        ("claude-opus-4-6", None, None),
+        ("gpt-5.4", "openai-codex", None),
+        ("gpt-4o", "ollama", None),
+        ("a-model-of-our-own", None, None),
+        ("", None, None),
+    ],
+)
+def test_the_window_is_the_input_limit_of_a_model_that_has_just_one(catalog, model, provider, size):
+    assert catalog.window(model, provider) == (size and (size, "catalog"))
+
+
+def test_settings_come_first_and_the_closest_one_wins(cache):
+    windows = {"*": 1, "gpt-*": 2, "gpt-4o": 3, "azure/gpt-4o": 4}
+    catalog = Catalog(Settings(windows=windows, prices={"gpt-4o": Price(1, 2)}), cache)
+    asked = [("x", None), ("openai/gpt-5", None), ("gpt-4o-2024-08-06", "openai"), ("gpt-4o", "azure")]
+
+    assert [catalog.window(*each) for each in asked] == [(size, "setting") for size in (1, 2, 3, 4)]
+    assert catalog.price("gpt-4o[1m]", "openai", 5) == (Price(1, 2), "setting")
+
+
+def test_a_setting_for_a_model_does_not_shrink_its_larger_variant(cache):
+    catalog = Catalog(Settings(windows={"claude-opus-4-6": 200_000}), cache)
+    assert catalog.window("claude-opus-4-6[1m]", None) == (1_000_000, "catalog")
+
+
+def test_the_price_follows_the_day_and_the_size_of_the_request():
+    table = price_list.read_table(price_list.table_path())
+    gemini, o3 = (price_list.look_up(table, model, None) for model in ("gemini-2.5-pro", "o3"))
+    assert [gemini.price("2026-01-01", size).input for size in (200_000, 200_001)] == [1.25, 2.5]
+    assert [o3.price(day, 1).input for day in ("2025-05-01", "2025-07-01")] == [10, 2]
+
+
+def test_only_a_listed_model_has_a_price(catalog):
+    price, source = catalog.price("gpt-4o", "openai", 5)
+    assert (0 < price.cache_read < price.input < price.output, source) == (True, "catalog")
+    assert catalog.price("a-model-of-our-own", None, 5) is None
+
+
+def test_our_reading_of_the_table_agrees_with_the_package():
+    from genai_prices.data import providers
+
+    table, now, compared = price_list.read_table(price_list.table_path()), datetime.now(UTC), 0
+    for provider in providers:
+        for name in [model.id for model in provider.models[:40]]:
+            theirs = provider.find_model(name)
+            if theirs is None or "TimeOfDate" in repr(theirs.prices):
+                continue
+            ours = price_list.look_up(table, name, provider.id)
+            price, their_price = ours.price(now.date().isoformat(), 1), theirs.get_prices(now).input_mtok
+            assert ours.window == theirs.context_window, name
+            if their_price is not None:
+                assert price.input == float(getattr(their_price, "base", their_price)), name
+                compared += 1
+    assert compared > 300
+
+
+def test_a_look_up_is_remembered_across_restarts_and_a_damaged_memo_is_rebuilt(cache, monkeypatch):
+    reads, read_table = [], price_list.read_table
+    monkeypatch.setattr(price_list, "read_table", lambda path: reads.append(path) or read_table(path))
+
+    def windows():
+        return [Catalog(Settings(), cache).window(model, None) for model in ("gpt-4o", "unlisted")]
+
+    assert (windows() == windows(), len(reads)) == (True, 2)
+    next(cache.iterdir()).write_text('{"table": 3')
+    assert (windows() == windows() == [(128_000, "catalog"), None], len(reads)) == (True, 4)
+
+
+def test_a_folder_that_cannot_be_written_changes_no_answer(catalog, cache):
+    cache.write_text("a file where the folder should be")
+    assert catalog.window("gpt-4o", None) == (128_000, "catalog")
+
+
+def test_a_table_that_cannot_be_read_lists_nothing(catalog, tmp_path, monkeypatch):
+    (tmp_path / "data.py").write_text("providers = some_new_layout()")
+    monkeypatch.setattr(price_list, "table_path", lambda: tmp_path / "data.py")
+    assert catalog.window("gpt-4o", None) is None
+
+
+def test_the_package_and_its_http_client_are_never_imported(cache):
+    script = """
+import sys
+from pathlib import Path
+from ctx_sidecar.core.settings import Settings
+from ctx_sidecar.counting.catalog import Catalog
+print(Catalog(Settings(), Path(sys.argv[1])).window("gpt-4o", None)[0])
+print(*(name for name in sys.modules if name.startswith(("genai_prices", "pydantic", "httpx", "tiktoken"))))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script, cache]).split() == [b"128000"]
