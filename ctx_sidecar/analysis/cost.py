@@ -60,6 +60,10 @@ def total_cost(of_measured_requests: Iterable[Cost | None]) -> TotalCost | None:
     return TotalCost(sum(cost.dollars for cost in known), sources, len(costs) - len(known))
 
 
+def cost_figure(cost: Cost, list_price_mark: str) -> str:
+    return dollars(cost.dollars) + ("" if cost.source == "kernel" else list_price_mark)
+
+
 def cost_sentence(total: TotalCost) -> str:
     basis = " or ".join(_SOURCE_LABELS[source] for source in total.sources)
     left_out = f", without {plural(total.unpriced, 'request')} of unknown price" if total.unpriced else ""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ctx_sidecar.core.answers import Part
+from ctx_sidecar.core.answers import Breakdown, Part
 from ctx_sidecar.core.exchanges import CountedRequest
 from ctx_sidecar.core.prompt import Block, Category, Kind, Missing
 from ctx_sidecar.core.wording import one_line
@@ -43,7 +43,7 @@ def by_size(parts: Iterable[Part]) -> list[Part]:
     return sorted(parts, key=lambda part: 1 if part.tokens is None else -part.tokens)
 
 
-def whole_size(request: CountedRequest) -> int:
+def whole_size(request: CountedRequest | Breakdown) -> int:
     """What shares are taken of. Where we count more than the provider did, they still add up to one."""
     return max(request.total or 0, request.counted)
 

@@ -80,12 +80,12 @@ def largest(request: CountedRequest, count: int) -> list[LargePart]:
     return [LargePart(part, share_of(part.tokens, whole)) for part in by_size(request.parts)[:count]]
 
 
-def best_total(request: CountedRequest) -> tuple[int, Basis]:
+def best_total(request: CountedRequest | Breakdown) -> tuple[int, Basis]:
     if request.total is not None:
         return request.total, "provider"
     if request.missing or any(part.tokens is None for part in request.parts):
         return request.counted, "counted"
-    return request.estimated_total, "estimate"
+    return request.estimated_total or 0, "estimate"
 
 
 def against_budget(request: CountedRequest, limit: int) -> Budget:

@@ -15,7 +15,7 @@ from ctx_sidecar.core.prompt import Missing
 from ctx_sidecar.core.wording import one_line
 
 LONGEST_NEEDLE = 10_000
-_EXCERPT_MARGIN = 30
+_EXCERPT_MARGIN = 20
 _MOST_SENTENCES = 5
 _CAUSES: dict[Event, str] = {"compaction": "a compaction", "historyRewritten": "a rewrite of the history"}
 

@@ -1,0 +1,79 @@
+"""`ctx-sidecar find`."""
+
+import argparse
+
+from ctx_sidecar.analysis.parts import KIND_LABELS
+from ctx_sidecar.analysis.phrases import plural
+from ctx_sidecar.analysis.search import LONGEST_NEEDLE, Found, Match, loss_heading, presence_sentence
+from ctx_sidecar.cli.arguments import add_json, add_session, open_sidecar, print_json, session_ref
+from ctx_sidecar.cli.choices import add_request, request_choice
+from ctx_sidecar.cli.views.common import absence, named, request_phrase, session_facts, show_gaps, tokens_of
+from ctx_sidecar.cli.views.screen import Cell, Screen, styled
+from ctx_sidecar.queries.explorer import FindParams, find
+
+_MATCHES_SHOWN = 10
+_LOSSES_SHOWN = 3
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Exits with 1 if the text is not in the request, as grep does."
+    parser.add_argument(
+        "text", type=_needle, metavar="TEXT", help="a file's name or a phrase; case is ignored"
+    )
+    add_session(parser)
+    add_request(parser)
+    parser.add_argument("--all", action="store_true", help="list every match")
+    add_json(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    sidecar, session = open_sidecar(), session_ref(arguments.session, arguments.kernel)
+    request = request_choice(sidecar, session, arguments.request)
+    found = find(
+        sidecar, FindParams(session=session, text=arguments.text, request=request, include_text=True)
+    )
+    if arguments.json:
+        print_json(found)
+    else:
+        _show(Screen(), found, arguments.all)
+    return 0 if found.matches else 1
+
+
+def _show(screen: Screen, found: Found, everything: bool) -> None:
+    if found.request is None:
+        screen.say(absence(found), depth=0)
+        return
+    screen.heading("Summary")
+    screen.facts([*session_facts(found), ("Request", request_phrase(found.request))])
+    if found.request.state != "projected" and found.status == "stale":
+        screen.say("`--request next` searches what would be sent now.")
+    screen.heading(presence_sentence(found.matches, bool(found.missing)))
+    _show_matches(screen, found.matches, everything)
+    for loss in found.dropped if everything else found.dropped[:_LOSSES_SHOWN]:
+        screen.heading(f"{loss_heading(loss)}:")
+        _show_matches(screen, loss.matches, everything)
+    if not everything and (rest := found.dropped[_LOSSES_SHOWN:]):
+        screen.heading(f"--all lists {plural(len(rest), 'earlier drop')}.")
+    if found.unexamined:
+        screen.heading(f"The first {plural(found.unexamined, 'request')} could not be searched.")
+    show_gaps(screen, found, found.missing)
+
+
+def _show_matches(screen: Screen, matches: list[Match], everything: bool) -> None:
+    largest_first = sorted(matches, key=lambda match: -(match.part.tokens or 0))
+    rows: list[tuple[Cell, Cell, Cell]] = []
+    for match in largest_first if everything else largest_first[:_MATCHES_SHOWN]:
+        rows.append((tokens_of(match.part), KIND_LABELS[match.part.kind], named(match.part)))
+        if match.excerpt:
+            times = f" ({match.occurrences:,} times)" if match.occurrences > 1 else ""
+            rows.append(("", "", styled(match.excerpt + times, "cyan")))
+    if rows:
+        screen.table("><<", None, rows)
+    if not everything and (rest := matches[_MATCHES_SHOWN:]):
+        screen.say(f"--all lists {len(rest):,} more.")
+
+
+def _needle(text: str) -> str:
+    if not text.strip() or len(text) > LONGEST_NEEDLE:
+        raise argparse.ArgumentTypeError(f"expected some text, of at most {LONGEST_NEEDLE:,} characters")
+    return text

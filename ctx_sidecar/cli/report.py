@@ -1,0 +1,63 @@
+"""`ctx-sidecar report`."""
+
+import argparse
+from functools import partial
+
+from ctx_sidecar.analysis.report import Report
+from ctx_sidecar.cli.arguments import add_json, add_session, open_sidecar, print_json, session_ref
+from ctx_sidecar.cli.choices import add_model, add_request, request_choice, saved_body, whole_number
+from ctx_sidecar.cli.views import report as view
+from ctx_sidecar.cli.views.common import absence, show_gaps
+from ctx_sidecar.cli.views.screen import Screen
+from ctx_sidecar.queries.breakdown import BreakdownParams, breakdown, saved_breakdown
+
+_FINDINGS_SHOWN = 5
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "SESSION may also be a saved request body of the OpenAI, Anthropic or Gemini API."
+    add_session(parser)
+    add_request(parser)
+    parser.add_argument("--by", choices=("category", "kind"), default="category", help="how to sum the parts")
+    parser.add_argument(
+        "--top", type=whole_number, default=10, metavar="N", help="list the N largest parts (default: 10)"
+    )
+    parser.add_argument("--all", action="store_true", help="list every part and every finding")
+    parser.add_argument(
+        "--budget", type=partial(whole_number, least=1), metavar="TOKENS", help="hold the total against this"
+    )
+    add_model(parser)
+    add_json(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    sidecar, session = open_sidecar(), session_ref(arguments.session, arguments.kernel)
+    body = saved_body(sidecar, session, arguments)
+    params = BreakdownParams(
+        session=session,
+        request=request_choice(sidecar, session, arguments.request),
+        by=arguments.by,
+        top=arguments.top,
+        budget=arguments.budget,
+        findings=True,
+    )
+    report = saved_breakdown(sidecar, body, arguments.model, params) if body else breakdown(sidecar, params)
+    if arguments.json:
+        print_json(report)
+    else:
+        _show(Screen(), report, arguments, arguments.session if body else None)
+    return 0
+
+
+def _show(screen: Screen, report: Report, arguments: argparse.Namespace, file: str | None) -> None:
+    if report.request is None:
+        screen.say(absence(report), depth=0)
+        show_gaps(screen, report, [])
+        return
+    view.show_summary(screen, report, file)
+    view.show_sums(screen, report, f"By {arguments.by}")
+    view.show_largest(screen, report)
+    if arguments.all:
+        view.show_all(screen, report)
+    view.show_findings(screen, report.findings or [], None if arguments.all else _FINDINGS_SHOWN)
+    show_gaps(screen, report, report.missing)

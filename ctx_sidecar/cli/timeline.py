@@ -1,0 +1,48 @@
+"""`ctx-sidecar timeline`."""
+
+import argparse
+
+from ctx_sidecar.cli.arguments import add_json, add_session, open_sidecar, print_json, session_ref
+from ctx_sidecar.cli.choices import whole_number
+from ctx_sidecar.cli.views import timeline as view
+from ctx_sidecar.cli.views.common import absence, session_facts, show_gaps
+from ctx_sidecar.cli.views.screen import Screen
+from ctx_sidecar.queries.explorer import TimelineParams, timeline
+
+_REQUESTS_SHOWN = 30
+_BREAKS_SHOWN = 5
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_session(parser)
+    parser.add_argument(
+        "--top",
+        type=whole_number,
+        default=5,
+        metavar="N",
+        help="list the N parts that cost most to carry (default: 5)",
+    )
+    parser.add_argument(
+        "--all", action="store_true", help=f"list every request, not only the last {_REQUESTS_SHOWN}"
+    )
+    add_json(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    session = session_ref(arguments.session, arguments.kernel)
+    line = timeline(open_sidecar(), TimelineParams(session=session, top=arguments.top))
+    if arguments.json:
+        print_json(line)
+        return 0
+    screen = Screen()
+    if line.requests:
+        screen.heading("Summary")
+        screen.facts(session_facts(line))
+        view.show_overview(screen, line)
+        view.show_requests(screen, line, None if arguments.all else _REQUESTS_SHOWN)
+        view.show_cache_breaks(screen, line, None if arguments.all else _BREAKS_SHOWN)
+        view.show_carried(screen, line)
+    else:
+        screen.say(absence(line), depth=0)
+    show_gaps(screen, line, [])
+    return 0
