@@ -130,7 +130,8 @@ class Client:
     def _read(self):
         with self.process.stdout as stream:
             while header := stream.readline():
-                stream.readline()
+                while stream.readline().strip():
+                    pass
                 message = json.loads(stream.read(int(header.split(b":")[1])))
                 if "method" not in message:
                     self.replies.put(message)
