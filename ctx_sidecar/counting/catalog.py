@@ -62,7 +62,7 @@ class Catalog:
         return (price, "catalog") if price else None
 
     def _listing(self, model: str, provider: str | None) -> Listing:
-        if provider and provider.lower() in _LOCAL_PROVIDERS:
+        if (provider or "").lower() in _LOCAL_PROVIDERS:
             return Listing()
         key = f"{provider or ''} {model}"
         if key not in self._listings:

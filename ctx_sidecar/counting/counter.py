@@ -53,7 +53,7 @@ class Counter:
         blocks = family.prompt.blocks
         dropped = family.dropped()
         seen = {index: block for index, block in enumerate(blocks) if index not in dropped}
-        texts = {index: family.render(block) for index, block in seen.items() if _is_text(block)}
+        texts = {index: _rendered(block, family) for index, block in seen.items() if _is_text(block)}
         framing = list(family.framing(list(seen.values()))) if seen else []
         framing_texts = [piece for piece in framing if isinstance(piece, str)]
         sizes = self._sizes([*texts.values(), *framing_texts], tokenizer, progress)
@@ -105,6 +105,13 @@ class Counter:
 
 def _is_text(block: Block) -> bool:
     return block.tokens is None and block.image is None and not block.opaque
+
+
+def _rendered(block: Block, family: Family) -> str:
+    try:
+        return family.render(block)
+    except RecursionError:  # JSON inside a string escapes the limit on a request's nesting
+        return block.text
 
 
 def _without_text(block: Block, family: Family) -> Count:

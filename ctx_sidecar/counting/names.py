@@ -14,6 +14,7 @@ Version = tuple[int, int]
 # A name with no version is an alias, which stands for the newest model.
 UNVERSIONED: Version = (999, 0)
 
+_LONGEST_NAME = 256
 _VARIANT = re.compile(r"\[(\w+)\]$")
 # "us.anthropic.", "ft:", "openai:", "anthropic--", "databricks-"
 _PREFIXES = re.compile(r"^(?:[a-z-]+[.:]|(?:anthropic|openai|azure|google|databricks)-+)+(?=[a-z])")
@@ -33,7 +34,7 @@ class ModelName(NamedTuple):
 
 
 def bare_name(model: str) -> str:
-    return _PREFIXES.sub("", split_variant(model)[0].lower().rpartition("/")[2])
+    return _PREFIXES.sub("", split_variant(model)[0].lower().rpartition("/")[2][:_LONGEST_NAME])
 
 
 def split_variant(model: str) -> tuple[str, str | None]:

@@ -1,11 +1,12 @@
 """Collecting a request's messages as blocks, with each result tied to its call."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from msgspec.structs import replace
 
 from ctx_sidecar.core import blocks
-from ctx_sidecar.core.loose import Json, as_list, as_name, as_text, decode_json
+from ctx_sidecar.core.loose import Json, as_name, as_text, decode_json
 from ctx_sidecar.core.prompt import Block, Role
 from ctx_sidecar.providers.content import as_parts, read_part
 from ctx_sidecar.providers.tools import attributed, qualified
@@ -36,7 +37,7 @@ class History:
 
     def messages(self, field: str, items: object) -> Iterator[Json]:
         """Step through a body's list of messages, keeping `place` up to date."""
-        for index, item in enumerate(as_list(items) if isinstance(items, list) else [items]):
+        for index, item in enumerate(items if isinstance(items, list) else [items]):
             self.place = {"source": f"{field}[{index}]", "message": index}
             if item is not None:
                 yield item if isinstance(item, dict) else {"role": "user", "content": item}
@@ -65,10 +66,7 @@ class History:
 
     def add_call(self, name: object, call_id: object, arguments: object, namespace: object = None) -> None:
         tool = qualified(as_name(name) or "unknown tool", as_name(namespace))
-        block = blocks.tool_call(tool, as_name(call_id), _parsed(arguments), **self.place)
-        if isinstance(arguments, str):
-            block = replace(block, text=arguments)
-        block = attributed(block, tool)
+        block = attributed(_call(tool, as_name(call_id), arguments, self.place), tool)
         self._calls[block.call_id or tool] = block
         self.blocks.append(block)
 
@@ -95,13 +93,13 @@ class History:
         return blocks.tool_result(call, identifier, "", **self.place)
 
 
-def _parsed(arguments: object) -> object:
+def _call(tool: str, call_id: str | None, arguments: object, place: Json) -> Block:
+    """Arguments that were sent as a string keep their own spelling, whether or not they parse."""
     if isinstance(arguments, str) and arguments.lstrip().startswith("{"):
-        try:
-            return decode_json(arguments.encode(errors="replace"))
-        except ValueError:
-            return arguments
-    return {} if arguments is None else arguments
+        with suppress(ValueError, RecursionError):
+            parsed = decode_json(arguments.encode(errors="replace"))
+            return replace(blocks.tool_call(tool, call_id, parsed, **place), text=arguments)
+    return blocks.tool_call(tool, call_id, {} if arguments is None else arguments, **place)
 
 
 def _attached(part: Block, result: Block) -> Block:

@@ -190,6 +190,14 @@ def test_what_the_provider_holds_is_named_as_missing(prompt, category):
     assert category in [gap.category for gap in prompt.missing]
 
 
+def test_arguments_that_are_cut_off_or_nested_absurdly_are_counted_as_text(tmp_path):
+    counter = Counter(Settings(), tmp_path)
+    for arguments in ['{"path": "a', *('{"a":' * depth + "1" + "}" * depth for depth in range(900, 1010, 2))]:
+        prompt = responses({"type": "function_call", "name": "read", "arguments": arguments})
+        assert prompt.blocks[0].text == arguments
+        assert counter.measure(prompt, "gemini-3").counts[0].tokens
+
+
 def mangle(body, chance):
     """Put a value of some other type in a few places."""
     oddities = [None, True, -1, 1e300, "", "text", [], [[]], [None, 3], {}, {"type": []}, {"type": {}}]

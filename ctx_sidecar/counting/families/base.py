@@ -94,7 +94,10 @@ def since(table: Mapping[Version, _Row], version: Version) -> _Row:
 
 def as_object(block: Block) -> Json | None:
     """Read from the text, not from `data`: each piece of a block that was split has all of the data."""
-    return _object(block.text) if block.text.startswith("{") else None
+    try:
+        return as_dict(msgspec.json.decode(block.text)) or None
+    except ValueError:
+        return None
 
 
 def as_tool(block: Block) -> Json | None:
@@ -159,10 +162,3 @@ def _message_key(block: Block) -> object:
     if block.message is not None:
         return block.message
     return None if block.role == "system" else block.entry_id
-
-
-def _object(text: str) -> Json | None:
-    try:
-        return as_dict(msgspec.json.decode(text)) or None
-    except (ValueError, RecursionError):
-        return None
