@@ -13,7 +13,9 @@ SKILL_LISTING = Source("skills", "skill listing")
 ENVIRONMENT = Source("systemPrompt", "environment")
 MCP_LISTING = Source("connectors", "MCP listing")
 
-_WRAPPED_SUMMARY = re.compile(r"[^<]{0,300}<(summary|handoff)>\n.*</\1>\s*", re.DOTALL)
+_WRAPPED_SUMMARY = re.compile(
+    r"(?:[^<]{0,300}|Context replaced\..{0,1000}?\n)<(summary|handoff)>\n.*</\1>\s*", re.DOTALL
+)
 _ATTACHED_FILE = re.compile(r'^<file (?:path|name)="([^"\n]+)">\n.*?\n</file>$', re.DOTALL | re.MULTILINE)
 _SKILL_FILE = re.compile(r"(?:.*[\\/])?skills[\\/](?:.*[\\/])?([^\\/]+)[\\/]SKILL\.md")
 
