@@ -21,12 +21,12 @@ export function pretendKernel(dataFolder: string, api: string): Emit {
     getAllTools: () => tools,
   };
   const ctx: Context = {
-    cwd: dataFolder,
     mode: "rpc",
     hasUI: true,
     model: { id: "alpha", provider: "stub", api, contextWindow: 1_000_000 },
     modelRegistry: { getAvailable: () => [] },
     sessionManager: {
+      getCwd: () => dataFolder,
       getSessionId: () => "s1",
       getSessionFile: () => `${dataFolder}/s1.jsonl`,
       getLeafId: () => "0000cafe",

@@ -40,12 +40,12 @@ export interface KernelEvent {
 }
 
 export interface Context {
-  cwd: string;
   mode?: string;
   hasUI: boolean;
   model: Model | undefined;
   modelRegistry: { getAvailable(): Model[] };
   sessionManager: {
+    getCwd(): string;
     getSessionId(): string;
     getSessionFile(): string | undefined;
     getLeafId(): string | null;
@@ -56,7 +56,7 @@ export interface Context {
 
 export default function capture(kernel: Kernel, setup = SETUP): void {
   // The two kernels may share a folder of extensions, so each may load the other's copy too.
-  if (setup.kernel !== ("pi" in kernel ? "omp" : "pi")) return;
+  if (setup.kernel !== nameOf(kernel)) return;
   const dataFolder = process.env.CTX_SIDECAR_HOME || setup.dataFolder;
   const folder = resolve(dataFolder.replace(/^~(?=$|[\\/])/, homedir), "journal");
   let session: Session | undefined;
@@ -117,6 +117,11 @@ export default function capture(kernel: Kernel, setup = SETUP): void {
   });
 }
 
+/** Only oh-my-pi hands its own exports to an extension, as `pi`. */
+function nameOf(kernel: Kernel): string {
+  return "pi" in kernel ? "omp" : "pi";
+}
+
 type Sent = { at: number; isTurn: boolean; length: number; record: Json & { requestId: string } };
 
 /** Turns one session's events into records. */
@@ -164,7 +169,8 @@ class Session {
     const { api, length } = dialect;
     // The hook also sees summaries, cache warming, side questions and advisors, and names none of them.
     // A second request in one turn is a retry, if it carries the same conversation.
-    const isTurn = this.#expecting && !looksAside(body) && length === (this.#turn?.length ?? length);
+    const isDue = this.#expecting && length === (this.#turn?.length ?? length);
+    const isTurn = isDue && !forbidsTools(body) && !isAdvisors(body);
     if (this.#journal.isMissing()) this.state(ctx);
     const record = {
       type: "request",
@@ -177,6 +183,7 @@ class Session {
     };
     if (isTurn && this.#turn) this.#end(this.#turn, "failed");
     this.#journal.append({ ...record, purpose: isTurn ? undefined : "side" }, at);
+    if (isAdvisors(body)) return;
     const sent = { at, isTurn, length, record };
     this.#open = [...this.#open, sent].slice(-OPEN_REQUESTS_KEPT);
     if (isTurn) {
@@ -186,12 +193,13 @@ class Session {
   }
 
   reply({ timestamp, stopReason, responseId, usage }: Message): void {
-    // A reply is stamped just before its request is sent, so any older request came to nothing.
-    for (const sent of this.#open.filter((sent) => sent.at < timestamp)) this.#end(sent, "failed");
-    const sent = this.#open.find((sent) => sent.isTurn) ?? this.#open[0];
-    if (!sent) return;
+    // A reply is stamped just before its request is sent, unless the kernel makes one up on an abort.
+    const since = this.#open.filter((sent) => sent.at >= timestamp);
+    const sent = since.find((sent) => sent.isTurn) ?? since[0] ?? this.#turn;
+    if (!sent || !this.#open.includes(sent)) return;
+    for (const older of this.#open.slice(0, this.#open.indexOf(sent))) this.#end(older, "failed");
     if (!sent.isTurn) {
-      // It was a turn after all: a slow extension can hold back the event that would have said so.
+      // It was a turn after all: one without tools, or one whose start a slow extension held back.
       Object.assign(sent, { isTurn: true, record: { ...sent.record, requestId: randomUUID() } });
       this.#journal.append(sent.record, sent.at);
     }
@@ -221,7 +229,7 @@ function stateOf(ctx: Context): Json {
   const transcript = resolve(ctx.sessionManager.getSessionFile() ?? "");
   return {
     type: "state",
-    cwd: ctx.cwd,
+    cwd: ctx.sessionManager.getCwd(),
     transcript,
     leafId: ctx.sessionManager.getLeafId() ?? undefined,
     ...describe(isRouter(ctx.model) ? undefined : ctx.model),
@@ -265,10 +273,14 @@ function dialectOf(body: Json, model: Model): { api: string; length: number } | 
   return { api: isAnthropic ? "anthropic-messages" : "openai-chat", length: messages.length };
 }
 
-/** In oh-my-pi, a handoff summary forbids tools, and only an advisor has the tool `advise`. */
-function looksAside({ tools, tool_choice: choice }: Json): boolean {
-  const names = Array.isArray(tools) ? tools.map((tool) => (tool.function ?? tool).name) : [];
-  return ((choice as Json)?.type ?? choice) === "none" || names.some((name) => /^_?advise$/.test(name));
+/** oh-my-pi's summaries may be written in the background, just as a turn starts. They forbid tools. */
+function forbidsTools({ tool_choice: choice }: Json): boolean {
+  return ((choice as Json | undefined)?.type ?? choice) === "none";
+}
+
+/** So may its advisors speak, and only they have the tool `advise`. */
+function isAdvisors({ tools }: Json): boolean {
+  return Array.isArray(tools) && tools.some((tool) => /^_?advise$/.test((tool?.function ?? tool)?.name));
 }
 
 type Config = { model?: string; prompt?: string; tools?: string; toolCount: number };
@@ -328,13 +340,17 @@ class ConfigWatch {
   }
 
   #read(ctx: Context): Config {
-    const active = new Set(this.#kernel.getActiveTools());
-    const tools = this.#kernel.getAllTools().filter((tool) => active.has(tool.name));
-    const definitions = tools.map((tool) => JSON.stringify([tool.name, tool.description, tool.parameters]));
+    const active = this.#kernel.getActiveTools();
+    // oh-my-pi takes milliseconds to render its definitions, and lists the tools that it gains in its prompt.
+    const defined = nameOf(this.#kernel) === "omp" ? [] : this.#kernel.getAllTools();
+    const tools = [...active].sort().map((name) => {
+      const tool = defined.find((tool) => tool.name === name);
+      return [name, tool?.description, tool?.parameters];
+    });
     return {
       model: ctx.model?.id,
       prompt: [ctx.getSystemPrompt()].flat().join("\n"),
-      tools: definitions.sort().join("\n"),
+      tools: JSON.stringify(tools),
       toolCount: tools.length,
     };
   }
