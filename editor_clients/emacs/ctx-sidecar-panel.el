@@ -84,6 +84,8 @@ Each element is (WINDOW POINT START), where nil stands for the buffer.")
 (defun ctx-sidecar-panel--draw ()
   "Fill the current buffer from its feed."
   (let ((inhibit-read-only t)
+        ;; With a thousand rows open, collecting takes five times as long as drawing.
+        (gc-cons-threshold (max gc-cons-threshold (* 32 1024 1024)))
         (feed ctx-sidecar-panel--feed)
         (window (get-buffer-window nil t)))
     (when ctx-sidecar-panel--drawn
@@ -148,13 +150,14 @@ No file is visited and no mode is guessed, so its local variables stay text."
   (let ((changes (plist-get (ctx-sidecar-server-ask :context/setup (list :kernel kernel :dryRun t)) :changes)))
     (when (seq-empty-p changes)
       (user-error "Capture is already set up for %s" kernel))
-    (when (y-or-n-p (format "%s\nSet up capture for %s with these changes? "
-                            (mapconcat (lambda (change)
-                                         (format "%s: %s" (plist-get change :path) (plist-get change :summary)))
-                                       changes "\n")
-                            kernel))
-      (ctx-sidecar-server-ask :context/setup (list :kernel kernel))
-      (message "Capture is set up.  Restart %s to use it." kernel))))
+    (unless (y-or-n-p (format "%s\nSet up capture for %s with these changes? "
+                              (mapconcat (lambda (change)
+                                           (format "%s: %s" (plist-get change :path) (plist-get change :summary)))
+                                         changes "\n")
+                              kernel))
+      (user-error "Nothing was changed"))
+    (ctx-sidecar-server-ask :context/setup (list :kernel kernel))
+    (message "Capture is set up.  Restart %s to use it." kernel)))
 
 (defun ctx-sidecar-panel-activate (&optional event)
   "Open the fold, the part's text or the action at point, or at a click's EVENT."

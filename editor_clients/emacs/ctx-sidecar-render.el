@@ -14,16 +14,20 @@
 (require 'cl-lib)
 (require 'ctx-sidecar-options)
 (require 'seq)
-(eval-when-compile (require 'subr-x))
+(require 'subr-x)
 
 (defface ctx-sidecar-heading '((t :inherit bold))
   "Face of the panel's headings."
   :group 'ctx-sidecar)
 
+(defface ctx-sidecar-plot '((t :foreground "#4e8fd9"))
+  "Face of the panel's timeline."
+  :group 'ctx-sidecar)
+
 (defcustom ctx-sidecar-bar-faces
   '(("systemPrompt" . (:foreground "#4e8fd9"))
     ("tools" . (:foreground "#2aa9a0"))
-    ("conversation" . (:foreground "#6aa84f"))
+    ("conversation" . (:foreground "#8fb339"))
     ("connectors" . (:foreground "#d9932e"))
     ("skills" . (:foreground "#b877db")))
   "The face of each category in the panel's bar."
@@ -32,7 +36,7 @@
 
 (defconst ctx-sidecar-render--cell-width 16)
 (defconst ctx-sidecar-render--method-width 12)
-(defconst ctx-sidecar-render--note-width 22)
+(defconst ctx-sidecar-render--note-width 40)
 
 ;;;; Lines and cells
 
@@ -72,10 +76,10 @@ If TEXT wraps, it hangs below itself."
 
 ;;;; Sections
 
-(defun ctx-sidecar-render--swatch (segment length)
-  "Return LENGTH characters of the bar's SEGMENT."
+(defun ctx-sidecar-render--swatch (segment length glyph)
+  "Return LENGTH characters of the bar's SEGMENT, with GLYPH for a category."
   (let ((id (plist-get segment :id)))
-    (propertize (make-string length (pcase id ("free" ?░) ("unattributed" ?▒) (_ ?█)))
+    (propertize (make-string length (pcase id ("free" ?░) ("unattributed" ?▒) (_ glyph)))
                 'face (or (cdr (assoc id ctx-sidecar-bar-faces)) 'shadow))))
 
 (defun ctx-sidecar-render--bar (segments width)
@@ -84,13 +88,13 @@ If TEXT wraps, it hangs below itself."
     (seq-doseq (segment segments)
       (cl-incf share (plist-get segment :share))
       (let ((stop (min width (round (* share width)))))
-        (setq bar (concat bar (ctx-sidecar-render--swatch segment (- stop (length bar)))))))
+        (setq bar (concat bar (ctx-sidecar-render--swatch segment (- stop (length bar)) ?█)))))
     bar))
 
 (defun ctx-sidecar-render--legend (columns)
   "Return the key to the bars of COLUMNS."
   (mapconcat (lambda (segment)
-               (concat (ctx-sidecar-render--swatch segment 1)
+               (concat (ctx-sidecar-render--swatch segment 1 ?■)
                        (ctx-sidecar-render--muted (concat " " (plist-get segment :label)))))
              (cl-remove-duplicates (seq-mapcat (lambda (column) (plist-get column :bar)) columns)
                                    :key (lambda (segment) (plist-get segment :id))
@@ -99,15 +103,13 @@ If TEXT wraps, it hangs below itself."
 
 (defun ctx-sidecar-render--overview (panel width)
   "Insert the facts and the bars of PANEL, in WIDTH columns."
-  (cl-destructuring-bind (&key facts columns display &allow-other-keys) panel
-    (if (seq-empty-p facts)
-        (insert (plist-get display :tooltip) "\n")
-      (let ((widest (seq-max (seq-map (lambda (fact) (string-width (plist-get fact :label))) facts))))
-        (seq-doseq (fact facts)
-          (let ((label (plist-get fact :label)))
-            (ctx-sidecar-render--line (concat "fact:" label)
-                                      (ctx-sidecar-render--muted (ctx-sidecar-render--left label (+ widest 2)))
-                                      (plist-get fact :value))))))
+  (cl-destructuring-bind (&key facts columns &allow-other-keys) panel
+    (let ((widest (seq-max (seq-map (lambda (fact) (string-width (plist-get fact :label))) facts))))
+      (seq-doseq (fact facts)
+        (let ((label (plist-get fact :label)))
+          (ctx-sidecar-render--line (concat "fact:" label)
+                                    (ctx-sidecar-render--muted (ctx-sidecar-render--left label (+ widest 2)))
+                                    (plist-get fact :value)))))
     (seq-doseq (column columns)
       (let ((title (plist-get column :title)))
         (insert "\n")
@@ -120,10 +122,19 @@ If TEXT wraps, it hangs below itself."
 
 (defun ctx-sidecar-render--cell (cell)
   "Return the tokens and the share in CELL, which may be nil."
-  (let ((share (plist-get cell :share)))
+  (let* ((share (plist-get cell :share))
+         (percent (cond ((null share) "") ((< 0 share 0.01) "<1%") (t (format "%.0f%%" (* 100 share))))))
     (concat (ctx-sidecar-render--right (or (plist-get cell :text) "") (- ctx-sidecar-render--cell-width 5))
-            (ctx-sidecar-render--muted
-             (ctx-sidecar-render--right (if share (format "%.0f%%" (* 100 share)) "") 5)))))
+            (ctx-sidecar-render--muted (ctx-sidecar-render--right percent 5)))))
+
+(defun ctx-sidecar-render--details (cells note width)
+  "Return how CELLS were counted, then NOTE, in at most WIDTH columns."
+  (let* ((known (seq-remove (lambda (cell) (equal (plist-get cell :method) (plist-get cell :text))) cells))
+         (methods (string-join (seq-uniq (mapcar (lambda (cell) (plist-get cell :method)) known)) ", "))
+         (text (if (or (equal note "") (<= width (+ ctx-sidecar-render--method-width 6)))
+                   methods
+                 (concat (string-pad (concat methods "  ") ctx-sidecar-render--method-width) note))))
+    (ctx-sidecar-render--muted (truncate-string-to-width text (max width 1) nil nil "…"))))
 
 (defun ctx-sidecar-render--rows (rows indent label-width details-width open-p)
   "Insert ROWS after the string INDENT, and the children of the open ones.
@@ -133,9 +144,7 @@ figures.  OPEN-P says whether the row with a given id is open."
     (cl-destructuring-bind (&key id label note cells part children &allow-other-keys) row
       (let* ((id (concat "row:" id))
              (fold (cond ((seq-empty-p children) nil) ((funcall open-p id) 'open) (t 'closed)))
-             (marker (ctx-sidecar-render--muted (pcase fold ('open "▾ ") ('closed "▸ ") (_ "  "))))
-             (method (or (plist-get (seq-find #'identity cells) :method) ""))
-             (method-width (min details-width ctx-sidecar-render--method-width)))
+             (marker (ctx-sidecar-render--muted (pcase fold ('open "▾ ") ('closed "▸ ") (_ "  ")))))
         (ctx-sidecar-render--line
          id indent
          (concat marker
@@ -143,9 +152,8 @@ figures.  OPEN-P says whether the row with a given id is open."
                  ;; A font's wide characters are seldom exactly two columns.
                  (propertize " " 'display `(space :align-to ,label-width))
                  (mapconcat #'ctx-sidecar-render--cell cells "")
-                 (ctx-sidecar-render--muted
-                  (concat "  " (ctx-sidecar-render--left method method-width)
-                          (ctx-sidecar-render--shorten (concat " " note) (- details-width method-width)))))
+                 "  "
+                 (ctx-sidecar-render--details cells note details-width))
          'ctx-sidecar-fold fold
          'ctx-sidecar-part (and part (cons label part)))
         (when (eq fold 'open)
@@ -174,11 +182,11 @@ OPEN-P says whether the row with a given id is open."
   (unless (seq-empty-p notices)
     (insert "\n"))
   (seq-doseq (notice notices)
-    (cl-destructuring-bind (&key text setup &allow-other-keys) notice
-      (ctx-sidecar-render--line
-       (concat "notice:" text) (propertize "! " 'face 'warning)
-       (concat text (and setup (concat " " (propertize "Set up capture" 'face 'link 'mouse-face 'highlight))))
-       'ctx-sidecar-setup setup))))
+    (let ((text (plist-get notice :text)))
+      (ctx-sidecar-render--line (concat "notice:" text) (propertize "! " 'face 'warning) text)))
+  (when-let* ((kernel (seq-some (lambda (notice) (plist-get notice :setup)) notices)))
+    (ctx-sidecar-render--line "setup" "  " (propertize "Set up capture…" 'face 'link 'mouse-face 'highlight)
+                              'ctx-sidecar-setup kernel)))
 
 (defun ctx-sidecar-render--findings (findings)
   "Insert FINDINGS, each with its evidence and its step."
@@ -198,7 +206,9 @@ OPEN-P says whether the row with a given id is open."
   "Insert the plot and the summary of CHART."
   (ctx-sidecar-render--heading "Timeline")
   (seq-do-indexed (lambda (text index) (ctx-sidecar-render--line (format "timeline:%d" index) "" text))
-                  (vconcat (plist-get chart :plot) (plist-get chart :summary))))
+                  (vconcat (mapcar (lambda (text) (propertize text 'face 'ctx-sidecar-plot))
+                                   (plist-get chart :plot))
+                           (plist-get chart :summary))))
 
 (defun ctx-sidecar-render-panel (panel query width open-p)
   "Insert PANEL, the answer to QUERY, in WIDTH columns.

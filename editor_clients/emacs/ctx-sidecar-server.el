@@ -54,9 +54,8 @@ nil.  It is not called if this server has ended by then."
 (defun ctx-sidecar-server-ask (method params)
   "Send METHOD with PARAMS for a command, and wait for the result.
 Signal a `user-error' if it fails."
-  (with-local-quit
-    (while (memq ctx-sidecar-server-state '(starting restarting))
-      (accept-process-output nil 0.05)))
+  (while (memq ctx-sidecar-server-state '(starting restarting))
+    (accept-process-output nil 0.05))
   (unless (eq ctx-sidecar-server-state 'running)
     (user-error "The ctx-sidecar server is not running"))
   (condition-case failure
@@ -137,7 +136,9 @@ have the same length, so the message's header stays true."
    (lambda (_result failure)
      (unless failure
        (jsonrpc-notify ctx-sidecar-server--connection :initialized (make-hash-table)))
-     (ctx-sidecar-server--enter (if failure 'failed 'running) failure))))
+     (ctx-sidecar-server--enter (if failure 'failed 'running) failure)
+     ;; The rest of an init file may have set options in the meantime.
+     (ctx-sidecar-server--send-settings))))
 
 (defun ctx-sidecar-server--launch ()
   "Find the server and run it."

@@ -19,11 +19,12 @@
 (autoload 'ctx-sidecar-panel "ctx-sidecar-panel" nil t)
 (autoload 'ctx-sidecar-pick-session "ctx-sidecar-picker" nil t)
 
-(defface ctx-sidecar-warning '((t :inherit warning))
+;; Coloured text alone is hard to read on many mode lines.
+(defface ctx-sidecar-warning '((t :foreground "black" :background "#e8b84a"))
   "Face of the mode line item when the context is filling up."
   :group 'ctx-sidecar)
 
-(defface ctx-sidecar-critical '((t :inherit error))
+(defface ctx-sidecar-critical '((t :foreground "white" :background "#c4302b" :weight bold))
   "Face of the mode line item when the context is nearly full."
   :group 'ctx-sidecar)
 

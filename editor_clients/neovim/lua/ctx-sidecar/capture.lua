@@ -14,11 +14,14 @@ function M.offer(kernel)
     for _, change in ipairs(plan.changes) do
       table.insert(question, message.one_line(("  %s: %s"):format(change.path, change.summary)))
     end
-    if vim.fn.confirm(table.concat(question, "\n"), "&Yes\n&No", 2) == 1 then
-      server.ask("context/setup", { kernel = kernel }, function()
-        message.show(("Capture is set up. Restart %s to use it."):format(kernel))
-      end)
+    local answer = vim.fn.confirm(table.concat(question, "\n"), "&Yes\n&No", 2)
+    vim.cmd.redraw()
+    if answer ~= 1 then
+      return message.show("Nothing was changed.")
     end
+    server.ask("context/setup", { kernel = kernel }, function()
+      message.show(("Capture is set up. Restart %s to use it."):format(kernel))
+    end)
   end)
 end
 

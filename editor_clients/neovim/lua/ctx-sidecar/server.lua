@@ -88,9 +88,7 @@ local function initialize()
     end
     M.notify("initialized", vim.empty_dict())
     enter("running")
-    if not vim.deep_equal(params.initializationOptions, config.settings()) then
-      M.send_settings()
-    end
+    M.send_settings() -- setup() may have been called in the meantime
   end)
 end
 

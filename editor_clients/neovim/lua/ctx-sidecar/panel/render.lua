@@ -3,7 +3,7 @@ local highlights = require("ctx-sidecar.highlights")
 
 local HEADING, MUTED = "CtxSidecarHeading", "CtxSidecarMuted"
 local GLYPHS = { free = "░", unattributed = "▒" }
-local CELL_WIDTH, METHOD_WIDTH, NOTE_WIDTH = 16, 12, 22
+local CELL_WIDTH, METHOD_WIDTH, NOTE_WIDTH = 16, 12, 40
 
 local M = {}
 
@@ -37,6 +37,17 @@ local function shorten(text, width)
     end
   end
   return "…"
+end
+
+local function cut(text, width)
+  local kept = math.max(0, width - 1)
+  if width_of(text) <= width then
+    return text
+  end
+  repeat
+    text, kept = vim.fn.strcharpart(text, 0, kept, true), kept - 1
+  until kept < 0 or width_of(text) < width
+  return text .. "…"
 end
 
 local function left(text, width)
@@ -90,7 +101,7 @@ local function legend(columns)
     for _, segment in ipairs(column.bar) do
       if not seen[segment.id] then
         seen[segment.id] = true
-        table.insert(chunks, { GLYPHS[segment.id] or "█", highlights.of_segment(segment.id) })
+        table.insert(chunks, { GLYPHS[segment.id] or "■", highlights.of_segment(segment.id) })
         table.insert(chunks, { "\u{a0}" .. segment.label .. " ", MUTED })
       end
     end
@@ -110,9 +121,6 @@ local function overview(lines, panel, width)
       { id = "fact:" .. fact.label }
     )
   end
-  if #panel.facts == 0 then
-    add(lines, { { " " .. panel.display.tooltip:gsub("\n", " ") } })
-  end
   for index, column in ipairs(panel.columns) do
     gap(lines)
     add(lines, { { " " .. column.title, HEADING }, { "  " .. column.summary } }, { id = "column:" .. index })
@@ -125,8 +133,28 @@ end
 
 ---@param cell ctx_sidecar.Cell|false
 local function figure(cell)
-  local share = cell and cell.share and ("%.0f%%"):format(cell.share * 100) or ""
+  local share = ""
+  if cell and cell.share then
+    share = cell.share > 0 and cell.share < 0.01 and "<1%" or ("%.0f%%"):format(cell.share * 100)
+  end
   return { right(cell and cell.text or "", CELL_WIDTH - 5) }, { right(share, 5), MUTED }
+end
+
+---How the row's figures were made, then its note.
+---@param row ctx_sidecar.Row
+local function details(row, width)
+  local methods = {}
+  for _, cell in ipairs(row.cells) do
+    if cell and cell.method ~= cell.text and not vim.list_contains(methods, cell.method) then
+      table.insert(methods, cell.method)
+    end
+  end
+  local method = table.concat(methods, ", ")
+  local note = width > METHOD_WIDTH + 6 and row.note or ""
+  return cut(
+    note == "" and method or left(method, math.max(METHOD_WIDTH, width_of(method) + 2)) .. note,
+    width
+  )
 end
 
 ---@param rows ctx_sidecar.Row[]
@@ -135,16 +163,10 @@ local function tree(lines, rows, depth, widths)
   for _, row in ipairs(rows) do
     local marker = " " .. ("  "):rep(depth) .. (#row.children > 0 and "▾ " or "  ")
     local chunks = { { marker, MUTED }, { left(row.label, widths.label - width_of(marker)) } }
-    local method
     for _, cell in ipairs(row.cells) do
       vim.list_extend(chunks, { figure(cell) })
-      method = method or cell and cell.method
     end
-    local details = left(method or "", math.min(METHOD_WIDTH, widths.details))
-    table.insert(
-      chunks,
-      { "  " .. details .. shorten(" " .. row.note, widths.details - METHOD_WIDTH), MUTED }
-    )
+    table.insert(chunks, { "  " .. details(row, widths.details), MUTED })
     local line = add(lines, chunks, { id = "row:" .. row.id, part = row.part, title = row.label })
     local number = #lines
     tree(lines, row.children, depth + 1, widths)
@@ -181,12 +203,13 @@ local function notices(lines, panel)
   if #panel.notices > 0 then
     gap(lines)
   end
+  local kernel
   for _, notice in ipairs(panel.notices) do
-    local chunks = { { " !  ", "CtxSidecarWarning" }, { notice.text .. " " } }
-    if notice.setup then
-      table.insert(chunks, { "Set\u{a0}up\u{a0}capture", "CtxSidecarAction" })
-    end
-    add(lines, chunks, { id = "notice:" .. notice.text, setup = notice.setup })
+    add(lines, { { " !  ", "CtxSidecarWarning" }, { notice.text } }, { id = "notice:" .. notice.text })
+    kernel = kernel or notice.setup
+  end
+  if kernel then
+    add(lines, { { "    " }, { "Set up capture…", "CtxSidecarAction" } }, { id = "setup", setup = kernel })
   end
 end
 

@@ -33,7 +33,8 @@ function M.open(title, hints, position)
   else
     layout = centred()
     layout.border = (vim.o.winborder == "" or vim.o.winborder == "none") and "rounded" or nil
-    layout.title, layout.footer, layout.footer_pos = (" %s "):format(title), (" %s "):format(hints), "center"
+    layout.title = (" %s "):format(title)
+    layout.footer, layout.footer_pos = { { (" %s "):format(hints), "FloatBorder" } }, "center"
     vim.api.nvim_create_autocmd("VimResized", {
       callback = function()
         local win = vim.fn.win_findbuf(buf)[1]
