@@ -4,6 +4,8 @@ from contextlib import ExitStack
 import pytest
 
 from tests.support.client import Client, clean_environment
+from tests.support.direct import Direct
+from tests.support.pi_session import PiSession
 
 
 @pytest.fixture(autouse=True)
@@ -35,6 +37,21 @@ def start_server(home, workspace):
 @pytest.fixture
 def server(start_server):
     return start_server()
+
+
+@pytest.fixture
+def direct(workspace):
+    return Direct(workspace)
+
+
+@pytest.fixture
+def pi(home, workspace):
+    return PiSession(home, workspace)
+
+
+@pytest.fixture
+def omp(home, workspace):
+    return PiSession(home, workspace, "o1", kernel="omp")
 
 
 @pytest.hookimpl(wrapper=True)

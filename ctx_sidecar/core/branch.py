@@ -83,18 +83,21 @@ class Branch:
         return "kernel" if self.confirmed or (newest_request and newest_request.leaf_id) else "transcript"
 
     def _latest_fork(self, session_id: str, known: Lineage | None) -> str | None:
-        remembered = None
-        for walked, entry in enumerate(self.entries(), start=1):
-            if entry.fork:
+        if known is None:
+            forks = (entry.fork for entry in islice(self.entries(), _FIRST_SEARCH_LENGTH) if entry.fork)
+            return next((_branch_id(session_id, fork.key) for fork in forks), None)
+        older: list[Entry] = []  # rows are not in strict order of time, so the search goes on a little
+        for entry in self.entries():
+            if entry.fork and not older:
                 return _branch_id(session_id, entry.fork.key)
-            if known and (entry.id, entry.at) == (known.entry_id, known.at):
-                remembered = known.branch_id
-            # The head is at hand anyway, so the file has the last word there, and not the memory.
-            if remembered and walked >= _HEAD_LENGTH:
-                return remembered
-            if known is None and walked == _FIRST_SEARCH_LENGTH:
+            if entry.id == known.entry_id:
+                return known.branch_id
+            if entry.at < known.at:
+                older.append(entry)
+            if len(older) == _HEAD_LENGTH:
                 break
-        return None
+        # Some kernels delete what they rewind, which leaves no fork to find.
+        return _branch_id(session_id, f"{older[0].id if older else None}<{known.entry_id}")
 
     def _past_requests(self) -> Iterator[Entry]:
         return (entry for entry in self.entries() if entry.kind != "request" or not self.has_transcript)

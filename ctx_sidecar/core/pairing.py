@@ -56,7 +56,7 @@ def _request_of(
     # Some servers reuse response ids, so even a match has to fit in time.
     named = [r for r in ledger.turns_answered_by(response_id) if as_time(r.at) >= earliest - _CLOCK_SLACK]
     if named:
-        return min(named, key=lambda record: abs(as_time(record.at) - reply.at))
+        return min(named, key=lambda r: (as_time(r.at) > reply.at, abs(as_time(r.at) - reply.at)))
     for _, record in takewhile(lambda turn: turn[0] >= earliest, ledger.turns.back_from(reply.at)):
         ending = ledger.ending(record.request_id)
         if not (response_id and ending and ending.response_id):

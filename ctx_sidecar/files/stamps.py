@@ -21,7 +21,13 @@ def stamp(path: Path | str) -> Stamp | None:
         status = os.stat(path)
     except (OSError, ValueError):
         return None
-    return Stamp(status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    changed_ns = 0 if is_write_ahead_log(path) else status.st_ctime_ns
+    return Stamp(status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, changed_ns)
+
+
+def is_write_ahead_log(path: Path | str) -> bool:
+    """Run as root, SQLite sets its log's owner at every opening, also to read. That is no change."""
+    return os.fspath(path).endswith("-wal")
 
 
 def settled_before(stamps: Iterable[Stamp | None], moment_ns: int) -> bool:

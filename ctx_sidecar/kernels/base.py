@@ -33,6 +33,7 @@ class Location(NamedTuple):
     path: str
     modified: float  # on this machine's clock
     session_id: str | None = None  # only where one file holds several sessions
+    cwd: str | None = None  # only where the file does not record it, but its place shows it
 
 
 class Transcript(ABC):
@@ -63,6 +64,10 @@ class Transcript(ABC):
     @abstractmethod
     def next_after(self, leaf: Entry) -> Prompt:
         """What would go out if a request followed this entry now, with sources and entry ids."""
+
+    def inner_ids(self) -> list[str]:
+        """The ids of subagents whose rows lie in this same file."""
+        return []
 
     def rewritten_since(self, reply: Entry) -> str | None:
         """A token for the latest in-place change, made after this reply, to the entries before it."""

@@ -41,6 +41,16 @@ class Inspection:
         """The live branch, newest first."""
         return self._session.steps() if self._session else iter(())
 
+    @property
+    def live_size(self) -> int | None:
+        """The live model's window, where one was recorded."""
+        return self._session.standing.live_size if self._session else None
+
+    def stated_changes(self) -> list[tuple[float, str]]:
+        """The time and stale reason of each change that a state reported, oldest first."""
+        states = self._session.ledger.stating("changed").after(0) if self._session else []
+        return [(at, reason) for at, state in states for reason in state.changed or ()]
+
     def exchange(self, choice: RequestChoice) -> Exchange | None:
         exchanges = (step for step in self.steps() if isinstance(step, Exchange))
         if isinstance(choice, RequestId):

@@ -83,7 +83,10 @@ class PromptReader:
         if rebuilt:
             prompt = replace(prompt, blocks=annotate(prompt.blocks, rebuilt.blocks))
         prompt = self._attributed(prompt)
-        if rebuilt:  # again, for the pieces that markers have cut a message into
+        if rebuilt and any(gap.category == "conversation" for gap in prompt.missing):
+            # The provider kept the history, so the body held only what was new.
+            prompt = projection.with_preamble(rebuilt, replace(prompt, missing=[]))
+        elif rebuilt:  # again, for the pieces that markers have cut a message into
             prompt = replace(prompt, blocks=annotate(prompt.blocks, rebuilt.blocks))
         return _hinted(prompt, content)
 

@@ -1,10 +1,12 @@
 """Listing the sessions on disk, newest first, while opening as few of them as possible."""
 
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from operator import attrgetter
 from pathlib import Path
 from typing import Literal, NamedTuple
+
+from msgspec.structs import replace
 
 from ctx_sidecar.core.entries import SessionInfo
 from ctx_sidecar.core.errors import SidecarError
@@ -13,7 +15,7 @@ from ctx_sidecar.files.folders import comparable, files_in
 from ctx_sidecar.journal.folder import DataFolder
 from ctx_sidecar.journal.store import describe_journal
 from ctx_sidecar.kernels import all_kernels, kernel_named
-from ctx_sidecar.kernels.base import Environment, Kernel, Location
+from ctx_sidecar.kernels.base import Environment, Kernel, Location, Transcript
 from ctx_sidecar.sessions.samples import last_in
 
 _MOST_REMEMBERED = 50_000
@@ -35,7 +37,7 @@ class Found(NamedTuple):
 class Discovery:
     def __init__(self, environment: Environment, folder: DataFolder) -> None:
         self._environment, self._folder = environment, folder
-        self._described: dict[tuple[Holder, str, str | None], tuple[float, Found]] = {}
+        self._described: dict[tuple[Holder, str, str | None], tuple[Location, Found]] = {}
 
     def live(self, workspace: str | None, kernel: str | None) -> list[Candidate]:
         """Transcripts and journals. One session may appear as both."""
@@ -64,7 +66,7 @@ class Discovery:
         """None if it is no session after all, or cannot be read."""
         key = (candidate.holder, candidate.location.path, candidate.location.session_id)
         known = self._described.get(key)
-        if known and known[0] == candidate.modified:
+        if known and known[0] == candidate.location:
             return known[1]
         try:
             info = _read_info(candidate)
@@ -75,8 +77,21 @@ class Discovery:
         if len(self._described) >= _MOST_REMEMBERED:
             self._described.clear()
         found = Found(info, comparable(info.cwd) if info.cwd else None)
-        self._described[key] = candidate.modified, found
+        self._described[key] = candidate.location, found
         return found
+
+    def within(self, candidate: Candidate) -> list[Candidate]:
+        """The subagents that share a transcript's file."""
+        if not isinstance(candidate.holder, Kernel):
+            return []
+        try:
+            with _opened(candidate.holder, candidate.location) as transcript:
+                inner_ids = transcript.inner_ids() if transcript else []
+        except (SidecarError, OSError):
+            return []
+        return [
+            candidate._replace(location=candidate.location._replace(session_id=name)) for name in inner_ids
+        ]
 
 
 def kernels_for(name: str | None) -> list[Kernel]:
@@ -92,12 +107,15 @@ def _stored(folder: Path, holder: Holder) -> Iterator[Candidate]:
 def _read_info(candidate: Candidate) -> SessionInfo | None:
     path = Path(candidate.location.path)
     if isinstance(candidate.holder, Kernel):
-        transcript = candidate.holder.open(path, candidate.location.session_id, Problems())
-        if transcript is None:
-            return None
-        with closing(transcript):
-            return transcript.info
+        with _opened(candidate.holder, candidate.location) as transcript:
+            info = transcript.info if transcript else None
+        return replace(info, cwd=info.cwd or candidate.location.cwd) if info else None
     if candidate.holder == "journal":
         return describe_journal(path)
     stored = last_in(path)
     return stored.info if stored else None
+
+
+def _opened(kernel: Kernel, location: Location) -> AbstractContextManager[Transcript | None]:
+    transcript = kernel.open(Path(location.path), location.session_id, Problems())
+    return closing(transcript) if transcript else nullcontext()

@@ -53,6 +53,9 @@ def _in_scope(library: Library, scope: Scope | None) -> Iterator[tuple[Position,
         seen.add(name)
         if scope is None or (found.folder is not None and scope.accepts(found.folder)):
             yield (candidate.modified, name), found.info
+            for inner in filter(None, map(discovery.describe, discovery.within(candidate))):
+                seen.add(name := f"{inner.info.kernel} {inner.info.id}")
+                yield (candidate.modified, name), inner.info
 
 
 def _summary(library: Library, info: SessionInfo, modified: float) -> SessionSummary:

@@ -87,9 +87,10 @@ class Locator:
         matches: dict[str, SessionInfo] = {}
         for candidate in self._discovery.transcripts(None, kernel):
             assert isinstance(candidate.holder, Kernel)
-            found = candidate.holder.may_hold(candidate.location, session_id) and self._discovery.describe(
-                candidate
-            )
+            if not candidate.holder.may_hold(candidate.location, session_id):
+                continue
+            wanted = candidate.location._replace(session_id=session_id)
+            found = self._discovery.describe(candidate._replace(location=wanted))
             if found and found.info.id == session_id:
                 matches.setdefault(os.path.realpath(found.info.path or ""), found.info)
         return list(matches.values())

@@ -44,10 +44,11 @@ class Session:
         self.branch = Branch(self.transcript.walk if self.transcript else None, self.ledger)
         self._stored = samples.latest(self.info.kernel, self.info.id, problems)
         self._from_store = False
+        self._path_read = self.info.path if self.transcript else None
         self.standing = assess(
             self.info,
             self.branch,
-            self._stored.lineage if self._stored else None,
+            self._stored.lineage if self._stored and self._stored.path == self._path_read else None,
             self.transcript.rewritten_since if self.transcript else lambda _: None,
             problems,
         )
@@ -94,8 +95,7 @@ class Session:
         return replace(standing, events=standing.events | {"transcriptGone": "gone"}, activity="idle")
 
     def _store(self) -> None:
-        standing, stored = self.standing, self._stored
-        path = self.info.path if self.transcript else None
+        standing, stored, path = self.standing, self._stored, self._path_read
         if stored:
             remembered = stored.lineage.entry_id if stored.lineage else None
             is_near = stored.lineage == standing.lineage or any(e.id == remembered for e in self.branch.head)

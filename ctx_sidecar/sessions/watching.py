@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from ctx_sidecar.files.jsonl import reason
+from ctx_sidecar.files.stamps import Stamp, is_write_ahead_log, stamp
 
 _STEP_MS = 20
 _DEBOUNCE_MS = 100
@@ -28,6 +29,7 @@ class Watcher:
         self._replan = threading.Event()
         self._thread: threading.Thread | None = None
         self._announced = False
+        self._logs: dict[str, Stamp | None] = {}
         self.failure: str | None = None  # why it is polling, if it is
 
     def watch(self, folders: Iterable[Path]) -> None:
@@ -77,13 +79,19 @@ class Watcher:
             recursive=False,
             ignore_permission_denied=False,
         ):
-            paths = {path for _, path in changes if not path.endswith(_IGNORED_SUFFIXES)}
+            paths = {path for _, path in changes if self._has_changed(path)}
             if any(os.path.dirname(path) in wanted for path in paths):
                 self._on_change()
             # A folder that was deleted and made again may get its old inode back, but not its watch.
             deleted = {path for change, path in changes if change == watchfiles.Change.deleted}
             if deleted & plan.keys() or _plan(wanted) != plan:
                 return
+
+    def _has_changed(self, path: str) -> bool:
+        if not is_write_ahead_log(path):
+            return not path.endswith(_IGNORED_SUFFIXES)
+        before, self._logs[path] = self._logs.get(path), stamp(path)
+        return before != self._logs[path]
 
     def _poll(self) -> None:
         """Every query compares the files' stamps anyway, so polling is just asking again."""

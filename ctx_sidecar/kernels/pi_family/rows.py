@@ -13,8 +13,6 @@ _KIND_BY_TYPE: dict[str, EntryKind] = {
 }
 _KIND_BY_ROLE: dict[str, EntryKind] = {"user": "prompt", "toolResult": "toolResult", "system": "configChange"}
 _OUTCOMES: dict[str, Outcome] = {"toolUse": "toolUse", "aborted": "aborted", "error": "failed"}
-# oh-my-pi keeps a model for each role. Only these are the conversation's.
-_LIVE_ROLES = (None, "default", "fallback", "temporary")
 
 
 def to_entry(node: Node, fork: Fork | None) -> Entry:
@@ -23,7 +21,7 @@ def to_entry(node: Node, fork: Fork | None) -> Entry:
     if message.get("role") == "assistant":
         model, provider = as_name(message.get("model")), as_name(message.get("provider"))
         return Entry(node.id, "reply", node.at, model, provider, _reply(message), fork, handle=node.row.end)
-    if data.get("type") == "model_change" and data.get("role") in _LIVE_ROLES:
+    if data.get("type") == "model_change":  # whatever its role: oh-my-pi writes one only as it switches
         provider, model = _chosen_model(data)
         return Entry(node.id, "modelChange", node.at, model, provider, fork=fork, handle=node.row.end)
     return Entry(node.id, _kind(data, message), node.at, fork=fork, handle=node.row.end)

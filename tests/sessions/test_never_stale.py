@@ -1,0 +1,168 @@
+"""The first promise: an old figure is never served as current.
+
+After each random change to the files, a long-running server must answer as a fresh one does. A model of the
+session, kept by the test, says what the figure must be, so that the two cannot be wrong together.
+"""
+
+import json
+import random
+import time
+
+import pytest
+
+from ctx_sidecar.core.errors import SidecarError
+from tests.support.client import Refused
+from tests.support.direct import Direct, chat, verdict
+from tests.support.pi_session import PiSession
+
+STEPS = 60
+
+
+class Chaos:
+    def __init__(self, seed, home, workspace, server):
+        self.chance, self.home, self.workspace, self.server = random.Random(seed), home, workspace, server
+        self.kernel = self.chance.choice(["pi", "omp"])
+        self.serial = 0
+        self.begin()
+
+    def begin(self):
+        self.serial += 1
+        self.session = PiSession(self.home, self.workspace, f"s{self.serial}", kernel=self.kernel)
+        self.rest, self.moved = b"", None
+
+    def step(self):
+        if not self.session.path.exists():
+            return self.begin()
+        if self.rest:
+            self.session.append(self.rest)
+            self.rest, self.moved = b"", None
+            return None
+        actions = [self.turn] * 5 + [self.prompt, self.half_line, self.bookkeeping, self.fork, self.move_leaf]
+        actions += [self.compact, self.change_model, self.overwrite, self.replace, self.truncate, self.window]
+        actions += [self.side_call, self.delete]
+        return self.chance.choice(actions)()
+
+    def rows(self):
+        whole_lines = self.session.path.read_bytes().split(b"\n")[:-1]
+        return [row for row in map(json.loads, whole_lines) if "parentId" in row]
+
+    def turn(self):
+        self.moved = None
+        self.session.turn(self.chance.randrange(1000, 9999))
+
+    def prompt(self):
+        self.moved = None
+        self.session.say()
+
+    def bookkeeping(self):
+        self.moved = None
+        self.session.add("label")
+
+    def compact(self):
+        self.moved = None
+        self.session.compact(self.session.leaf)
+
+    def change_model(self):
+        self.moved = None
+        self.session.set_model(self.chance.choice(["gpt-4o", "gpt-4.1"]))
+
+    def half_line(self):
+        line = self.session.entry("message", message={"role": "user", "content": "more"})
+        cut = self.chance.randrange(1, len(line) - 2)
+        self.session.append(line[:cut])
+        self.rest = line[cut:]
+
+    def fork(self):
+        self.session.leaf = self.chance.choice(self.rows())["id"]
+        self.prompt()
+
+    def move_leaf(self):
+        self.moved = self.session.leaf = self.chance.choice(self.rows())["id"]
+        self.server.record(self.session.record("state", leafId=self.moved))
+
+    def window(self):
+        self.server.record(
+            self.session.record("state", model=self.live()[2], size=self.chance.choice([20_000, 90_000]))
+        )
+
+    def side_call(self):
+        name = f"side{self.chance.random()}"
+        request = self.session.record("request", requestId=name, purpose="side", **chat("title?"))
+        self.server.record(request, self.session.record("usage", requestId=name, usage={"input": 7}))
+
+    def other_figures(self):
+        """The same bytes, but for the last digit of each input."""
+        content = bytearray(self.session.path.read_bytes())
+        place = 0
+        while (place := content.find(b'"input": ', place) + 1) > 0:
+            content[place + 11] = ord(self.chance.choice("0123456789"))
+        return bytes(content)
+
+    def overwrite(self):
+        content = self.other_figures()
+        with self.session.path.open("r+b") as file:
+            file.write(content)
+
+    def replace(self):
+        draft = self.home / "draft"
+        draft.write_bytes(self.other_figures())
+        draft.replace(self.session.path)
+
+    def truncate(self):
+        lines = self.session.path.read_bytes().splitlines(keepends=True)
+        kept = self.chance.randrange(len(lines) - len(self.rows()), len(lines)) + 1
+        with self.session.path.open("r+b") as file:
+            file.truncate(sum(map(len, lines[:kept])))
+        self.moved = self.session.leaf = self.rows()[-1]["id"]
+        self.server.record(self.session.record("state", leafId=self.moved))
+
+    def delete(self):
+        self.session.path.unlink()
+
+    def live(self):
+        """The figure on the live branch, whether anything that is sent follows it, and its model."""
+        rows = {row["id"]: row for row in self.rows()}
+        row, followed = rows[self.moved or next(reversed(rows))], False
+        while row and "usage" not in row.get("message", {}):
+            followed |= row["type"] in ("message", "compaction")
+            row = rows.get(row["parentId"])
+        return (
+            (row["message"]["usage"]["input"], followed, row["message"]["model"])
+            if row
+            else (None, False, "gpt-4o")
+        )
+
+
+def comparable(asker, session):
+    try:
+        usage = asker.usage(session)
+    except (Refused, SidecarError) as refusal:
+        return refusal.kind
+    # The display words the estimate where there is one, and a fresh server has not counted it yet.
+    exempt = {"revision", "next", "problems", "display"}
+    return {field: value for field, value in usage.items() if field not in exempt}
+
+
+@pytest.mark.parametrize("watching", [True, False], ids=["watching", "deaf"])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_running_server_answers_as_a_fresh_one(server, home, workspace, seed, watching):
+    chaos = Chaos(seed + 100 * watching, home, workspace, server)
+    if watching:  # the watcher runs only for subscribers
+        server.ask("context/subscribe")
+    for _ in range(STEPS):
+        if chaos.chance.random() < 0.2:
+            time.sleep(0.06)  # long enough for an answer to be cached
+            comparable(server, chaos.session.ref)
+        chaos.step()
+        for session in (chaos.session.ref, None):
+            assert comparable(server, session) == comparable(Direct(workspace), session)
+        if chaos.session.path.exists():
+            usage, (used, followed, model) = server.usage(chaos.session.ref), chaos.live()
+            assert verdict(usage)[0] == used
+            if used:
+                assert (usage["status"] == "current") == (
+                    not followed and usage["identity"]["model"] == model
+                )
+        else:
+            answer = comparable(server, chaos.session.ref)
+            assert answer == "sessionNotFound" or answer["status"] != "current"
