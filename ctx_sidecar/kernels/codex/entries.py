@@ -7,13 +7,14 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ctx_sidecar.core import limits
-from ctx_sidecar.core.entries import Entry, EntryKind, Fork, Reply, TokenUsage
-from ctx_sidecar.core.loose import Json, as_count, as_dict, as_name
+from ctx_sidecar.core.entries import Entry, EntryKind, Fork, Reply
+from ctx_sidecar.core.loose import Json, as_dict, as_name
 from ctx_sidecar.core.models import same_model
 from ctx_sidecar.kernels.codex.history import History
 from ctx_sidecar.kernels.codex.lines import Line, Place, model_named
 from ctx_sidecar.kernels.codex.responses import Response, steps
 from ctx_sidecar.kernels.codex.sifting import sifted, usage_in, window_in
+from ctx_sidecar.providers.usage import read_usage
 
 _KINDS: dict[str, EntryKind] = {
     "prompt": "prompt",
@@ -93,7 +94,7 @@ class Translator:
         in_doubt = size == _FALLBACK_WINDOW and model and not _KNOWN_TO_CODEX.match(model)
         reply = Reply(
             response.outcome,
-            _token_usage(usage_in(usage)) if usage else None,
+            read_usage(usage_in(usage), "openai-responses") if usage else None,
             as_name(recorded.get("response_id")),
             response.request_id,
             sent_at,
@@ -159,16 +160,3 @@ def _entry(
 ) -> Entry:
     handle = Extent(line.start, Place(line.start.depth, line.end))
     return Entry(line.id, kind, line.at, model, provider, fork=fork, handle=handle)
-
-
-def _token_usage(usage: Json) -> TokenUsage | None:
-    """Codex's `input_tokens` is the whole prompt: it includes what was read from and written to the cache."""
-    if not as_count(usage.get("input_tokens")):
-        return None
-    return TokenUsage(
-        input=as_count(usage["input_tokens"]),
-        cached=as_count(usage["cached_input_tokens"]) if "cached_input_tokens" in usage else None,
-        cache_written=as_count(usage.get("cache_write_input_tokens")),
-        output=as_count(usage.get("output_tokens")),
-        reasoning=as_count(usage.get("reasoning_output_tokens")),
-    )

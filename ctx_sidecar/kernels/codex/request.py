@@ -1,0 +1,144 @@
+"""Rebuilding a request: the items since the last compaction, with what Codex does to them on the way out."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from ctx_sidecar.core.loose import Json, as_count, as_dict, as_dicts, as_name, as_text
+from ctx_sidecar.core.prompt import Missing, Prompt
+from ctx_sidecar.kernels.codex.history import History
+from ctx_sidecar.kernels.codex.lines import Line, Place, content_labels, expects_result, item_kind, texts_of
+from ctx_sidecar.kernels.codex.responses import Response, steps
+from ctx_sidecar.kernels.codex.shortening import base_prompt, shortened_result, turn_budget
+from ctx_sidecar.kernels.codex.sifting import sifted
+from ctx_sidecar.kernels.codex.sources import Evidence, attribute
+from ctx_sidecar.providers import parse_request
+
+_BASE_LABEL = "model.base_instructions"
+_NO_TOOLS = [
+    Missing("tools", "The tool definitions, which Codex does not store for this model"),
+    Missing("connectors", "Any MCP definitions that were sent with those, and not loaded by a search"),
+]
+_NO_BASE_PROMPT = Missing("systemPrompt", "The base prompt, which this rollout does not hold")
+_NO_KEPT_ITEMS = Missing("conversation", "What Codex kept beside the summary when it compacted")
+_LOSSES = {
+    "gap": Missing("conversation", "The earlier part of the thread, whose file is gone or cut short"),
+    "damage": Missing("conversation", "Whatever the rollout's damaged lines held"),
+    "unknownItem": Missing("conversation", "Items of a kind that this version of ctx-sidecar does not know"),
+}
+
+
+class _Item(NamedTuple):
+    data: Json
+    entry_id: str | None
+    metadata: Json = {}  # noqa: RUF012 (never changed)
+
+
+def rebuild(history: History, place: Place) -> Prompt:
+    context = _Context(history, place)
+    items = list(_paired([item._replace(data=context.as_sent(item)) for item in context.items]))
+    missing = context.missing
+    if not any(item.data.get("type") == "additional_tools" for item in items):
+        missing += _NO_TOOLS
+    if not any(_BASE_LABEL in content_labels(item.data) for item in items):
+        if text := base_prompt(history.chain[place.depth].header, [item.data for item in items]):
+            items.insert(0, _Item(_message("developer", text, _BASE_LABEL), None))
+        else:
+            missing.append(_NO_BASE_PROMPT)
+
+    prompt = parse_request("openai-responses", {"input": [item.data for item in items]})
+    blocks = [
+        b if b.message is None else replace(b, entry_id=items[b.message].entry_id) for b in prompt.blocks
+    ]
+    labels = {
+        (index, text): label
+        for index, item in enumerate(items)
+        for text, label in zip(texts_of(item.data), content_labels(item.data), strict=False)
+    }
+    prompt = replace(prompt, blocks=blocks, missing=list(dict.fromkeys(missing + prompt.missing)))
+    return attribute(prompt, Evidence(labels, context.mcp_calls))
+
+
+class _Context:
+    """What the history holds for one request. It reads back no further than the last compaction."""
+
+    def __init__(self, history: History, place: Place) -> None:
+        self.items: list[_Item] = []
+        self.missing: list[Missing] = []
+        self.mcp_calls: dict[str, list[Json]] = {}  # by the id of the call whose result they led to
+        self._budget: int | None = None
+        self._result_id: str | None = None
+        for step in steps(sifted(history.lines(place))):
+            if isinstance(step, Response):
+                self.items += [_Item(line.payload, step.id) for line in reversed(step.outputs)]
+            elif not self._add(step):
+                break
+        self.items.reverse()
+
+    def as_sent(self, item: _Item) -> Json:
+        budget = as_count(item.metadata.get("fallback_token_limit_override")) or self._budget
+        return shortened_result(item.data, budget) if budget and "output" in item.data else item.data
+
+    def _add(self, line: Line) -> bool:
+        """False once nothing earlier is sent."""
+        if line.kind in ("prompt", "context", "output", "result"):
+            self.items.append(_Item(line.payload, line.id, as_dict(line.row.get("metadata"))))
+            self._result_id = as_name(line.payload.get("call_id"))
+        elif line.kind == "mcpCall" and self._result_id:
+            self.mcp_calls.setdefault(self._result_id, []).insert(0, _mcp_call(line.payload))
+        elif line.kind == "turnContext":
+            self._budget = self._budget or turn_budget(line.payload)
+        elif line.kind == "compacted":
+            self._add_compaction(line)
+        elif line.kind in _LOSSES:
+            self.missing.append(_LOSSES[line.kind])
+        return line.kind != "compacted"
+
+    def _add_compaction(self, line: Line) -> None:
+        if not isinstance(line.payload.get("replacement_history"), list):
+            summary = _message("user", as_text(line.payload.get("message")), "compaction.summary")
+            self.items.append(_Item(summary, line.id))
+            self.missing.append(_NO_KEPT_ITEMS)
+            return
+        undone = line.undone
+        for item in reversed(as_dicts(line.payload["replacement_history"])):
+            kind = item_kind(item)
+            if undone:
+                undone -= kind == "prompt"
+            elif kind == "unknownItem":
+                self.missing.append(_LOSSES[kind])
+            elif kind:
+                self.items.append(_Item(item, line.id))
+
+
+def _paired(items: list[_Item]) -> Iterator[_Item]:
+    """Codex answers a call that was never finished, and leaves out a result that has no call."""
+    results = {as_text(item.data.get("call_id")) for item in items if item_kind(item.data) == "result"}
+    calls = set()
+    for item in items:
+        call_id = as_text(item.data.get("call_id"))
+        if item_kind(item.data) != "result" or call_id in calls:
+            yield item
+        if expects_result(item.data):
+            calls.add(call_id)
+            if call_id not in results:
+                yield item._replace(
+                    data={"type": "function_call_output", "call_id": call_id, "output": "aborted"}
+                )
+
+
+def _mcp_call(event: Json) -> Json:
+    """Its `server` and `result`, from either generation of event."""
+    if "item" in event:
+        return as_dict(event["item"])
+    return as_dict(event.get("invocation")) | {"result": as_dict(event.get("result")).get("Ok")}
+
+
+def _message(role: str, text: str, label: str) -> Json:
+    return {
+        "type": "message",
+        "role": role,
+        "content": [{"type": "input_text", "text": text}],
+        "internal_chat_message_metadata_passthrough": {"content_item_kinds": [label]},
+    }

@@ -1,0 +1,144 @@
+"""Whose each message in a Codex request is: by its label where the rollout has one, else by its markers."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ctx_sidecar.core.loose import Json
+from ctx_sidecar.core.prompt import Block, Prompt, Source, Span, assign, split
+from ctx_sidecar.kernels.codex.lines import INJECTED
+from ctx_sidecar.kernels.codex.tool_sources import attribute_tools
+
+
+class Evidence(Struct, frozen=True):
+    """What a rollout says of a request, and its body does not."""
+
+    labels: Mapping[tuple[int | None, str], str] = {}  # by a part's message number and text
+    mcp_calls: Mapping[str, list[Json]] = {}  # by the id of the call whose result they led to
+
+
+def _section(name: str) -> Source:
+    return Source("systemPrompt", name, kind="instructions")
+
+
+_BASE_PROMPT = _section("base prompt")
+_AGENTS_MD = _section("AGENTS.md")
+_SKILL_LISTING = Source("skills", "skill listing", kind="instructions")
+_SKILL = Source("skills", "skill", kind="instructions")
+_TOOL_LISTING = Source("tools", "tool listing", kind="instructions")
+_SUMMARY = Source("conversation", "summaries", "summary", "summary")
+_REPORT = Source("conversation", "subagent reports", "subagent report")
+
+# By the tag that opens a text. Any other tag of Codex's names its own section.
+_TAGS = {
+    "skills_instructions": _SKILL_LISTING,
+    "skill": _SKILL,
+    "personality_spec": Source("skills", "personality", kind="instructions"),
+    "tools": _TOOL_LISTING,
+    "apps_instructions": Source("connectors", "codex_apps", "codex_apps instructions", "instructions"),
+    "user_instructions": _AGENTS_MD,
+    "environment_context": _section("environment"),
+    "permissions": _section("permissions"),
+    "model_switch": _section("model instructions"),
+    "multi_agent_role": _section("subagents"),
+    "multi_agent_mode": _section("subagents"),
+    "subagent_notification": _REPORT,
+    "user_shell_command": Source("conversation", "shell commands", "shell command"),
+}
+_OPENINGS = {
+    "# AGENTS.md instructions": _AGENTS_MD,
+    "Another language model started to solve": _SUMMARY,
+    "The following tools are no longer": _TOOL_LISTING,
+    "This is an incremental tools": _TOOL_LISTING,
+}
+# By a whole label, or else by what precedes its dot.
+_LABELS = {
+    "model.base_instructions": _BASE_PROMPT,
+    "model": _section("model instructions"),
+    "host_skills": _SKILL_LISTING,
+    "skills.selected_skill_instructions": _SKILL,
+    "skills": _SKILL_LISTING,
+    "agents_md": _AGENTS_MD,
+    "tools": _TOOL_LISTING,
+    "multi_agent.subagent_notification": _REPORT,
+    "multi_agent": _section("subagents"),
+    "compaction.summary": _SUMMARY,
+}
+
+_TAG = re.compile(r"\s*<([a-z][a-z_]{1,40})[ >]")
+_SKILL_NAME = re.compile(r"<name>([^<\n]{1,200})</name>")
+_LISTED_SKILL = re.compile(r"^- ([^\s`]{1,200}):(?: .*)?(?:\n(?!- |#|</).*)*", re.MULTILINE)
+_LISTED_NAMESPACE = re.compile(
+    r"^- (\w{1,200})(?:[.:].*)?$(?:\n(?!- |</|No deferred|\w+ deferred).*)*", re.MULTILINE
+)
+_AGENTS_FOLDER = re.compile(r"# AGENTS\.md instructions for (.{1,400})")
+_PROJECT_DOC = "--- project-doc ---"
+
+
+def attribute(prompt: Prompt, evidence: Evidence | None = None) -> Prompt:
+    evidence = evidence or Evidence()
+    blocks: list[Block] = []
+    has_base = False
+    for block in prompt.blocks:
+        if block.kind in ("instructions", "message") and block.group in ("base prompt", "user messages"):
+            source = _source_of(block, evidence.labels.get((block.message, block.text), ""), not has_base)
+            has_base = has_base or source is _BASE_PROMPT
+            blocks += _pieces(block, source) if source else [block]
+        else:
+            blocks.append(block)
+    return replace(prompt, blocks=attribute_tools(blocks, evidence.mcp_calls))
+
+
+def _source_of(block: Block, label: str, may_be_base: bool) -> Source | None:
+    family = label.partition(".")[0]
+    if family == "user" and not block.text.startswith("<user_shell_command>"):
+        return None
+    if source := _LABELS.get(label) or _LABELS.get(family):
+        return source
+    labelled = label not in ("", "unknown")
+    tag = _TAG.match(block.text)
+    # Users type tags too, so in their role only the known ones count.
+    if tag and (block.role == "system" or labelled or INJECTED.match(block.text)):
+        return _TAGS.get(tag[1]) or _section(tag[1].replace("_", " "))
+    if opening := next((opening for opening in _OPENINGS if block.text.startswith(opening)), None):
+        return _OPENINGS[opening]
+    if labelled:
+        return _section(family.replace("_", " "))
+    if block.role == "system":
+        return _BASE_PROMPT if may_be_base else _section("developer instructions")
+    return _section("reminders") if INJECTED.match(block.text) else None
+
+
+def _pieces(block: Block, source: Source) -> list[Block]:
+    if source is _SKILL and (name := _SKILL_NAME.search(block.text)):
+        source = replace(source, group=name[1])
+    block = assign(block, source)
+    if source is _SKILL_LISTING:
+        return split(block, _listed_skills(block.text))
+    if source is _TOOL_LISTING:
+        return split(block, _listed_servers(block.text))
+    return _instruction_files(block) if source is _AGENTS_MD else [block]
+
+
+def _listed_skills(text: str) -> Iterator[Span]:
+    start = text.find("### Available skills")
+    end = text.find("\n### ", start + 1)
+    for found in _LISTED_SKILL.finditer(text, max(start, 0), end if 0 <= start < end else len(text)):
+        yield Span(*found.span(), Source("skills", found[1], f"{found[1]} listing"))
+
+
+def _listed_servers(text: str) -> Iterator[Span]:
+    for found in _LISTED_NAMESPACE.finditer(text):
+        if found[1].startswith("mcp__"):
+            server = found[1].removeprefix("mcp__").partition("__")[0]
+            yield Span(*found.span(), Source("connectors", server, f"{server} listing"))
+
+
+def _instruction_files(block: Block) -> list[Block]:
+    """Codex marks where the user's own file ends. It joins a project's files with no mark at all."""
+    folder = _AGENTS_FOLDER.match(block.text)
+    block = replace(block, label=f"AGENTS.md for {folder[1].strip()}") if folder else block
+    end = block.text.find(_PROJECT_DOC)
+    return split(block, [Span(0, end, _section("global AGENTS.md"))]) if end > 0 else [block]

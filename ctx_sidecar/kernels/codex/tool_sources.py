@@ -1,0 +1,111 @@
+"""Connectors, skills and tools that pass through one of Codex's built-in tools.
+
+Newer models have a single tool, `exec`, which runs JavaScript. The others are described in its
+definition, and are called from its scripts.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from msgspec.structs import replace
+
+from ctx_sidecar.core import blocks
+from ctx_sidecar.core.loose import Json, as_dict, as_dicts, as_name, as_text, compact_json
+from ctx_sidecar.core.prompt import Block, Source, Span, assign, split
+from ctx_sidecar.providers.tools import attributed
+
+_RESOURCE_TOOLS = ("read_mcp_resource", "list_mcp_resources", "list_mcp_resource_templates")
+_SHELL_TOOLS = ("exec_command", "shell", "shell_command", "local_shell")
+
+_DESCRIBED_TOOL = re.compile(r"^(?:## [\w-]+\n(?:(?!#).*\n)*)?### `(\w{1,200})`", re.MULTILINE)
+_NESTED_CALL = re.compile(r"\btools(?:\.|\[[\"'])(\w{1,200})")
+_LISTED_MCP_TOOL = re.compile(r'\{"name":"(mcp__\w{1,200})","description":"(?:[^"\\]|\\.)*+"\}')
+_READS = re.compile(r"\b(?:cat|sed|head|nl|type|Get-Content) ")
+_SKILL_FILE = re.compile(r"(?<![\w.-])([\w.-]{1,100})[/\\]+SKILL\.md")
+_SEVERAL_COMMANDS = re.compile(r"&&|; *(?:cat|sed|ls|rg|git)\b")
+_MCP_RESULT = ('{"content":[{"type":"text","text":"', '"}]}')
+
+
+def attribute_tools(sent: list[Block], mcp_calls: Mapping[str, list[Json]]) -> list[Block]:
+    owners: dict[str | None, Source | None] = {}
+    attributed_blocks: list[Block] = []
+    for block in sent:
+        pieces = [block]
+        if block.kind == "definition" and block.tool == "exec":
+            pieces = list(_described_tools(block))
+        elif block.category == "conversation" and block.kind in ("toolCall", "toolResult"):
+            events = mcp_calls.get(block.call_id or "", [])
+            if block.kind == "toolCall":
+                owners[block.call_id] = _owner(block, events)
+            if owner := owners.get(block.call_id):
+                pieces = [assign(block, owner)]
+            if block.kind == "toolResult" and block.tool in ("exec", "wait"):
+                found = () if owner else _mcp_results(block.text, events)
+                pieces = split(pieces[0], [*_listed_mcp_tools(block.text), *found])
+        attributed_blocks += pieces
+    return attributed_blocks
+
+
+def _described_tools(definition: Block) -> Iterator[Block]:
+    data = as_dict(definition.data)
+    description = as_text(data.get("description"))
+    headings = list(_DESCRIBED_TOOL.finditer(description))
+    cuts = [heading.start() for heading in headings] + [len(description)]
+    own = blocks.definition("exec", description[: cuts[0]], data.get("parameters"))
+    yield replace(definition, text=own.text, data=own.data) if headings else definition
+    for heading, end in zip(headings, cuts[1:], strict=True):
+        name, text = heading[1], description[heading.start() : end]
+        yield attributed(replace(definition, group=name, label=name, text=text, tool=None, data=None), name)
+
+
+def _owner(call: Block, events: list[Json]) -> Source | None:
+    """The one connector or skill that a call is wholly about."""
+    tools = _NESTED_CALL.findall(call.text) if call.tool == "exec" else [call.tool or ""]
+    if call.tool in _RESOURCE_TOOLS and (server := as_name(as_dict(call.data).get("server"))):
+        return Source("connectors", _on_the_wire(server), call.tool)
+    if len(tools) == 1 and tools[0] in _SHELL_TOOLS:
+        return _skill_read_by(call.text)
+    if call.tool != "exec" or not all(name.startswith("mcp__") or name in _RESOURCE_TOOLS for name in tools):
+        return None
+    named = [name for name in tools if name.startswith("mcp__")]
+    servers = {_server_of(name) for name in named} | {_server_in(event) for event in events}
+    return Source("connectors", servers.pop(), named[0] if named else None) if len(servers) == 1 else None
+
+
+def _skill_read_by(command: str) -> Source | None:
+    """The model loads a skill by reading its file."""
+    if "SKILL.md" not in command or not _READS.search(command) or _SEVERAL_COMMANDS.search(command):
+        return None
+    names = set(_SKILL_FILE.findall(command))
+    return Source("skills", names.pop()) if len(names) == 1 else None
+
+
+def _listed_mcp_tools(output: str) -> Iterator[Span]:
+    for found in _LISTED_MCP_TOOL.finditer(output):
+        yield Span(*found.span(), Source("connectors", _server_of(found[1]), found[1]))
+
+
+def _mcp_results(output: str, events: list[Json]) -> Iterator[Span]:
+    """In the output of a script that used several sources, the stretches that a server returned."""
+    for event in events:
+        source = Source("connectors", _server_in(event), as_name(event.get("tool")))
+        for part in as_dicts(as_dict(event.get("result")).get("content")):
+            text = as_text(part.get("text"))
+            quoted = compact_json(text)[1:-1]
+            for form in (quoted.join(_MCP_RESULT), quoted, text):
+                if text and (start := output.find(form)) >= 0:
+                    yield Span(start, start + len(form), source)
+                    break
+
+
+def _server_of(tool: str) -> str:
+    return tool.removeprefix("mcp__").partition("__")[0] or "unknown server"
+
+
+def _server_in(event: Json) -> str:
+    return _on_the_wire(as_name(event.get("server")) or "unknown server")
+
+
+def _on_the_wire(server: str) -> str:
+    """One group for each server, so it is spelled as in the names of its tools."""
+    return re.sub(r"\W", "_", server, flags=re.ASCII)
