@@ -32,6 +32,11 @@ def assert_breakdown_equals(breakdown: dict, request: Request):
     _assert_same_text("".join("".join(texts).split()), "".join("".join(sent).split()))
 
 
+def sources_of(breakdown: dict, text: str) -> set[tuple[str, str]]:
+    """The category and group of each part that holds this text."""
+    return {(part["category"], part["group"]) for part in breakdown["parts"] if text in part.get("text", "")}
+
+
 def _pieces(node):
     """("text" | "definition" | "value", content) for everything below this node."""
     match node:
@@ -46,6 +51,8 @@ def _pieces(node):
             yield "value", value
         case {"type": "tool_search_call", "arguments": value} | {"functionResponse": {"response": value}}:
             yield "value", value
+        case {"type": "tool_reference", "tool_name": name}:
+            yield "text", name
         case dict():
             yield from _definitions(node.get("tools", []), node)
             for name in _TEXT_FIELDS:
