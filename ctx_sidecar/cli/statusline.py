@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from ctx_sidecar.core.answers import SessionRef
+from ctx_sidecar.core.display import NO_SESSION
 from ctx_sidecar.core.entries import Entry
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.loose import as_dict, decode_json
@@ -27,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    given = b"" if sys.stdin is None or sys.stdin.isatty() else sys.stdin.buffer.read()
+    given = _standard_input()
     with _shown_first(arguments.after, given):
         try:
             line = _line(given, arguments.hook)
@@ -38,6 +39,13 @@ def run(arguments: argparse.Namespace) -> int:
     if not arguments.hook:
         sys.stdout.buffer.write(one_line(line, 200).encode() + b"\n")
     return 0
+
+
+def _standard_input() -> bytes:
+    try:
+        return b"" if sys.stdin is None or sys.stdin.isatty() else sys.stdin.buffer.read()
+    except OSError:
+        return b""
 
 
 def _line(given: bytes, turn_ended: bool) -> str:
@@ -57,7 +65,7 @@ def _line(given: bytes, turn_ended: bool) -> str:
     except SidecarError as error:
         if error.kind != "sessionNotFound":
             raise
-        return sidecar.usage(None).display.text
+        return NO_SESSION.text
 
 
 def _record(sidecar: Sidecar, frame: Frame, turn_ended: bool) -> None:

@@ -42,7 +42,7 @@ class Frame(NamedTuple):
 
 
 def read_frame(data: Json, variables: Mapping[str, str]) -> Frame | None:
-    """None if it names no session, or comes from a subagent. `variables` are those that the kernel passed on."""
+    """None if it names no session, or is a subagent's. `variables` are those that the kernel passed on."""
     session_id, window = as_name(data.get("session_id")), as_dict(data.get("context_window"))
     if session_id is None or data.get("agent_id"):
         return None
@@ -64,26 +64,34 @@ def read_frame(data: Json, variables: Mapping[str, str]) -> Frame | None:
 
 
 def states_for(frame: Frame, walk: Walk, ledger: Ledger, now: float, turn_ended: bool) -> list[StateRecord]:
-    """The records that say what is new in this frame: mostly none. `walk` gives the transcript's own branch."""
-    spoken = next((entry for entry in walk() if entry.model), None)
-    model = frame.model or (spoken.model if spoken else None)
-    fields: dict[str, Any] = {}
-    stated = ledger.stating("model").latest()
-    live = (
-        stated[1].model if stated and (spoken is None or stated[0] >= spoken.at) else spoken and spoken.model
-    )
+    """What is new in this frame: mostly nothing. `walk` gives the transcript's own branch."""
+    live_model = _live_model(walk, ledger)
+    model = frame.model or live_model
+    news: dict[str, Any] = {}
     window = ledger.window_state(model)
     if model and frame.size and (window is None or window.size != frame.size):
         since = _turn_start(frame, walk, now) if turn_ended or _attests(frame, walk, ledger) else None
-        fields |= {"size": frame.size, "since": since and iso_time(since)}
+        news |= {"size": frame.size, "since": since and iso_time(since)}
     if compact_at := _compact_at(frame, _recorded_compact_at(ledger, model)):
-        fields["compact_at"] = compact_at
+        news["compact_at"] = compact_at
+    # With session persistence off, the frame's figure is the only one that there is.
+    stated = ledger.latest_stating("kernel_used")
+    if frame.usage and not any(walk()) and frame.usage.input != (stated and stated.kernel_used):
+        news["kernel_used"] = frame.usage.input
     states = []
-    if fields or (frame.model and not same_model(frame.model, live)):
-        states.append(_state(frame, now, model=model, cwd=frame.cwd, transcript=frame.transcript, **fields))
+    if news or not same_model(model, live_model):
+        states.append(_state(frame, now, model=model, cwd=frame.cwd, transcript=frame.transcript, **news))
     if not turn_ended and (moved := _moved_leaf(frame, walk, ledger)):
         states.append(moved)
     return states
+
+
+def _live_model(walk: Walk, ledger: Ledger) -> str | None:
+    named = next((entry for entry in walk() if entry.model), None)
+    stated = ledger.stating("model").latest()
+    if stated and (named is None or stated[0] >= named.at):
+        return stated[1].model
+    return named.model if named else None
 
 
 def _state(frame: Frame, at: float, **fields: Any) -> StateRecord:
@@ -100,12 +108,16 @@ def _attests(frame: Frame, walk: Walk, ledger: Ledger) -> bool:
 
 
 def _turn_start(frame: Frame, walk: Walk, now: float) -> float:
-    newest = next(walk(), None)
+    newest, start = next(walk(), None), None
     for entry in walk():
+        prompt_id = entry.handle.prompt_id
+        if prompt_id and prompt_id == frame.prompt_id:
+            start = entry.at
         if entry.kind == "prompt":
-            is_unwritten = frame.prompt_id and entry.handle.prompt_id not in (None, frame.prompt_id)
-            return newest.at + _TICK if newest and is_unwritten and frame.usage is None else entry.at
-    return now - _UNWRITTEN_SECONDS
+            # A hook can run before any row of its turn is in the file.
+            is_earlier_turn = frame.prompt_id and prompt_id and frame.usage is None
+            return start or (newest.at + _TICK if newest and is_earlier_turn else entry.at)
+    return start or now - _UNWRITTEN_SECONDS
 
 
 def _recorded_compact_at(ledger: Ledger, model: str | None) -> int | None:

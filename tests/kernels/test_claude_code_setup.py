@@ -1,0 +1,146 @@
+"""What `setup claude-code` does to the user's settings."""
+
+import json
+import random
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+from ctx_sidecar.core.errors import SidecarError
+from ctx_sidecar.kernels.claude_code import KERNEL
+from ctx_sidecar.kernels.claude_code.json_text import with_value, without
+from ctx_sidecar.queries.setup import SetupParams, setup
+from ctx_sidecar.queries.sidecar import Sidecar
+from tests.support.claude_session import ClaudeSession
+
+OWN_HOOK = {"hooks": [{"type": "command", "command": "say 'done'"}]}
+OWN = {
+    "model": "opus",
+    "statusLine": {"type": "command", "command": "printf '%s' \"it's $HOME\"", "padding": 2},
+    "hooks": {"PreToolUse": [OWN_HOOK], "Stop": [OWN_HOOK]},
+    "env": {"GREETING": "grüß 项目"},
+}
+
+
+@pytest.fixture
+def settings(home):
+    (home / ".claude").mkdir()
+    return home / ".claude/settings.json"
+
+
+def run_setup(remove=False):
+    return setup(Sidecar(), SetupParams("claude-code", remove=remove)).changes
+
+
+def is_installed():
+    return KERNEL.installer().is_installed(Sidecar().environment)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        json.dumps(OWN, indent=2, ensure_ascii=False) + "\n",
+        "\ufeff" + json.dumps(OWN, indent="\t").replace("\n", "\r\n"),
+        json.dumps(OWN, separators=(",", ":")),
+        '{\n    "permissions": { "allow": ["Read", "Bash"] },\n\n    "ratio": 1.50\n}\n',
+        '{"hooks": {"Stop": []}}',
+        '{\n  "hooks": {},\n  "a": 1\n}',
+        "{}",
+    ],
+)
+def test_setup_adds_only_its_own_and_removal_gives_back_every_byte(settings, text):
+    settings.write_bytes(text.encode())
+    assert run_setup()
+    assert is_installed()
+    assert not run_setup()
+    written = settings.read_bytes().decode()
+    before, after = (json.loads(each.removeprefix("\ufeff")) for each in (text, written))
+    assert after["hooks"]["Stop"].pop()["hooks"][0]["command"].endswith("statusline --hook")
+    assert after["hooks"] == {"Stop": []} | before.get("hooks", {})
+    assert after["statusLine"].get("padding") == before.get("statusLine", {}).get("padding")
+    assert list(after)[: len(before)] == list(before)
+    assert written.count("\r\n") in (0, written.count("\n"))
+    run_setup(remove=True)
+    assert settings.read_bytes() == text.encode()
+    assert not is_installed()
+    assert not run_setup(remove=True)
+
+
+def test_what_is_added_is_laid_out_like_the_rest(settings):
+    settings.write_text(json.dumps({"hooks": {"Stop": [OWN_HOOK]}}, indent=4))
+    run_setup()
+    assert settings.read_text() == json.dumps(json.loads(settings.read_text()), indent=4)
+
+
+def test_a_file_that_setup_made_goes_again_unless_the_user_has_added_to_it(home, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(home / "work"))
+    settings = home / "work/settings.json"
+    run_setup()
+    run_setup(remove=True)
+    assert not settings.exists()
+    run_setup()
+    changed = json.loads(settings.read_text()) | {"model": "opus"}
+    changed["hooks"]["Stop"][0]["hooks"] += OWN_HOOK["hooks"]
+    settings.write_text(json.dumps(changed))
+    run_setup(remove=True)
+    assert json.loads(settings.read_text()) == {"hooks": {"Stop": [OWN_HOOK]}, "model": "opus"}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [b'{"a": 1,}', b"// mine\n{}", b"[]", b'{"a": NaN}', b'{"hooks": []}', b'{"statusLine": {}}', b"\xff"],
+)
+@pytest.mark.parametrize("remove", [False, True])
+def test_settings_that_cannot_be_understood_are_refused_and_left(settings, content, remove):
+    settings.write_bytes(content)
+    with pytest.raises(SidecarError, match=r"settings\.json was left as it is") as refusal:
+        run_setup(remove)
+    assert (refusal.value.kind, settings.read_bytes()) == ("setupRefused", content)
+
+
+def test_a_command_that_the_user_has_built_on_ours_is_left_alone(settings):
+    own = {"type": "command", "command": "ctx-sidecar statusline | tr a-z A-Z"}
+    settings.write_text(json.dumps({"statusLine": own}))
+    run_setup()
+    run_setup(remove=True)
+    assert json.loads(settings.read_text()) == {"statusLine": own}
+
+
+def test_the_installed_command_shows_both_lines_from_a_path_with_spaces(
+    home, workspace, settings, monkeypatch
+):
+    settings.write_text(json.dumps(OWN))
+    run_setup()
+    moved = home / "my tool's bin"
+    moved.mkdir()
+    (moved / "ctx-sidecar").write_text(f'#!/bin/sh\nexec "{sys.executable}" -m ctx_sidecar "$@"\n')
+    (moved / "ctx-sidecar").chmod(0o755)
+    monkeypatch.setattr(sysconfig, "get_path", lambda name: str(moved))
+    assert [Path(change.path) for change in run_setup()] == [settings]
+    claude = ClaudeSession(home, workspace)
+    claude.turn(50_000)
+    command = json.loads(settings.read_text())["statusLine"]["command"]
+    shown = subprocess.run(
+        command, shell=True, input=json.dumps(claude.frame()), capture_output=True, text=True
+    )
+    assert shown.stdout.splitlines() == [f"it's {home}", "Claude Code 50k/200k 25%"]
+    run_setup(remove=True)
+    assert json.loads(settings.read_text()) == OWN
+
+
+def test_any_addition_to_a_document_is_undone_exactly():
+    chance = random.Random(1)
+
+    def document(depth):
+        values = [1, 'a "}], \\', None, [2, []], *([document(depth - 1)] if depth else [])]
+        return {f"k{n}": chance.choice(values) for n in range(chance.randrange(4))}
+
+    for _ in range(200):
+        data = {"outer": document(2), "last": 0}
+        text, value = json.dumps(data, indent=chance.choice([None, 1, 4, "\t"])), document(1)
+        added = with_value(text, ["outer", "new"], value)
+        assert json.loads(added) == data | {"outer": data["outer"] | {"new": value}}
+        assert without(added, ["outer", "new"]) == text
