@@ -40,7 +40,7 @@ def sessions(environment: Environment, workspace: str | None) -> Iterator[Locati
         for folder in (project / _CHATS, *subfolders(project / _CHATS)):
             for path, modified in files_in(folder, _SUFFIXES):
                 namesakes.setdefault(short_id(path) or path.removesuffix("l"), []).append(
-                    Location(path, modified)
+                    Location(path, modified, cwd=cwd)
                 )
     for group in namesakes.values():
         yield from group if len(group) == 1 else _latest_of_each_session(group)

@@ -6,7 +6,7 @@
 
 import { createHash } from "node:crypto";
 import * as fs from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 
 const DATA_FOLDER = "";
 
@@ -61,10 +61,12 @@ export default async function capture({ client }: { client: Client }) {
     const { model, message } = request;
     // opencode stamps a request before any hook runs. To describe that request, a record has to be older.
     const at = new Date(current.lastActive ?? Date.now()).toISOString();
+    const journal = journalOf(request.sessionID);
+    if (!fs.existsSync(journal)) current.written = {};
     const write = (type: string, fields: object) => {
       const content = JSON.stringify(fields);
       if (current.written[type] === content) return;
-      append(request.sessionID, { v: 1, type, kernel: "opencode", sessionId: request.sessionID, at, ...fields });
+      append(journal, { v: 1, type, kernel: "opencode", sessionId: request.sessionID, at, ...fields });
       current.written[type] = content;
     };
     const systemPrompt = current.system?.slice();
@@ -146,12 +148,13 @@ function matches(wildcard: string, name: string): boolean {
   return new RegExp(`^${escaped.replaceAll("*", ".*").replaceAll("?", ".")}$`).test(name);
 }
 
-function append(sessionId: string, record: object): void {
-  const dataFolder = process.env.CTX_SIDECAR_HOME || DATA_FOLDER;
-  if (!dataFolder) return;
-  const folder = join(dataFolder, "journal");
+function journalOf(sessionId: string): string {
   const key = createHash("sha256").update(`opencode\0${sessionId}`).digest("hex").slice(0, 32);
-  fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
+  return join(process.env.CTX_SIDECAR_HOME || DATA_FOLDER, "journal", `${key}.jsonl`);
+}
+
+function append(journal: string, record: object): void {
+  fs.mkdirSync(dirname(journal), { recursive: true, mode: 0o700 });
   // The first newline ends any half line that a writer left when it died. Readers skip blank lines.
-  fs.appendFileSync(join(folder, `${key}.jsonl`), `\n${JSON.stringify(record)}\n`, { mode: 0o600 });
+  fs.appendFileSync(journal, `\n${JSON.stringify(record)}\n`, { mode: 0o600 });
 }

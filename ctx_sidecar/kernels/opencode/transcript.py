@@ -52,7 +52,8 @@ class OpencodeTranscript(Transcript):
         entries = self._entries_from(leaf_id) if leaf_id else self._entries_after_undo()
         if leaf := next(entries, None):
             tip = next((entry for entry in self._entries(None) if entry.kind != "request"), leaf)
-            yield leaf if leaf.id == tip.id else replace(leaf, fork=Fork(f"{leaf.id}<{tip.id}", tip.at))
+            landing = None if leaf.id == self.info.id else leaf.id
+            yield leaf if leaf.id == tip.id else replace(leaf, fork=Fork(f"{landing}<{tip.id}", tip.at))
             yield from entries
 
     def sent_with(self, entry: Entry) -> Prompt:
