@@ -44,7 +44,8 @@ def cache_break(
         return None
     before, after = fall
     waited = f"{duration(idle)} passed without a request" if idle >= _CACHE_LIFETIME else None
-    difference = _first_difference(old, new, before) if old and new else None
+    # A recorded request and a rebuilt one differ in wrapping that the provider never saw change.
+    difference = _first_difference(old, new, before) if old and new and old.origin == new.origin else None
     cause: Cause
     if not same_model(earlier.model, later.model):
         cause, why = "modelChange", "the model changed, and each model has a cache of its own"

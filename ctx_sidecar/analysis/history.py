@@ -69,7 +69,7 @@ class History:
         self._places = {sent.exchange.id: index for index, sent in enumerate(self.requests)}
         self.measured = [(index, sent.usage) for index, sent in enumerate(self.requests) if sent.usage]
         self.stretches = self._stretches()
-        self.has_transcript = any(sent.exchange.entry for sent in self.requests)
+        self._has_transcript = any(sent.exchange.entry for sent in self.requests)
         self._allowance = effort.tokens + effort.passes * self._content_size()
         self._count = count
         self._rebuilt = lru_cache(maxsize=8)(self._rebuild)
@@ -86,6 +86,16 @@ class History:
         if index == len(self.requests) and {"compaction", "historyRewritten"} & set(self.events_since):
             return index
         return next((span.start for span in reversed(self.stretches) if span.start <= index), 0)
+
+    def runs_back_from(self, index: int) -> list[range]:
+        """The requests up to `index`, newest first, in runs whose last request holds all that the run sent.
+
+        An agent with no transcript may drop old messages without a word, so there each run is one request.
+        """
+        if not self._has_transcript:
+            return [range(place, place + 1) for place in reversed(range(index + 1))]
+        start = self.stretch_start(index)
+        return [range(start, index + 1), *(span for span in reversed(self.stretches) if span.stop <= start)]
 
     def events_between(self, earlier: int, later: int) -> set[Event]:
         events = {event for sent in self.requests[earlier + 1 : later + 1] for event in sent.events}

@@ -80,12 +80,13 @@ class Needle:
 def losses(needle: Needle, history: History, request: CountedRequest) -> tuple[list[Loss], int]:
     """What matched in earlier requests and is gone, and the number of requests that were out of reach."""
     index = history.index_of(request)
-    if index is None:
+    if not index:
         return [], 0
     found: list[Loss] = []
     seen = {match.part.id for match in needle.in_request(request)}
     later, later_index = request, index
-    for place in _checkpoints(history, index):
+    for run in history.runs_back_from(index - 1):
+        place = run[-1]
         earlier = history.look(place)
         if earlier is None:
             return found, place + 1
@@ -96,13 +97,6 @@ def losses(needle: Needle, history: History, request: CountedRequest) -> tuple[l
             found += _located(needle, history, gone, place, later_index, later)
         later, later_index = earlier, place
     return found, 0
-
-
-def _checkpoints(history: History, index: int) -> list[int]:
-    """An agent with no transcript may drop old messages without a word, so there every request counts."""
-    if not history.has_transcript:
-        return list(reversed(range(index)))
-    return [min(stretch[-1], index - 1) for stretch in reversed(history.stretches) if stretch.start < index]
 
 
 def _located(

@@ -41,7 +41,7 @@ class PartText(Wire, frozen=True):
 def breakdown(sidecar: Sidecar, params: BreakdownParams) -> Report:
     with sidecar.inspect(params.session, params.expect) as inspection:
         request = inspection.counted(params.request)
-        history = history_of(sidecar, inspection) if params.findings else None
+        history = history_of(inspection) if params.findings else None
         return _report(inspection.header(), request, history, params)
 
 

@@ -32,7 +32,7 @@ def diff(sidecar: Sidecar, params: DiffParams) -> Diff:
             old = _picked(inspection, inspection.counted(params.base_request or "latest"))
     with sidecar.inspect(params.session, params.expect) as inspection:
         new = _picked(inspection, inspection.counted(params.request))
-        history = history_of(sidecar, inspection)
+        history = history_of(inspection)
         if not params.base_session:
             old = _picked(inspection, _base(inspection, history, new.request, params.base_request))
         is_one_session = (old.side.kernel, old.side.session_id) == (new.side.kernel, new.side.session_id)

@@ -39,7 +39,7 @@ class FindParams(SessionParams, frozen=True, kw_only=True):
 
 def timeline(sidecar: Sidecar, params: TimelineParams) -> Timeline:
     with sidecar.inspect(params.session, params.expect) as inspection:
-        history, limits = history_of(sidecar, inspection), limits_of(sidecar, inspection)
+        history, limits = history_of(inspection), limits_of(sidecar, inspection)
         flow = traffic(history)
         line = timelines.timeline(inspection.header(), history, limits, sidecar.catalog.price, flow)
         return replace(line, carried=line.carried[: params.top])
@@ -48,7 +48,7 @@ def timeline(sidecar: Sidecar, params: TimelineParams) -> Timeline:
 def findings(sidecar: Sidecar, params: FindingsParams) -> Findings:
     with sidecar.inspect(params.session, params.expect) as inspection:
         request = inspection.counted(params.request)
-        found = finding_rules.findings(request, history_of(sidecar, inspection)) if request else []
+        found = finding_rules.findings(request, history_of(inspection)) if request else []
         missing = request.missing if request else []
         return Findings(**inspection.header(), request=info_of(request), findings=found, missing=missing)
 
@@ -57,7 +57,7 @@ def find(sidecar: Sidecar, params: FindParams) -> Found:
     needle = Needle(params.text, with_excerpts=params.include_text)
     with sidecar.inspect(params.session, params.expect) as inspection:
         request = inspection.counted(params.request)
-        dropped, unexamined = losses(needle, history_of(sidecar, inspection), request) if request else ([], 0)
+        dropped, unexamined = losses(needle, history_of(inspection), request) if request else ([], 0)
         return Found(
             **inspection.header(),
             request=info_of(request),

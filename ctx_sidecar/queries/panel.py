@@ -31,7 +31,7 @@ def panel(sidecar: Sidecar, params: PanelParams) -> Panel:
             usage=usage,
             kernel_title=title_of(usage.identity.kernel) if usage.identity else "",
             requests=_columns(inspection, params.request),
-            history=history_of(sidecar, inspection, QUICK),
+            history=history_of(inspection, QUICK),
             limits=limits_of(sidecar, inspection),
             prices=sidecar.catalog.price,
         )

@@ -14,7 +14,7 @@ _LEAST_CONNECTOR = 500
 _LEAST_LEFTOVER = 500
 _CONNECTOR_REQUESTS = 3
 # Every kernel has built-in tools that most sessions never need, so these must stand out more.
-_LEAST_TOOL = 2_000
+_LEAST_TOOL = 3_000
 _LEAST_TOOL_SHARE = 0.05
 _TOOL_REQUESTS = 10
 
@@ -22,23 +22,25 @@ _TOOL_REQUESTS = 10
 def never_called(subject: Subject) -> Iterator[Finding]:
     if subject.history is None or subject.index is None:
         return
-    for category, least, fewest in (
-        ("connectors", _LEAST_CONNECTOR, _CONNECTOR_REQUESTS),
-        ("tools", max(_LEAST_TOOL, _LEAST_TOOL_SHARE * subject.whole), _TOOL_REQUESTS),
-    ):
+    suspects = list(_costly_definitions(subject))
+    for members, requests in _uncalled(subject.history, subject.request, subject.index, suspects):
+        is_tool = members[0].part.category == "tools"
+        if requests >= (_TOOL_REQUESTS if is_tool else _CONNECTOR_REQUESTS):
+            yield _never_called(subject, one_line(members[0].part.group, 80), members, requests)
+
+
+def _costly_definitions(subject: Subject) -> Iterator[list[Piece]]:
+    floors = {"connectors": _LEAST_CONNECTOR, "tools": max(_LEAST_TOOL, _LEAST_TOOL_SHARE * subject.whole)}
+    for category, least in floors.items():
         standing = (p for p in subject.open if p.part.category == category and is_standing(p.part))
-        for name, members in by_group(standing).items():
-            tokens = size_of(members)
-            if tokens < least or all(piece.part.kind != "definition" for piece in members):
-                continue
-            requests = _requests_without_a_call(subject.history, subject.request, subject.index, members)
-            if requests >= fewest:
-                yield _never_called(subject, one_line(name, 80), members, requests)
+        for members in by_group(standing).values():
+            if size_of(members) >= least and any(piece.part.kind == "definition" for piece in members):
+                yield members
 
 
 def _never_called(subject: Subject, name: str, members: list[Piece], requests: int) -> Finding:
     tokens = size_of(members)
-    paid = f"{subject.amount(tokens)}, in each of the last {requests:,} requests. No call to it was made."
+    paid = f"It takes {subject.amount(tokens)}. The last {requests:,} requests all paid for it."
     if members[0].part.category == "tools":
         step = f"Leave {name} out of the agent's tools if this work does not need it."
         return Finding("unusedTool", tokens, f"Tool {name} is never called", paid, step, ids_of(members))
@@ -47,25 +49,24 @@ def _never_called(subject: Subject, name: str, members: list[Piece], requests: i
     return Finding("unusedConnector", tokens, title, paid, step, ids_of(members))
 
 
-def _requests_without_a_call(
-    history: History, request: CountedRequest, index: int, members: list[Piece]
-) -> int:
-    """How many requests up to this one are known to have paid for it; 0 if it was ever called."""
-    paid, unbroken = 0, True
-    held: CountedRequest | None = request
-    while held and not lacks(held, "conversation"):
-        if _is_called(held, members):
-            return 0
-        start = history.stretch_start(index)
-        if unbroken and _defines(held, members[0]):
-            since = _defined_since(history, members[0], start, index)
-            paid += sum(sent.exchange.state != "failed" for sent in history.requests[since : index + 1])
-            unbroken = since == start
-        else:
-            unbroken = False
-        index = start - 1
-        held = history.look(index) if index >= 0 else None
-    return paid
+def _uncalled(
+    history: History, request: CountedRequest, index: int, suspects: list[list[Piece]]
+) -> Iterator[tuple[list[Piece], int]]:
+    """Each suspect that no request within reach has called, and how many in a row have paid for it."""
+    paid_since = dict.fromkeys(range(len(suspects)), index + 1)
+    for run in history.runs_back_from(index):
+        held = request if index in run else history.look(run[-1]) if paid_since else None
+        if held is None or lacks(held, "conversation"):
+            break
+        for number, since in list(paid_since.items()):
+            members = suspects[number]
+            if _is_called(held, members):
+                del paid_since[number]
+            elif since == run.stop and _defines(held, members[0]):
+                paid_since[number] = _defined_since(history, members[0], run.start, run[-1])
+    for number, since in paid_since.items():
+        paid = history.requests[since : index + 1]
+        yield suspects[number], sum(sent.exchange.state != "failed" for sent in paid)
 
 
 def _defined_since(history: History, member: Piece, earliest: int, latest: int) -> int:
@@ -85,7 +86,7 @@ def _is_called(request: CountedRequest, members: list[Piece]) -> bool:
     """Calls made from a script count too, though they are filed under the tool that ran it."""
     name, is_connector = members[0].part.group, members[0].part.category == "connectors"
     tools = {piece.block.tool for piece in members if piece.block.tool}
-    scripted = re.compile(rf"(mcp_+{re.escape(name)}_)" if is_connector else rf"\b{re.escape(name)}\(")
+    scripted = re.compile(rf"mcp_+{re.escape(name)}_" if is_connector else rf"\b{re.escape(name)}\(")
     return any(
         (part.group == name and (part.category == "connectors") == is_connector)
         or block.tool in tools

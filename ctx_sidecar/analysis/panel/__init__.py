@@ -80,7 +80,7 @@ def _facts(scene: Scene) -> Iterator[Fact]:
 
 def _change(history: History, request: CountedRequest) -> Iterator[Fact]:
     index = history.index_of(request)
-    if index and (before := history.look(index - 1)):
+    if index and (before := history.look(index - 1)) and before.origin == request.origin:
         yield Fact("Change", f"{changes_phrase(compare(before, request))} since the request before")
 
 

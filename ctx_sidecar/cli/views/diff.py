@@ -52,6 +52,8 @@ def _facts(diff: Diff) -> Iterator[tuple[str, Cell]]:
         yield label, request_phrase(side.request) + ("" if is_one_session else f", in {_session(side)}")
     counts = f"{len(diff.added):,} added, {len(diff.removed):,} removed, {len(diff.changed):,} changed"
     yield "Parts", f"{counts}, {diff.unchanged:,} the same"
+    if diff.before.request.origin != diff.after.request.origin:
+        yield "Note", "The two were read from different sources, so a part may differ only in its wrapping."
     if diff.compaction:
         yield "Dropped", compaction_sentence(diff.compaction)
     if diff.cache_break:

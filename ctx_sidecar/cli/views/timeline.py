@@ -45,7 +45,7 @@ def show_requests(screen: Screen, line: Timeline, limit: int | None) -> None:
     rows = [[*_figures(request, with_cost=line.cost is not None), _remarks(request)] for request in shown]
     screen.table(">" * (len(titles) - 1) + "<", titles, rows)
     if any(request.cost and request.cost.source != "kernel" for request in shown):
-        screen.say("* marks a list price: the kernel recorded no cost.")
+        screen.say("* is worked out from a price list: the kernel recorded no cost.")
 
 
 def show_cache_breaks(screen: Screen, line: Timeline, limit: int | None) -> None:

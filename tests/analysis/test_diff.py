@@ -1,0 +1,89 @@
+import pytest
+
+from ctx_sidecar.core.errors import SidecarError
+from tests.analysis.builders import Loop, call, compact, labels, tool, words
+from tests.support.pi_session import PiSession
+
+
+def test_added_removed_and_changed_parts(ask, pi):
+    pi.system({}, [tool("grep"), tool("edit")])
+    pi.turn(1_000)
+    pi.add("message", message={"role": "system", "toolsRemoved": ["grep"], "toolsAdded": [tool("edit", 105)]})
+    pi.turn(1_200, words(40))
+    diff = ask("diff", pi)
+    assert (labels(diff["added"]), labels(diff["removed"])) == (["reply", "user message"], ["grep"])
+    [change] = diff["changed"]
+    assert (change["after"]["label"], change["after"]["tokens"] - change["before"]["tokens"]) == ("edit", 100)
+    assert {item["id"]: item["change"] for item in diff["categories"]}["conversation"] == 41
+    assert (diff["unchanged"], diff["compaction"], diff["cacheBreak"]) == (2, None, None)
+
+
+def test_what_a_compaction_dropped(ask, pi):
+    pi.say(words(10))
+    call(pi, "read", words(2_000), path="big.py")
+    pi.reply(3_000)
+    pi.compact(pi.say("go on"), words(30))
+    projected = ask("diff", pi, request="next")
+    pi.reply(100)
+    diff = ask("diff", pi)
+    assert "read big.py" in labels(diff["removed"])
+    assert diff["compaction"] == projected["compaction"]
+    assert diff["compaction"]["tokens"] == sum(part["tokens"] for part in diff["removed"]) > 2_010
+    assert diff["compaction"]["summaryTokens"] == 30
+
+
+def test_a_part_that_the_other_session_does_not_show_is_neither_added_nor_removed(ask, pi, home, workspace):
+    pi.turn(1_000, "the same")
+    blind = PiSession(home, workspace, "s2", kernel="omp")
+    blind.turn(1_000, "the same")
+    diff = ask("diff", blind, baseSession=pi.ref)
+    assert (diff["before"]["sessionId"], diff["after"]["sessionId"]) == ("s1", "s2")
+    assert (diff["added"], diff["removed"], diff["unchanged"]) == ([], [], 1)
+    assert diff["categories"][0] == {"id": "systemPrompt", "before": 3, "after": None, "change": None}
+
+
+def test_the_first_request_has_none_before_it(ask, pi):
+    pi.turn(1_000)
+    with pytest.raises(SidecarError, match="first request"):
+        ask("diff", pi)
+
+
+@pytest.mark.parametrize(
+    ("minute", "prompt", "cause", "words_in_it"),
+    [
+        (1, "You help. It is Monday.", "part", "base prompt (instructions), which changed"),
+        (48, "You help.", "idle", "48 minutes"),
+        (1, "You help.", "unknown", "the cause is unknown"),
+    ],
+)
+def test_why_the_cache_broke(ask, minute, prompt, cause, words_in_it):
+    loop = Loop(ask)
+    loop.send(words(2_000), 2_100, cached=2_048, at="2026-01-01T12:00:00Z")
+    loop.messages[0] = {"role": "system", "content": prompt}
+    loop.send("more", 2_200, cached=0, at=f"2026-01-01T12:{minute:02}:00Z")
+    fall = ask("diff", loop)["cacheBreak"]
+    assert (fall["before"], fall["after"], fall["cause"]) == (2_048, 0, cause)
+    assert words_in_it in fall["text"]
+    assert ask("timeline", loop)["requests"][1]["cacheBreak"] == fall
+
+
+def test_a_difference_beyond_the_cached_prefix_explains_nothing(ask):
+    loop = Loop(ask)
+    loop.messages.append({"role": "user", "content": words(2_000)})
+    loop.send("a last word", 2_100, cached=1_024)
+    loop.messages[2] = {"role": "user", "content": "another last word"}
+    loop.send("more", 2_200, cached=0)
+    assert ask("diff", loop)["cacheBreak"]["cause"] == "unknown"
+
+
+def test_a_compaction_and_a_new_model_break_the_cache_and_wavering_does_not(ask, pi):
+    for cached in (2_048, 1_920):
+        pi.say()
+        pi.reply(3_000, cached=cached)
+    compact(pi)
+    pi.reply(1_000, cached=512)
+    pi.set_model("gpt-5")
+    pi.turn(1_000)
+    breaks = [request["cacheBreak"] for request in ask("timeline", pi)["requests"]]
+    assert [fall and fall["cause"] for fall in breaks] == [None, None, "part", "modelChange"]
+    assert breaks[2]["part"]["kind"] == "summary"

@@ -1,0 +1,155 @@
+from tests.analysis.builders import Loop, call, compact, tool, turns, words
+from tests.support.pi_session import PiSession
+
+
+def found(ask, session):
+    return [(finding["rule"], finding["tokens"]) for finding in ask("findings", session)["findings"]]
+
+
+def rules(ask, session):
+    return [rule for rule, _ in found(ask, session)]
+
+
+def instruction_file(tokens):
+    return {"rules": f'<project_instructions path="AGENTS.md">\n{words(tokens)}\n</project_instructions>'}
+
+
+def listing(skills, tokens):
+    entries = (
+        f"<skill><name>s{n}</name><description>{words(tokens)}</description></skill>\n" for n in range(skills)
+    )
+    return {"skills": f"<skills>\n{''.join(entries)}</skills>"}
+
+
+def code(first, last, numbered_from=1):
+    return "\n".join(f"{n - first + numbered_from}\tvalue_{n} = compute({n})" for n in range(first, last))
+
+
+def test_a_healthy_session_has_none(ask, pi):
+    pi.system(instruction_file(800) | listing(5, 60), [tool("edit", 1_500), tool("mcp__docs__search", 900)])
+    pi.say()
+    call(pi, "mcp__docs__search", words(1_500))
+    call(pi, "read", code(0, 300), path="a.py")
+    call(pi, "read", code(300, 600), path="a.py")
+    for _ in range(3):
+        call(pi, "bash", "ok")
+    turns(pi, 12, used=15_000)
+    assert found(ask, pi) == []
+
+
+def test_a_connector_that_is_never_called(ask, pi):
+    pi.system({}, [tool("mcp__jira__get", 600), tool("mcp__jira__put", 600)])
+    turns(pi, 2)
+    assert found(ask, pi) == []
+    turns(pi, 2)
+    [finding] = ask("findings", pi)["findings"]
+    assert (finding["rule"], finding["title"]) == ("unusedConnector", "Connector jira is never called")
+    assert finding["tokens"] == ask("breakdown", pi)["categories"][3]["tokens"]
+    assert "last 4 requests" in finding["evidence"]
+
+
+def test_a_call_that_a_compaction_dropped_still_counts(ask, pi):
+    pi.system({}, [tool("mcp__jira__get", 900)])
+    pi.say()
+    call(pi, "mcp__jira__get", "done")
+    turns(pi, 1)
+    compact(pi)
+    turns(pi, 6)
+    assert found(ask, pi) == []
+
+
+def test_a_call_that_slid_out_of_a_home_grown_agents_window_still_counts(ask):
+    loop = Loop(ask, tools=[{"type": "function", "function": tool("mcp__jira__get", 900)}])
+    for number in range(4):
+        loop.send(f"question {number}", 1_000)
+    assert rules(ask, loop) == ["unusedConnector"]
+    used = {"id": "c1", "type": "function", "function": {"name": "mcp__jira__get", "arguments": "{}"}}
+    loop.messages.append({"role": "assistant", "tool_calls": [used]})
+    for number in range(4):
+        loop.send(f"later question {number}", 1_000)
+        del loop.messages[1:]
+    assert rules(ask, loop) == []
+
+
+def test_a_connector_that_was_just_added_has_had_no_chance(ask, pi):
+    turns(pi, 8)
+    pi.system({}, [tool("mcp__jira__get", 900)])
+    turns(pi, 2)
+    assert found(ask, pi) == []
+
+
+def test_a_large_built_in_tool_that_is_never_called(ask, pi):
+    pi.system({}, [tool("browser", 4_000), tool("bash", 4_000)])
+    pi.say()
+    call(pi, "bash", "ok")
+    turns(pi, 9)
+    assert [finding["title"] for finding in ask("findings", pi)["findings"]] == [
+        "Tool browser is never called"
+    ]
+
+
+def test_findings_are_ranked_and_no_part_is_freed_twice(ask, pi):
+    pi.system(instruction_file(4_000))
+    pi.say()
+    for _ in range(3):
+        call(pi, "bash", words(11_000))
+    pi.reply(40_000)
+    assert found(ask, pi)[:2] == [("duplicate", 22_000), ("oversizedResult", 11_000)]
+    assert rules(ask, pi)[2:] == ["largeInstructions"]
+
+
+def test_in_a_small_window_a_smaller_result_is_too_large(ask, pi):
+    pi.say()
+    call(pi, "bash", words(3_000))
+    pi.reply(3_100)
+    assert found(ask, pi) == []
+    ask("record", records=[pi.record("state", model="gpt-4o", size=32_000)])
+    pi.turn(3_200)
+    assert found(ask, pi) == [("oversizedResult", 3_000)]
+
+
+def test_a_file_read_again_after_an_edit_moved_its_lines(ask, pi):
+    pi.say()
+    call(pi, "read", code(0, 200), path="a.py")
+    call(pi, "read", "1\timport new\n" + code(0, 200, numbered_from=2), path="a.py")
+    pi.reply(5_000)
+    [finding] = ask("findings", pi)["findings"]
+    assert finding["title"] == "read a.py is in the context 2 times"
+    assert "nearly the same" in finding["evidence"]
+
+
+def test_results_of_a_connector_that_is_now_off(ask, pi):
+    pi.system({}, [tool("mcp__db__query")])
+    pi.say()
+    call(pi, "mcp__db__query", words(900))
+    pi.reply(1_000)
+    assert found(ask, pi) == []
+    pi.add("message", message={"role": "system", "toolsRemoved": ["mcp__db__query"]})
+    turns(pi, 1)
+    assert found(ask, pi) == [("leftoverResults", ask("breakdown", pi)["categories"][3]["tokens"])]
+
+
+def test_a_connector_is_not_called_off_where_its_definitions_are_unknown(ask, home, workspace):
+    omp = PiSession(home, workspace, kernel="omp")
+    omp.say()
+    call(omp, "mcp__db_query", words(900))
+    turns(omp, 5)
+    assert ask("breakdown", omp)["categories"][3]["tokens"] > 900
+    assert found(ask, omp) == []
+
+
+def test_a_large_skill_listing(ask, pi):
+    pi.system(listing(40, 100))
+    turns(pi, 1)
+    assert found(ask, pi) == [("largeSkillListing", ask("breakdown", pi)["categories"][4]["tokens"])]
+
+
+def test_a_skill_in_the_middle_of_a_long_context_until_it_is_loaded_again(ask, pi):
+    skill = f'<skill name="deploy" location="SKILL.md">\n{words(300)}\n</skill>'
+    pi.turn(30_000, words(30_000))
+    pi.turn(30_400, skill)
+    assert found(ask, pi) == []
+    pi.turn(60_500, words(30_000, "more"))
+    assert found(ask, pi) == [("buriedInstructions", 0)]
+    pi.turn(60_900, skill)
+    assert found(ask, pi) == []

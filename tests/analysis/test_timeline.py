@@ -1,0 +1,194 @@
+import random
+
+import pytest
+
+from ctx_sidecar.analysis import history
+from ctx_sidecar.analysis.arrivals import traffic
+from ctx_sidecar.analysis.cost import cost_of, cost_sentence, total_cost
+from ctx_sidecar.core.answers import SessionRef
+from ctx_sidecar.core.entries import TokenUsage
+from ctx_sidecar.core.exchanges import Exchange
+from ctx_sidecar.core.settings import Price
+from ctx_sidecar.queries.inspection import Inspection
+from ctx_sidecar.queries.sidecar import Sidecar
+from tests.analysis.builders import Loop, call, compact, turns, words
+from tests.support.pi_session import record
+
+
+def column(line, field):
+    return [request[field] for request in line["requests"]]
+
+
+def test_twenty_requests_that_start_at_32_and_grow_by_435(ask):
+    loop = Loop(ask)
+    for number in range(20):
+        loop.send(f"question {number}", 32 + 435 * number, size=20_000)
+    line = ask("timeline", loop)
+    assert round(line["growthFactor"]) == 259
+    assert line["sent"] == line["requests"][-1]["sentSoFar"] == 83_290
+    assert column(line, "change") == [None] + [435] * 19
+    # From 8,297 it is 6,703 to the warning at 15,000, and 11,703 to the window.
+    assert line["forecast"] == {
+        "growthPerTurn": 435,
+        "turnsSeen": 10,
+        "turnsToWarning": 15,
+        "turnsToWindow": 26,
+    }
+
+
+def test_a_tool_loop_is_one_turn_and_a_forecast_needs_four(ask, pi):
+    for turn in range(4):
+        assert ask("timeline", pi)["forecast"] is None
+        pi.say()
+        call(pi, "read", "text", used=1_000 * turn + 500)
+        pi.reply(1_000 * turn + 900)
+    line = ask("timeline", pi)
+    assert column(line, "turn") == [1, 1, 2, 2, 3, 3, 4, 4]
+    assert line["forecast"]["growthPerTurn"] == 1_000
+    assert (line["window"], line["windowIsAssumed"]) == (128_000, True)
+
+
+@pytest.mark.parametrize("event", [compact, lambda session: session.set_model("gpt-5")])
+def test_no_forecast_rests_on_turns_before_a_compaction_or_on_another_model(ask, pi, event):
+    for used in range(1_000, 7_000, 1_000):
+        pi.turn(used)
+    assert ask("timeline", pi)["forecast"]
+    event(pi)
+    assert ask("timeline", pi)["forecast"] is None
+
+
+def test_the_warning_comes_before_the_kernels_own_compaction(ask, pi):
+    ask("record", records=[pi.record("state", model="gpt-4o", size=100_000, compactAt=20_000)])
+    for used in (1_000, 2_000, 3_000, 4_000):
+        pi.turn(used)
+    line = ask("timeline", pi)
+    assert (line["warningAt"], line["forecast"]["turnsToWarning"], line["forecast"]["turnsToWindow"]) == (
+        15_000,
+        11,
+        96,
+    )
+
+
+def test_marks_failures_and_abandoned_branches(ask, pi):
+    fork = pi.turn(1_000)
+    pi.turn(99_000)
+    pi.leaf = fork
+    pi.say()
+    pi.reply(0, stop="error")
+    pi.set_model("gpt-5")
+    pi.turn(2_000)
+    compact(pi)
+    pi.reply(500)
+    line = ask("timeline", pi)
+    assert column(line, "input") == [1_000, None, 2_000, 500]
+    assert column(line, "change") == [None, None, 1_000, -1_500]
+    assert column(line, "marks") == [[], [], ["modelChange"], ["compaction"]]
+    assert line["sent"] == 3_500
+
+
+def test_a_compaction_that_only_a_record_tells_of_is_marked(ask):
+    loop = Loop(ask)
+    loop.send("one", 900)
+    ask("record", records=[record("state", changed=["compaction"])])
+    loop.send("two", 880)
+    assert column(ask("timeline", loop), "marks") == [[], ["compaction"]]
+
+
+def test_one_early_read_outweighs_a_larger_late_one(ask, pi):
+    pi.say()
+    call(pi, "read", words(1_000), path="early.py")
+    pi.reply(1_000)
+    turns(pi, 7)
+    call(pi, "read", words(3_000, "late"), path="late.py")
+    pi.reply(1_000)
+    line = ask("timeline", pi, top=2)
+    carried = [
+        (item["part"]["label"], item["requests"], item["tokens"], item["exact"]) for item in line["carried"]
+    ]
+    assert carried == [("read early.py", 10, 10_000, True), ("read late.py", 1, 3_000, True)]
+    assert [grew and grew[0]["group"] for grew in column(line, "grew")[:3]] == [None, "read", "user messages"]
+
+
+def test_carrying_ends_at_the_compaction_that_drops_a_part_and_goes_on_for_the_prompt(ask, pi):
+    pi.say()
+    call(pi, "read", words(1_000), path="a.py")
+    turns(pi, 3)
+    compact(pi)
+    turns(pi, 5)
+    carried = {
+        item["part"]["label"]: item["requests"]
+        for item in ask("timeline", pi, top=99)["carried"]
+        if item["tokens"] > 20
+    }
+    assert (carried["read a.py"], carried["base prompt"]) == (3, 9)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("has_transcript", [True, False])
+def test_carried_cost_equals_the_sum_over_every_rebuilt_request(ask, pi, seed, has_transcript):
+    chance, loop = random.Random(seed), Loop(ask)
+    for number in range(12):
+        text = f"{number} {words(chance.randint(1, 50))}"
+        if not has_transcript:
+            loop.send(text, 1_000 + number)
+            continue
+        if chance.random() < 0.2:
+            compact(pi)
+        pi.say(text)
+        for _ in range(chance.randint(0, 2)):
+            call(pi, "bash", words(chance.randint(1, 99)))
+        pi.reply(1_000, text)
+    session = pi if has_transcript else loop
+    line = ask("timeline", session, top=999)
+    counted = sum(ask("breakdown", session, request={"id": name})["counted"] for name in column(line, "id"))
+    assert sum(item["tokens"] for item in line["carried"]) == counted
+    assert all(item["exact"] for item in line["carried"])
+
+
+def test_a_long_session_is_rebuilt_twice_a_stretch_and_not_once_a_request(ask, pi, monkeypatch):
+    for _ in range(3):
+        turns(pi, 20)
+        compact(pi)
+    rebuilt, count = [], Inspection.count
+    monkeypatch.setattr(Inspection, "count", lambda *given: rebuilt.append(1) or count(*given))
+    assert len(ask("timeline", pi)["requests"]) == 60
+    assert len(rebuilt) <= 2 * 3 + 1
+
+
+def test_without_a_transcript_a_small_allowance_goes_to_the_largest_part(ask):
+    loop = Loop(ask)
+    for number in range(32):
+        loop.send(words(900) if number == 5 else f"question {number}", 1_000 + number)
+    with Sidecar().inspect(SessionRef(**loop.ref)) as inspection:
+        flow = traffic(history.History(inspection.steps(), inspection.count, history.Effort(None, 45_000)))
+    assert (flow.carried[0].tokens, flow.carried[0].requests, flow.carried[0].exact) == (24_300, 27, True)
+    assert not all(item.exact for item in flow.carried)
+    assert flow.grew[5][0].tokens == 900
+    assert 20 not in flow.grew
+
+
+def priced(usage, price):
+    exchange = Exchange("r1", "model", 0, 0, "complete", usage)
+    return cost_of(exchange, lambda *_: (price, "catalog") if price else None)
+
+
+def test_cached_input_has_its_own_price():
+    usage = TokenUsage(100_000, cached=80_000, cache_written=10_000, output=1_000)
+    # 10,000 fresh at $3, 80,000 read at $0.30, 10,000 written at $3.75 and 1,000 out at $15.
+    assert priced(usage, Price(3, 15, 0.3, 3.75)).dollars == pytest.approx(0.03 + 0.024 + 0.0375 + 0.015)
+    assert priced(usage, Price(3, 15)).dollars == pytest.approx(0.315)
+
+
+def test_the_kernels_cost_wins_and_an_unknown_price_is_not_zero():
+    recorded = priced(TokenUsage(1_000, cost=1.5), Price(3, 15))
+    listed = priced(TokenUsage(1_000_000, cost=0), Price(3, 15))
+    unknown = priced(TokenUsage(1_000), None)
+    assert (recorded.source, listed.source, unknown, total_cost([unknown])) == (
+        "kernel",
+        "catalog",
+        None,
+        None,
+    )
+    assert cost_sentence(total_cost([recorded, listed, unknown])) == (
+        "Cost: $4.50, as the kernel recorded it or at list price, without 1 request of unknown price."
+    )
