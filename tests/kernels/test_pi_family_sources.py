@@ -33,15 +33,17 @@ Depths are in metres."""
 PI_SECTIONS = {
     "preamble": "Opening words.",
     "tools": "<tools>\n- read: Reads a file.\n</tools>",
-    "project_context": '<project_instructions path="/p/AGENTS.md">\nMoor to starboard.\n</project_instructions>',
-    "skills": "<skills>\n<available_skills>\n<skill>\n<name>tides</name>\n<description>Reads tide tables.</description>"
-    "\n<location>/lib/t.md</location>\n</skill>\n</available_skills>\n</skills>",
+    "context": '<project_instructions path="/p/AGENTS.md">\nMoor to starboard.\n</project_instructions>',
+    "skills": "<skills>\n<available_skills>\n<skill>\n<name>tides</name>\n"
+    "<description>Reads tide tables.</description>\n<location>/lib/t.md</location>\n"
+    "</skill>\n</available_skills>\n</skills>",
     "codemode": "<codemode>\nServers:\n- mcp__port_office: Depths are in metres.\n</codemode>",
 }
 
 
 def test_oh_my_pis_prompt_is_cut_by_source(direct, omp):
-    invoked = '[IMPORTANT: User invoked the "tides" skill.]\nSlack water first.\n[Skill directory: /s]\nUser: for Monday'
+    invoked = '[IMPORTANT: User invoked the "tides" skill.]\nSlack water first.\n'
+    invoked += "[Skill directory: /s]\nUser: for Monday"
     tools = [("write", "Writes."), ("mcp__port_office_book", "Books a berth.")]
     direct.record(omp.record("request", requestId="r1", **chat(invoked, system=OMP_PROMPT, tools=tools)))
     breakdown = direct.breakdown(includeText=True)
@@ -114,7 +116,8 @@ def test_pis_transcript_is_cut_by_source(direct, pi):
 
 
 def test_old_pis_files_stand_under_headings(direct, pi):
-    prompt = "Opening.\n\n# Project Context\n\n## /p/AGENTS.md\n\n## Rules\nMoor.\n\nCurrent date: x\nCurrent working directory: /p"
+    prompt = "Opening.\n\n# Project Context\n\n## /p/AGENTS.md\n\n## Rules\nMoor.\n\n"
+    prompt += "Current date: x\nCurrent working directory: /p"
     direct.record(pi.record("request", requestId="r1", **chat("hi", system=prompt)))
     breakdown = direct.breakdown(includeText=True)
     assert sources_of(breakdown, "Moor.") == [("systemPrompt", "/p/AGENTS.md")]

@@ -127,6 +127,12 @@ class Client:
             if reason in notice["reasons"] and until(notice["usage"]):
                 return notice
 
+    def notice(self, method):
+        """The params of the server's next message of this other kind."""
+        while (message := self.notices.get(timeout=PATIENCE))["method"] != method:
+            pass
+        return message["params"]
+
     def _read(self):
         with self.process.stdout as stream:
             while header := stream.readline():

@@ -1,0 +1,153 @@
+"""The data folder: who can read it, what happens when it fails, and how it is emptied."""
+
+import os
+import shutil
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from ctx_sidecar.core.errors import SidecarError
+from ctx_sidecar.journal.retention import expire_prompts
+from tests.support.client import Refused, run_cli
+from tests.support.direct import Direct, chat, tokens_by_category, verdict
+from tests.support.pi_session import record
+
+MINE = {"kernel": "mine", "id": "m1"}
+FIXTURES = Path(__file__).parent.parent / "fixtures"
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX modes and limits")
+
+
+@pytest.fixture
+def data(home):
+    return home / "sidecar"
+
+
+def record_turn(direct, session="m1", text="PRIVATE words"):
+    request = record("request", session=session, requestId="r1", size=8000, **chat(text))
+    direct.record(request, record("usage", session=session, requestId="r1", usage={"prompt_tokens": 100}))
+
+
+def holds(folder, text):
+    return any(text.encode() in path.read_bytes() for path in folder.rglob("*") if path.is_file())
+
+
+def problem_kinds(answer):
+    return {problem["kind"] for problem in answer["problems"]}
+
+
+@posix_only
+def test_stored_data_is_private(direct, data):
+    data.mkdir(mode=0o755)
+    record_turn(direct)
+    direct.breakdown(MINE)
+    stored = [data, *data.glob("journal/*"), *data.glob("samples/*")]
+    assert (len(stored), {path.stat().st_mode & 0o077 for path in stored}) == (4, {0})
+
+
+@pytest.mark.parametrize("version", sorted(path.name for path in FIXTURES.glob("data-*")))
+def test_a_folder_that_a_release_wrote_opens_whole(direct, data, version):
+    """These folders are never regenerated. A new format gets a new one beside them."""
+    shutil.copytree(FIXTURES / version, data)
+    usage = direct.usage({"kernel": "harbour-bot", "id": "voyage"})
+    assert (verdict(usage), usage["sample"]["size"], usage["problems"]) == ((1400, ["newTurn"]), 8000, [])
+    session = {"id": "voyage"}
+    assert direct.breakdown(session)["request"]["state"] == "failed"
+    answered = direct.breakdown(session, request="answered", includeText=True)
+    assert [part["text"] for part in answered["parts"][-2:]] == ["Berth 38 is free.", "And berth 39?"]
+    assert (len(answered["parts"]), tokens_by_category(answered)["connectors"] > 0) == (81, True)
+    history = direct.usage({"kernel": "pi", "id": "deleted"})
+    assert (verdict(history), history["sample"]["size"]) == ((5161, ["transcriptGone"]), 262_144)
+
+
+def test_a_data_folder_that_cannot_be_made_costs_only_the_records(home, workspace, monkeypatch, pi):
+    (home / "file").touch()
+    monkeypatch.setenv("CTX_SIDECAR_HOME", str(home / "file" / "below"))
+    direct = Direct(workspace)
+    pi.turn(1000)
+    for _ in range(2):
+        assert (verdict(direct.usage()), problem_kinds(direct.usage())) == ((1000, []), {"storeFailed"})
+    assert direct.breakdown()["counted"] == 1
+    with pytest.raises(SidecarError, match="Cannot store records"):
+        record_turn(direct)
+
+
+@posix_only
+def test_a_full_disk_refuses_the_record_and_keeps_the_rest(start_server, workspace, pi):
+    limited = "import resource, ctx_sidecar.cli as c; resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096)); c.main()"
+    server = start_server(command=[sys.executable, "-c", limited])
+    record_turn(server)
+    with pytest.raises(Refused) as refusal:
+        server.record(record("request", requestId="r2", **chat("long " * 5000)))
+    assert refusal.value.kind == "storeFailed"
+    pi.turn(1000)
+    assert (verdict(server.usage(MINE)), verdict(server.usage())) == ((100, []), (1000, []))
+    with_room = Direct(workspace)
+    with_room.record(record("request", requestId="r2", **chat("long " * 5000)))
+    assert with_room.breakdown(MINE, includeText=True)["parts"][0]["text"] == "long " * 5000
+
+
+def test_a_damaged_journal_is_named_and_kept_while_the_transcript_answers(direct, workspace, data, pi):
+    direct.record(pi.record("request", requestId="r1", size=8000, **chat("hello")))
+    pi.turn(1000)
+    (records,), (pack,) = data.glob("journal/*.jsonl"), data.glob("journal/*.pack")
+    pack.write_bytes(b"\0" * pack.stat().st_size)
+    damage = b'garbage\n{"v":1,"type":"state"}\n{"v":9,"type":"state"}\n{"v":1,"ty'
+    records.write_bytes(records.read_bytes() + damage)
+    direct.record(pi.record("state", changed=["configChange"]))
+    breakdown = Direct(workspace).breakdown()
+    assert (breakdown["total"], breakdown["counted"], breakdown["request"]["origin"]) == (
+        1000,
+        1,
+        "transcript",
+    )
+    assert (breakdown["staleReasons"], problem_kinds(breakdown)) == (
+        ["configChange"],
+        {"damagedLine", "damagedStore"},
+    )
+    assert damage in records.read_bytes()
+
+
+def test_whatever_stands_in_the_journals_place_is_set_aside(direct, data):
+    data.mkdir()
+    (data / "journal").write_text("somebody's notes")
+    record_turn(direct)
+    assert verdict(direct.usage(MINE)) == (100, [])
+    assert [path.read_text() for path in data.glob("journal.damaged-*")] == ["somebody's notes"]
+
+
+def test_old_prompts_expire_and_their_figures_stay(direct, data):
+    record_turn(direct)
+    for path in data.glob("journal/*"):
+        os.utime(path, (time.time() - 31 * 86_400,) * 2)
+    record_turn(direct, "recent", "RECENT words")
+    expire_prompts(direct.sidecar.folder, direct.sidecar.settings)
+    assert (holds(data, "PRIVATE"), holds(data, "RECENT")) == (False, True)
+    assert direct.usage(MINE)["sample"]["size"] == 8000
+    breakdown = direct.breakdown(MINE)
+    assert (breakdown["total"], breakdown["coverage"], breakdown["problems"]) == (100, "partial", [])
+    assert set(tokens_by_category(breakdown).values()) == {None}
+
+
+def test_the_oldest_prompts_go_when_the_size_limit_is_passed(direct, home, data):
+    for age, name in enumerate(["NEW", "MIDDLE", "OLD"]):
+        record_turn(direct, name, f"{name}-TEXT" + "x" * 400_000)
+        os.utime(direct.sidecar.folder.records_of("mine", name), (time.time() - age * 60,) * 2)
+    (data / "settings.toml").write_text("retentionMegabytes = 1")
+    assert run_cli(home, "sessions").returncode == 0
+    assert [holds(data, f"{name}-TEXT") for name in ("NEW", "MIDDLE", "OLD")] == [True, True, False]
+
+
+def test_forget_removes_one_session_or_all(direct, home, data, pi):
+    record_turn(direct)
+    record_turn(direct, "other", "OTHER words")
+    direct.usage(MINE)
+    (data / "settings.toml").write_text("warningPercent = 50")
+    assert run_cli(home, "forget", "m1").returncode == 0
+    assert (holds(data, "PRIVATE"), holds(data, '"m1"'), holds(data, "OTHER")) == (False, False, True)
+    with pytest.raises(SidecarError):
+        direct.usage(MINE)
+    assert run_cli(home, "forget").returncode == 2
+    assert run_cli(home, "forget", "--all").returncode == 0
+    assert ([path.name for path in data.iterdir()], pi.path.exists()) == (["settings.toml"], True)

@@ -1,0 +1,97 @@
+"""The server and its counting child: when they end, and what survives them."""
+
+import random
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+from ctx_sidecar.core.answers import RequestId, SessionRef
+from tests.support.client import PATIENCE, Refused
+from tests.support.direct import Direct, chat
+from tests.support.pi_session import record
+
+MINE = {"kernel": "mine", "id": "m1"}
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def wait_until_ended(processes):
+    for _ in range(PATIENCE * 10):
+        if all(map(has_ended, processes)):
+            return True
+        time.sleep(0.1)
+    return False
+
+
+@pytest.mark.parametrize("end", ["close stdin", "kill"])
+def test_no_process_outlives_the_connection(server, pi, end):
+    pi.turn(1000)
+    server.ask("context/subscribe")
+    server.breakdown()
+    family = [psutil.Process(server.process.pid), *psutil.Process(server.process.pid).children()]
+    assert len(family) == 2
+    server.process.kill() if end == "kill" else server.process.stdin.close()
+    assert wait_until_ended(family)
+
+
+def test_the_server_ends_when_its_editor_dies_though_stdin_stays_open(start_server):
+    with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as editor:
+        server = start_server(initialize={"processId": editor.pid})
+        assert server.usage()["status"] == "none"
+        editor.kill()
+    assert server.process.wait(PATIENCE) == 0
+
+
+def test_a_burst_of_requests_is_served_by_one_child_that_is_replaced_if_it_dies(server, pi):
+    pi.turn(1000)
+    burst = [server.start("context/breakdown") for _ in range(20)]
+    assert {server.result(request)["total"] for request in burst} == {1000}
+    (child,) = psutil.Process(server.process.pid).children()
+    child.kill()
+    assert wait_until_ended([child])
+    assert server.breakdown()["total"] == 1000
+
+
+def test_slow_counting_shows_progress_lets_usage_pass_and_can_be_cancelled(server):
+    chance = random.Random(1)
+    texts = [chance.randbytes(200_000).hex(" ", 3) for _ in range(40)]
+    server.record(record("request", requestId="r1", **chat(*texts)))
+    slow = server.start("context/breakdown", {"session": MINE, "workDoneToken": "t"})
+    assert server.notice("$/progress")["value"]["kind"] == "begin"
+    assert server.usage(MINE)["activity"] == "working"
+    server.notify("$/cancelRequest", {"id": slow})
+    with pytest.raises(Refused) as refusal:
+        server.result(slow)
+    assert refusal.value.code == -32800
+    server.record(record("request", requestId="r2", **chat("hello world")))
+    assert server.breakdown(MINE)["counted"] == 2
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_no_acknowledged_record_is_lost_when_servers_that_share_a_folder_are_killed(
+    start_server, workspace, seed
+):
+    chance, servers = random.Random(seed), [start_server(), start_server()]
+    sent = {}
+    for number in range(60):
+        for which, server in enumerate(servers):
+            name, text = f"{which}-{number}", chance.randbytes(chance.choice([10, 20_000])).hex()
+            request = record("request", requestId=name, **chat("shared opening", text))
+            sent[name] = (server, server.start("context/record", {"records": [request]}), text)
+    acknowledged = list(sent)[: chance.randrange(60, 110)]
+    for name in acknowledged:
+        sent[name][0].result(sent[name][1])
+    for server in servers:
+        server.process.kill()
+    with Direct(workspace).sidecar.inspect(SessionRef(**MINE)) as inspection:
+        for name in acknowledged:
+            request = inspection.counted(RequestId(name))
+            assert [block.text for block in request.blocks] == ["shared opening", sent[name][2]]

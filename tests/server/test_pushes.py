@@ -1,0 +1,135 @@
+"""`context/didChange`: once for each real change, and for nothing else."""
+
+import shutil
+import sys
+
+import pytest
+
+from ctx_sidecar.core import limits
+from tests.support.client import PATIENCE, Refused
+from tests.support.direct import chat, verdict
+from tests.support.pi_session import PiSession
+
+
+def next_reasons(server):
+    """Of the next push, but for the estimate, which may come with it or after it."""
+    while not (reasons := set(server.changes.get(timeout=PATIENCE)["reasons"]) - {"estimate"}):
+        pass
+    return reasons
+
+
+def test_each_change_is_pushed_once_and_bookkeeping_never(server, omp):
+    first = omp.turn(1000)
+    before = server.ask("context/subscribe", {"session": omp.ref})["usage"]
+
+    def switch():
+        server.record(omp.record("state", leafId=first))
+        omp.leaf = first
+
+    for change, expected in [
+        (omp.say, {"newTurn"}),
+        (omp.say, {"newTurn"}),
+        (lambda: omp.reply(2000), {"sample"}),
+        (lambda: omp.compact(omp.leaf), {"compaction"}),
+        (switch, {"branchSwitch", "sample"}),
+        (lambda: omp.set_model("gpt-4.1"), {"modelChange"}),
+        (lambda: omp.add("reset_boundary"), {"historyRewritten"}),
+        (lambda: server.record(omp.record("state", changed=["configChange"])), {"configChange"}),
+        (omp.path.unlink, {"transcriptGone"}),
+    ]:
+        omp.add("title_change", title="renamed")
+        server.usage(omp.ref)
+        change()
+        assert next_reasons(server) == expected
+    after = server.usage(omp.ref)
+    assert after["revision"] > before["revision"]
+    assert server.usage(omp.ref)["revision"] == after["revision"]
+
+
+def test_folders_that_appear_later_or_are_made_again_are_picked_up(server, home, workspace):
+    assert server.ask("context/subscribe")["usage"]["identity"] is None
+    for number in (1, 2, 3):
+        session = PiSession(home, workspace, f"s{number}")
+        session.turn(1000)
+        server.change("sessionSwitch", lambda usage, name=session.id: usage["identity"]["sessionId"] == name)
+        session.set_model("gpt-4.1")
+        while "modelChange" not in server.changes.get(timeout=PATIENCE)["usage"]["staleReasons"]:
+            pass
+        shutil.rmtree(session.path.parent if number == 1 else home / ".pi")
+    assert verdict(server.usage()) == (1000, ["transcriptGone"])
+
+
+def test_a_named_subscription_stays_while_the_workspace_moves_on(server, pi, omp):
+    pi.turn(1000)
+    named, following = (
+        server.ask("context/subscribe", {"session": s})["subscriptionId"] for s in ({"id": "s1"}, None)
+    )
+    omp.turn(2000)
+    assert server.change("sessionSwitch")["subscriptionId"] == following
+    server.ask("context/unsubscribe", {"subscriptionId": following})
+    pi.compact(pi.leaf)
+    notice = server.change("compaction")
+    assert (notice["subscriptionId"], verdict(notice["usage"])) == (named, (1000, ["compaction"]))
+
+
+def test_another_process_s_records_are_pushed_and_the_estimate_follows(server, direct, pi):
+    pi.turn(1000)
+    assert server.ask("context/subscribe")["usage"]["next"] is None
+    assert server.change("estimate")["usage"]["next"]["used"] > 1000
+    direct.record(pi.record("request", requestId="r2", **chat("hello")))
+    assert server.change("newTurn")["usage"]["latestRequest"] == {"id": "r2", "state": "pending"}
+
+
+def test_a_transcript_that_turns_unreadable_is_not_left_as_current(server, pi):
+    pi.turn(1000)
+    server.ask("context/subscribe", {"session": pi.ref})
+    pi.path.write_bytes(b"something else\n")
+    usage = server.change("historyRewritten")["usage"]
+    assert (usage["status"], usage["problems"][0]["kind"]) == ("stale", "unreadableSession")
+
+
+def test_settings_reach_the_display_from_the_editor_and_from_the_file(start_server, home, pi):
+    server = start_server(settings={"windows": {"gpt-4o": 2000}})
+    pi.turn(1000)
+    assert server.ask("context/subscribe")["usage"]["assumed"]["percent"] == 50
+    (home / "sidecar" / "settings.toml").write_text("warningPercent = 40")
+    while server.changes.get(timeout=PATIENCE)["usage"]["display"]["level"] != "warning":
+        pass
+    server.notify(
+        "workspace/didChangeConfiguration", {"settings": {"ctxSidecar": {"windows": {"gpt-4o": 1001}}}}
+    )
+    assert server.usage()["display"]["level"] == "critical"
+
+
+def test_without_watches_it_polls_and_says_so(start_server, pi):
+    exhausted = (
+        "import sys, watchfiles, ctx_sidecar.cli\n"
+        "def watch(*_, **__): raise OSError('OS file watch limit reached')\n"
+        "watchfiles.watch = watch\n"
+        "ctx_sidecar.cli.main()"
+    )
+    server = start_server(command=[sys.executable, "-c", exhausted])
+    pi.turn(1000)
+    server.ask("context/subscribe")
+    server.change("display", lambda usage: "watch limit" in str(usage["problems"]))
+    pi.say()
+    assert server.change("newTurn")["usage"]["problems"][0]["kind"] == "polling"
+
+
+def test_subscriptions_are_limited(server, pi):
+    for _ in range(limits.SUBSCRIPTIONS):
+        server.start("context/subscribe", {"session": pi.ref})
+    with pytest.raises(Refused) as refusal:
+        server.ask("context/subscribe")
+    assert refusal.value.kind == "limitExceeded"
+
+
+def test_a_plain_client_gets_usage_as_progress_and_the_breakdown_as_markdown(start_server, home, pi):
+    pi.turn(1000)
+    window = {"workDoneProgress": True, "showDocument": {"support": True}}
+    server = start_server(settings={"progress": True}, initialize={"capabilities": {"window": window}})
+    assert server.notice("$/progress")["value"]["message"].startswith("pi 1k/128k")
+    server.ask("workspace/executeCommand", {"command": "ctx-sidecar.showBreakdown"})
+    report = home / "sidecar" / "cache" / "breakdown.md"
+    assert server.notice("window/showDocument")["uri"] == report.as_uri()
+    assert "Conversation" in report.read_text(encoding="utf-8")
