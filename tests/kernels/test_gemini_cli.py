@@ -224,7 +224,7 @@ def test_parts_go_by_source_and_what_is_not_stored_is_named(home, workspace, dir
 
 
 def test_a_recorded_body_is_attributed_by_its_markers(direct):
-    listing = "<available_skills>\n  <skill>\n    <name>knots</name>\n    Ties knots.\n  </skill>\n</available_skills>"
+    listing = "<available_skills>\n<skill>\n<name>knots</name>\nTies knots.\n</skill>\n</available_skills>"
     system = f"Be brief.\n# Available Agent Skills\nPick one.\n{listing}\nSign off."
     skills = [{"functionCall": {"name": "activate_skill", "args": {"name": "knots"}}}]
     body = {

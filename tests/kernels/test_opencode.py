@@ -218,7 +218,7 @@ def test_a_subagent_is_a_child_that_never_changes_the_parents_figure(session, di
 
 def test_parts_go_by_source_and_what_is_not_stored_is_named(session, direct):
     announcement = 'Called the Read tool with the following input: {"filePath":"/p/a.txt"}'
-    skill = "Loop twice.\n\nBase directory for this skill: /s/splices\nRelative paths in this skill are so.\n\nmy words"
+    skill = "Loop twice.\nBase directory for this skill: /splices\nRelative paths in this skill ...\nmy words"
     session.say(skill, {"type": "text", "text": announcement}, {"type": "text", "text": "attached text"})
     nested = (
         "file text\n\n<system-reminder>\nInstructions from: /p/sub/AGENTS.md\nNo tabs.\n</system-reminder>"

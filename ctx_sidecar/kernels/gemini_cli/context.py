@@ -1,6 +1,7 @@
 """Rebuilding a request's `contents` from the messages that were in the list when it was sent."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 from msgspec.structs import replace
 
@@ -52,9 +53,9 @@ def _turns(messages: list[Message]) -> Iterator[tuple[str, str, list[Json]]]:
         if not any("functionCall" in part for part in parts):
             parts += ({"functionCall": _call(call)} for call in message.calls)
         yield message.id, "model", parts
-        # Newer versions store the results twice: inside the reply, and as the message that follows.
-        following = messages[at + 1].parts if at + 1 < len(messages) else []
-        if not any("functionResponse" in part for part in following):
+        # Newer versions store the results twice: inside the reply, and in a message that follows.
+        following = takewhile(lambda each: each.role == "user", messages[at + 1 :])
+        if not any("functionResponse" in part for each in following for part in each.parts):
             yield results_id(message), "user", list(_results(message))
 
 
