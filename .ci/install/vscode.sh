@@ -1,16 +1,17 @@
 #!/usr/bin/env bash
-# Installs VS Code (as code-server) and the Chromium that shows it into the given folder.
+# Installs VS Code, as code-server, and the Chromium and the font that it is shown with.
 set -euo pipefail
-folder=$(realpath -m "$1")
+folder=${1:?usage: vscode.sh FOLDER}
 version=4.114.0
+packages=(chromium fonts-noto-core)
 
-if ! command -v chromium >/dev/null; then
+if ! dpkg -s "${packages[@]}" >/dev/null 2>&1; then
     as_root=()
     [ "$(id -u)" = 0 ] || as_root=(sudo)
     "${as_root[@]}" apt-get update -qq
-    "${as_root[@]}" apt-get install -y -qq --no-install-recommends chromium fonts-dejavu-core
+    "${as_root[@]}" apt-get install -y -qq --no-install-recommends "${packages[@]}"
 fi
 
 if ! compgen -G "$folder/conda-meta/code-server-$version-*" >/dev/null; then
-    micromamba create -y -q -p "$folder" -c conda-forge "code-server=$version"
+    micromamba create -q -y -p "$folder" -c conda-forge "code-server=$version"
 fi

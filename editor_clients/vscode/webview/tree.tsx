@@ -60,7 +60,7 @@ export function Tree({ columns, rows, filter }: { columns: Column[]; rows: Row[]
         <tr>
           {heading("name", "Name")}
           {columns.map(({ title }, index) => heading(index, columns.length > 1 ? title : "Tokens"))}
-          <th class="share">Share</th>
+          <th class="share">Of request</th>
           <th class="method">Counted by</th>
         </tr>
       </thead>

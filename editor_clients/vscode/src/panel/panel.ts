@@ -51,6 +51,7 @@ export class BreakdownPanel {
       localResourceRoots: [this.assets],
       retainContextWhenHidden: true, // keeps the reader's folds, focus and scroll position
     });
+    tab.iconPath = vscode.Uri.joinPath(this.assets, "..", "media", "tab.svg");
     tab.webview.html = page(tab.webview, this.assets);
     tab.webview.onDidReceiveMessage((action: Action) => this.act(action));
     tab.onDidChangeViewState(() => this.feed?.setVisible(tab.visible));

@@ -21,6 +21,9 @@ export class StatusItem {
   readonly watch: Watch;
   private readonly categories: Categories;
   private readonly item: vscode.StatusBarItem;
+  /** One object for good: VS Code voids a command when given another, and a click in between would fail. */
+  private readonly openPanel: vscode.Command;
+  private drawn = "";
 
   constructor(
     private readonly connection: Connection,
@@ -31,6 +34,7 @@ export class StatusItem {
     const id = ["usage", target.folderName, session.kernel, session.id].filter(Boolean).join(".");
     this.item = vscode.window.createStatusBarItem(id, vscode.StatusBarAlignment.Right, PRIORITY);
     this.item.name = session.kernel ? `Context: ${session.kernel}` : "Context";
+    this.openPanel = { command: Command.openPanel, title: "Show Breakdown", arguments: [session] };
     this.categories = new Categories(connection, session, () => this.draw());
     this.watch = new Watch(connection, session, () => {
       this.categories.follow(this.watch.usage);
@@ -47,7 +51,12 @@ export class StatusItem {
   }
 
   private draw(): void {
-    if (this.watch.usage) this.drawUsage(this.watch.usage.display);
+    // Each change redraws an open hover under the pointer, so a push that changes nothing here is passed over.
+    const { usage, absence } = this.watch;
+    const content = JSON.stringify([usage?.display ?? absence, this.categories.counted]);
+    if (content === this.drawn) return;
+    this.drawn = content;
+    if (usage) this.drawUsage(usage.display);
     else this.drawAbsence();
   }
 
@@ -62,7 +71,7 @@ export class StatusItem {
       role: "button",
     };
     this.item.backgroundColor = style && new vscode.ThemeColor(style.background);
-    this.item.command = { command: Command.openPanel, title: "Show Breakdown", arguments: [session] };
+    this.item.command = this.openPanel;
     this.setHover(usageHover(tooltip, session, this.categories.counted));
   }
 
