@@ -59,7 +59,7 @@ class Database:
         mode = "mode=ro" if _has_content(self.log) or _has_content(Path(f"{path}-journal")) else "immutable=1"
         with self._explaining():
             self._connection = sqlite3.connect(
-                f"{path.absolute().as_uri()}?{mode}", _LOCK_PATIENCE, isolation_level=None, uri=True
+                f"{path.absolute().as_uri()}?{mode}", timeout=_LOCK_PATIENCE, isolation_level=None, uri=True
             )
             self._connection.text_factory = lambda text: text.decode(errors="replace")
             self._connection.set_authorizer(_authorize)
