@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -27,9 +28,9 @@ _KINDS: dict[str, EntryKind] = {
     "turnEnd": "turnEnd",
 }
 # How far back a turn's start is looked for. Past that the model is unknown, and the answer is still quick.
-_TURN_REACH = 32 * limits.MIB
+_TURN_REACH = 16 * limits.MIB
 _SETTINGS_REACH = limits.MIB
-_LONGEST_WAIT = 100
+_LOOK_AHEAD = 100  # lines or entries
 
 _FALLBACK_WINDOW = 258_400
 _KNOWN_TO_CODEX = re.compile(r"(?:[\w-]+/)?(?:gpt-(?:[5-9]|\d\d|daybreak)|codex-)")
@@ -85,8 +86,11 @@ class Translator:
         after = Place(last.start.depth, last.end)
         handle = Extent(first.start if response.outputs or usage else after, after)
         recorded = usage.payload if usage and usage.kind == "record" else {}
-        model = model_named(recorded) or self._turn_model(handle.before)
-        size = (window_in(usage) if usage else None) or self._turn_window(handle.before)
+        model, size = model_named(recorded), window_in(usage) if usage else None
+        if size is None:
+            recent_model, size = self._recent_in_turn(handle.before)
+            model = model or recent_model
+        model = model or self._turn_model(handle.before)
         provider = self._provider(first, {})
         sent_at = (response.follows or first).at
         if response.outcome is None:
@@ -112,14 +116,17 @@ class Translator:
         self._turn = Place(place.depth, row.offset if row else place.offset - _TURN_REACH), place, model
         return model
 
-    def _turn_window(self, place: Place) -> int | None:
-        """For a response whose own count is not written yet, or never will be."""
-        for line in sifted(self._history.lines(place)):
+    def _recent_in_turn(self, place: Place) -> tuple[str | None, int | None]:
+        """The model and window for a response whose own count is not written yet, or never will be."""
+        model = None
+        for line in islice(sifted(self._history.lines(place)), _LOOK_AHEAD):
             if line.kind in ("turnEnd", "header"):
                 break
+            if line.kind in ("turnContext", "record"):
+                model = model or model_named(line.payload)
             if line.kind in ("turnStart", "record", "count") and (window := window_in(line)):
-                return window
-        return None
+                return model, window
+        return model, None
 
     def _chosen_during_turn(self, turn_end: Line) -> Json | None:
         """A model that is chosen in mid-turn outlives the replies that the old one still gives."""
@@ -139,7 +146,7 @@ def _with_model_changes(entries: Iterator[Entry]) -> Iterator[Entry]:
     """Codex names its model on every turn, so only the entry that named one before shows a change."""
     held: list[Entry] = []
     for entry in entries:
-        if held and (entry.model or len(held) == _LONGEST_WAIT):
+        if held and (entry.model or len(held) == _LOOK_AHEAD):
             if entry.model and not same_model(entry.model, held[0].model):
                 held[0] = replace(held[0], kind="modelChange")
             yield from held

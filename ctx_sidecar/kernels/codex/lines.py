@@ -75,7 +75,7 @@ class Line(Struct):
     start: Place
     end: int
     window: int | None = None  # on a record, from the count that repeats it
-    undone: int = 0  # on a compaction, the turns that a later rollback took off its end
+    undone: bool = False  # on a compaction, that a later rollback reached back past it
 
     @property
     def at(self) -> float:

@@ -22,6 +22,7 @@ _NO_TOOLS = [
 ]
 _NO_BASE_PROMPT = Missing("systemPrompt", "The base prompt, which this rollout does not hold")
 _NO_KEPT_ITEMS = Missing("conversation", "What Codex kept beside the summary when it compacted")
+_UNDONE_COMPACTION = Missing("conversation", "Whatever Codex kept when it rolled back across a compaction")
 _LOSSES = {
     "gap": Missing("conversation", "The earlier part of the thread, whose file is gone or cut short"),
     "damage": Missing("conversation", "Whatever the rollout's damaged lines held"),
@@ -32,7 +33,7 @@ _LOSSES = {
 class _Item(NamedTuple):
     data: Json
     entry_id: str | None
-    metadata: Json = {}  # noqa: RUF012 (never changed)
+    budget: int = 0  # the tokens that a result may take, where its row says
 
 
 def rebuild(history: History, place: Place) -> Prompt:
@@ -51,7 +52,7 @@ def rebuild(history: History, place: Place) -> Prompt:
     blocks = [
         b if b.message is None else replace(b, entry_id=items[b.message].entry_id) for b in prompt.blocks
     ]
-    labels = {
+    labels: dict[tuple[int | None, str], str] = {
         (index, text): label
         for index, item in enumerate(items)
         for text, label in zip(texts_of(item.data), content_labels(item.data), strict=False)
@@ -77,18 +78,21 @@ class _Context:
         self.items.reverse()
 
     def as_sent(self, item: _Item) -> Json:
-        budget = as_count(item.metadata.get("fallback_token_limit_override")) or self._budget
+        budget = item.budget or self._budget
         return shortened_result(item.data, budget) if budget and "output" in item.data else item.data
 
     def _add(self, line: Line) -> bool:
         """False once nothing earlier is sent."""
         if line.kind in ("prompt", "context", "output", "result"):
-            self.items.append(_Item(line.payload, line.id, as_dict(line.row.get("metadata"))))
+            budget = as_count(as_dict(line.row.get("metadata")).get("fallback_token_limit_override"))
+            self.items.append(_Item(line.payload, line.id, budget))
             self._result_id = as_name(line.payload.get("call_id"))
         elif line.kind == "mcpCall" and self._result_id:
             self.mcp_calls.setdefault(self._result_id, []).insert(0, _mcp_call(line.payload))
         elif line.kind == "turnContext":
             self._budget = self._budget or turn_budget(line.payload)
+        elif line.kind == "compacted" and line.undone:
+            self.missing.append(_UNDONE_COMPACTION)
         elif line.kind == "compacted":
             self._add_compaction(line)
         elif line.kind in _LOSSES:
@@ -101,12 +105,9 @@ class _Context:
             self.items.append(_Item(summary, line.id))
             self.missing.append(_NO_KEPT_ITEMS)
             return
-        undone = line.undone
         for item in reversed(as_dicts(line.payload["replacement_history"])):
             kind = item_kind(item)
-            if undone:
-                undone -= kind == "prompt"
-            elif kind == "unknownItem":
+            if kind == "unknownItem":
                 self.missing.append(_LOSSES[kind])
             elif kind:
                 self.items.append(_Item(item, line.id))

@@ -76,8 +76,8 @@ def _without_undone_turns(lines: Iterable[Line]) -> Iterator[Line]:
             if line.kind == "prompt":
                 undone, preamble = undone - 1, []
             elif line.kind in ("compacted", "gap"):
-                # A compaction is not undone: the prompts come off the history that it left.
-                line.undone = undone
+                # Codex does not bring back what a compaction removed, so no earlier sample holds again.
+                line.undone = True
                 yield line
         else:
             preamble = None

@@ -79,6 +79,8 @@ class Thread(Transcript):
 
 def open_thread(path: Path, problems: Problems) -> Thread | None:
     name = parse_name(path)
+    if path.suffix == ".zst" and not path.name.endswith(".jsonl.zst"):
+        return None
     rollout = read_rollout(path) if name is None or os.path.exists(path) else None
     if name and rollout is None:
         # It has been compressed or archived, or it is a revert that is still being written.
