@@ -5,17 +5,18 @@ import os
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
 from ctx_sidecar.core.answers import SessionRef
 from ctx_sidecar.core.display import NO_SESSION
-from ctx_sidecar.core.entries import Entry
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.loose import as_dict, decode_json
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.core.wording import one_line
 from ctx_sidecar.kernels.claude_code import KERNEL
-from ctx_sidecar.kernels.claude_code.status import Frame, read_frame, states_for
+from ctx_sidecar.kernels.claude_code.status import NO_HISTORY, Frame, History, read_frame, states_for
+from ctx_sidecar.kernels.claude_code.transcript import open_transcript
 from ctx_sidecar.queries.sidecar import Sidecar
 
 _OWN_COMMAND_SECONDS = 10
@@ -48,7 +49,7 @@ def _standard_input() -> bytes:
         return b""
 
 
-def _line(given: bytes, turn_ended: bool) -> str:
+def _line(given: bytes, is_hook: bool) -> str:
     try:
         frame = read_frame(as_dict(decode_json(given)), os.environ)
     except ValueError:
@@ -57,8 +58,8 @@ def _line(given: bytes, turn_ended: bool) -> str:
         return "ctx-sidecar: expected Claude Code's status-line JSON on stdin"
     sidecar = Sidecar()
     with suppress(SidecarError):  # the figure is worth showing even where nothing can be stored
-        _record(sidecar, frame, turn_ended)
-    if turn_ended:
+        _record(sidecar, frame, is_hook)
+    if is_hook:
         return ""
     try:
         return sidecar.usage(SessionRef(KERNEL.name, frame.session_id, frame.transcript)).display.text
@@ -68,21 +69,15 @@ def _line(given: bytes, turn_ended: bool) -> str:
         return NO_SESSION.text
 
 
-def _record(sidecar: Sidecar, frame: Frame, turn_ended: bool) -> None:
+def _record(sidecar: Sidecar, frame: Frame, is_hook: bool) -> None:
     ledger = sidecar.library.journal.ledger(KERNEL.name, frame.session_id, Problems())
-    transcript = None
-    if frame.transcript:
+    with ExitStack() as stack:
+        history = NO_HISTORY
         with suppress(SidecarError):  # the kernel makes the file only with the first prompt
-            transcript = KERNEL.open(sidecar.environment.expand(frame.transcript), None, Problems())
-
-    def walk() -> Iterator[Entry]:
-        return transcript.walk() if transcript else iter(())
-
-    try:
-        states = states_for(frame, walk, ledger, time.time(), turn_ended)
-    finally:
-        if transcript:
-            transcript.close()
+            if frame.transcript and (transcript := open_transcript(Path(frame.transcript), None, Problems())):
+                stack.callback(transcript.close)
+                history = History(transcript.walk, transcript.has_exited())
+        states = states_for(frame, history, ledger, time.time(), is_hook)
     if states:
         sidecar.record(list(states))
 

@@ -109,10 +109,13 @@ def test_a_change_of_model_or_window_leaves_the_sample_as_it_was_measured(show, 
     assert show(claude.frame(1_000_000)) == "300k/1M 30%"
 
 
-def test_the_window_of_a_resumed_session_is_not_given_to_its_old_sample(show, direct, claude):
+def test_a_resumed_session_takes_over_and_its_old_sample_gets_no_new_window(show, direct, home, claude):
     claude.turn(50_000)
-    show(claude.frame(1_000_000) | {"prompt_id": None, "prompt_cache": {"requests": 0}})
-    assert direct.usage()["sample"]["size"] is None
+    claude.write("cost-state")
+    ClaudeSession(home, claude.cwd).turn(1000)
+    show(claude.frame(1_000_000) | {"prompt_id": None})
+    sample = direct.usage()["sample"]
+    assert (sample["used"], sample["size"]) == (50_000, None)
 
 
 def test_the_hook_gives_the_window_to_the_samples_of_its_own_turn(show, direct, claude):

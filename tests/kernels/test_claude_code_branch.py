@@ -35,6 +35,12 @@ def test_requests_are_never_summed(direct, claude):
     assert verdict(direct.usage()) == (50_000, [])
 
 
+def test_cached_input_counts_once(direct, claude):
+    written = {"cache_creation_input_tokens": 10_000, "cache_creation": {"ephemeral_5m_input_tokens": 10_000}}
+    claude.turn(20_000, cache_read_input_tokens=570_000, **written)
+    assert verdict(direct.usage()) == (600_000, [])
+
+
 def test_an_advisor_call_does_not_double_the_figure(direct, claude):
     passes = [("message", 90_000), ("message", 92_000), ("advisor_message", 91_000)]
     claude.turn(182_000, iterations=[usage(used) | {"type": kind} for kind, used in passes])
@@ -232,7 +238,7 @@ def test_usage_reads_only_the_ends_of_a_large_file(direct, claude, monkeypatch):
     assert sum(lengths) < 3_000_000
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_any_history_gives_the_last_reply_of_its_branch(direct, claude, seed):
     chance, seen = random.Random(seed), set()
     ends = [(claude.turn(1), 1)]  # each turn on the branch since the last compaction

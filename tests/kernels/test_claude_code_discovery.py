@@ -46,6 +46,7 @@ def test_the_newest_file_does_not_take_over_from_the_session_last_typed_in(direc
     typed_in = ClaudeSession(home, workspace)
     typed_in.turn(10_000)
     claude.reply(50_000)
+    claude.user("<task-notification>A background task has ended.</task-notification>")
     answer = direct.usage()
     assert answer["identity"]["sessionId"] == typed_in.id
     assert answer["otherActive"] == [{"kernel": "claude-code", "id": claude.id}]

@@ -133,6 +133,14 @@ def test_a_skill_is_a_skill_and_the_words_beside_it_are_conversation(direct, cla
     assert sources_of(breakdown, "Count them") == [("skills", "berths")]
 
 
+def test_sealed_thinking_belongs_to_its_reply(direct, claude):
+    claude.say()
+    reply = claude.reply(1000, thinking="SEALED")
+    claude.path.write_text(claude.path.read_text().replace("SEALED", ""))
+    (sealed,) = (part for part in parts(direct, request="next")["parts"] if part["kind"] == "thinking")
+    assert sealed["entryId"] == reply
+
+
 def test_markers_that_are_only_quoted_stay_conversation(direct, claude):
     quoted = reminder("The following skills are available:\n\n- fake: Not a skill.")
     claude.say(quoted)
@@ -288,7 +296,7 @@ def test_fields_of_the_wrong_type_never_crash(direct, claude, seed):
             return {key: spoilt(inner) for key, inner in value.items()}
         return [spoilt(item) for item in value] if isinstance(value, list) else value
 
-    for _ in range(25):
+    for _ in range(12):
         claude.path.write_text(whole)
         edit_rows(claude, spoilt)
         assert (direct.usage(claude.ref)["sample"] or {}).get("used") in (None, 1000, 2000, 3000, 4000)

@@ -8,12 +8,12 @@ from tests.live import mcp_server
 from tests.live.child import eventually
 from tests.live.claude_code import Headless, Terminal, is_side_call
 from tests.live.stub_model import Call, Reply, StubModel, Usage
-from tests.live.wire import assert_breakdown_equals
+from tests.live.wire import assert_breakdown_equals, sources_of
 from tests.support.client import run_cli
 
 pytestmark = pytest.mark.live
 
-SKILL = "---\nname: knots\ndescription: Explains how to tie up a boat.\n---\n\nUse a cleat hitch on every cleat.\n"
+SKILL = "---\nname: knots\ndescription: Explains how to tie up a boat.\n---\n\nUse a cleat hitch.\n"
 TIDE_TABLE = "mcp__harbour__tide_table"
 
 
@@ -52,11 +52,6 @@ def rebuilt(server, request, session=None):
     return breakdown
 
 
-def source_of(breakdown, text):
-    (part,) = (part for part in breakdown["parts"] if text in part["text"])
-    return part["category"], part["group"]
-
-
 def test_tools_connectors_skills_and_subagents(server, workspace, stub, claude):
     reads = [Call("Read", {"file_path": str(workspace / name)}) for name in ("north.txt", "south.txt")]
     stub.script(Reply("Reading both.", thinking="Two files.", calls=reads))
@@ -66,10 +61,10 @@ def test_tools_connectors_skills_and_subagents(server, workspace, stub, claude):
     assert usage["identity"]["kernel"] == "claude-code"
     assert usage["sample"]["size"] == 1_000_000  # only the hook knows it
     first = rebuilt(server, last.request())
-    assert source_of(first, "north quay") == source_of(first, "封鎖中") == ("conversation", "Read")
-    assert source_of(first, "depths in metres") == ("systemPrompt", str(workspace / "CLAUDE.md"))
-    assert source_of(first, "tie up a boat") == ("skills", "knots")
-    assert source_of(first, mcp_server.INSTRUCTIONS) == ("connectors", "harbour")
+    assert sources_of(first, "north quay") == sources_of(first, "封鎖中") == {("conversation", "Read")}
+    assert sources_of(first, "depths in metres") == {("systemPrompt", str(workspace / "CLAUDE.md"))}
+    assert sources_of(first, "tie up a boat") == {("skills", "knots")}
+    assert sources_of(first, mcp_server.INSTRUCTIONS) == {("connectors", "harbour")}
     assert not any("next high water" in part["text"] for part in first["parts"])
     assert all(part["entryId"] for part in first["parts"] if part["source"].startswith("messages"))
 
@@ -83,9 +78,9 @@ def test_tools_connectors_skills_and_subagents(server, workspace, stub, claude):
     claude.turn("When can we moor?")
     assert settled(server, last.request())["identity"]["branchId"] == usage["identity"]["branchId"]
     second = rebuilt(server, last.request())
-    assert source_of(second, "next high water") == source_of(second, "06:42") == ("connectors", "harbour")
-    assert source_of(second, "cleat hitch") == ("skills", "knots")
-    assert source_of(second, "three berths") == ("conversation", "Agent")
+    assert sources_of(second, "next high water") == sources_of(second, "06:42") == {("connectors", "harbour")}
+    assert sources_of(second, "cleat hitch") == {("skills", "knots")}
+    assert sources_of(second, "three berths") == {("conversation", "Agent")}
 
     (listed,) = (each for each in server.ask("context/sessions")["sessions"] if each["parentId"])
     assert (listed["parentId"], listed["title"]) == (usage["identity"]["sessionId"], "Count berths")
@@ -130,10 +125,8 @@ def test_a_pending_request_a_rewind_a_model_change_and_a_compaction(server, stub
     last = stub.script(Reply("Goodbye."))
     claude.turn("That is all.")
     assert settled(server, last.request())["identity"]["branchId"] == branch_id
-    assert source_of(rebuilt(server, last.request()), "We spoke of the harbour") == (
-        "conversation",
-        "summaries",
-    )
+    compacted = rebuilt(server, last.request())
+    assert sources_of(compacted, "We spoke of the harbour") == {("conversation", "summaries")}
 
 
 def test_the_status_line_in_the_terminal(server, home, workspace, stub):

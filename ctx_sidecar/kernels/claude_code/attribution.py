@@ -18,6 +18,7 @@ _COMMAND = Source("conversation", "local commands", "local command")
 _BY_OPENING = {
     "This session is being continued from a previous conversation": _SUMMARY,
     "<local-command-caveat>": sections.REMINDERS,
+    "Tool loaded.": sections.REMINDERS,
     "<local-command-std": _COMMAND,
     "<command-name>": _COMMAND,
     "<bash-input>": _COMMAND,
@@ -74,7 +75,7 @@ class _Reader:
         if command := _SKILL_COMMAND.match(text):
             self._launched.append(command[1])
             return []
-        if node and node.kind == "prompt" and not text.startswith(("<task-", "<bash-")):
+        if node and node.kind == "prompt" and not text.startswith("<bash-"):
             return []  # whatever it looks like, the user typed it
         if text.startswith(REMINDER_OPEN):
             return list(self._reminder_spans(text))

@@ -23,9 +23,8 @@ class SettingsInstaller(Installer):
             settings = SettingsFile(environment)
         except SidecarError:
             return False
-        return commands.calls_us(settings.status_command) and any(
-            map(commands.calls_us, settings.hooks.values())
-        )
+        has_hook = any(map(commands.calls_us, settings.hooks.values()))
+        return has_hook and commands.calls_us(settings.status_command)
 
     def plan_install(self, environment: Environment, data_folder: Path) -> list[FileChange]:
         settings = SettingsFile(environment)
@@ -53,9 +52,9 @@ class SettingsInstaller(Installer):
         is_ours_alone = not settings.data and [] not in were_empty and not settings.path.is_symlink()
         content = None if is_ours_alone else settings.content
         changes = [FileChange(settings.path, content, "remove the status line and the Stop hook")]
-        return (
-            [*changes, FileChange(note, None, "delete the note on empty settings")] if were_empty else changes
-        )
+        if were_empty:
+            changes.append(FileChange(note, None, "delete the note on empty settings"))
+        return changes
 
 
 def _add_status_line(settings: SettingsFile, home: Path | None) -> None:

@@ -30,13 +30,13 @@ class Origins:
 
     def trace(self, blocks: list[Block]) -> Iterator[Traced]:
         """Blocks are cut where attachments were joined into them."""
-        last: Traced | None = None
-        for block in blocks:
-            node = self._row_of(block)
-            if node is None and last and last[0].message == block.message and not block.text:
-                node = last[1]  # a picture or sealed thinking has no text to go by
-            for last in self._cut(block, node):
-                yield replace(last[0], entry_id=last[1].id) if last[1] else last[0], last[1]
+        nodes = [self._row_of(block) for block in blocks]
+        for place, (block, node) in enumerate(zip(blocks, nodes, strict=True)):
+            if node is None and not block.text:  # sealed thinking or a document, known only by its neighbours
+                beside = (n for n in (place + 1, place - 1) if 0 <= n < len(blocks) and nodes[n])
+                node = next((nodes[n] for n in beside if blocks[n].message == block.message), None)
+            for piece, origin in self._cut(block, node):
+                yield replace(piece, entry_id=origin.id) if origin else piece, origin
 
     def _index(self, item: Item) -> None:
         for part in item.parts:

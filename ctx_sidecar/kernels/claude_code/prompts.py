@@ -13,7 +13,7 @@ from ctx_sidecar.kernels.claude_code.context import Context, as_messages, contex
 from ctx_sidecar.kernels.claude_code.origins import Origins
 from ctx_sidecar.kernels.claude_code.request_log import messages_of, request_named, shape_of
 from ctx_sidecar.kernels.claude_code.rows import as_node
-from ctx_sidecar.kernels.claude_code.thread import NEARBY_BYTES, Thread
+from ctx_sidecar.kernels.claude_code.thread import NEARBY_BYTES, Link, Thread
 from ctx_sidecar.kernels.claude_code.walk import newest_request
 from ctx_sidecar.providers import parse_request
 
@@ -55,10 +55,11 @@ def next_after(thread: Thread, leaf: Entry) -> Prompt:
 def _context_of_open_request(thread: Thread, request: Row) -> Context:
     """Its rows may have been written after it, so their times decide."""
     sent_at = as_time(request.data.get("timestamp"))
-    links = (
-        link for link in thread.branch() if link.node.row.offset < request.offset or link.node.at <= sent_at
-    )
-    return context_at(thread, links)
+
+    def precedes(link: Link) -> bool:
+        return link.node.row.offset < request.offset or link.node.at <= sent_at
+
+    return context_at(thread, filter(precedes, thread.branch()))
 
 
 def _rebuilt(thread: Thread, request: Row, context: Context) -> Prompt:
@@ -70,9 +71,7 @@ def _rebuilt(thread: Thread, request: Row, context: Context) -> Prompt:
         return replace(prompt, missing=[*prompt.missing, Missing("conversation", gap)])
     missing = _preamble_gaps(preamble, _NO_SHAPE)
     if lacking:
-        gap = (
-            f"{lacking} of the request's {lacking + len(found)} messages could not be found in the transcript"
-        )
+        gap = f"{lacking} of the request's {lacking + len(found)} messages are not in the transcript"
         missing.append(Missing("conversation", gap))
     if as_dict(request.data.get("thread")).get("type") not in (None, "none"):
         missing.append(Missing("conversation", "The request goes on from a thread that the provider holds"))
@@ -80,9 +79,8 @@ def _rebuilt(thread: Thread, request: Row, context: Context) -> Prompt:
 
 
 def _from_rows(context: Context, preamble: Json, why: str) -> Prompt:
-    return _parsed(
-        preamble | {"messages": as_messages(context.items)}, context, _preamble_gaps(preamble, why)
-    )
+    body = preamble | {"messages": as_messages(context.items)}
+    return _parsed(body, context, _preamble_gaps(preamble, why))
 
 
 def _preamble(thread: Thread, request: Row) -> Json:

@@ -149,9 +149,11 @@ def _user_kind(data: Json) -> EntryKind:
         return "toolResult"
     if data.get("isMeta") is True or data.get("isCompactSummary") is True:
         return "input"
+    opening = _opening(data)
+    if opening.startswith("<task-notification>"):  # a background task has ended; nobody typed this
+        return "toolResult"
     if "turnPromptId" in data:
         return "prompt"
-    opening = _opening(data)
     if opening.startswith(_INTERRUPTION):
         return "turnEnd"
     if opening.startswith(_MODEL_NOTICE):

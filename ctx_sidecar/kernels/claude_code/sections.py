@@ -30,6 +30,7 @@ _MARKERS = {
 }
 _OPENER = re.compile("^(?:" + "|".join(f"(?P<{k}>{marker})" for k, marker in _MARKERS.items()) + ")", re.M)
 _ENVIRONMENT = Source("systemPrompt", "environment", kind="instructions")
+_SKILL_LISTING = Source("skills", "skill listing", kind="definition")
 _HOOKS = Source("systemPrompt", "hooks", "hook output", "instructions")
 _WHOLE = {
     "agent_listing_delta": Source("systemPrompt", "subagents", "list of subagents", "instructions"),
@@ -99,21 +100,17 @@ def _spans(
         found = [each for each in pattern.finditer(text, start, end) if names is None or each[1] in names]
         starts = [each.start() for each in found] + [end]
         yield Span(start, starts[0], heading)
-        yield from (
-            Span(each.start(), stop, source(each[1])) for each, stop in zip(found, starts[1:], strict=True)
-        )
+        for each, stop in zip(found, starts[1:], strict=True):
+            yield Span(each.start(), stop, source(each[1]))
 
     match attachment.get("type"):
         case "skill_listing":
-            yield from items(
-                _LISTED_SKILL, _listed_skill, Source("skills", "skill listing", kind="definition")
-            )
+            yield from items(_LISTED_SKILL, _listed_skill, _SKILL_LISTING)
         case "invoked_skills":
-            for span in items(_INVOKED_SKILL, lambda name: Source("skills", name), REMINDERS):
-                is_body = span.source is not REMINDERS
-                yield from (
-                    skill_body_spans(span.source.group, text, span.start, span.end) if is_body else [span]
-                )
+            heading, *bodies = items(_INVOKED_SKILL, lambda name: Source("skills", name), REMINDERS)
+            yield heading
+            for body in bodies:
+                yield from skill_body_spans(body.source.group, text, body.start, body.end)
         case "mcp_instructions_delta":
             yield from items(_SERVER, _server_instructions, REMINDERS)
         case "deferred_tools_delta":

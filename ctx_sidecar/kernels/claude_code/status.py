@@ -1,6 +1,5 @@
 """What the input of the status line, or of the Stop hook, says that the transcript does not."""
 
-import math
 from collections.abc import Callable, Iterator, Mapping
 from itertools import islice, takewhile
 from typing import Any, NamedTuple
@@ -22,6 +21,8 @@ _UNWRITTEN_SECONDS = 5.0
 _LONGEST_REWIND = 5000
 # From this percentage up, its rounding leaves the compaction window certain to within a twentieth.
 _TELLING_PERCENT = 10
+# A small gap could come from a percentage that is worked out another way, such as with the output.
+_CLEARLY_SMALLER = 0.9
 _WINDOW_VARIABLE = "CLAUDE_CODE_AUTO_COMPACT_WINDOW"
 
 
@@ -37,8 +38,17 @@ class Frame(NamedTuple):
     usage: TokenUsage | None  # of the last reply that the kernel has in its context
     has_no_reply: bool  # unlike usage of all zeros, which says nothing
     percent: int | None
-    has_sent_nothing: bool  # the kernel has just resumed the session
     stated_compact_at: int | None
+
+
+class History(NamedTuple):
+    """What the transcript says."""
+
+    walk: Walk  # its own branch
+    has_exited: bool  # the process that wrote its last row has ended
+
+
+NO_HISTORY = History(lambda: iter(()), False)
 
 
 def read_frame(data: Json, variables: Mapping[str, str]) -> Frame | None:
@@ -58,32 +68,43 @@ def read_frame(data: Json, variables: Mapping[str, str]) -> Frame | None:
         read_usage(window.get("current_usage"), "anthropic-messages"),
         window.get("current_usage", {}) is None,
         as_count(window.get("used_percentage")) or None,
-        as_dict(data.get("prompt_cache")).get("requests") == 0,
         int(stated) if stated.isdecimal() and len(stated) < 10 else None,
     )
 
 
-def states_for(frame: Frame, walk: Walk, ledger: Ledger, now: float, turn_ended: bool) -> list[StateRecord]:
-    """What is new in this frame: mostly nothing. `walk` gives the transcript's own branch."""
+def states_for(
+    frame: Frame, history: History, ledger: Ledger, now: float, is_hook: bool
+) -> list[StateRecord]:
+    """What is new in this frame: mostly nothing."""
+    walk, states = history.walk, []
     live_model = _live_model(walk, ledger)
     model = frame.model or live_model
-    news: dict[str, Any] = {}
-    window = ledger.window_state(model)
-    if model and frame.size and (window is None or window.size != frame.size):
-        since = _turn_start(frame, walk, now) if turn_ended or _attests(frame, walk, ledger) else None
-        news |= {"size": frame.size, "since": since and iso_time(since)}
-    if compact_at := _compact_at(frame, _recorded_compact_at(ledger, model)):
-        news["compact_at"] = compact_at
-    # With session persistence off, the frame's figure is the only one that there is.
-    stated = ledger.latest_stating("kernel_used")
-    if frame.usage and not any(walk()) and frame.usage.input != (stated and stated.kernel_used):
-        news["kernel_used"] = frame.usage.input
-    states = []
+    news = dict(_news(frame._replace(model=model), history, ledger, now, is_hook))
     if news or not same_model(model, live_model):
         states.append(_state(frame, now, model=model, cwd=frame.cwd, transcript=frame.transcript, **news))
-    if not turn_ended and (moved := _moved_leaf(frame, walk, ledger)):
+    if not is_hook and (moved := _moved_leaf(frame, walk, ledger)):
         states.append(moved)
     return states
+
+
+def _news(
+    frame: Frame, history: History, ledger: Ledger, now: float, is_hook: bool
+) -> Iterator[tuple[str, Any]]:
+    newest = next(history.walk(), None)
+    is_resumed = history.has_exited and frame.prompt_id is None and not is_hook
+    window = ledger.window_state(frame.model)
+    if frame.model and frame.size and (window is None or window.size != frame.size):
+        yield "size", frame.size
+        if is_hook or (not is_resumed and _attests(history.walk, ledger)):
+            yield "since", iso_time(_turn_start(frame, history.walk, now, is_hook))
+    if compact_at := _compact_at(frame, _recorded_compact_at(ledger, frame.model)):
+        yield "compact_at", compact_at
+    if is_resumed and newest and not ledger.stating("opened").after(newest.at):
+        yield "opened", True
+    # With session persistence off, the frame's figure is the only one that there is.
+    stated = ledger.latest_stating("kernel_used")
+    if newest is None and frame.usage and frame.usage.input != (stated and stated.kernel_used):
+        yield "kernel_used", frame.usage.input
 
 
 def _live_model(walk: Walk, ledger: Ledger) -> str | None:
@@ -98,16 +119,16 @@ def _state(frame: Frame, at: float, **fields: Any) -> StateRecord:
     return StateRecord(v=1, kernel=NAME, session_id=frame.session_id, at=iso_time(at), **fields)
 
 
-def _attests(frame: Frame, walk: Walk, ledger: Ledger) -> bool:
+def _attests(walk: Walk, ledger: Ledger) -> bool:
     """Whether the frame's window is that of the latest sample, and not one that was chosen since."""
     sample = next((entry for entry in walk() if entry.reply and entry.reply.usage), None)
-    if sample is None or frame.has_sent_nothing or ledger.window_state(sample.model, sample.at):
+    if sample is None or ledger.window_state(sample.model, sample.at):
         return False
     since_sample = takewhile(lambda entry: entry.id != sample.id, walk())
     return not any(entry.kind == "modelChange" for entry in since_sample)
 
 
-def _turn_start(frame: Frame, walk: Walk, now: float) -> float:
+def _turn_start(frame: Frame, walk: Walk, now: float, is_hook: bool) -> float:
     newest, start = next(walk(), None), None
     for entry in walk():
         prompt_id = entry.handle.prompt_id
@@ -115,7 +136,7 @@ def _turn_start(frame: Frame, walk: Walk, now: float) -> float:
             start = entry.at
         if entry.kind == "prompt":
             # A hook can run before any row of its turn is in the file.
-            is_earlier_turn = frame.prompt_id and prompt_id and frame.usage is None
+            is_earlier_turn = is_hook and frame.prompt_id and prompt_id
             return start or (newest.at + _TICK if newest and is_earlier_turn else entry.at)
     return start or now - _UNWRITTEN_SECONDS
 
@@ -138,18 +159,16 @@ def _compact_at(frame: Frame, recorded: int | None) -> int | None:
         if lowest <= frame.size <= highest:
             is_refuted = found and not frame.stated_compact_at and not lowest <= found <= highest
             found = frame.size if is_refuted else found
-        elif frame.percent >= _TELLING_PERCENT and highest < frame.size * 0.9:
+        elif frame.percent >= _TELLING_PERCENT and highest < frame.size * _CLEARLY_SMALLER:
             found = found if found and lowest <= found <= highest else _roundest(lowest, highest)
     return None if found == recorded else found
 
 
-def _roundest(lowest: float, highest: float) -> int | None:
-    """Windows are round numbers. Where several are as round as each other, none is chosen."""
-    for step in (100_000, 50_000, 10_000, 1000):
-        multiples = range(math.ceil(lowest / step) * step, math.floor(highest) + 1, step)
-        if multiples:
-            return multiples[0] if len(multiples) == 1 else None
-    return None
+def _roundest(lowest: float, highest: float) -> int:
+    """Windows are round numbers."""
+    middle = round((lowest + highest) / 2)
+    candidates = (round(middle / step) * step for step in (100_000, 50_000, 10_000, 1000))
+    return next((candidate for candidate in candidates if lowest <= candidate <= highest), middle)
 
 
 def _moved_leaf(frame: Frame, walk: Walk, ledger: Ledger) -> StateRecord | None:
@@ -168,28 +187,30 @@ def _moved_leaf(frame: Frame, walk: Walk, ledger: Ledger) -> StateRecord | None:
 
 
 def _leaf_for(frame: Frame, entries: Iterator[Entry], own_leaf_id: str) -> str | None:
-    """The leaf at which the frame's usage is the latest. None if the frame is just ahead or behind."""
+    """The leaf at which the frame's usage is the latest. None if the frame is only ahead or behind.
+
+    A rewind lands just before a prompt, and gives the frame a prompt id that no row has.
+    """
     landing: str | None = own_leaf_id
-    first, is_after_prompt, has_passed_reply = None, False, False
+    prompt: Entry | None = None  # the earliest so far
+    precedes_prompt = has_passed_reply = False
     for entry in islice(entries, _LONGEST_REWIND):
-        if is_after_prompt and has_passed_reply:
-            landing = entry.id
-        is_after_prompt = entry.kind == "prompt"
         if entry.kind == "compaction":
             return None
-        if is_after_prompt:
-            first = entry
-            # A rewind gives the frame a new prompt id, so this turn is still there.
+        if precedes_prompt and has_passed_reply:
+            landing = entry.id
+        if precedes_prompt := entry.kind == "prompt":
+            prompt = entry
             if has_passed_reply and frame.prompt_id and entry.handle.prompt_id == frame.prompt_id:
                 return None
         if entry.reply and entry.reply.usage:
             if _same_prompt(entry.reply.usage, frame.usage):
                 return landing
             if not has_passed_reply and entry.reply.outcome == "toolUse" and not frame.prompt_id:
-                return None
+                return None  # the turn goes on, and there is no id to show that the frame merely lags
             landing, has_passed_reply = None, True
     is_emptied = frame.has_no_reply and has_passed_reply and next(entries, None) is None
-    return START if is_emptied and frame.prompt_id and first and first.handle.prompt_id else None
+    return START if is_emptied and frame.prompt_id and prompt and prompt.handle.prompt_id else None
 
 
 def _same_prompt(one: TokenUsage, other: TokenUsage | None) -> bool:

@@ -9,6 +9,7 @@ from ctx_sidecar.core.prompt import Prompt
 from ctx_sidecar.files.jsonl import JsonlFile
 from ctx_sidecar.kernels.base import Transcript
 from ctx_sidecar.kernels.claude_code.identity import identify, inline_subagent_ids
+from ctx_sidecar.kernels.claude_code.rows import as_node
 from ctx_sidecar.kernels.claude_code.thread import Thread
 from ctx_sidecar.kernels.claude_code.walk import walk
 
@@ -35,6 +36,15 @@ class ClaudeTranscript(Transcript):
         from ctx_sidecar.kernels.claude_code.prompts import next_after
 
         return next_after(self.thread, leaf)
+
+    def has_exited(self) -> bool:
+        """The kernel writes its running totals as it leaves a session."""
+        for row in self.thread.file.backward():
+            if as_node(row):
+                break
+            if row.data.get("type") == "cost-state":
+                return True
+        return False
 
     def close(self) -> None:
         self.thread.file.close()
