@@ -31,6 +31,7 @@
 
 (defvar-local ctx-sidecar-watch--place nil
   "The buffer's `default-directory' when last seen, and its folder.")
+(put 'ctx-sidecar-watch--place 'permanent-local t)
 
 ;;;; Reading
 

@@ -1,6 +1,6 @@
 """What Neovim and Emacs must both do, judged by their screens. Each runs the real server through a relay."""
 
-from abc import ABC, abstractmethod
+import re
 from contextlib import ExitStack
 from typing import ClassVar
 from unicodedata import east_asian_width
@@ -9,64 +9,22 @@ import psutil
 import pytest
 
 from tests.live.child import eventually
+from tests.live.editor import Editor
 from tests.live.relay import Relay
-from tests.live.terminal import Terminal
+from tests.live.terminal import line_with
 from tests.support.pi_session import PiSession
 
 ODD_TOOL = "<b>%f 100%</b>"
 WIDE_TOOL = "読み込み"
+LONG_TOOL = "長い名前" * 20
 # Either editor would set its tab width, and so move the last word, if it obeyed this text.
 ODD_RESULT = "-*- tab-width: 20 -*-\nvim: set tabstop=20:\n\tindented\nnul \0 and \x1b[31mescape\n"
-
-
-class Editor(Terminal, ABC):
-    """What differs between the editors. The constructor takes the options `windows` and `program`."""
-
-    KEYS: ClassVar[dict[str, str]]  # in the panel: "kind", "filter", "request", "earlier", "later"
-
-    @abstractmethod
-    def command(self, name):
-        """Run "panel", "session", "status", "restart" or "log"."""
-
-    @abstractmethod
-    def choose(self, label):
-        """Take the choice that starts with `label`, in the picker that has just been asked for."""
-
-    @abstractmethod
-    def search(self, text): ...
-
-    @abstractmethod
-    def change_folder(self, folder):
-        """Move to a folder that lies directly in the home folder."""
-
-    @abstractmethod
-    def set_warning_percent(self, percent): ...
-
-    @abstractmethod
-    def list_messages(self): ...
-
-    @abstractmethod
-    def quit(self): ...
-
-    def panel_key(self, name):
-        self.press(self.KEYS[name])
-
-    def open_row(self, label):
-        self.shows(label)
-        self.search(label)
-        self.has_cursor_on(label)
-        self.press("Enter")
-
-    def style_of(self, text) -> str:
-        """The escape sequences that precede `text` on its line."""
-        line = next(line for line in self.screen(colours=True).splitlines() if text in line)
-        return line[line.rfind(" ", 0, line.index(text)) + 1 : line.index(text)]
 
 
 def with_tools(session: PiSession) -> PiSession:
     tools = [
         {"name": name, "description": "Does a thing.", "parameters": {}}
-        for name in (ODD_TOOL, WIDE_TOOL, "read")
+        for name in (ODD_TOOL, WIDE_TOOL, LONG_TOOL)
     ]
     session.system({"preamble": "Be brief."}, tools)
     session.say("look at the tide table")
@@ -80,8 +38,11 @@ def columns_before(line: str, text: str) -> int:
     return sum(2 if east_asian_width(letter) == "W" else 1 for letter in line[: line.index(text)])
 
 
-def line_with(screen: str, text: str) -> str:
-    return next(line for line in screen.splitlines() if text in line)
+def has_ended(process: psutil.Process) -> bool:
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 class EditorScenarios:
@@ -153,7 +114,8 @@ class EditorScenarios:
 
         editor.open_row("▸ Tools")
         screen = editor.shows(ODD_TOOL, WIDE_TOOL)
-        assert len({columns_before(line_with(screen, name), "o200k") for name in (ODD_TOOL, WIDE_TOOL)}) == 1
+        rows = [line_with(screen, name) for name in (ODD_TOOL, WIDE_TOOL, LONG_TOOL[:4])]
+        assert len({columns_before(row, "o200k") for row in rows}) == 1
         editor.press("Enter")
         editor.shows("▸ Tools", without=[ODD_TOOL])
 
@@ -203,9 +165,8 @@ class EditorScenarios:
             )
         )
         screen = editor.shows("Pending")
-        assert line_with(screen, "By category").index("Pending") < line_with(screen, "▸ Conversation").index(
-            "301 "
-        )
+        assert re.search(r"By category +Last answered +Pending", screen)
+        assert re.search(r"Conversation +\d+ +\d+% +301 +\d+%", screen)
 
     def test_the_panel_groups_filters_and_goes_back_in_time(self, start, session):
         with_tools(session).turn(3000)
@@ -261,9 +222,8 @@ class EditorScenarios:
         editor = start()
         editor.command("panel")
         editor.shows("2,000 of")
-        relay.hold("gpt-4.1")
+        relay.lose_pushes()
         session.set_model("gpt-4.1")
-        eventually(relay.is_holding)
         editor.panel_key("kind")
         editor.shows("By kind", "gpt-4.1", "last measured 2k/10k")
 
@@ -346,10 +306,3 @@ class EditorScenarios:
         relay.install(program)
         editor.command("restart")
         editor.shows("1k/10k")
-
-
-def has_ended(process: psutil.Process) -> bool:
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True

@@ -1,4 +1,4 @@
-"""Stands between an editor and the real server, to see what the editor sends and to delay one answer.
+"""Stands between an editor and the real server, to see what the editor sends and to delay answers.
 
 Run as a program, it is the editor's server. The test steers it through files in a folder.
 """
@@ -47,6 +47,9 @@ class Relay:
     def has_delivered(self) -> bool:
         return not self.is_holding() and not (self.folder / "released").exists()
 
+    def lose_pushes(self):
+        (self.folder / "deaf").touch()
+
     def server_id(self) -> int:
         return int((self.folder / "pid").read_text())
 
@@ -86,7 +89,7 @@ def _serve(folder: Path, arguments):
         if wanted.exists() and wanted.read_bytes() in body:
             wanted.rename(holding)
             threading.Thread(target=deliver_late, args=[body], daemon=True).start()
-        else:
+        elif not (b"context/didChange" in body and (folder / "deaf").exists()):
             _write(sys.stdout.buffer, body)
     os._exit(server.wait())  # a thread is still reading stdin
 

@@ -9,6 +9,10 @@ from pathlib import Path
 from tests.support.client import PATIENCE, clean_environment
 
 
+def line_with(screen: str, text: str) -> str:
+    return next(line for line in screen.splitlines() if text in line)
+
+
 class Terminal:
     def __init__(self, tmux: Path, command, home: Path, cwd: Path, *, columns=120, rows=60, **variables):
         # A socket's path may be only about 100 bytes long, which pytest's folders exceed.

@@ -2,7 +2,8 @@ from typing import ClassVar
 
 import pytest
 
-from tests.live.editor_scenarios import Editor, EditorScenarios, with_tools
+from tests.live.editor import Editor
+from tests.live.editor_scenarios import EditorScenarios, with_tools
 from tests.support.pi_session import PiSession
 from tests.support.tools import REPOSITORY, tool
 
@@ -90,6 +91,16 @@ class TestEmacs(EditorScenarios):
 
         editor.evaluate("(ctx-sidecar-mode -1)")
         editor.shows(without=["1k/10k", "7k/10k"])
+
+    def test_a_click_on_the_item_opens_the_panel(self, start, session):
+        session.turn(1000)
+        editor = start()
+        editor.evaluate("(xterm-mouse-mode)")
+        lines = editor.shows("1k/10k", "\nnil").splitlines()
+        row = next(number for number, line in enumerate(lines) if "1k/10k" in line)
+        spot = f"\x1b[<0;{lines[row].index('1k/10k') + 1};{row + 1}"
+        editor.press(f"{spot}M{spot}m")
+        editor.shows("By category")
 
     def test_a_buried_panel_catches_up_when_it_returns(self, start, session, relay):
         with_tools(session)

@@ -37,5 +37,4 @@ def test_progress_shows_the_usage_and_a_command_opens_the_breakdown(helix, home,
     helix.shows("pi 64k/128k (assumed) 50%", without=["last measured"])
 
     helix.enter(":lsp-workspace-command ctx-sidecar.showBreakdown")
-    screen = helix.shows("System prompt", "64,000")
-    assert ODD_TOOL in screen.replace("\\", "")
+    helix.shows("# Context", "System prompt", "64,000", ODD_TOOL)

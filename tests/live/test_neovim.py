@@ -3,7 +3,9 @@ from typing import ClassVar
 
 import pytest
 
-from tests.live.editor_scenarios import Editor, EditorScenarios, line_with, with_tools
+from tests.live.editor import Editor
+from tests.live.editor_scenarios import EditorScenarios, with_tools
+from tests.live.terminal import line_with
 from tests.support.tools import REPOSITORY, tool
 
 pytestmark = pytest.mark.live

@@ -121,9 +121,10 @@ function M.open()
     feed:close()
   end
   local buf, win = window.open("Context", HINTS, config.options.position)
-  view, feed = View.new(buf, win), Feed.new(draw)
   map_keys(buf)
+  -- In this order a user's FileType handler can change the keys, but cannot break the folds.
   vim.bo[buf].filetype = "ctx-sidecar"
+  view, feed = View.new(buf, win), Feed.new(draw)
 
   local group = vim.api.nvim_create_augroup("ctx-sidecar.panel", {})
   local function on(event, options, callback)

@@ -1,4 +1,5 @@
 -- Lays the server's panel out as lines of highlighted chunks. It touches no buffer.
+local fit = require("ctx-sidecar.panel.fit")
 local highlights = require("ctx-sidecar.highlights")
 
 local HEADING, MUTED = "CtxSidecarHeading", "CtxSidecarMuted"
@@ -14,50 +15,6 @@ local M = {}
 ---@field part? ctx_sidecar.PartRef
 ---@field title? string The title for the part's text.
 ---@field setup? string The kernel for which this line offers `setup`.
-
-local width_of = vim.api.nvim_strwidth
-
----Cut in the middle, since both ends of a path matter.
----@param text string
----@param width integer
----@return string
-local function shorten(text, width)
-  if width_of(text) <= width then
-    return text
-  elseif width < 2 then
-    return ""
-  end
-  local characters = vim.fn.strcharlen(text)
-  for kept = math.min(width - 1, characters), 1, -1 do
-    local tail = math.floor(kept / 2)
-    local head = vim.fn.strcharpart(text, 0, kept - tail, true)
-    local short = head .. "…" .. vim.fn.strcharpart(text, characters - tail, tail, true)
-    if width_of(short) <= width then
-      return short
-    end
-  end
-  return "…"
-end
-
-local function cut(text, width)
-  local kept = math.max(0, width - 1)
-  if width_of(text) <= width then
-    return text
-  end
-  repeat
-    text, kept = vim.fn.strcharpart(text, 0, kept, true), kept - 1
-  until kept < 0 or width_of(text) < width
-  return text .. "…"
-end
-
-local function left(text, width)
-  text = shorten(text, width)
-  return text .. (" "):rep(width - width_of(text))
-end
-
-local function right(text, width)
-  return (" "):rep(width - width_of(text)) .. text
-end
 
 ---@param lines ctx_sidecar.Line[]
 ---@param chunks [string, string?][]
@@ -112,12 +69,12 @@ end
 ---@param panel ctx_sidecar.Panel
 local function overview(lines, panel, width)
   local label_width = vim.iter(panel.facts):fold(0, function(widest, fact)
-    return math.max(widest, width_of(fact.label))
+    return math.max(widest, fit.width(fact.label))
   end)
   for _, fact in ipairs(panel.facts) do
     add(
       lines,
-      { { " " .. left(fact.label, label_width + 2), MUTED }, { fact.value } },
+      { { " " .. fit.left(fact.label, label_width + 2), MUTED }, { fact.value } },
       { id = "fact:" .. fact.label }
     )
   end
@@ -137,7 +94,7 @@ local function figure(cell)
   if cell and cell.share then
     share = cell.share > 0 and cell.share < 0.01 and "<1%" or ("%.0f%%"):format(cell.share * 100)
   end
-  return { right(cell and cell.text or "", CELL_WIDTH - 5) }, { right(share, 5), MUTED }
+  return { fit.right(cell and cell.text or "", CELL_WIDTH - 5) }, { fit.right(share, 5), MUTED }
 end
 
 ---How the row's figures were made, then its note.
@@ -151,8 +108,8 @@ local function details(row, width)
   end
   local method = table.concat(methods, ", ")
   local note = width > METHOD_WIDTH + 6 and row.note or ""
-  return cut(
-    note == "" and method or left(method, math.max(METHOD_WIDTH, width_of(method) + 2)) .. note,
+  return fit.cut(
+    note == "" and method or fit.left(method, math.max(METHOD_WIDTH, fit.width(method) + 2)) .. note,
     width
   )
 end
@@ -162,7 +119,7 @@ end
 local function tree(lines, rows, depth, widths)
   for _, row in ipairs(rows) do
     local marker = " " .. ("  "):rep(depth) .. (#row.children > 0 and "▾ " or "  ")
-    local chunks = { { marker, MUTED }, { left(row.label, widths.label - width_of(marker)) } }
+    local chunks = { { marker, MUTED }, { fit.left(row.label, widths.label - fit.width(marker)) } }
     for _, cell in ipairs(row.cells) do
       vim.list_extend(chunks, { figure(cell) })
     end
@@ -189,9 +146,9 @@ local function parts(lines, panel, query, width)
   local room = width - #panel.columns * CELL_WIDTH - 3
   local label_width =
     math.max(20, math.min(room - METHOD_WIDTH, math.max(34, room - METHOD_WIDTH - NOTE_WIDTH)))
-  local header = left(" By " .. query.by, label_width)
+  local header = fit.left(" By " .. query.by, label_width)
   for _, column in ipairs(panel.columns) do
-    header = header .. right(shorten(column.title, CELL_WIDTH - 1), CELL_WIDTH)
+    header = header .. fit.right(fit.shorten(column.title, CELL_WIDTH - 1), CELL_WIDTH)
   end
   gap(lines)
   add(lines, { { header, HEADING } }, { id = "header" })
