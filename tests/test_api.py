@@ -61,5 +61,6 @@ def test_a_store_that_fails_warns_and_lets_the_agent_go_on(home, monkeypatch):
     (home / "file").touch()
     monkeypatch.setenv("CTX_SIDECAR_HOME", str(home / "file" / "below"))
     with pytest.warns(RuntimeWarning, match="Cannot store"):
-        with ctx_sidecar.Session("my-agent").request(model="gpt-4o", messages=HELLO) as call:
+        session = ctx_sidecar.Session("my-agent")
+        with session.request(model="gpt-4o", messages=HELLO) as call:
             call.response = {"usage": {"prompt_tokens": 1}}

@@ -3,8 +3,10 @@
 import argparse
 import os
 import platform
+import shutil
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -12,8 +14,10 @@ from ctx_sidecar._version import __version__
 from ctx_sidecar.cli.arguments import open_sidecar
 from ctx_sidecar.core.answers import SessionRef
 from ctx_sidecar.core.errors import SidecarError
+from ctx_sidecar.core.loose import as_dict, as_name
 from ctx_sidecar.core.wording import one_line
 from ctx_sidecar.files.folders import children
+from ctx_sidecar.files.jsonl import read_json
 from ctx_sidecar.kernels import all_kernels
 from ctx_sidecar.kernels.base import Kernel
 from ctx_sidecar.queries.sidecar import Sidecar
@@ -78,14 +82,26 @@ def _about_kernel(sidecar: Sidecar, kernel: Kernel, steps: list[str]) -> Iterato
     else:
         yield f"Session    {reading.info.path or reading.info.id}"
         yield f"Shows      {sidecar.usage_of(observation, None).display.text}"
-        found = reading.info.version or "not in its files"
-        yield f"Version    {found}; the newest tested is {kernel.newest_tested}"
         yield from (f"Problem    {problem.message}" for problem in reading.problems)
+    version = (reading.info.version if reading else None) or _installed_version(kernel)
+    if version or reading:
+        yield f"Version    {version or 'unknown'}; the newest tested is {kernel.newest_tested}"
     if installer and installer.is_installed(sidecar.environment):
         yield f"Capture    set up, for {installer.adds}"
     elif installer and reading:
         yield "Capture    not set up"
         steps.append(f"Run `ctx-sidecar setup {kernel.name}`. It adds {installer.adds}.")
+
+
+def _installed_version(kernel: Kernel) -> str | None:
+    """From the npm package that its command belongs to. We never run a kernel, even to ask."""
+    command = shutil.which(kernel.name.partition("-")[0])
+    for folder in Path(command).resolve().parents[:4] if command else ():
+        with suppress(SidecarError, ValueError):
+            package = as_dict(read_json(folder / "package.json"))
+            if "bin" in package:
+                return as_name(package.get("version"))
+    return None
 
 
 def _searched(sidecar: Sidecar, kernel: Kernel) -> str:

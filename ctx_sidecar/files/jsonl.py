@@ -12,6 +12,7 @@ from ctx_sidecar.core import limits
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.loose import Json, decode_json
 from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.files.opening import open_to_read
 
 _FIRST_CHUNK = 32 << 10
 _LARGEST_CHUNK = 1 << 20
@@ -136,9 +137,7 @@ def open_regular(path: Path) -> IO[bytes]:
     try:
         if not stat.S_ISREG(os.stat(path).st_mode):
             raise SidecarError("unreadableSession", f"{path} is not a regular file")
-        return open(
-            path, "rb", opener=lambda name, flags: os.open(name, flags | getattr(os, "O_NONBLOCK", 0))
-        )
+        return open(open_to_read(path), "rb")
     except (FileNotFoundError, NotADirectoryError):
         raise SidecarError("sessionNotFound", f"{path} does not exist") from None
     except (OSError, ValueError) as error:

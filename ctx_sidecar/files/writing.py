@@ -1,11 +1,13 @@
 """Writing files that other processes read and write at the same time."""
 
+import errno
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
+
+from ctx_sidecar.files.opening import open_to_append
 
 
 def make_private_folder(folder: Path) -> None:
@@ -17,15 +19,13 @@ def make_private_folder(folder: Path) -> None:
 @contextmanager
 def appending(path: Path) -> Iterator[IO[bytes]]:
     """An unbuffered private file, to read anywhere, in which each write lands whole at the end."""
-    with open(_open_to_append(path), "a+b", buffering=0) as file:
+    with open(open_to_append(path), "a+b", buffering=0) as file:
         yield file
 
 
 def write_whole(file: IO[bytes], data: bytes) -> None:
     """One write. A second one could land after another process's, so a short write is a failure."""
     if file.write(data) != len(data):
-        import errno
-
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
@@ -55,22 +55,3 @@ def replace_file(path: Path, content: bytes) -> None:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
-
-
-if sys.platform == "win32":
-
-    def _open_to_append(path: Path) -> int:
-        """The C runtime appends by seeking first, which is not atomic. The system's own way is."""
-        import _winapi
-        import msvcrt
-
-        append_data, share_all, open_always = 0x4, 0x7, 4
-        handle = _winapi.CreateFile(
-            str(path), _winapi.GENERIC_READ | append_data, share_all, 0, open_always, 0, 0
-        )
-        return msvcrt.open_osfhandle(handle, os.O_APPEND)
-
-else:
-
-    def _open_to_append(path: Path) -> int:
-        return os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT | os.O_CLOEXEC | os.O_NONBLOCK, 0o600)

@@ -75,6 +75,9 @@ class Journal:
 class _SessionJournal:
     """Unlike a transcript, a journal only grows, so it is safe to read just what is new."""
 
+    _read_to: int
+    _edge: bytes  # the last bytes that were read
+
     def __init__(self, path: Path) -> None:
         self._path = path
         self._pack = PackWriter(pack_beside(path))
@@ -120,8 +123,7 @@ class _SessionJournal:
     def _start_over(self, inode: int | None) -> None:
         self.ledger, self.problems = Ledger(read_usage), Problems()
         self._inode = inode
-        self._read_to: int = 0
-        self._edge: bytes = b""  # the last bytes that were read
+        self._read_to, self._edge = 0, b""
 
 
 def describe_journal(path: Path) -> SessionInfo | None:

@@ -108,9 +108,7 @@ class PromptReader:
             merged = replace(
                 merged, blocks=projection.joined(merged.blocks, self._snapshot_messages(content))
             )
-        caveat = Missing(
-            "tools", _SNAPSHOT_CAVEAT, next((gap.fix for gap in prompt.missing if gap.fix), None)
-        )
+        caveat = Missing("tools", _SNAPSHOT_CAVEAT)
         return Witnessed(_hinted(replace(merged, missing=[*merged.missing, caveat]), content), "snapshot")
 
     def _snapshot_messages(self, content: Json) -> list[Block]:

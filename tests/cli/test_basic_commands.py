@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -62,6 +63,16 @@ def test_doctor_says_what_to_do_until_it_is_done(run, home, pi):
     assert (run("setup", "pi", "--remove")[0], advice in run("doctor")[1]) == (0, True)
     (home / "sidecar" / "settings.toml").write_text("warningPercent = 0")
     assert "`warningPercent`" in run("doctor")[1]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="npm installs commands another way there")
+def test_doctor_names_the_installed_version_without_running_the_kernel(run, home, monkeypatch):
+    command = home / "package" / "bin" / "pi"
+    command.parent.mkdir(parents=True)
+    command.touch(0o755)
+    (home / "package" / "package.json").write_text('{"version": "9.9.9", "bin": {"pi": "bin/pi"}}')
+    monkeypatch.setenv("PATH", str(command.parent))
+    assert "9.9.9; the newest tested is 1." in run("doctor")[1]
 
 
 # Python loads this into every process that starts, so it covers the server and its child too.

@@ -75,7 +75,9 @@ def test_a_data_folder_that_cannot_be_made_costs_only_the_records(home, workspac
 
 @posix_only
 def test_a_full_disk_refuses_the_record_and_keeps_the_rest(start_server, workspace, pi):
-    limited = "import resource, ctx_sidecar.cli as c; resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096)); c.main()"
+    limited = (
+        "import resource as r, ctx_sidecar.cli as c; r.setrlimit(r.RLIMIT_FSIZE, (4096, 4096)); c.main()"
+    )
     server = start_server(command=[sys.executable, "-c", limited])
     record_turn(server)
     with pytest.raises(Refused) as refusal:

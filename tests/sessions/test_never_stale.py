@@ -11,8 +11,11 @@ import time
 import pytest
 
 from ctx_sidecar.core.errors import SidecarError
+from tests.support.claude_session import ClaudeSession
 from tests.support.client import Refused
+from tests.support.codex_session import CodexSession
 from tests.support.direct import Direct, chat, verdict
+from tests.support.gemini_session import GeminiSession
 from tests.support.pi_session import PiSession
 
 STEPS = 60
@@ -166,3 +169,20 @@ def test_a_running_server_answers_as_a_fresh_one(server, home, workspace, seed, 
         else:
             answer = comparable(server, chaos.session.ref)
             assert answer == "sessionNotFound" or answer["status"] != "current"
+
+
+@pytest.mark.parametrize("builder", [ClaudeSession, CodexSession, GeminiSession])
+def test_the_same_holds_for_other_kernels_whatever_is_done_to_their_files(server, home, workspace, builder):
+    chance, session = random.Random(builder.__name__), builder(home, workspace)
+    server.ask("context/subscribe")
+    for _ in range(STEPS):
+        used = chance.randrange(1000, 9999)
+        session.turn(used)
+        assert verdict(server.usage(session.ref)) == (used, [])
+        whole = session.path.read_bytes()
+        other_figure = whole.replace(b": %d" % used, b": %d" % (used ^ 1))
+        change = chance.choice([whole[: chance.randrange(len(whole))], whole[:-20], other_figure, None])
+        session.path.unlink() if change is None else session.path.write_bytes(change)
+        for name in (session.ref, None):
+            assert comparable(server, name) == comparable(Direct(workspace), name)
+        session.path.write_bytes(whole)
