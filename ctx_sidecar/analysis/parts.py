@@ -65,7 +65,11 @@ def may_hide(gaps: Iterable[Missing], part: Part) -> bool:
 
 def gaps_beyond(request: CountedRequest, other: CountedRequest) -> list[Missing]:
     """What is unknown of `request` and known of `other`."""
-    return [gap for gap in request.missing if gap not in other.missing]
+    gaps = [gap for gap in request.missing if gap not in other.missing]
+    # One source shows the same kinds of message on both sides, whatever else it leaves out between them.
+    if request.origin == other.origin and any(part.category == "conversation" for part in request.parts):
+        return [gap for gap in gaps if gap.category != "conversation"]
+    return gaps
 
 
 def name_of(part: Part) -> str:

@@ -12,7 +12,7 @@ def plural(count: int, noun: str) -> str:
 def figure(tokens: int | None, precision: Precision = "tokenizer") -> str:
     if tokens is None:
         return "unknown"
-    return f"~{tokens:,}" if precision == "estimate" else f"{tokens:,}"
+    return f"~{tokens:,}" if precision == "estimate" and tokens else f"{tokens:,}"
 
 
 def signed(tokens: float) -> str:

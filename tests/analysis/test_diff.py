@@ -2,7 +2,6 @@ import pytest
 
 from ctx_sidecar.core.errors import SidecarError
 from tests.analysis.builders import Loop, call, compact, labels, tool, words
-from tests.support.pi_session import PiSession
 
 
 def test_added_removed_and_changed_parts(ask, pi):
@@ -32,12 +31,11 @@ def test_what_a_compaction_dropped(ask, pi):
     assert diff["compaction"]["summaryTokens"] == 30
 
 
-def test_a_part_that_the_other_session_does_not_show_is_neither_added_nor_removed(ask, pi, home, workspace):
+def test_a_part_that_the_other_session_does_not_show_is_neither_added_nor_removed(ask, pi, omp):
     pi.turn(1_000, "the same")
-    blind = PiSession(home, workspace, "s2", kernel="omp")
-    blind.turn(1_000, "the same")
-    diff = ask("diff", blind, baseSession=pi.ref)
-    assert (diff["before"]["sessionId"], diff["after"]["sessionId"]) == ("s1", "s2")
+    omp.turn(1_000, "the same")
+    diff = ask("diff", omp, baseSession=pi.ref)
+    assert (diff["before"]["sessionId"], diff["after"]["sessionId"]) == ("s1", "o1")
     assert (diff["added"], diff["removed"], diff["unchanged"]) == ([], [], 1)
     assert diff["categories"][0] == {"id": "systemPrompt", "before": 3, "after": None, "change": None}
 

@@ -1,5 +1,4 @@
 from tests.analysis.builders import Loop, call, compact, tool, turns, words
-from tests.support.pi_session import PiSession
 
 
 def found(ask, session):
@@ -129,8 +128,7 @@ def test_results_of_a_connector_that_is_now_off(ask, pi):
     assert found(ask, pi) == [("leftoverResults", ask("breakdown", pi)["categories"][3]["tokens"])]
 
 
-def test_a_connector_is_not_called_off_where_its_definitions_are_unknown(ask, home, workspace):
-    omp = PiSession(home, workspace, kernel="omp")
+def test_a_connector_is_not_called_off_where_its_definitions_are_unknown(ask, omp):
     omp.say()
     call(omp, "mcp__db_query", words(900))
     turns(omp, 5)

@@ -7,7 +7,6 @@ import pytest
 from ctx_sidecar.analysis.markdown import render
 from ctx_sidecar.core.panel import Panel
 from tests.analysis.builders import Loop, call, compact, tool, turns, words
-from tests.support.pi_session import PiSession
 
 
 def every_row(rows):
@@ -55,8 +54,7 @@ def test_rows_add_up_have_their_own_ids_and_open_their_text(ask, pi, by):
     assert ask("partText", pi, **result["part"]) == {"text": "the file"}
 
 
-def test_unknown_is_not_zero_and_comes_with_its_remedy(ask, home, workspace):
-    omp = PiSession(home, workspace, kernel="omp")
+def test_unknown_is_not_zero_and_comes_with_its_remedy(ask, omp):
     omp.turn(9_000)
     panel = ask("panel", omp)
     assert texts(panel)["tools"] == ["unknown"]

@@ -2,7 +2,6 @@ import pytest
 
 from ctx_sidecar.core.errors import SidecarError
 from tests.analysis.builders import Loop, call, labels, tool, words
-from tests.support.pi_session import PiSession
 
 
 def outcomes(checked):
@@ -43,9 +42,8 @@ def test_the_gate_holds_the_total_and_categories_to_their_budgets(ask, pi):
     assert (checked["passed"], outcomes(checked)) == (False, ["fail", "pass"])
 
 
-def test_what_is_unknown_cannot_pass(ask, home, workspace):
-    assert outcomes(ask("check", budgets={"total": 10**9})) == ["unknown"]
-    omp = PiSession(home, workspace, kernel="omp")
+def test_what_is_unknown_cannot_pass(ask, omp):
+    assert outcomes(ask("check", omp, budgets={"total": 10**9})) == ["unknown"]
     omp.say()
     call(omp, "mcp__db_query", words(100))
     omp.reply(1_000)
