@@ -137,6 +137,17 @@ def test_a_turn_that_got_no_answer_leaves_the_last_figure_stale(direct, codex, e
     assert (usage["activity"], usage["latestRequest"]["state"]) == ("idle", "failed")
 
 
+@pytest.mark.parametrize("begun", [False, True])
+def test_an_interrupted_request_is_not_answered(direct, codex, begun):
+    codex.say()
+    pending = direct.usage(codex.ref)["latestRequest"]
+    if begun:
+        codex.item("reasoning", encrypted_content="abcd")
+    codex.message("user", "<turn_aborted>Stopped.</turn_aborted>")
+    codex.event("turn_aborted")
+    assert direct.usage(codex.ref)["latestRequest"] == pending | {"state": "failed"}
+
+
 def test_a_request_keeps_its_id_from_pending_to_answered(direct, codex):
     codex.say()
     pending = direct.usage(codex.ref)

@@ -236,3 +236,18 @@ def test_a_model_chosen_during_a_turn_makes_its_sample_stale(codex, server):
     codex.finish()
     usage = settled(server, request, "stale")
     assert (usage["staleReasons"], usage["identity"]["model"]) == (["modelChange"], LARGER_MODEL)
+
+
+def test_an_interruption_and_a_shell_command_leave_the_thread_idle(codex, server):
+    codex.start(MODEL)
+    request = codex.turn("Ahoy.")
+    codex.begin("Belay this.", Reply("Aye.", hold="before")).request()
+    codex.tell("turn/interrupt", turnId=codex.turn_id)
+    codex.finish()
+    assert settled(server, request, "stale")["latestRequest"]["state"] == "failed"
+
+    codex.tell("thread/shellCommand", command="cat log.txt")
+    codex.finish()
+    request = codex.turn("Carry on.")
+    settled(server, request)
+    assert owners(checked_breakdown(server, request), "Fair winds") == {("conversation", "shell commands")}

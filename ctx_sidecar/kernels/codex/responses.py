@@ -72,7 +72,7 @@ def steps(newest_first: Iterable[Line]) -> Iterator[Step]:
     queue = _Queue(newest_first)
     later: Step | None = None  # the step after this one, asides apart
     while line := queue.peek():
-        if line.kind in _ASIDES:
+        if line.kind in _ASIDES or _notes_an_abort(line):
             yield queue.take()
         elif line.kind in ("count", "record", "output"):
             passed, response = _take_response(queue)
@@ -89,6 +89,13 @@ def steps(newest_first: Iterable[Line]) -> Iterator[Step]:
                 yield unanswered
             later = queue.take()
             yield later
+
+
+def _notes_an_abort(line: Line) -> bool:
+    """Codex tells the model of an interruption just before it ends the turn. No request follows."""
+    return line.kind == "context" and any(
+        text.startswith("<turn_aborted>") for text in texts_of(line.payload)
+    )
 
 
 def _take_response(queue: _Queue) -> tuple[list[Line], Response]:

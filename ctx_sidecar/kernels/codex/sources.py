@@ -93,7 +93,7 @@ def attribute(prompt: Prompt, evidence: Evidence | None = None) -> Prompt:
 
 def _source_of(block: Block, label: str, may_be_base: bool) -> Source | None:
     family = label.partition(".")[0]
-    if family == "user" and not block.text.startswith("<user_shell_command>"):
+    if family == "user":
         return None
     if source := _LABELS.get(label) or _LABELS.get(family):
         return source
