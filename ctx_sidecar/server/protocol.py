@@ -31,6 +31,10 @@ class SidecarProtocol(LanguageServerProtocol):
     def lsp_initialize(self, params: types.InitializeParams) -> Generator[Any, Any, types.InitializeResult]:
         result = yield from super().lsp_initialize(params)
         result.capabilities.experimental = self.experimental
+        # pygls would ask for whole buffers as they are opened, even with no sync.
+        result.capabilities.text_document_sync = types.TextDocumentSyncOptions(
+            False, types.TextDocumentSyncKind.None_
+        )
         return result
 
     def receive(self, body: bytes | Oversized) -> None:

@@ -33,7 +33,7 @@ def test_initialize_announces_the_methods_and_asks_for_no_documents(shared):
     capabilities = shared.initialized["capabilities"]
     assert capabilities["experimental"]["ctxSidecar"]["version"] == __version__
     assert {"context/usage", "context/record"} < set(capabilities["experimental"]["ctxSidecar"]["methods"])
-    assert capabilities["textDocumentSync"]["change"] == 0
+    assert capabilities["textDocumentSync"] == {"openClose": False, "change": 0}
 
 
 @pytest.mark.parametrize(
