@@ -1,7 +1,7 @@
 // What the capture extension costs a kernel for each request of 1 MB, beside JSON.stringify of that request.
 // Run it with Bun, or Node 22.18 or newer. It prints one JSON object; times are medians, in milliseconds.
 
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { type Emit, pretendKernel } from "../support/pretend_kernel.ts";
@@ -41,6 +41,12 @@ async function timed(work: () => unknown): Promise<number> {
   return performance.now() - start;
 }
 
+/** The extension hides its failures, and failing would be fast. */
+function countAnswered(journal: string): number {
+  const texts = readdirSync(journal).map((name) => readFileSync(join(journal, name), "utf8"));
+  return texts.join("").split('"type":"usage"').length - 1;
+}
+
 const median = (times: number[]) => times.sort((a, b) => a - b)[times.length >> 1] ?? Number.NaN;
 const rounded = (value: number) => Number(value.toFixed(2));
 
@@ -61,6 +67,7 @@ try {
   }
   const [restarted, body] = [pretendKernel(folder, "anthropic-messages"), bodyOf(messages)];
   const afterRestart = await timed(() => captureTurn(restarted, body));
+  if (countAnswered(join(folder, "journal")) !== capture.length + 1) throw new Error("requests were lost");
   const [stringifyMs, captureMs] = [median(stringify.slice(WARM_UP)), median(capture.slice(WARM_UP))];
   const result = {
     runtime: process.versions.bun ? `bun ${process.versions.bun}` : `node ${process.versions.node}`,

@@ -13,7 +13,7 @@ from tests.live import mcp_server
 from tests.live.child import eventually
 from tests.live.pi_family import agent as kernel
 from tests.live.stub_model import Call, Reply, StubModel
-from tests.live.wire import assert_breakdown_equals
+from tests.live.wire import assert_breakdown_equals, sources_of
 
 pytestmark = pytest.mark.live
 
@@ -53,21 +53,17 @@ def assert_measures(server, request):
             (usage["status"], usage["activity"]) == ("current", "idle")
             and usage["sample"]["used"] == request.usage.prompt
             and usage["sample"]["entryId"]
+            and (usage["identity"]["basis"], usage["problems"]) == ("kernel", [])
         ),
     )
     assert (usage["sample"]["model"], usage["sample"]["size"]) == (
         request.model,
         kernel.WINDOWS[request.model],
     )
-    assert (usage["identity"]["basis"], usage["problems"]) == ("kernel", [])
     breakdown = server.breakdown(includeText=True)
     assert (breakdown["request"]["origin"], breakdown["total"]) == ("recorded", request.usage.prompt)
     assert_breakdown_equals(breakdown, request)
     return usage, breakdown
-
-
-def sources_of(breakdown, text):
-    return {(part["category"], part["group"]) for part in breakdown["parts"] if text in part.get("text", "")}
 
 
 def categories_of(breakdown, text):
@@ -200,6 +196,15 @@ def test_a_model_change_leaves_the_sample_its_own_window(release, start_agent, s
     assert_measures(server, request)
     agent.set_model("beta")
     assert_measures(server, agent.turn("Hello again."))
+
+
+def test_a_virtual_model_of_pi_gives_way_to_the_one_that_answers(start_agent, server, home):
+    agent = start_agent("pi")
+    agent.set_model("router")
+    request = agent.turn("Hello.")
+    assert request.model == "gamma"
+    let_the_extension_look(agent, home)
+    assert_measures(server, request)
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from tests.live.child import eventually
 from tests.live.pi_family import agent as kernel
 from tests.live.stub_model import Call, Reply, StubModel
-from tests.live.wire import assert_breakdown_equals
+from tests.live.wire import assert_breakdown_equals, sources_of
 from tests.support.tools import REPOSITORY
 
 pytestmark = pytest.mark.live
@@ -36,8 +37,8 @@ def agent(home, workspace):
             yield agent
 
 
-def sources_of(breakdown, text):
-    return {(part["category"], part["group"]) for part in breakdown["parts"] if text in part["text"]}
+def current_usage(server):
+    return eventually(server.usage, lambda usage: usage["status"] == "current")
 
 
 def test_a_host_with_only_get_state(host, agent, server):
@@ -48,8 +49,8 @@ def test_a_host_with_only_get_state(host, agent, server):
     report()
     request = agent.turn("How deep is it here?")
     report()
-    usage = server.usage()
-    assert (usage["status"], usage["identity"]["basis"]) == ("current", "transcript")
+    usage = current_usage(server)
+    assert usage["identity"]["basis"] == "transcript"
     assert (usage["sample"]["used"], usage["sample"]["size"]) == (
         request.usage.prompt,
         kernel.WINDOWS["alpha"],
@@ -77,8 +78,7 @@ def test_a_host_with_only_get_state(host, agent, server):
     agent.child.send({"type": "host_tool_result", "id": call["id"], "result": result})
     agent.settle()
     report()
-    usage = server.usage()
-    assert (usage["status"], usage["sample"]["used"]) == ("current", last.request().usage.prompt)
+    assert current_usage(server)["sample"]["used"] == last.request().usage.prompt
     after = server.breakdown(includeText=True)
     assert sources_of(after, SOUNDING["description"]) == {("connectors", "sonar")}
     assert sources_of(after, "Nine fathoms.") == {("connectors", "sonar")}
@@ -103,6 +103,6 @@ def test_a_host_that_sees_each_request(host, agent, server):
     host.report_usage(
         server.ask, session_id, "r2", request.response_id, {"prompt_tokens": request.usage.prompt}
     )
-    usage = server.usage()
-    assert (usage["status"], usage["sample"]["requestId"]) == ("current", "r2")
+    usage = current_usage(server)
+    assert usage["sample"]["requestId"] == "r2"
     assert (usage["sample"]["used"], usage["sample"]["size"]) == (request.usage.prompt, 99_000)

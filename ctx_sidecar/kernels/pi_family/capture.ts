@@ -268,7 +268,8 @@ function dialectOf(body: Json, model: Model): { api: string; length: number } | 
   const { contents } = (body.request ?? body) as Json;
   if (Array.isArray(input)) return { api: "openai-responses", length: input.length };
   if (Array.isArray(contents)) return { api: "gemini", length: contents.length };
-  if (!Array.isArray(messages) || model.api.startsWith("bedrock-converse")) return undefined;
+  // These three have `messages` too, but in shapes of their own.
+  if (!Array.isArray(messages) || /^(bedrock-converse|mistral|ollama)/.test(model.api)) return undefined;
   const isAnthropic = model.api.includes("anthropic") || "system" in body;
   return { api: isAnthropic ? "anthropic-messages" : "openai-chat", length: messages.length };
 }
@@ -278,7 +279,7 @@ function forbidsTools({ tool_choice: choice }: Json): boolean {
   return ((choice as Json | undefined)?.type ?? choice) === "none";
 }
 
-/** So may its advisors speak, and only they have the tool `advise`. */
+/** oh-my-pi's advisors run beside the conversation. Only they have the tool `advise`. */
 function isAdvisors({ tools }: Json): boolean {
   return Array.isArray(tools) && tools.some((tool) => /^_?advise$/.test((tool?.function ?? tool)?.name));
 }

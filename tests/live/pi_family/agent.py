@@ -10,8 +10,7 @@ from tests.live.stub_model import Reply, Request, StubModel
 from tests.support.client import clean_environment, run_cli
 from tests.support.tools import tool
 
-WINDOWS = {"alpha": 128_000, "beta": 64_000}
-APIS = {"chat": "openai-completions", "responses": "openai-responses", "anthropic": "anthropic-messages"}
+WINDOWS = {"alpha": 128_000, "beta": 64_000, "gamma": 96_000}
 RULES = "Every answer in this project ends with the state of the tide."
 SKILL = "To moor a boat, make the bow line fast first, and then the stern line."
 
@@ -43,16 +42,11 @@ def kernel_name(release: str) -> str:
 def configure(release: str, home: Path, workspace: Path, stub: StubModel, *, mcp=None, settings=None):
     """Models on the stub, an instruction file and a skill; and with `mcp`, a server with those options."""
     folder = home / f".{kernel_name(release)}" / "agent"
-    models = [
-        {"id": name, "name": name, "input": ["text"], "contextWindow": window, "maxTokens": 4096}
-        for name, window in WINDOWS.items()
-    ]
     providers = {
-        name: {"api": api, "apiKey": "dummy", "models": models}
-        | {"baseUrl": stub.url if name == "anthropic" else f"{stub.url}/v1"}
-        for name, api in APIS.items()
+        "stub-chat": _provider("openai-completions", f"{stub.url}/v1", "alpha", "beta"),
+        "stub-responses": _provider("openai-responses", f"{stub.url}/v1", "alpha"),
+        "stub-anthropic": _provider("anthropic-messages", stub.url, "alpha", "gamma"),
     }
-    providers = {f"stub-{name}": provider for name, provider in providers.items()}
     common = {"retry": {"enabled": False}, "compaction": {"keepRecentTokens": 20}}
     if release == "omp":
         providers["stub-anthropic"]["auth"] = "apiKey"
@@ -75,6 +69,14 @@ def configure(release: str, home: Path, workspace: Path, stub: StubModel, *, mcp
     (workspace / "AGENTS.md").write_text(RULES)
     for name, content in files.items():
         (folder / name).write_text(json.dumps(content))
+
+
+def _provider(api: str, url: str, *names: str) -> dict:
+    models = [
+        {"id": name, "name": name, "input": ["text"], "contextWindow": WINDOWS[name], "maxTokens": 4096}
+        for name in names
+    ]
+    return {"api": api, "baseUrl": url, "apiKey": "dummy", "models": models}
 
 
 def start(release: str, home: Path, workspace: Path, *arguments: str, api="chat", **variables) -> JsonChild:
