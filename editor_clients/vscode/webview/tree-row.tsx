@@ -13,7 +13,7 @@ export function TreeRow({ line, columns, isCurrent, onActivate }: Props) {
   const { row, level, isOpen } = line;
   const isFoldable = row.children.length > 0;
   const share = row.cells[0]?.share ?? null;
-  const methods = [...new Set(row.cells.flatMap((cell) => cell?.method || []))].join(", ");
+  const method = row.cells.find(Boolean)?.method;
   return (
     <tr
       aria-level={level}
@@ -32,8 +32,8 @@ export function TreeRow({ line, columns, isCurrent, onActivate }: Props) {
         </td>
       ))}
       <td class="share">{share !== null && <Share share={share} />}</td>
-      <td class="method muted" title={methods}>
-        {methods}
+      <td class="method muted" title={method}>
+        {method}
       </td>
     </tr>
   );

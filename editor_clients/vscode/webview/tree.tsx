@@ -55,7 +55,11 @@ export function Tree({ columns, rows, filter }: { columns: Column[]; rows: Row[]
   if (lines.length === 0) return null;
   return (
     // biome-ignore lint/a11y/noNoninteractiveElementToInteractiveRole: ARIA's own pattern for a tree with columns
-    <table role="treegrid" aria-label="Parts of the context">
+    <table
+      class={columns.length > 1 ? "paired" : undefined}
+      role="treegrid"
+      aria-label="Parts of the context"
+    >
       <thead>
         <tr>
           {heading("name", "Name")}
