@@ -1,0 +1,60 @@
+"""Taking times, and putting them in a table."""
+
+import time
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import contextmanager
+from statistics import median
+from typing import NamedTuple
+
+HEADING = "| What | Target | Figures | Result |\n| --- | --- | --- | --- |"
+
+
+class Row(NamedTuple):
+    what: str
+    target: str
+    figures: str
+    is_met: bool
+
+    def __str__(self) -> str:
+        return f"| {self.what} | {self.target} | {self.figures} | {'met' if self.is_met else '**missed**'} |"
+
+
+class Times:
+    """Wall-clock seconds, under any key. Looking a key up gives their median."""
+
+    def __init__(self) -> None:
+        self.taken: dict[Hashable, list[float]] = defaultdict(list)
+
+    @contextmanager
+    def of(self, key: Hashable) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self.taken[key].append(time.perf_counter() - start)
+
+    def __getitem__(self, key: Hashable) -> float:
+        return median(self.taken[key])
+
+    def by_size(self, key: Hashable, sizes: Iterable[float]) -> str:
+        return ", ".join(f"{size(megabytes)} {ms(self[key, megabytes])}" for megabytes in sizes)
+
+
+def ms(seconds: float) -> str:
+    return f"{seconds * 1000:,.{2 if seconds < 0.001 else 1 if seconds < 0.1 else 0}f} ms"
+
+
+def size(megabytes: float) -> str:
+    return f"{megabytes / 1000:g} GB" if megabytes >= 1000 else f"{megabytes:g} MB"
+
+
+def within(limit: float, what: str, baseline: str, ours: float, theirs: float, figures: str = "") -> Row:
+    figures = figures or f"{ms(ours)} against {ms(theirs)}"
+    return Row(
+        what, f"within {limit}x {baseline}", f"{figures}: {ours / theirs:.2f}x", ours <= limit * theirs
+    )
+
+
+def faster(factor: float, what: str, baseline: str, ours: float, theirs: float, figures: str = "") -> Row:
+    figures = figures or f"{ms(ours)} against {ms(theirs)}"
+    target = f"{factor}x faster than {baseline}"
+    return Row(what, target, f"{figures}: {theirs / ours:.1f}x faster", ours * factor <= theirs)

@@ -1,0 +1,163 @@
+"""The tests' session builders, made to write quickly and to share one way of taking a step."""
+
+import json
+import time
+import uuid
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from tests.support.claude_session import ClaudeSession, definition
+from tests.support.codex_session import CodexSession
+from tests.support.pi_session import PiSession
+
+_GPT = "gpt-5.4"
+
+
+class Step(NamedTuple):
+    """One request and its reply. Without a command, the reply hands back to the user."""
+
+    used: int
+    cached: int
+    text: str
+    call_id: str
+    command: str | None
+    output: str
+
+
+class Writer:
+    """Keeps rows until `flush`. Its clock runs in the past, a second a row, until `is_live` is set."""
+
+    title: str
+    folder: str  # the kernel's own, in the home
+    tokenizer: str
+    characters_per_token: float  # of that tokenizer, on this material
+    path: Path
+
+    def __init__(self) -> None:
+        self.is_live = False
+        self._time = time.time() - 60 * 24 * 3600
+        self._rows: list[bytes] = []
+
+    def now(self) -> float:
+        self._time = max(self._time + 0.001, time.time()) if self.is_live else self._time + 1
+        return self._time
+
+    def clock(self) -> str:
+        return f"{datetime.fromtimestamp(self.now(), UTC).isoformat(timespec='milliseconds')[:-6]}Z"
+
+    def append(self, data: bytes) -> None:
+        self._rows.append(data)
+
+    def flush(self) -> None:
+        with self.path.open("ab") as file:
+            file.write(b"".join(self._rows))
+        self._rows.clear()
+
+
+def _line(row: dict) -> bytes:
+    return msgspec.json.encode(row) + b"\n"
+
+
+class ClaudeWriter(Writer, ClaudeSession):
+    title, folder, tokenizer, characters_per_token = "Claude Code", ".claude", "ctok", 2.9
+
+    def __init__(self, home: Path, cwd: Path, number: int, instructions: str, tools: list[str]) -> None:
+        Writer.__init__(self)
+        ClaudeSession.__init__(self, home, cwd)
+        self.system = instructions
+        self.tools = [definition(f"Tool{index}", text) for index, text in enumerate(tools)]
+        self._shape_hash = None
+
+    def write(self, row_type, **fields):
+        self._shape_hash = fields.get("shapeHash", self._shape_hash)
+        self.append(_line({"type": row_type, "sessionId": self.id, **fields}))
+
+    def request(self):
+        """Hashes only the new messages. The prompt and tools are logged once, at the file's start."""
+        if self._shape_hash is None:
+            super().request()
+        else:
+            base, earlier = self._last_request or (None, [])
+            tail, self._open_request = [digest for _, digest, _ in self._messages()], str(uuid.uuid4())
+            self.write(
+                "api-request",
+                id=self._open_request,
+                timestamp=self.stamp(),
+                querySource="repl_main_thread",
+                shapeHash=self._shape_hash,
+                params={"model": self.model},
+                **({"base": base} if base else {}),
+                keep=len(earlier),
+                tail=tail,
+            )
+            self._last_request = self._open_request, earlier + tail
+        self._context, self._contexts, self._hashes = None, {}, {}
+        return self._open_request
+
+    def take(self, step: Step) -> None:
+        calls = [(step.call_id, "Bash", {"command": step.command})] if step.command else []
+        self.reply(step.used, step.text, calls=calls, cached=step.cached)
+        if not calls:
+            self.end_turn()
+            return
+        result = {"type": "tool_result", "tool_use_id": step.call_id, "content": step.output}
+        self.user([result], toolUseResult={"stdout": step.output, "stderr": "", "interrupted": False})
+
+    def start_over(self, used: int, summary: str) -> None:
+        self.compact(summary, trigger="auto", preTokens=used)
+
+
+class OmpWriter(Writer, PiSession):
+    title, folder, tokenizer, characters_per_token = "oh-my-pi", ".omp", "tiktoken", 3.6
+
+    def __init__(self, home: Path, cwd: Path, number: int, instructions: str, tools: list[str]) -> None:
+        """Its transcripts hold neither the instructions nor the tools."""
+        Writer.__init__(self)
+        PiSession.__init__(self, home, cwd, f"s{number}", kernel="omp", model=_GPT, timestamp=self.clock())
+
+    def entry(self, kind, **fields):
+        self._count += 1
+        parent, self.leaf = self.leaf, f"{self._count:08x}"
+        return _line({"type": kind, "id": self.leaf, "parentId": parent, "timestamp": self.clock(), **fields})
+
+    def take(self, step: Step) -> None:
+        calls = [(step.call_id, "bash", {"command": step.command})] if step.command else []
+        self.reply(step.used, step.text, calls=calls, cached=step.cached)
+        if calls:
+            self.result(step.call_id, "bash", step.output)
+
+    def start_over(self, used: int, summary: str) -> None:
+        self.compact(self.say("Go on."), summary)
+
+
+class CodexWriter(Writer, CodexSession):
+    title, folder, tokenizer, characters_per_token = "Codex", ".codex", "tiktoken", 3.6
+
+    def __init__(self, home: Path, cwd: Path, number: int, instructions: str, tools: list[str]) -> None:
+        Writer.__init__(self)
+        day = datetime.fromtimestamp(self._time + number // 100 * 24 * 3600, UTC).date().isoformat()
+        CodexSession.__init__(self, home, cwd, model=_GPT, day=day, base_instructions={"text": instructions})
+        self.flush()
+
+    def line(self, kind, payload, **fields):
+        self._ordinal += 1
+        place = {"timestamp": self.clock(), "ordinal": self._ordinal - 1}
+        return _line({**place, "type": kind, "payload": payload, **fields})
+
+    def take(self, step: Step) -> None:
+        script = f"await tools.exec_command({json.dumps({'cmd': step.command})})"
+        calls = [(step.call_id, "exec", script)] if step.command else []
+        self.reply(step.used, step.text, calls=calls, cached=step.cached)
+        if calls:
+            shown = {"type": "CommandExecution", "command": step.command, "aggregated_output": step.output}
+            self.event("item_completed", item=shown)
+            self.result(step.call_id, step.output)
+
+    def start_over(self, used: int, summary: str) -> None:
+        self.compact(used, summary)
+
+
+WRITERS = (ClaudeWriter, OmpWriter, CodexWriter)
