@@ -422,9 +422,8 @@ class Pack {
     for (const { place, lead, value } of pieces) {
       let stored = this.#previous.get(place);
       if (!stored || !equals(value, stored.copy)) {
-        const text = JSON.stringify(value) ?? "";
-        stored = { copy: text ? JSON.parse(text) : undefined, span: [0, 0] };
-        fresh.set(stored, lead + text);
+        stored = { copy: copyOf(value), span: [0, 0] };
+        fresh.set(stored, lead + (JSON.stringify(value) ?? ""));
       }
       current.set(place, stored);
     }
@@ -493,18 +492,27 @@ function isJson(value: unknown): boolean {
   return !["undefined", "function", "symbol"].includes(typeof value);
 }
 
+/** A copy that later edits cannot reach. It shares the strings, so it is small and quick to compare. */
+function copyOf(value: unknown): unknown {
+  if (typeof value !== "object" || value === null) return value;
+  if ("toJSON" in value) return Symbol("equal to nothing");
+  if (Array.isArray(value)) return value.map(copyOf);
+  return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, copyOf(inner)]));
+}
+
 /** Whether `value` would be encoded as `copy` was. In doubt it is not. */
 function equals(value: unknown, copy: unknown): boolean {
   if (typeof value !== "object" || typeof copy !== "object" || !value || !copy) return value === copy;
   if (Array.isArray(value) !== Array.isArray(copy) || "toJSON" in value) return false;
-  const [keys, copiedKeys] = [Object.keys(value), Object.keys(copy)];
-  let matched = 0;
-  for (const key of keys) {
-    const inner = (value as Json)[key];
-    if (inner === undefined && !Array.isArray(value)) continue;
-    if (key !== copiedKeys[matched++] || !equals(inner, (copy as Json)[key])) return false;
+  if (Array.isArray(value) && Array.isArray(copy)) {
+    return value.length === copy.length && value.every((item, index) => equals(item, copy[index]));
   }
-  return matched === copiedKeys.length;
+  const keys = Object.keys(copy);
+  let index = 0;
+  for (const key in value) {
+    if (key !== keys[index++] || !equals((value as Json)[key], (copy as Json)[key])) return false;
+  }
+  return index === keys.length;
 }
 
 function holdsList(value: unknown): value is Json {
