@@ -54,9 +54,9 @@ export function Tree({ columns, rows, filter }: { columns: Column[]; rows: Row[]
 
   if (lines.length === 0) return null;
   return (
-    // biome-ignore lint/a11y/noNoninteractiveElementToInteractiveRole: ARIA's own pattern for a tree with columns
     <table
       class={columns.length > 1 ? "paired" : undefined}
+      // biome-ignore lint/a11y/noNoninteractiveElementToInteractiveRole: ARIA's own pattern for a tree with columns
       role="treegrid"
       aria-label="Parts of the context"
     >
