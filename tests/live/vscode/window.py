@@ -51,6 +51,7 @@ class Window:
 
     def open_panel(self):
         self.items.first.click()
+        self.page.mouse.move(0, 0)  # left on the item, the pointer would open its hover over the panel
         expect(self.row("Unattributed")).to_be_visible()
 
     def row(self, label: str) -> Locator:
