@@ -6,7 +6,8 @@ from pathlib import Path
 from tests.benchmark.material import Material
 from tests.benchmark.writers import Step, Writer
 
-FULL_CONTEXT = 200_000  # tokens
+_FULL_CONTEXT = 200_000  # tokens
+_COMPACT_AT = 215_000  # so that a few more turns still fit
 _STEPS_PER_PROMPT = 12
 _seeds = count()
 
@@ -34,9 +35,8 @@ class Conversation:
             self._finish_prompt()
         self.writer.is_live = True
 
-    def fill_context(self, room: int) -> None:
-        """Go on until the context is full, but for about `room` tokens."""
-        while not 0 < FULL_CONTEXT - room - self._tokens() < 3_000:
+    def fill_context(self) -> None:
+        while not 0 < self._tokens() - _FULL_CONTEXT < 4_000:
             self.turn()
 
     def turn(self) -> None:
@@ -47,7 +47,7 @@ class Conversation:
         """One request, its reply and its tool's result, not yet written."""
         material, place = self._material, self._steps % _STEPS_PER_PROMPT
         if place == 0:
-            if self._tokens() > FULL_CONTEXT:
+            if self._tokens() > _COMPACT_AT:
                 self._characters = 0
                 self.writer.start_over(self.used, self._sent(material.prose(1_200)))
             self.writer.say(self._sent(material.prose(40)))

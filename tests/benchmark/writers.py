@@ -1,6 +1,7 @@
 """The tests' session builders, made to write quickly and to share one way of taking a step."""
 
 import json
+import os
 import time
 import uuid
 from datetime import UTC, datetime
@@ -36,9 +37,9 @@ class Writer:
     characters_per_token: float  # of that tokenizer, on this material
     path: Path
 
-    def __init__(self) -> None:
+    def __init__(self, number: int) -> None:
         self.is_live = False
-        self._time = time.time() - 60 * 24 * 3600
+        self._time = time.time() - 60 * 24 * 3600 + number * 900  # a new session every quarter of an hour
         self._rows: list[bytes] = []
 
     def now(self) -> float:
@@ -55,6 +56,8 @@ class Writer:
         with self.path.open("ab") as file:
             file.write(b"".join(self._rows))
         self._rows.clear()
+        if not self.is_live:
+            os.utime(self.path, (self._time, self._time))
 
 
 def _line(row: dict) -> bytes:
@@ -65,7 +68,7 @@ class ClaudeWriter(Writer, ClaudeSession):
     title, folder, tokenizer, characters_per_token = "Claude Code", ".claude", "ctok", 2.9
 
     def __init__(self, home: Path, cwd: Path, number: int, instructions: str, tools: list[str]) -> None:
-        Writer.__init__(self)
+        Writer.__init__(self, number)
         ClaudeSession.__init__(self, home, cwd)
         self.system = instructions
         self.tools = [definition(f"Tool{index}", text) for index, text in enumerate(tools)]
@@ -111,11 +114,11 @@ class ClaudeWriter(Writer, ClaudeSession):
 
 
 class OmpWriter(Writer, PiSession):
-    title, folder, tokenizer, characters_per_token = "oh-my-pi", ".omp", "tiktoken", 3.6
+    title, folder, tokenizer, characters_per_token = "oh-my-pi", ".omp", "tiktoken", 3.85
 
     def __init__(self, home: Path, cwd: Path, number: int, instructions: str, tools: list[str]) -> None:
         """Its transcripts hold neither the instructions nor the tools."""
-        Writer.__init__(self)
+        Writer.__init__(self, number)
         PiSession.__init__(self, home, cwd, f"s{number}", kernel="omp", model=_GPT, timestamp=self.clock())
 
     def entry(self, kind, **fields):
@@ -134,11 +137,11 @@ class OmpWriter(Writer, PiSession):
 
 
 class CodexWriter(Writer, CodexSession):
-    title, folder, tokenizer, characters_per_token = "Codex", ".codex", "tiktoken", 3.6
+    title, folder, tokenizer, characters_per_token = "Codex", ".codex", "tiktoken", 3.85
 
     def __init__(self, home: Path, cwd: Path, number: int, instructions: str, tools: list[str]) -> None:
-        Writer.__init__(self)
-        day = datetime.fromtimestamp(self._time + number // 100 * 24 * 3600, UTC).date().isoformat()
+        Writer.__init__(self, number)
+        day = datetime.fromtimestamp(self._time, UTC).date().isoformat()
         CodexSession.__init__(self, home, cwd, model=_GPT, day=day, base_instructions={"text": instructions})
         self.flush()
 

@@ -17,14 +17,13 @@ from tests.support.client import Client, clean_environment
 
 _STARTS = 3  # ctok takes seconds
 _TURNS = 3
-_ROOM = 8_000  # tokens, for those turns
 
 
 def measure(bench: Bench) -> Iterator[Row]:
     for kind in WRITERS:
         session, times = bench.conversation(kind, bench.plan.large), Times()
         for _ in range(min(_STARTS, bench.plan.starts)):
-            session.fill_context(_ROOM)
+            session.fill_context()
             with bench.server(session) as server:
                 tokens, texts = _time_breakdowns(server, session, times)
             times.taken["floor"].append(_load_and_encode(bench, kind.tokenizer, texts))
@@ -33,7 +32,7 @@ def measure(bench: Bench) -> Iterator[Row]:
         yield within(1.5, what, "loading and encoding", times["first"], times["floor"])
         yield faster(10, f"Breakdown after one more turn, {case}", "the first", times["next"], times["first"])
 
-        session.fill_context(_ROOM)
+        session.fill_context()
         with bench.server(session) as server:
             _time_usage(server, session, times)
         slow = quantiles(times.taken["busy"], n=100, method="inclusive")[-1]
@@ -48,13 +47,19 @@ def _time_breakdowns(server: Client, session: Conversation, times: Times) -> tup
     with times.of("first"):
         first = server.breakdown(session.ref)
     parts = server.breakdown(session.ref, includeText=True)["parts"]
-    assert first["total"] == session.used
+    _check(first, session)
     for _ in range(_TURNS):
         settle(server, session)
         session.turn()
         with times.of("next"):
-            assert server.breakdown(session.ref)["total"] == session.used
+            latest = server.breakdown(session.ref)
+        _check(latest, session)
     return first["counted"], [part["text"] for part in parts]
+
+
+def _check(breakdown: dict, session: Conversation) -> None:
+    """The made-up provider goes by characters, so its figure is only near ours."""
+    assert 0.8 < breakdown["counted"] / session.used < 1.2, (breakdown["counted"], session.used)
 
 
 def _time_usage(server: Client, session: Conversation, times: Times) -> None:

@@ -15,6 +15,7 @@ from tests.benchmark.writers import WRITERS
 from tests.support.client import PATIENCE, Client
 
 _READINGS = 100
+_TURNS_PER_QUERY = 5
 
 
 def measure(bench: Bench) -> Iterator[Row]:
@@ -27,7 +28,7 @@ def measure(bench: Bench) -> Iterator[Row]:
 
 def _follow(bench: Bench, session: Conversation) -> Iterator[Row]:
     plan, title = bench.plan, session.writer.title
-    session.fill_context(room=0)
+    session.fill_context()
     with bench.server(session) as server:
         process = psutil.Process(server.process.pid)
         server.ask("context/subscribe")
@@ -59,9 +60,10 @@ def _over_many_turns(
     """The medians of the second tenth of the turns and of the last. The first tenth warms up."""
     readings = []
     for _ in range(_READINGS):
-        for _ in range(turns // _READINGS):
+        for turn in range(turns // _READINGS):
             session.turn()
-            check_usage(server.usage(), session)  # so that the server misses none
+            if turn % _TURNS_PER_QUERY == 0:  # so that the writing cannot outrun the server
+                check_usage(server.usage(), session)
         readings.append(_megabytes(process))
     tenth = _READINGS // 10
     return median(readings[tenth : 2 * tenth]), median(readings[-tenth:])
