@@ -30,11 +30,12 @@ class Counter:
         model: str | None,
         progress: Progress | None = None,
         problems: Problems | None = None,
+        rough: bool = False,
     ) -> Measurement:
         """Count each block, and the framing around them.
 
         `progress(done, total)` is told of the characters that were not in the cache. It may raise to
-        cancel; what was counted until then is kept.
+        cancel; what was counted until then is kept. With `rough`, an estimate replaces a slow tokenizer.
         """
         family = family_of(model or "", prompt)
         if path := setting_for(self._settings.tokenizers, split_variant(model or "")[0]):
@@ -43,7 +44,7 @@ class Counter:
             except TokenizerError as error:
                 if problems is not None:
                     problems.add("tokenizerUnusable", f"The tokenizer set for {model} is not used: {error}")
-        tokenizer = family.tokenizer()
+        tokenizer = family.quick_tokenizer() if rough else family.tokenizer()
         precision: Precision = "tokenizer" if tokenizer.is_exact and family.is_known() else "estimate"
         return self._measure(family, tokenizer, precision, progress)
 

@@ -22,6 +22,13 @@ def test_framing_is_kept_apart_from_the_text(measure):
     assert measure("gpt-4o").framing == 0
 
 
+@pytest.mark.parametrize(
+    ("model", "more"), [("claude-opus-5", -4), ("claude-sonnet-5", 64), ("claude-sonnet-5-5", -4)]
+)
+def test_the_hidden_tool_prompt_differs_within_a_generation(measure, model, more):
+    assert measure(model, TOOL, ASK).framing - measure("claude-opus-4-8", TOOL, ASK).framing == more
+
+
 @pytest.mark.parametrize("api", ["anthropic-messages", "openai-chat", None])
 def test_claudes_hidden_tool_prompt_is_framing_over_any_api(measure, api):
     free = measure("claude-opus-4-8", TOOL, ASK, api=api)
@@ -118,7 +125,8 @@ def test_earlier_thinking_counts_only_where_the_model_keeps_it(measure, model, o
         ("claude-sonnet-4-5", Image(4000, 4000), 39 * 39),
         ("claude-opus-4-7", Image(1920, 1080), 69 * 39),
         ("gemini-2.5-flash", Image(300, 300), 258),
-        ("gemini-2.5-flash", Image(1000, 700), 516),
+        ("gemini-2.5-flash", Image(960, 540), 1548),  # Google's worked example: six tiles
+        ("gemini-2.5-flash", Image(4000, 4000), 4128),
         ("gemini-3-flash", Image(detail="low"), 280),
         ("claude-opus-4-7", Image(), None),
         ("other", Image(), None),

@@ -133,6 +133,17 @@ def test_estimates_do_not_take_dense_text_for_english(measure, model, line):
     assert 1.5 * len(line) * 40 / 4 < count.tokens < 1.5 * len(line) * 40
 
 
+@pytest.mark.parametrize(
+    "model", ["gpt-4o", "gpt-4", "claude-sonnet-4-5", "claude-opus-4-8", "gemini-3-flash", "home-made", None]
+)
+def test_a_thousand_chinese_characters(measure, model):
+    sentences = "每天早上面包店的师傅都会先检查订单。他再决定今天需要准备多少材料。"
+    sentences += "如果结账的金额不对我们就要找出问题、修改程序并重新运行所有的测试。"
+    (count,) = measure(model, message("user", (sentences * 20)[:1000])).counts
+    # Gemma's vocabulary, to which the estimate for Gemini is fitted, has more whole Chinese words.
+    assert (500 if model == "gemini-3-flash" else 600) <= count.tokens <= 1500
+
+
 @pytest.fixture
 def word_tokenizer(tmp_path):
     """A tokenizer.json with a token for each word, which asks to be cut off after three."""

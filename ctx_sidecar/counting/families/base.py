@@ -25,6 +25,9 @@ _REPLY_OPENING = 4
 _PER_CALL = 12
 _PER_RESULT = 9
 _DEEPEST_SCHEMA = 30
+# Guesses. Qwen2-VL takes a token for each patch of this size, and every server sets a limit of its own.
+_PATCH_SIDE = 28
+_MOST_PATCHES = 4096
 
 
 class Family:
@@ -40,6 +43,10 @@ class Family:
     def tokenizer(self) -> Tokenizer:
         return _ESTIMATE
 
+    def quick_tokenizer(self) -> Tokenizer:
+        """A stand-in for millions of tokens, where the model's own would take minutes."""
+        return self.tokenizer()
+
     def is_known(self) -> bool:
         """Whether the tokenizer is known to be this very model's, and not just its family's newest."""
         return False
@@ -54,8 +61,9 @@ class Family:
         return spaced_json({"type": "function", "function": tool}) if tool else block.text
 
     def image_tokens(self, image: Image) -> int | None:
-        """Open vision models mostly take a token for each patch of 28 pixels, up to a limit of their own."""
-        return min(patches(image.width, image.height, 28), 4096) if image.width and image.height else None
+        if not image.width or not image.height:
+            return None
+        return min(patches(image.width, image.height, _PATCH_SIDE), _MOST_PATCHES)
 
     def framing(self, blocks: list[Block]) -> Framing:
         yield _REPLY_OPENING + _PER_MESSAGE * len(message_roles(blocks))

@@ -49,8 +49,9 @@ _TOOL_PROMPTS = {
     (4, 6): (497, 589),
     (4, 7): (675, 804),
     (4, 8): (290, 410),
-    (5, 0): (354, 474),
+    (5, 0): (286, 406),
 }
+_TOOL_PROMPTS_BY_MODEL = {("haiku", (3, 5)): (264, 355), ("sonnet", (5, 0)): (354, 474)}
 
 # From this version on, a line keeps the thinking of every turn. From the extended thinking guide.
 _KEEPS_THINKING = {"opus": (4, 5), "sonnet": (4, 6)}
@@ -73,6 +74,9 @@ class Claude(Family):
 
     def tokenizer(self) -> Tokenizer:
         return _tokenizer(since(_GENERATIONS, self.name.version))
+
+    def quick_tokenizer(self) -> Tokenizer:
+        return _estimate(since(_GENERATIONS, self.name.version))
 
     def is_known(self) -> bool:
         return min(_GENERATIONS) <= self.name.version < _FIRST_UNKNOWN
@@ -112,7 +116,7 @@ class Claude(Family):
         # The frame holds the first of the user's turns and the opening of the reply.
         yield _PER_EXCHANGE * max(sum(not is_reply for is_reply, _ in turns) - 1, 0)
         if tools := distinct(blocks, "definition"):
-            yield since(_TOOL_PROMPTS, self.name.version)[self._must_call_a_tool()]
+            yield self._tool_prompt()
             yield from (_PER_TOOL_WITH_PARAMETERS if _has_parameters(tool) else _PER_TOOL for tool in tools)
         for call in distinct(blocks, "toolCall"):
             yield from (_PER_CALL + _PER_ARGUMENT * len(as_dict(call.data)), call.tool or "")
@@ -122,9 +126,11 @@ class Claude(Family):
         if any(map(is_output_format, blocks)):
             yield _OUTPUT_FORMAT_PROMPT
 
-    def _must_call_a_tool(self) -> bool:
+    def _tool_prompt(self) -> int:
+        usual = since(_TOOL_PROMPTS, self.name.version)
+        free, forced = _TOOL_PROMPTS_BY_MODEL.get((self.name.line, self.name.version), usual)
         choice = self.option("tool_choice", "type") or self.option("tool_choice")
-        return choice in ("any", "tool", "required", "function")
+        return forced if choice in ("any", "tool", "required", "function") else free
 
 
 def _has_parameters(definition: Block) -> bool:
@@ -133,6 +139,8 @@ def _has_parameters(definition: Block) -> bool:
 
 @cache
 def _tokenizer(generation: Generation) -> Tokenizer:
-    if package_stamp("ctok"):
-        return Ctok(generation.ctok_version)
+    return Ctok(generation.ctok_version) if package_stamp("ctok") else _estimate(generation)
+
+
+def _estimate(generation: Generation) -> Tokenizer:
     return Estimate(f"estimate for Claude v{generation.ctok_version} from o200k_base", generation.weights)

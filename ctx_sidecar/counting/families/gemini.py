@@ -41,7 +41,10 @@ _DEEPEST = 60
 _FIXED_IMAGES_SINCE = (3, 0)
 _BY_RESOLUTION = {"low": 280, "medium": 560, "high": 1120, "ultra_high": 2240}
 _PER_TILE = 258
-_TILE_SIDE = 768
+_ONE_TILE_UP_TO = 384
+_TILES_ON_SHORT_SIDE = 1.5
+_SMALLEST_TILE = 256
+_LARGEST_TILE = 768
 _LONGEST_SIDE = 3072
 
 
@@ -70,7 +73,11 @@ class Gemini(Family):
             return _BY_RESOLUTION.get(image.detail or "", _BY_RESOLUTION["high"])
         if not image.width or not image.height:
             return None
-        return _PER_TILE * patches(*shrunk(image.width, image.height, _LONGEST_SIDE), _TILE_SIDE)
+        if max(image.width, image.height) <= _ONE_TILE_UP_TO:
+            return _PER_TILE
+        width, height = shrunk(image.width, image.height, _LONGEST_SIDE)
+        side = min(max(int(min(width, height) / _TILES_ON_SHORT_SIDE), _SMALLEST_TILE), _LARGEST_TILE)
+        return _PER_TILE * patches(width, height, side)
 
     def framing(self, blocks: list[Block]) -> Framing:
         calls, results = distinct(blocks, "toolCall"), distinct(blocks, "toolResult")
