@@ -1,32 +1,14 @@
-"""Which request first sent each part, and what resending it has come to."""
+"""Which request first sent each part."""
 
 import heapq
-from bisect import bisect_left, bisect_right
-from collections import Counter
 from collections.abc import Iterator
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from ctx_sidecar.analysis.history import History
 from ctx_sidecar.analysis.parts import gaps_beyond, may_hide
-from ctx_sidecar.core.answers import Part, Wire
+from ctx_sidecar.core.answers import Part
 from ctx_sidecar.core.exchanges import CountedRequest
-from ctx_sidecar.core.prompt import Category
-
-
-class Growth(Wire, frozen=True):
-    category: Category
-    group: str
-    tokens: int
-
-
-class Carried(Wire, frozen=True):
-    part: Part
-    request_id: str  # the last request known to hold it
-    requests: int  # the measured requests that sent it
-    tokens: int  # the part's tokens, summed over those requests
-    exact: bool  # false: it came in earlier than could be seen, so both figures are lower bounds
 
 
 class Arrival(Struct, frozen=True):
@@ -78,79 +60,16 @@ def _bisected(
                 heapq.heappush(spans, (-sum(part.tokens or 0 for part in some), first, last, some))
 
 
-class Sendings:
-    """Counts the measured requests in a run of requests."""
-
-    def __init__(self, history: History) -> None:
-        self._measured = [index for index, _ in history.measured]
-
-    def between(self, first: int, last: int) -> int:
-        return bisect_right(self._measured, last) - bisect_left(self._measured, first)
-
-
 def resendings(history: History, request: CountedRequest) -> dict[str, int]:
-    """How many measured requests, up to this one, have sent each part whose arrival is known."""
+    """How many measured requests, up to this one, have resent each part whose arrival is known."""
     index = history.index_of(request)
     if index is None:
         return {}
-    start, sendings = history.stretch_start(index), Sendings(history)
+    start = history.stretch_start(index)
     # A part that was there when the stretch began may have been sent any number of times before that.
     is_first = start == 0 and history.is_whole
     return {
-        arrival.part.id: sendings.between(arrival.latest, index)
+        arrival.part.id: len(history.measured_between(arrival.latest, index)[1:])
         for arrival in arrivals(history, request, index)
         if arrival.is_known and (is_first or arrival.latest > start)
-    }
-
-
-class Traffic(Struct, frozen=True):
-    grew: dict[int, list[Growth]]  # by request, where that is known
-    carried: list[Carried]  # the most costly first
-    unexamined: int  # requests whose parts were out of reach
-
-
-def traffic(history: History) -> Traffic:
-    """One pass over the branch, which rebuilds the last request of each stretch, newest first."""
-    grew: dict[int, list[Growth]] = {}
-    carried: dict[str, Carried] = {}
-    sendings, unexamined = Sendings(history), 0
-    for stretch in reversed(history.stretches):
-        request = history.look(stretch[-1])
-        if request is None:
-            unexamined += len(stretch)
-            continue
-        found = arrivals(history, request, stretch[-1])
-        grew |= _growth_by_request(found, stretch)
-        for arrival in found:
-            part, requests = arrival.part, sendings.between(arrival.latest, stretch[-1])
-            if part.tokens and requests:
-                share = Carried(part, request.id, requests, part.tokens * requests, arrival.is_known)
-                carried[part.id] = _joined(carried[part.id], share) if part.id in carried else share
-    ranked = sorted(carried.values(), key=lambda item: -item.tokens)
-    return Traffic(
-        grew, [replace(item, exact=False) for item in ranked] if unexamined else ranked, unexamined
-    )
-
-
-def _joined(later: Carried, earlier: Carried) -> Carried:
-    return replace(
-        later,
-        requests=later.requests + earlier.requests,
-        tokens=later.tokens + earlier.tokens,
-        exact=later.exact and earlier.exact,
-    )
-
-
-def _growth_by_request(found: list[Arrival], stretch: range) -> dict[int, list[Growth]]:
-    """The first request of a stretch is left out: it did not grow from the one before it."""
-    gains: dict[int, Counter[tuple[Category, str]]] = {index: Counter() for index in stretch[1:]}
-    for arrival in found:
-        if arrival.is_known and arrival.latest in gains and arrival.part.tokens:
-            gains[arrival.latest][arrival.part.category, arrival.part.group] += arrival.part.tokens
-    for earliest, latest in {(item.earliest, item.latest) for item in found if not item.is_known}:
-        for index in range(earliest, latest + 1):
-            gains.pop(index, None)
-    return {
-        index: [Growth(*source, tokens) for source, tokens in gain.most_common()]
-        for index, gain in gains.items()
     }

@@ -3,7 +3,7 @@
 from itertools import zip_longest
 from typing import Literal
 
-from ctx_sidecar.analysis.parts import Piece, gaps_beyond, may_hide, name_of, pieces
+from ctx_sidecar.analysis.parts import Piece, gaps_beyond, is_same, may_hide, name_of, pieces
 from ctx_sidecar.analysis.phrases import duration
 from ctx_sidecar.core.answers import Part, Wire
 from ctx_sidecar.core.exchanges import CountedRequest, Exchange
@@ -83,7 +83,3 @@ def _described(was: Piece, now: Piece | None, olds: list[Piece], news: list[Piec
         return now.part, f"{name_of(now.part)}, which is new"
     kept = any(piece.part.id == was.part.id for piece in news)
     return was.part, f"{name_of(was.part)}, which {'moved' if kept else 'is gone'}"
-
-
-def is_same(was: Piece, now: Piece) -> bool:
-    return (was.part.id, was.block.text, was.block.image) == (now.part.id, now.block.text, now.block.image)

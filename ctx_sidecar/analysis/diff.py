@@ -2,13 +2,13 @@
 
 from msgspec import Struct
 
-from ctx_sidecar.analysis.cache import CacheBreak, is_same
-from ctx_sidecar.analysis.parts import gaps_beyond, may_hide, pieces
+from ctx_sidecar.analysis.cache import CacheBreak
+from ctx_sidecar.analysis.parts import gaps_beyond, info_of, is_same, may_hide, pieces
 from ctx_sidecar.analysis.phrases import plural, signed
 from ctx_sidecar.core.answers import Answer, Part, RequestInfo, Wire
-from ctx_sidecar.core.breakdown import category_totals
+from ctx_sidecar.core.breakdown import category_totals, weakest_precision
 from ctx_sidecar.core.exchanges import CountedRequest
-from ctx_sidecar.core.prompt import Category, Missing
+from ctx_sidecar.core.prompt import Category, Missing, Precision
 
 
 class Side(Wire, frozen=True):
@@ -35,6 +35,7 @@ class CategoryChange(Wire, frozen=True):
     before: int | None
     after: int | None
     change: int | None  # None where the two are not known to the same extent
+    precision: Precision  # the weaker of the two
 
 
 class Dropped(Wire, frozen=True):
@@ -68,8 +69,7 @@ class Changes(Struct, frozen=True):
 
 
 def side(kernel: str, session_id: str, request: CountedRequest) -> Side:
-    info = RequestInfo(request.id, request.model, request.state, request.origin)
-    return Side(kernel, session_id, info, request.total, request.counted)
+    return Side(kernel, session_id, info_of(request), request.total, request.counted)
 
 
 def compare(old: CountedRequest, new: CountedRequest) -> Changes:
@@ -94,6 +94,7 @@ def category_changes(old: CountedRequest, new: CountedRequest) -> list[CategoryC
             was.tokens,
             now.tokens,
             None if was.tokens is None or now.tokens is None or was.id in uneven else now.tokens - was.tokens,
+            weakest_precision(part for part in old.parts + new.parts if part.category == was.id),
         )
         for was, now in zip(category_totals(old), category_totals(new), strict=True)
     ]

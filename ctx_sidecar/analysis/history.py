@@ -4,9 +4,11 @@ Rebuilding every request would cost the square of the session's length. So analy
 they can, and `History.look` refuses once an allowance is spent. What they then cannot tell is unknown.
 """
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from itertools import pairwise
+from math import inf
 from typing import Literal
 
 from msgspec import Struct
@@ -19,7 +21,7 @@ from ctx_sidecar.core.pairing import UNKNOWN_MODEL
 
 Event = Literal["compaction", "historyRewritten", "modelChange", "configChange"]
 
-EVENTS: dict[str, Event] = {
+_EVENTS: dict[str, Event] = {
     "compaction": "compaction",
     "rewrite": "historyRewritten",
     "historyRewritten": "historyRewritten",
@@ -37,10 +39,11 @@ class Effort(Struct, frozen=True):
     requests: int | None  # the newest ones; None for the whole branch
     tokens: int  # rebuilt beyond the requests that were asked about
     passes: int = 0  # and this many times the branch's own content
+    rough_after: float = inf  # beyond this many tokens, an estimate may replace a slow tokenizer
 
 
 QUICK = Effort(requests=200, tokens=400_000)
-THOROUGH = Effort(requests=None, tokens=4_000_000, passes=4)
+THOROUGH = Effort(requests=None, tokens=4_000_000, passes=4, rough_after=200_000)
 
 
 class Sent(Struct, frozen=True):
@@ -54,12 +57,15 @@ class Sent(Struct, frozen=True):
 
 
 class History:
-    """`steps` come newest first. `stated` are the changes that records gave, as (time, reason)."""
+    """`steps` come newest first. `stated` are the changes that records gave, as (time, reason).
+
+    `count` rebuilds a request, and is told whether a rough count will do.
+    """
 
     def __init__(
         self,
         steps: Iterable[Step],
-        count: Callable[[Exchange], CountedRequest],
+        count: Callable[[Exchange, bool], CountedRequest],
         effort: Effort = THOROUGH,
         stated: Sequence[tuple[float, str]] = (),
     ) -> None:
@@ -68,9 +74,11 @@ class History:
         self._first_sender = _first_senders(recent)
         self._places = {sent.exchange.id: index for index, sent in enumerate(self.requests)}
         self.measured = [(index, sent.usage) for index, sent in enumerate(self.requests) if sent.usage]
+        self._measured_places = [index for index, _ in self.measured]
         self.stretches = self._stretches()
         self._has_transcript = any(sent.exchange.entry for sent in self.requests)
         self._allowance = effort.tokens + effort.passes * self._content_size()
+        self._spent, self._rough_after = 0, effort.rough_after
         self._count = count
         self._rebuilt = lru_cache(maxsize=8)(self._rebuild)
 
@@ -81,6 +89,11 @@ class History:
     def first_sender(self, entry_id: str | None) -> int | None:
         """The request that follows this entry, and so is the first to send it."""
         return self._first_sender.get(entry_id) if entry_id else None
+
+    def measured_between(self, first: int, last: int) -> list[int]:
+        """The measured requests from `first` to `last`, both included."""
+        places = self._measured_places
+        return places[bisect_left(places, first) : bisect_right(places, last)]
 
     def stretch_start(self, index: int) -> int:
         if index == len(self.requests) and {"compaction", "historyRewritten"} & set(self.events_since):
@@ -115,11 +128,11 @@ class History:
             return None
 
     def _rebuild(self, index: int) -> CountedRequest:
-        if self._allowance <= 0:
+        if self._spent >= self._allowance:
             raise SidecarError("limitExceeded", "The allowance for rebuilding requests is spent")
-        self._allowance -= _LEAST_WORK
-        request = self._count(self.requests[index].exchange)
-        self._allowance -= request.counted
+        self._spent += _LEAST_WORK
+        request = self._count(self.requests[index].exchange, self._spent > self._rough_after)
+        self._spent += request.counted
         return request
 
     def _stretches(self) -> list[range]:
@@ -153,7 +166,7 @@ def _newest(steps: Iterable[Step], limit: int | None) -> tuple[list[Step], bool]
 
 def _in_order(steps: list[Step], stated: Sequence[tuple[float, str]]) -> tuple[list[Sent], tuple[Event, ...]]:
     """The requests, and the events that follow the last of them."""
-    waiting = sorted(((at, EVENTS[reason]) for at, reason in stated if reason in EVENTS), reverse=True)
+    waiting = sorted(((at, _EVENTS[reason]) for at, reason in stated if reason in _EVENTS), reverse=True)
     # Records alone do not show who typed what, so there each request is a turn.
     shows_prompts = any(not isinstance(step, Exchange) or step.entry for step in steps)
     requests: list[Sent] = []
@@ -162,7 +175,7 @@ def _in_order(steps: list[Step], stated: Sequence[tuple[float, str]]) -> tuple[l
     for step in steps:
         if not isinstance(step, Exchange):
             prompted = prompted or step.kind == "prompt"
-            events += [EVENTS[step.kind]] if step.kind in EVENTS else []
+            events += [_EVENTS[step.kind]] if step.kind in _EVENTS else []
             continue
         while waiting and waiting[-1][0] <= step.sent_at:
             events.append(waiting.pop()[1])

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ctx_sidecar.core.answers import Breakdown, Part
+from ctx_sidecar.core.answers import Breakdown, Part, RequestInfo
 from ctx_sidecar.core.exchanges import CountedRequest
 from ctx_sidecar.core.prompt import Block, Category, Kind, Missing
 from ctx_sidecar.core.wording import one_line
@@ -32,6 +32,14 @@ class Piece(NamedTuple):
 
 def pieces(request: CountedRequest) -> Iterator[Piece]:
     return map(Piece, request.parts, request.blocks)
+
+
+def is_same(was: Piece, now: Piece) -> bool:
+    return (was.part.id, was.block.text, was.block.image) == (now.part.id, now.block.text, now.block.image)
+
+
+def info_of(request: CountedRequest) -> RequestInfo:
+    return RequestInfo(request.id, request.model, request.state, request.origin)
 
 
 def size_of(some: Iterable[Piece]) -> int:
@@ -64,12 +72,15 @@ def may_hide(gaps: Iterable[Missing], part: Part) -> bool:
 
 
 def gaps_beyond(request: CountedRequest, other: CountedRequest) -> list[Missing]:
-    """What is unknown of `request` and known of `other`."""
-    gaps = [gap for gap in request.missing if gap not in other.missing]
-    # One source shows the same kinds of message on both sides, whatever else it leaves out between them.
+    """What is unknown of `request`, and may be known of `other`."""
+    gaps = [gap for gap in request.missing if gap.category != "conversation" and gap not in other.missing]
+    unseen = [gap for gap in request.missing if gap.category == "conversation"]
+    if request.origin == "recorded":  # such a body leaves whole turns with the provider, more each time
+        return gaps + unseen
+    # One transcript shows the same kinds of message on both sides, whatever it leaves out between them.
     if request.origin == other.origin and any(part.category == "conversation" for part in request.parts):
-        return [gap for gap in gaps if gap.category != "conversation"]
-    return gaps
+        return gaps
+    return gaps + [gap for gap in unseen if gap not in other.missing]
 
 
 def name_of(part: Part) -> str:

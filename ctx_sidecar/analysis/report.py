@@ -5,9 +5,10 @@ from typing import Literal
 from ctx_sidecar.analysis.findings import Finding
 from ctx_sidecar.analysis.parts import KIND_LABELS, by_size, whole_size
 from ctx_sidecar.analysis.phrases import percent
-from ctx_sidecar.core.answers import Breakdown, Part, Wire
+from ctx_sidecar.core.answers import Breakdown, Part, Usage, Wire
 from ctx_sidecar.core.breakdown import category_totals, known_sum, weakest_precision
 from ctx_sidecar.core.exchanges import CountedRequest
+from ctx_sidecar.core.models import same_model
 from ctx_sidecar.core.prompt import Precision
 from ctx_sidecar.core.wording import CATEGORY_LABELS
 
@@ -39,9 +40,10 @@ class Budget(Wire, frozen=True):
 
 
 class Report(Breakdown, frozen=True):
-    """Each addition is None unless it was asked for."""
+    """Each addition but the window is None unless it was asked for."""
 
-    size: int | None = None
+    size: int | None = None  # the window on record
+    assumed_size: int | None = None
     sums: list[Sum] | None = None
     largest: list[LargePart] | None = None
     budget: Budget | None = None
@@ -52,7 +54,7 @@ def share_of(tokens: int | None, whole: int) -> float | None:
     return tokens / whole if tokens is not None and whole else None
 
 
-def parts_in(request: CountedRequest, by: Grouping, sum_id: str) -> list[Part]:
+def _parts_in(request: CountedRequest, by: Grouping, sum_id: str) -> list[Part]:
     return [part for part in request.parts if (part.kind if by == "kind" else part.category) == sum_id]
 
 
@@ -62,7 +64,7 @@ def sums(request: CountedRequest, by: Grouping) -> list[Sum]:
 
     def summed(sum_id: str, label: str, tokens: int | None, precision: Precision) -> Sum:
         return Sum(
-            sum_id, label, tokens, share_of(tokens, whole), len(parts_in(request, by, sum_id)), precision
+            sum_id, label, tokens, share_of(tokens, whole), len(_parts_in(request, by, sum_id)), precision
         )
 
     if by == "category":
@@ -70,7 +72,7 @@ def sums(request: CountedRequest, by: Grouping) -> list[Sum]:
     kinds = [
         summed(kind, label.capitalize(), known_sum(parts), weakest_precision(parts))
         for kind, label in KIND_LABELS.items()
-        if (parts := parts_in(request, by, kind))
+        if (parts := _parts_in(request, by, kind))
     ]
     return sorted(kinds, key=lambda item: -(item.tokens or 0))
 
@@ -86,6 +88,13 @@ def best_total(request: CountedRequest | Breakdown) -> tuple[int, Basis]:
     if request.missing or any(part.tokens is None for part in request.parts):
         return request.counted, "counted"
     return request.estimated_total or 0, "estimate"
+
+
+def assumed_size(request: CountedRequest, usage: Usage) -> int | None:
+    """The window that usage assumes holds for each request to that model that has none on record."""
+    if request.size or not (usage.assumed and usage.sample and same_model(usage.sample.model, request.model)):
+        return None
+    return usage.assumed.size if (request.total or 0) <= usage.assumed.size else None
 
 
 def against_budget(request: CountedRequest, limit: int) -> Budget:

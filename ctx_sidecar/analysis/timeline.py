@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any, Literal
 
-from ctx_sidecar.analysis.arrivals import Carried, Growth, Traffic
 from ctx_sidecar.analysis.cache import CacheBreak, cache_break, cache_fell
 from ctx_sidecar.analysis.cost import Cost, Prices, TotalCost, cost_of, cost_sentence, total_cost
 from ctx_sidecar.analysis.forecast import Forecast, Limits, forecast
 from ctx_sidecar.analysis.history import Event, History
 from ctx_sidecar.analysis.phrases import plural, signed
+from ctx_sidecar.analysis.traffic import Carried, Growth, Traffic
 from ctx_sidecar.core.answers import Answer, RequestState, Wire
 from ctx_sidecar.core.loose import iso_time
 
@@ -22,6 +22,7 @@ MARK_LABELS: dict[Mark, str] = {
     "configChange": "prompt or tools changed",
     "cacheBreak": "cache break",
 }
+_NOTABLE_FACTOR = 1.1
 
 
 class TimelineRequest(Wire, frozen=True):
@@ -130,9 +131,10 @@ def summary(line: Timeline, is_whole: bool = True) -> Iterator[str]:
     requests = plural(len(inputs), "request") if is_whole else f"The last {len(inputs)} requests"
     cached = f", {line.cached / line.sent:.0%} of them from the cache" if line.cached else ""
     yield f"{requests} sent {line.sent:,} tokens in all{cached}."
-    if line.growth_factor is not None:
-        times = f"{line.growth_factor:,.0f}" if line.growth_factor >= 10 else f"{line.growth_factor:.1f}"
-        yield f"Input went from {inputs[0]:,} to {inputs[-1]:,} tokens, {times} times the first."
+    if (factor := line.growth_factor) is not None:
+        times = f"{factor:,.0f}" if factor >= 10 else f"{factor:.1f}"
+        compared = f", {times} times the first" if factor >= _NOTABLE_FACTOR else ""
+        yield f"Input went from {inputs[0]:,} to {inputs[-1]:,} tokens{compared}."
     if line.forecast:
         yield from _outlook(line, line.forecast, inputs[-1])
     if line.cost:

@@ -28,6 +28,11 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", metavar="NAME", help="the model to count a saved request body for")
 
 
+def is_recent(word: str) -> bool:
+    """Whether `--request` follows the end of the branch."""
+    return word in ("last", "answered", "next")
+
+
 def request_choice(sidecar: Sidecar, session: SessionRef, word: str) -> RequestChoice:
     """Digits are an id where some request has that id, and else a number in the timeline."""
     if not (word.isascii() and word.isdecimal()):

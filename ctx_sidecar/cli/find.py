@@ -6,7 +6,7 @@ from ctx_sidecar.analysis.parts import KIND_LABELS
 from ctx_sidecar.analysis.phrases import plural
 from ctx_sidecar.analysis.search import LONGEST_NEEDLE, Found, Match, loss_heading, presence_sentence
 from ctx_sidecar.cli.arguments import add_json, add_session, open_sidecar, print_json, session_ref
-from ctx_sidecar.cli.choices import add_request, request_choice
+from ctx_sidecar.cli.choices import add_request, is_recent, request_choice
 from ctx_sidecar.cli.views.common import absence, named, request_phrase, session_facts, show_gaps, tokens_of
 from ctx_sidecar.cli.views.screen import Cell, Screen, styled
 from ctx_sidecar.queries.explorer import FindParams, find
@@ -35,17 +35,17 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         print_json(found)
     else:
-        _show(Screen(), found, arguments.all)
+        _show(Screen(), found, arguments.all, is_recent(arguments.request))
     return 0 if found.matches else 1
 
 
-def _show(screen: Screen, found: Found, everything: bool) -> None:
+def _show(screen: Screen, found: Found, everything: bool, with_status: bool) -> None:
     if found.request is None:
         screen.say(absence(found), depth=0)
         return
     screen.heading("Summary")
-    screen.facts([*session_facts(found), ("Request", request_phrase(found.request))])
-    if found.request.state != "projected" and found.status == "stale":
+    screen.facts([*session_facts(found, with_status), ("Request", request_phrase(found.request))])
+    if with_status and found.request.state != "projected" and found.status == "stale":
         screen.say("`--request next` searches what would be sent now.")
     screen.heading(presence_sentence(found.matches, bool(found.missing)))
     _show_matches(screen, found.matches, everything)

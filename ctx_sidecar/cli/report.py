@@ -5,7 +5,14 @@ from functools import partial
 
 from ctx_sidecar.analysis.report import Report
 from ctx_sidecar.cli.arguments import add_json, add_session, open_sidecar, print_json, session_ref
-from ctx_sidecar.cli.choices import add_model, add_request, request_choice, saved_body, whole_number
+from ctx_sidecar.cli.choices import (
+    add_model,
+    add_request,
+    is_recent,
+    request_choice,
+    saved_body,
+    whole_number,
+)
 from ctx_sidecar.cli.views import report as view
 from ctx_sidecar.cli.views.common import absence, show_gaps
 from ctx_sidecar.cli.views.screen import Screen
@@ -54,7 +61,7 @@ def _show(screen: Screen, report: Report, arguments: argparse.Namespace, file: s
         screen.say(absence(report), depth=0)
         show_gaps(screen, report, [])
         return
-    view.show_summary(screen, report, file)
+    view.show_summary(screen, report, file, is_recent(arguments.request))
     view.show_sums(screen, report, f"By {arguments.by}")
     view.show_largest(screen, report)
     if arguments.all:

@@ -42,18 +42,27 @@ def breakdown(sidecar: Sidecar, params: BreakdownParams) -> Report:
     with sidecar.inspect(params.session, params.expect) as inspection:
         request = inspection.counted(params.request)
         history = history_of(inspection) if params.findings else None
-        return _report(inspection.header(), request, history, params)
+        assumed = None
+        if request and request.size is None:
+            assumed = report.assumed_size(request, sidecar.usage(params.session))
+        return _report(inspection.header(), request, history, params, assumed)
 
 
 def saved_breakdown(sidecar: Sidecar, body: Json, model: str | None, params: BreakdownParams) -> Report:
     """A saved request body belongs to no session, and no provider has measured it."""
     request = sidecar.count_body(body, model)
     problems = [*sidecar.settings_file.current()[1], *sidecar.counting_problems]
-    return _report(asdict(Answer(None, 0, "none", [], "unknown", problems)), request, None, params)
+    header = asdict(Answer(None, 0, "none", [], "unknown", problems))
+    window = sidecar.catalog.window(request.model)
+    return _report(header, request, None, params, window[0] if window else None)
 
 
 def _report(
-    header: dict[str, Any], request: CountedRequest | None, history: History | None, params: BreakdownParams
+    header: dict[str, Any],
+    request: CountedRequest | None,
+    history: History | None,
+    params: BreakdownParams,
+    assumed_size: int | None,
 ) -> Report:
     described = asdict(describe(header, request, params.detail, params.include_text))
     if request is None:
@@ -61,6 +70,7 @@ def _report(
     return Report(
         **described,
         size=request.size,
+        assumed_size=assumed_size,
         sums=report.sums(request, params.by) if params.by else None,
         largest=None if params.top is None else report.largest(request, params.top),
         budget=report.against_budget(request, params.budget) if params.budget else None,

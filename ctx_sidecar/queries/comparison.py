@@ -8,8 +8,8 @@ from ctx_sidecar.analysis.diff import Diff, Side
 from ctx_sidecar.analysis.history import History
 from ctx_sidecar.core.answers import RequestChoice, SessionRef
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.exchanges import CountedRequest
-from ctx_sidecar.queries.exploration import history_of
+from ctx_sidecar.core.exchanges import CountedRequest, Exchange
+from ctx_sidecar.queries.exploration import history_back_to
 from ctx_sidecar.queries.inspection import Inspection
 from ctx_sidecar.queries.method import SessionParams
 from ctx_sidecar.queries.sidecar import Sidecar
@@ -27,16 +27,19 @@ class _Picked(NamedTuple):
 
 
 def diff(sidecar: Sidecar, params: DiffParams) -> Diff:
+    old = None
     if params.base_session:
         with sidecar.inspect(params.base_session) as inspection:
             old = _picked(inspection, inspection.counted(params.base_request or "latest"))
     with sidecar.inspect(params.session, params.expect) as inspection:
         new = _picked(inspection, inspection.counted(params.request))
-        history = history_of(inspection)
-        if not params.base_session:
-            old = _picked(inspection, _base(inspection, history, new.request, params.base_request))
-        is_one_session = (old.side.kernel, old.side.session_id) == (new.side.kernel, new.side.session_id)
-        return _diff(inspection.header(), old, new, history if is_one_session else None)
+        if old is None and params.base_request:
+            old = _picked(inspection, inspection.counted(params.base_request))
+        if old and (old.side.kernel, old.side.session_id) != (new.side.kernel, new.side.session_id):
+            return _diff(inspection.header(), old, new, None)
+        history = history_back_to(inspection, [new.request, old.request] if old else [new.request])
+        old = old or _picked(inspection, inspection.count(_before(history, new.request)))
+        return _diff(inspection.header(), old, new, history)
 
 
 def _picked(inspection: Inspection, request: CountedRequest | None) -> _Picked:
@@ -48,16 +51,12 @@ def _picked(inspection: Inspection, request: CountedRequest | None) -> _Picked:
     return _Picked(request, comparing.side(identity.kernel, identity.session_id, request))
 
 
-def _base(
-    inspection: Inspection, history: History, request: CountedRequest, choice: RequestChoice | None
-) -> CountedRequest | None:
-    if choice:
-        return inspection.counted(choice)
+def _before(history: History, request: CountedRequest) -> Exchange:
     earlier = reversed(history.requests[: history.index_of(request) or 0])
     before = next((sent.exchange for sent in earlier if sent.exchange.state != "failed"), None)
     if before is None:
         raise SidecarError("requestNotFound", "This is the branch's first request: none comes before it")
-    return inspection.count(before)
+    return before
 
 
 def _diff(header: dict[str, Any], old: _Picked, new: _Picked, history: History | None) -> Diff:

@@ -26,8 +26,11 @@ def count_prompt(
     origin: Origin,
     total: int | None = None,
     size: int | None = None,
+    rough: bool = False,
 ) -> CountedRequest:
-    measurement = sidecar.counter.measure(prompt, model, sidecar.on_progress, sidecar.counting_problems)
+    measurement = sidecar.counter.measure(
+        prompt, model, sidecar.on_progress, sidecar.counting_problems, rough
+    )
     seen = [
         (block, as_part(part_id, block, count))
         for part_id, block, count in zip(

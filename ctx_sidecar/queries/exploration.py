@@ -1,8 +1,7 @@
 """Gathering from an open session what the pure analyses work on."""
 
 from ctx_sidecar.analysis.forecast import Limits
-from ctx_sidecar.analysis.history import THOROUGH, Effort, History
-from ctx_sidecar.core.answers import RequestInfo
+from ctx_sidecar.analysis.history import QUICK, THOROUGH, Effort, History
 from ctx_sidecar.core.exchanges import CountedRequest
 from ctx_sidecar.queries.inspection import Inspection
 from ctx_sidecar.queries.sidecar import Sidecar
@@ -10,6 +9,12 @@ from ctx_sidecar.queries.sidecar import Sidecar
 
 def history_of(inspection: Inspection, effort: Effort = THOROUGH) -> History:
     return History(inspection.steps(), inspection.count, effort, inspection.stated_changes())
+
+
+def history_back_to(inspection: Inspection, requests: list[CountedRequest]) -> History:
+    """With these requests and the one before each. The whole branch is read only if they are old."""
+    recent = history_of(inspection, QUICK)
+    return recent if recent.is_whole or all(map(recent.index_of, requests)) else history_of(inspection)
 
 
 def limits_of(sidecar: Sidecar, inspection: Inspection) -> Limits:
@@ -26,7 +31,3 @@ def limits_of(sidecar: Sidecar, inspection: Inspection) -> Limits:
         compact_at=usage.compact_at,
         warning_percent=sidecar.settings.warning_percent,
     )
-
-
-def info_of(request: CountedRequest | None) -> RequestInfo | None:
-    return RequestInfo(request.id, request.model, request.state, request.origin) if request else None

@@ -3,21 +3,21 @@
 from typing import Annotated
 
 from msgspec import Meta
-from msgspec.structs import replace
 
 from ctx_sidecar.analysis import findings as finding_rules
 from ctx_sidecar.analysis import timeline as timelines
-from ctx_sidecar.analysis.arrivals import traffic
 from ctx_sidecar.analysis.diff import Diff
 from ctx_sidecar.analysis.findings import Findings
 from ctx_sidecar.analysis.gate import Checked
+from ctx_sidecar.analysis.parts import info_of
 from ctx_sidecar.analysis.search import LONGEST_NEEDLE, Found, Needle, losses
 from ctx_sidecar.analysis.timeline import Timeline
+from ctx_sidecar.analysis.traffic import traffic
 from ctx_sidecar.core.answers import RequestChoice
 from ctx_sidecar.core.panel import Panel
 from ctx_sidecar.queries.checking import CheckParams, check
 from ctx_sidecar.queries.comparison import DiffParams, diff
-from ctx_sidecar.queries.exploration import history_of, info_of, limits_of
+from ctx_sidecar.queries.exploration import history_of, limits_of
 from ctx_sidecar.queries.method import Method, SessionParams
 from ctx_sidecar.queries.panel import PanelParams, panel
 from ctx_sidecar.queries.sidecar import Sidecar
@@ -40,30 +40,37 @@ class FindParams(SessionParams, frozen=True, kw_only=True):
 def timeline(sidecar: Sidecar, params: TimelineParams) -> Timeline:
     with sidecar.inspect(params.session, params.expect) as inspection:
         history, limits = history_of(inspection), limits_of(sidecar, inspection)
-        flow = traffic(history)
-        line = timelines.timeline(inspection.header(), history, limits, sidecar.catalog.price, flow)
-        return replace(line, carried=line.carried[: params.top])
+        prices = sidecar.catalog.price
+        flow = traffic(history, prices, params.top)
+        return timelines.timeline(inspection.header(), history, limits, prices, flow)
 
 
 def findings(sidecar: Sidecar, params: FindingsParams) -> Findings:
     with sidecar.inspect(params.session, params.expect) as inspection:
         request = inspection.counted(params.request)
-        found = finding_rules.findings(request, history_of(inspection)) if request else []
-        missing = request.missing if request else []
-        return Findings(**inspection.header(), request=info_of(request), findings=found, missing=missing)
+        if request is None:
+            return Findings(**inspection.header(), request=None, findings=[], missing=[])
+        found = finding_rules.findings(request, history_of(inspection))
+        return Findings(
+            **inspection.header(), request=info_of(request), findings=found, missing=request.missing
+        )
 
 
 def find(sidecar: Sidecar, params: FindParams) -> Found:
     needle = Needle(params.text, with_excerpts=params.include_text)
     with sidecar.inspect(params.session, params.expect) as inspection:
         request = inspection.counted(params.request)
-        dropped, unexamined = losses(needle, history_of(inspection), request) if request else ([], 0)
+        if request is None:
+            return Found(
+                **inspection.header(), request=None, matches=[], dropped=[], missing=[], unexamined=0
+            )
+        dropped, unexamined = losses(needle, history_of(inspection), request)
         return Found(
             **inspection.header(),
             request=info_of(request),
-            matches=needle.in_request(request) if request else [],
+            matches=needle.in_request(request),
             dropped=dropped,
-            missing=request.missing if request else [],
+            missing=request.missing,
             unexamined=unexamined,
         )
 

@@ -66,7 +66,7 @@ class Inspection:
             return back_to_sample(exchanges)[1]
         return next(exchanges, None) if choice == "latest" else None
 
-    def count(self, exchange: Exchange) -> CountedRequest:
+    def count(self, exchange: Exchange, rough: bool = False) -> CountedRequest:
         assert self._prompts
         prompt, origin = self._prompts.sent(exchange)
         return count_prompt(
@@ -78,6 +78,7 @@ class Inspection:
             origin=origin,
             total=exchange.usage.input if exchange.usage else None,
             size=exchange.size,
+            rough=rough,
         )
 
     def counted(self, choice: RequestChoice) -> CountedRequest | None:

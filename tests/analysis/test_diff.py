@@ -1,7 +1,11 @@
 import pytest
 
+from ctx_sidecar.analysis.history import Effort
 from ctx_sidecar.core.errors import SidecarError
-from tests.analysis.builders import Loop, call, compact, labels, tool, words
+from ctx_sidecar.queries import exploration
+from tests.analysis.builders import Loop, call, compact, labels, tool, turns, words
+from tests.support.gemini_session import GeminiSession
+from tests.support.pi_session import record
 
 
 def test_added_removed_and_changed_parts(ask, pi):
@@ -37,7 +41,60 @@ def test_a_part_that_the_other_session_does_not_show_is_neither_added_nor_remove
     diff = ask("diff", omp, baseSession=pi.ref)
     assert (diff["before"]["sessionId"], diff["after"]["sessionId"]) == ("s1", "o1")
     assert (diff["added"], diff["removed"], diff["unchanged"]) == ([], [], 1)
-    assert diff["categories"][0] == {"id": "systemPrompt", "before": 3, "after": None, "change": None}
+    assert diff["categories"][0] == {
+        "id": "systemPrompt",
+        "before": 3,
+        "after": None,
+        "change": None,
+        "precision": "tokenizer",
+    }
+
+
+@pytest.mark.parametrize("checkpoint", [False, True])
+def test_what_a_gemini_compression_dropped(ask, home, workspace, checkpoint):
+    gemini = GeminiSession(home, workspace)
+    gemini.say("look at the tides")
+    gemini.reply(900, calls=[("read_file", {"file_path": "tides.csv"}, words(2_000))])
+    gemini.reply(3_000, "Read.")
+    gemini.turn(3_100, "keep this")
+    gemini.compress(words(30), kept=["keep this", "ok"], checkpoint=checkpoint)
+    gemini.turn(1_000, "go on")
+    diff = ask("diff", gemini)
+    assert "read_file tides.csv" in labels(diff["removed"])
+    assert labels(diff["removed"]).count("user message") == 1
+    assert diff["compaction"]["tokens"] == sum(part["tokens"] for part in diff["removed"]) > 1_500
+    [summary] = [part for part in diff["added"] if part["kind"] == "summary"]
+    assert diff["compaction"]["summaryTokens"] == summary["tokens"]
+    [loss] = ask("find", gemini, text="tides.csv")["dropped"]
+    assert (loss["number"], loss["cause"]) == (4, "compaction")
+
+
+def test_messages_that_the_provider_keeps_are_not_taken_for_removed(ask):
+    def send(name, **body):
+        request = record("request", requestId=name, api="openai-responses", model="gpt-4o", body=body)
+        ask("record", records=[request, record("usage", requestId=name, usage={"input_tokens": 700})])
+
+    send("r1", input=words(600))
+    send("r2", input="more", previous_response_id="resp_1")
+    session = Loop(ask)
+    diff = ask("diff", session)
+    assert (diff["removed"], labels(diff["added"])) == ([], ["user message"])
+    assert {item["id"]: item["change"] for item in diff["categories"]}["conversation"] is None
+    assert ask("find", session, text="word")["dropped"] == []
+    send("r3", input="and more", previous_response_id="resp_2")
+    assert ask("diff", session)["removed"] == []
+
+
+def test_requests_older_than_the_recent_ones_can_be_compared(ask, pi, monkeypatch):
+    monkeypatch.setattr(exploration, "QUICK", Effort(requests=2, tokens=10**6))
+    turns(pi, 1)
+    compact(pi)
+    second = pi.reply(100)
+    turns(pi, 1)
+    assert ask("diff", pi, request={"id": second})["compaction"]
+    turns(pi, 2)
+    assert ask("diff", pi, baseRequest="first")["compaction"]
+    assert ask("diff", pi)["compaction"] is None
 
 
 def test_the_first_request_has_none_before_it(ask, pi):

@@ -35,6 +35,20 @@ def test_a_budget_is_held_against_the_providers_total_or_else_the_estimate(ask):
     assert (pending["budget"]["basis"], pending["budget"]["used"]) == ("estimate", pending["estimatedTotal"])
 
 
+def test_a_window_is_assumed_only_where_none_is_recorded_or_contradicted(ask):
+    def windows(**params):
+        report = ask("breakdown", loop, **params)
+        return report["size"], report["assumedSize"]
+
+    loop = Loop(ask)
+    loop.send("one", 1_000)
+    assert windows() == (None, 128_000)
+    loop.send("two", 130_000)
+    assert windows() == windows(request="first") == (None, None)
+    loop.send("three", 140_000, size=200_000)
+    assert windows() == (200_000, None)
+
+
 def test_the_gate_holds_the_total_and_categories_to_their_budgets(ask, pi):
     pi.turn(1_000, words(600))
     assert ask("check", pi, budgets={"total": 1_000, "conversation": 600, "connectors": 0})["passed"]

@@ -3,8 +3,8 @@ import random
 import pytest
 
 from ctx_sidecar.analysis import history
-from ctx_sidecar.analysis.arrivals import traffic
 from ctx_sidecar.analysis.cost import cost_of, cost_sentence, total_cost
+from ctx_sidecar.analysis.traffic import traffic
 from ctx_sidecar.core.answers import SessionRef
 from ctx_sidecar.core.entries import TokenUsage
 from ctx_sidecar.core.exchanges import Exchange
@@ -101,6 +101,7 @@ def test_one_early_read_outweighs_a_larger_late_one(ask, pi):
     turns(pi, 7)
     call(pi, "read", words(3_000, "late"), path="late.py")
     pi.reply(1_000)
+    turns(pi, 1)
     line = ask("timeline", pi, top=2)
     carried = [
         (item["part"]["label"], item["requests"], item["tokens"], item["exact"]) for item in line["carried"]
@@ -120,12 +121,14 @@ def test_carrying_ends_at_the_compaction_that_drops_a_part_and_goes_on_for_the_p
         for item in ask("timeline", pi, top=99)["carried"]
         if item["tokens"] > 20
     }
-    assert (carried["read a.py"], carried["base prompt"]) == (3, 9)
+    assert (carried["read a.py"], carried["base prompt"]) == (2, 8)
 
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("has_transcript", [True, False])
-def test_carried_cost_equals_the_sum_over_every_rebuilt_request(ask, pi, seed, has_transcript):
+def test_carried_cost_equals_the_sum_over_every_rebuilt_request_less_each_first_sending(
+    ask, pi, seed, has_transcript
+):
     chance, loop = random.Random(seed), Loop(ask)
     for number in range(12):
         text = f"{number} {words(chance.randint(1, 50))}"
@@ -140,8 +143,12 @@ def test_carried_cost_equals_the_sum_over_every_rebuilt_request(ask, pi, seed, h
         pi.reply(1_000, text)
     session = pi if has_transcript else loop
     line = ask("timeline", session, top=999)
-    counted = sum(ask("breakdown", session, request={"id": name})["counted"] for name in column(line, "id"))
-    assert sum(item["tokens"] for item in line["carried"]) == counted
+    requests = [ask("breakdown", session, request={"id": name}) for name in column(line, "id")]
+    sent_once = sum(
+        {part["id"]: part["tokens"] for request in requests for part in request["parts"]}.values()
+    )
+    counted = sum(request["counted"] for request in requests)
+    assert sum(item["tokens"] for item in line["carried"]) == counted - sent_once
     assert all(item["exact"] for item in line["carried"])
 
 
@@ -155,16 +162,52 @@ def test_a_long_session_is_rebuilt_twice_a_stretch_and_not_once_a_request(ask, p
     assert len(rebuilt) <= 2 * 3 + 1
 
 
+def test_far_back_in_a_claude_session_parts_are_estimated_and_marked(ask, pi):
+    pi.set_model("claude-sonnet-4-5")
+    for word in ("old", "new"):
+        compact(pi)
+        pi.turn(1_000, words(500, word))
+        turns(pi, 1)
+    with Sidecar().inspect(SessionRef(**pi.ref)) as inspection:
+        effort = history.Effort(None, 10**6, rough_after=5_000)
+        branch = history.History(inspection.steps(), inspection.count, effort)
+        new, old = (branch.look(index).parts[0] for index in (3, 1))
+        assert new == inspection.counted("latest").parts[0]
+    assert (old.precision, old.tokenizer) == ("estimate", "estimate for Claude v3 from o200k_base")
+
+
 def test_without_a_transcript_a_small_allowance_goes_to_the_largest_part(ask):
     loop = Loop(ask)
     for number in range(32):
         loop.send(words(900) if number == 5 else f"question {number}", 1_000 + number)
     with Sidecar().inspect(SessionRef(**loop.ref)) as inspection:
-        flow = traffic(history.History(inspection.steps(), inspection.count, history.Effort(None, 45_000)))
-    assert (flow.carried[0].tokens, flow.carried[0].requests, flow.carried[0].exact) == (24_300, 27, True)
+        rationed = history.History(inspection.steps(), inspection.count, history.Effort(None, 45_000))
+        flow = traffic(rationed, lambda *_: None, top=99)
+    assert (flow.carried[0].tokens, flow.carried[0].requests, flow.carried[0].exact) == (23_400, 26, True)
     assert not all(item.exact for item in flow.carried)
     assert flow.grew[5][0].tokens == 900
     assert 20 not in flow.grew
+
+
+def test_resending_is_priced_by_what_each_request_had_in_the_cache(ask):
+    loop = Loop(ask)
+    loop.send(words(1_000), 1_000)
+    assert ask("timeline", loop)["carried"] == []
+    for used, cached in ((2_000, 1_000), (3_000, 0), (4_000, 1_500)):
+        loop.send(f"question {used}", used, cached=cached)
+    first = ask("timeline", loop)["carried"][0]
+    # gpt-4o lists at $2.50 a million, and $1.25 from the cache: one hit, one miss, and half a hit.
+    assert (first["requests"], first["tokens"]) == (3, 3_000)
+    assert first["cost"] == {"dollars": pytest.approx((1.25 + 2.5 + 1.875) / 1_000), "source": "catalog"}
+
+
+def test_resending_to_a_model_of_unknown_price_has_no_cost(ask, pi):
+    pi.turn(1_000, words(500))
+    turns(pi, 1)
+    pi.set_model("home-made")
+    turns(pi, 1)
+    first = ask("timeline", pi)["carried"][0]
+    assert (first["tokens"], first["cost"]) == (1_000, None)
 
 
 def priced(usage, price):

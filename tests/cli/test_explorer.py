@@ -73,7 +73,12 @@ def test_a_request_is_picked_by_name_id_or_number(run, pi):
 def test_a_count_far_above_the_providers_total_shows_both_and_the_gap(run, home, workspace):
     PiSession(home, workspace).turn(7_640, words(14_000))
     text = " ".join(run("report")[1].split())
-    for phrase in ("Total 7,640 tokens", "Conversation 14,000", "Unattributed -6,360", "nothing is scaled"):
+    for phrase in (
+        "Total 7,640 of an assumed 128,000 tokens",
+        "Conversation 14,000",
+        "Unattributed -6,360",
+        "nothing is scaled",
+    ):
         assert phrase in text
 
 
@@ -84,6 +89,34 @@ def test_output_fits_80_columns_and_transcript_text_stays_text(run, pi, view):
     assert "[red]:smile:" in "".join(text.split())
     assert not {"\x1b", "\x07"} & set(text)
     assert all(cell_len(line) <= 80 and line == line.rstrip() for line in text.splitlines())
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_a_narrow_terminal_cuts_no_figure(run, pi, view, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "40")
+    text = run(*view)[1]
+    assert all(cell_len(line) <= 40 for line in text.splitlines())
+    assert {"timeline": "+2,518"}.get(view[0], "3,000") in text.split()
+
+
+def test_an_assumed_window_is_marked_and_an_earlier_request_is_not_called_current(run, pi):
+    last, first = (run("report", "--request", which)[1] for which in ("last", "first"))
+    assert "6,018 of an assumed 128,000 tokens (4.7%)" in last
+    assert ("current" in last, "current" in first) == (True, False)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_body_and_a_baseline_as_windows_saves_them(run, workspace, encoding):
+    body = {"model": "gpt-4o", "messages": [{"role": "user", "content": "涨潮"}]}
+    (workspace / "plain.json").write_text(json.dumps(body))
+    baseline = run("report", "plain.json", "--json")[1]
+    for name, text in (
+        ("body.json", json.dumps(body, indent=2, ensure_ascii=False)),
+        ("base.json", baseline),
+    ):
+        (workspace / name).write_text(text, encoding=encoding, newline="\r\n")
+    assert run("report", "body.json", "--json")[1] == baseline
+    assert run("check", "body.json", "--baseline", "base.json", "--max-growth", "0")[0] == 0
 
 
 def test_a_console_that_knows_only_ascii(home, pi):

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from ctx_sidecar.analysis.arrivals import Traffic, resendings
+from ctx_sidecar.analysis.arrivals import resendings
 from ctx_sidecar.analysis.cost import Prices
 from ctx_sidecar.analysis.diff import changes_phrase, compare
 from ctx_sidecar.analysis.findings import Finding, findings
@@ -18,6 +18,7 @@ from ctx_sidecar.analysis.phrases import status_phrase
 from ctx_sidecar.analysis.report import Grouping
 from ctx_sidecar.analysis.search import Needle, search_sentences
 from ctx_sidecar.analysis.timeline import timeline
+from ctx_sidecar.analysis.traffic import Traffic
 from ctx_sidecar.core.answers import RequestChoice, Usage
 from ctx_sidecar.core.exchanges import CountedRequest
 from ctx_sidecar.core.panel import Advice, Fact, Notice, Panel, PartRef
@@ -52,7 +53,7 @@ def panel(header: dict[str, Any], scene: Scene, view: View) -> Panel:
     matches = list(search_sentences(needle, history, newest)) if needle and newest else []
     facts = [*_facts(scene), *(_change(history, newest) if newest else ())]
     advice = [_advice(found, newest.id) for found in findings(newest, history)] if newest else []
-    line = timeline(header, history, scene.limits, scene.prices, Traffic({}, [], 0))
+    line = timeline(header, history, scene.limits, scene.prices, Traffic())
     tree = Tree(requests, needle, resendings(history, requests[0]) if requests else {})
     return Panel(
         **header,

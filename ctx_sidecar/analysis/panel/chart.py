@@ -1,6 +1,6 @@
 """The timeline, as the panel draws it."""
 
-from ctx_sidecar.analysis.cost import cost_figure
+from ctx_sidecar.analysis.cost import cost_phrase
 from ctx_sidecar.analysis.phrases import signed
 from ctx_sidecar.analysis.plot import main_mark, plot
 from ctx_sidecar.analysis.timeline import MARK_LABELS, Timeline, TimelineRequest, summary
@@ -27,6 +27,6 @@ def _text(request: TimelineRequest, is_whole: bool) -> str:
     name = f"Request {request.number}" if is_whole else f"Request {one_line(request.id, 40)}"
     facts = [f"{request.input:,} tokens" + ("" if request.change is None else f" ({signed(request.change)})")]
     facts += [f"{request.cached:,} cached"] if request.cached else []
-    facts += [cost_figure(request.cost, " at list price")] if request.cost else []
+    facts += [cost_phrase(request.cost)] if request.cost else []
     facts += [MARK_LABELS[mark] for mark in request.marks if mark != "cacheBreak"]
     return f"{name}: {', '.join(facts)}" + (f". {request.cache_break.text}" if request.cache_break else "")

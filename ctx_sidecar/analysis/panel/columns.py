@@ -2,7 +2,7 @@
 
 from ctx_sidecar.analysis.parts import whole_size
 from ctx_sidecar.analysis.phrases import figure, percent
-from ctx_sidecar.analysis.report import best_total, sums, total_phrase
+from ctx_sidecar.analysis.report import assumed_size, best_total, sums, total_phrase
 from ctx_sidecar.core.answers import RequestChoice, Usage
 from ctx_sidecar.core.exchanges import CountedRequest
 from ctx_sidecar.core.models import same_model
@@ -11,8 +11,7 @@ from ctx_sidecar.core.wording import one_line
 
 
 def column(request: CountedRequest, choice: RequestChoice, usage: Usage) -> Column:
-    assumed = usage.assumed if usage.sample and same_model(usage.sample.model, request.model) else None
-    window = request.size or (assumed.size if assumed else None)
+    window = request.size or assumed_size(request, usage)
     summary = total_phrase(*best_total(request), window, window_is_assumed=request.size is None)
     if usage.identity and not same_model(usage.identity.model, request.model):
         summary += f", on {one_line(request.model, 80)}"
@@ -33,14 +32,8 @@ def _bar(request: CountedRequest, window: int | None) -> list[Segment]:
     slices = [(item.id, item.label, item.tokens, item.precision) for item in sums(request, "category")]
     slices.append(("unattributed", "Unattributed", used - request.counted, "tokenizer"))
     # What is left cannot be told from parts that are only some of the request.
-    slices.append(
-        (
-            "free",
-            "Free or unknown" if best_total(request)[1] == "counted" else "Free",
-            span - used,
-            "tokenizer",
-        )
-    )
+    rest = "Free or unknown" if best_total(request)[1] == "counted" else "Free"
+    slices.append(("free", rest, span - used, "tokenizer"))
     return [
         Segment(name, label, f"{figure(tokens, precision)} ({percent(tokens / span)})", tokens / span)
         for name, label, tokens, precision in slices

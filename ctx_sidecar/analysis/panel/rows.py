@@ -22,7 +22,7 @@ Columns = list[list[Part]]  # the parts of one row, in each request
 
 
 class Tree:
-    """`resendings` says how many requests have sent a part of the first column, where that is known."""
+    """`resendings` says how many requests have resent a part of the first column, where that is known."""
 
     def __init__(
         self, requests: list[CountedRequest], needle: Needle | None, resendings: dict[str, int]
@@ -82,9 +82,9 @@ class Tree:
     def _part(self, parent: str, member: Columns) -> Row:
         request, part = next((r, some[0]) for r, some in zip(self._requests, member, strict=True) if some)
         notes = [KIND_LABELS[part.kind], part.source]
-        sent = self._resendings.get(part.id, 0)
-        if part.tokens and sent > 1 and sent * part.tokens >= _LEAST_CARRIED:
-            notes.append(f"{short_count(sent * part.tokens)} carried over {sent:,} requests")
+        resent = self._resendings.get(part.id, 0)
+        if (carried := resent * (part.tokens or 0)) >= _LEAST_CARRIED:
+            notes.append(f"{short_count(carried)} resent in {plural(resent, 'request')}")
         note = one_line(", ".join(filter(None, notes)))
         text = None if part.kind == "image" else PartRef(request.id, part.id)
         return Row(f"{parent}/{part.id}", one_line(part.label), note, self._cells(member), text, [])
@@ -100,7 +100,8 @@ class Tree:
                 continue
             gap = request.total - request.counted
             share = share_of(gap, whole) if gap >= 0 else None
-            cells.append(Cell(gap, figure(gap), share, weakest_precision(request.parts), "total minus parts"))
+            parts = _cell(request.parts, whole)  # the gap is as exact as their count
+            cells.append(Cell(gap, figure(gap), share, parts.precision, parts.method))
         return Row("unattributed", "Unattributed", "the provider's total minus the parts", cells, None, [])
 
 

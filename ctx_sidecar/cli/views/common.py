@@ -18,9 +18,11 @@ _ORIGINS = {
 }
 
 
-def session_facts(answer: Answer) -> Iterator[tuple[str, Cell]]:
+def session_facts(answer: Answer, with_status: bool = True) -> Iterator[tuple[str, Cell]]:
+    """The status is the latest sample's: beside an earlier request, "current" would mislead."""
     if identity := answer.identity:
         yield "Session", f"{title_of(identity.kernel)} {identity.session_id}"
+    if identity and with_status:
         yield "Status", styled(status_phrase(answer), "yellow" if answer.status == "stale" else "")
 
 

@@ -14,14 +14,18 @@ from ctx_sidecar.kernels import title_of
 def show_overview(screen: Screen, diff: Diff) -> None:
     screen.heading("Summary")
     screen.facts(_facts(diff))
-    before, after = diff.before.total, diff.after.total
-    sizes = [(CATEGORY_LABELS[item.id], item.before, item.after, item.change) for item in diff.categories]
-    sizes.append(
-        ("Provider's total", before, after, None if before is None or after is None else after - before)
-    )
     rows = [
-        (label, figure(was), figure(now), "" if by is None else signed(by)) for label, was, now, by in sizes
+        (
+            CATEGORY_LABELS[item.id],
+            figure(item.before, item.precision),
+            figure(item.after, item.precision),
+            "" if item.change is None else signed(item.change),
+        )
+        for item in diff.categories
     ]
+    before, after = diff.before.total, diff.after.total
+    change = "" if before is None or after is None else signed(after - before)
+    rows.append(("Provider's total", figure(before), figure(after), change))
     screen.heading("By category")
     screen.table("<>>>", ("", "From", "To", "Change"), rows)
 

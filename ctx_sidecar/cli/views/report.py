@@ -17,36 +17,29 @@ _SUMS_WIDTH = 50
 _WIDEST_BAR = 40
 
 
-def show_summary(screen: Screen, report: Report, file: str | None) -> None:
+def show_summary(screen: Screen, report: Report, file: str | None, is_recent: bool) -> None:
     screen.heading("Summary")
-    screen.facts(_facts(report, file))
+    screen.facts(_facts(report, file, is_recent))
 
 
-def _facts(report: Report, file: str | None) -> Iterator[tuple[str, Cell]]:
+def _facts(report: Report, file: str | None, is_recent: bool) -> Iterator[tuple[str, Cell]]:
     assert report.request
-    yield from session_facts(report)
+    yield from session_facts(report, is_recent)
     yield "Request", f"{file}, for {report.request.model}" if file else request_phrase(report.request)
-    yield "Total", total_phrase(*best_total(report), report.size)
+    yield "Total", total_phrase(*best_total(report), report.size or report.assumed_size, not report.size)
     methods = dict.fromkeys(part.tokenizer for part in report.parts if part.tokenizer)
     if methods:
-        estimated = (
-            "; ~ marks an estimate" if any(part.precision == "estimate" for part in report.parts) else ""
-        )
-        yield (
-            "Counted",
-            f"{report.counted:,} in {plural(len(report.parts), 'part')}, by {', '.join(methods)}{estimated}",
-        )
-    if report.unattributed is not None and report.unattributed < 0:
-        yield (
-            "Gap",
-            f"the parts come to {-report.unattributed:,} more than the total; nothing is scaled to fit",
-        )
+        counted = f"{report.counted:,} in {plural(len(report.parts), 'part')}, by {', '.join(methods)}"
+        has_estimates = any(part.precision == "estimate" for part in report.parts)
+        yield "Counted", counted + ("; ~ marks an estimate" if has_estimates else "")
+    if (excess := -(report.unattributed or 0)) > 0:
+        yield "Gap", f"the parts come to {excess:,} more than the total; nothing is scaled to fit"
     if report.budget:
         yield "Budget", styled(budget_phrase(report.budget), "red" if report.budget.remaining < 0 else "")
 
 
 def show_sums(screen: Screen, report: Report, title: str) -> None:
-    room = max(min(screen.width - _SUMS_WIDTH, _WIDEST_BAR), 4)
+    room = max(min(screen.width - _SUMS_WIDTH, _WIDEST_BAR), 0)
     partial: set[str] = {gap.category for gap in report.missing}
     rows: list[list[Cell]] = []
     for place, item in enumerate(report.sums or ()):

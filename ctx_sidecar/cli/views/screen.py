@@ -5,15 +5,17 @@ Everything reaches rich as `Text`, never as a string that it could read markup i
 
 from collections.abc import Iterable, Sequence
 
-from rich.console import Console, RenderableType
-from rich.padding import Padding
-from rich.table import Table
+from rich.console import Console
 from rich.text import Text
 
 from ctx_sidecar.core.wording import one_line
 
 _WIDEST = 120
+_NARROW_BELOW = 60
 _INDENT = 2
+_GUTTER = Text("  ")
+# A last column with less room than this is not folded, but moved to a line of its own.
+_NARROWEST_FOLD = 20
 _LONGEST_TEXT = 2_000
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 _DRAWN = "█▉▊▋▌▍▎▏▇▆▅▄▃▂▁│…"
@@ -32,7 +34,7 @@ def styled(text: str, style: str = "") -> Text:
 
 
 def bar(share: float | None, width: int, style: str) -> Text:
-    if not share or share < 0:
+    if not share or share < 0 or not width:
         return Text()
     whole, eighths = divmod(max(round(8 * width * min(share, 1)), 1), 8)
     return Text(("█" * whole + _EIGHTHS[eighths]).rstrip(), style)
@@ -42,6 +44,7 @@ class Screen:
     def __init__(self) -> None:
         self._console = _Console(markup=False, emoji=False, highlight=False)
         self._console.width = self.width = min(self._console.width, _WIDEST)
+        self.is_narrow = self.width < _NARROW_BELOW
         self._can_draw = (
             _DRAWN.encode(self._console.encoding, "ignore").decode(self._console.encoding) == _DRAWN
         )
@@ -49,40 +52,60 @@ class Screen:
 
     def heading(self, title: str) -> None:
         self.gap()
-        self._show(styled(title, "bold"), 0)
+        self.say(styled(title, "bold"), depth=0)
 
     def gap(self) -> None:
         if not self._is_blank:
             self._console.line()
 
     def say(self, text: Cell, depth: int = 1) -> None:
-        self._show(_as_text(text), depth)
+        margin = _INDENT * depth
+        for line in self._folded(_as_text(text), self.width - margin):
+            self._print(Text(" " * margin) + line)
 
     def facts(self, facts: Iterable[tuple[str, Cell]]) -> None:
         self.table("<<", None, [(styled(label, "dim"), value) for label, value in facts])
 
     def table(self, layout: str, titles: Sequence[str] | None, rows: Iterable[Sequence[Cell]]) -> None:
-        """`layout` has a sign for each column: `>` for figures, `<` for text. Text folds; nothing is cut."""
-        table = Table(box=None, pad_edge=False, show_header=titles is not None, header_style="dim")
-        for place, sign in enumerate(layout):
-            title = Text(titles[place] if titles else "")
-            table.add_column(
-                title, justify="right" if sign == ">" else "left", no_wrap=sign == ">", overflow="fold"
-            )
-        for row in rows:
-            table.add_row(*map(_as_text, row))
-        self._show(table, 1)
+        """`layout` has a sign for each column: `>` for figures, `<` for text. Only last-column text folds.
 
-    def _show(self, content: RenderableType, depth: int) -> None:
-        indented = Padding(content, (0, 0, 0, _INDENT * depth))
-        for segments in self._console.render_lines(indented, pad=False):
-            line = Text.assemble(*((self._drawable(piece.text), piece.style or "") for piece in segments))
-            line.rstrip()
-            self._console.print(line, soft_wrap=True)
+        rich's own table cuts digits off a figure when the terminal is narrow.
+        """
+        grid = [[styled(title, "dim") for title in titles]] if titles else []
+        grid += [list(map(_as_text, row)) for row in rows]
+        fixed = layout.removesuffix("<")
+        widths = [max((row[place].cell_len for row in grid), default=0) for place in range(len(fixed))]
+        for row in grid:
+            cells = _GUTTER.join(map(_padded, row, fixed, widths))
+            self._show_row(cells, row[-1] if fixed != layout else Text())
+
+    def _show_row(self, cells: Text, last: Text) -> None:
+        lead = Text(" " * _INDENT) + cells + _GUTTER
+        room = self.width - lead.cell_len
+        if room >= min(last.cell_len, _NARROWEST_FOLD):
+            for line in self._folded(last, room):
+                self._print(lead + line)
+                lead = Text(" " * lead.cell_len)
+            return
+        if cells.plain.strip():
+            self.say(cells)
+        if last:
+            self.say(last, depth=2)
+
+    def _folded(self, text: Text, room: int) -> Iterable[Text]:
+        return text.wrap(self._console, max(room, 2), overflow="fold")
+
+    def _print(self, line: Text) -> None:
+        line.rstrip()
+        if not self._can_draw:
+            line.plain = line.plain.translate(_IN_ASCII)
+        self._console.print(line, soft_wrap=True)
         self._is_blank = False
 
-    def _drawable(self, text: str) -> str:
-        return text if self._can_draw else text.translate(_IN_ASCII)
+
+def _padded(cell: Text, sign: str, width: int) -> Text:
+    padding = " " * (width - cell.cell_len)
+    return Text.assemble(padding, cell) if sign == ">" else Text.assemble(cell, padding)
 
 
 def _as_text(cell: Cell) -> Text:

@@ -2,11 +2,12 @@
 
 from rich.text import Text
 
-from ctx_sidecar.analysis.cost import cost_figure
+from ctx_sidecar.analysis.cost import Cost
 from ctx_sidecar.analysis.parts import KIND_LABELS
-from ctx_sidecar.analysis.phrases import percent, plural, signed
+from ctx_sidecar.analysis.phrases import dollars, figure, percent, plural, signed
 from ctx_sidecar.analysis.plot import plot
 from ctx_sidecar.analysis.timeline import MARK_LABELS, Timeline, TimelineRequest, summary
+from ctx_sidecar.analysis.traffic import Carried
 from ctx_sidecar.cli.views.common import named
 from ctx_sidecar.cli.views.screen import Cell, Screen, styled
 from ctx_sidecar.core.wording import one_line, short_count
@@ -15,11 +16,14 @@ _SOURCES_SHOWN = 2
 # A source is worth naming when it brought this much of what a request gained.
 _NOTABLE_SHARE = 0.2
 _LEAST_NOTABLE = 100
+# The columns that a narrow terminal does without.
+_DETAILS = ("Cached", "Output", "Sum", "Of sum", "Kind")
+_TEXT_COLUMNS = ("What grew", "Kind", "Part")
 
 
 def show_overview(screen: Screen, line: Timeline) -> None:
-    screen.heading("Input per request")
     drawn = plot(line.requests, screen.width - 4)
+    screen.heading("Input per request" if drawn else "Input")
     for row in drawn:
         screen.say(styled(row, "cyan"))
     if drawn:
@@ -32,20 +36,9 @@ def show_requests(screen: Screen, line: Timeline, limit: int | None) -> None:
     shown = line.requests[-limit:] if limit else line.requests
     is_cut = len(shown) < len(line.requests)
     screen.heading(f"The last {len(shown)} requests (--all lists every one)" if is_cut else "Requests")
-    titles = [
-        "#",
-        "Input",
-        "Cached",
-        "Output",
-        "Change",
-        "Sum",
-        *(["Cost"] if line.cost else []),
-        "What grew",
-    ]
-    rows = [[*_figures(request, with_cost=line.cost is not None), _remarks(request)] for request in shown]
-    screen.table(">" * (len(titles) - 1) + "<", titles, rows)
+    _show_table(screen, list(map(_request_row, shown)))
     if any(request.cost and request.cost.source != "kernel" for request in shown):
-        screen.say("* is worked out from a price list: the kernel recorded no cost.")
+        screen.say("* is at list price: the kernel recorded no cost.")
 
 
 def show_cache_breaks(screen: Screen, line: Timeline, limit: int | None) -> None:
@@ -63,31 +56,49 @@ def show_cache_breaks(screen: Screen, line: Timeline, limit: int | None) -> None
 def show_carried(screen: Screen, line: Timeline) -> None:
     if not line.carried:
         return
-    screen.heading("Carried cost: a part's tokens times the requests that sent it")
-    rows = [
-        (
-            f"{'~' if item.part.precision == 'estimate' else ''}{item.tokens:,}{'' if item.exact else '+'}",
-            percent(item.tokens / line.sent),
-            f"{item.requests:,}",
-            KIND_LABELS[item.part.kind],
-            named(item.part),
-        )
-        for item in line.carried
-    ]
-    screen.table(">>><<", ("Tokens", "Of sum", "Requests", "Kind", "Part"), rows)
+    screen.heading("Carried cost: a part's tokens times the requests that resent it")
+    _show_table(screen, [_carried_row(item, line.sent) for item in line.carried])
+    if any(item.cost for item in line.carried):
+        screen.say("* is at list price, with cached input at its own price.")
     if not all(item.exact for item in line.carried):
         screen.say("+ marks a lower bound: it is not known when the part came in.")
     if line.unexamined:
         screen.say(f"The parts of {plural(line.unexamined, 'earlier request')} were not examined.")
 
 
-def _figures(request: TimelineRequest, with_cost: bool) -> list[Cell]:
-    counts = [
-        "" if count is None else f"{count:,}" for count in (request.input, request.cached, request.output)
-    ]
-    change = "" if request.change is None else signed(request.change)
-    cost = [cost_figure(request.cost, "*") if request.cost else ""] if with_cost else []
-    return [styled(str(request.number), "dim"), *counts, change, short_count(request.sent_so_far), *cost]
+def _show_table(screen: Screen, rows: list[dict[str, Cell]]) -> None:
+    """A column that is empty throughout is left out."""
+    titles = [title for title in rows[0] if any(row[title] for row in rows)]
+    titles = [title for title in titles if not (screen.is_narrow and title in _DETAILS)]
+    layout = "".join("<" if title in _TEXT_COLUMNS else ">" for title in titles)
+    screen.table(layout, titles, ([row[title] for title in titles] for row in rows))
+
+
+def _carried_row(item: Carried, sent: int) -> dict[str, Cell]:
+    return {
+        "Tokens": figure(item.tokens, item.precision) + ("" if item.exact else "+"),
+        "Of sum": percent(item.tokens / sent),
+        "Resent": f"{item.requests:,}",
+        "Cost": _cost_figure(item.cost),
+        "Kind": KIND_LABELS[item.part.kind],
+        "Part": named(item.part),
+    }
+
+
+def _request_row(request: TimelineRequest) -> dict[str, Cell]:
+    counts = {"Input": request.input, "Cached": request.cached, "Output": request.output}
+    return {
+        "#": styled(str(request.number), "dim"),
+        **{title: "" if count is None else f"{count:,}" for title, count in counts.items()},
+        "Change": "" if request.change is None else signed(request.change),
+        "Sum": short_count(request.sent_so_far),
+        "Cost": _cost_figure(request.cost),
+        "What grew": _remarks(request),
+    }
+
+
+def _cost_figure(cost: Cost | None) -> str:
+    return dollars(cost.dollars) + ("" if cost.source == "kernel" else "*") if cost else ""
 
 
 def _remarks(request: TimelineRequest) -> Text:
