@@ -1,6 +1,7 @@
 """The text that an attachment row stands for."""
 
 from ctx_sidecar.core.loose import Json, as_dict, as_dicts, as_list, as_text
+from ctx_sidecar.kernels.claude_code.rows import parts_of
 
 REMINDER_OPEN, REMINDER_CLOSE = "<system-reminder>\n", "\n</system-reminder>"
 
@@ -10,12 +11,7 @@ def sent_parts(row: Json) -> list[Json]:
     if "rendered" not in row:
         text = _facts(as_dict(row.get("attachment")))
         return [{"type": "text", "text": REMINDER_OPEN + text + REMINDER_CLOSE}] if text.strip() else []
-    contents = [rendered.get("content") for rendered in as_dicts(row["rendered"])]
-    return [
-        part
-        for content in contents
-        for part in ([{"type": "text", "text": content}] if isinstance(content, str) else as_dicts(content))
-    ]
+    return [part for rendered in as_dicts(row["rendered"]) for part in parts_of(rendered)]
 
 
 def unwrapped(text: str) -> str:

@@ -8,22 +8,22 @@ from msgspec.structs import replace
 
 from ctx_sidecar.core.loose import as_dict, as_name, as_text
 from ctx_sidecar.core.prompt import Block, Prompt, Source, Span, assign, split
+from ctx_sidecar.kernels import markers
 from ctx_sidecar.kernels.claude_code import sections
 from ctx_sidecar.kernels.claude_code.attachments import REMINDER_CLOSE, REMINDER_OPEN
 from ctx_sidecar.kernels.claude_code.origins import Origins
 from ctx_sidecar.kernels.claude_code.rows import Node
 
-_SUMMARY = Source("conversation", "summaries", "summary", "summary")
 _COMMAND = Source("conversation", "local commands", "local command")
 _BY_OPENING = {
-    "This session is being continued from a previous conversation": _SUMMARY,
+    "This session is being continued from": markers.SUMMARY,
     "<local-command-caveat>": sections.REMINDERS,
     "Tool loaded.": sections.REMINDERS,
     "<local-command-std": _COMMAND,
     "<command-name>": _COMMAND,
     "<bash-input>": _COMMAND,
     "<bash-stdout>": _COMMAND,
-    "<task-notification>": Source("conversation", "subagent reports", "subagent report"),
+    "<task-notification>": markers.SUBAGENT_REPORT,
 }
 _SKILL_FOLDER = re.compile(r"Base directory for this skill: (?:.*[/\\])?(.{1,200})")
 _SKILL_COMMAND = re.compile(
@@ -80,14 +80,14 @@ class _Reader:
         if text.startswith(REMINDER_OPEN):
             return list(self._reminder_spans(text))
         if node and node.data.get("isCompactSummary") is True:
-            return [Span(0, len(text), _SUMMARY)]
+            return [Span(0, len(text), markers.SUMMARY)]
         if opening := next(filter(text.startswith, _BY_OPENING), None):
             return [Span(0, len(text), _BY_OPENING[opening])]
         # A skill that comes with the kernel has no folder, and so no marker.
-        folder, may_be_body = _SKILL_FOLDER.match(text), node is None or node.data.get("isMeta") is True
-        name = (
-            self._launched.popleft() if self._launched and (folder or may_be_body) else folder and folder[1]
-        )
+        folder = _SKILL_FOLDER.match(text)
+        name = folder[1] if folder else None
+        if self._launched and (folder or node is None or node.data.get("isMeta") is True):
+            name = self._launched.popleft()
         return sections.skill_body_spans(name, text, 0, len(text)) if name else []
 
     def _reminder_spans(self, text: str) -> Iterator[Span]:
@@ -98,10 +98,7 @@ class _Reader:
             marked = list(sections.marked_spans(text, start, end, self._servers))
             if marked and marked[0].start == start + len(REMINDER_OPEN):
                 marked[0] = replace(marked[0], start=start)
-            for span in marked:
-                yield from [Span(start, span.start, sections.REMINDERS), span]
-                start = span.end
-            yield Span(start, end, sections.REMINDERS)
+            yield from markers.filled(start, end, sections.REMINDERS, marked)
             start = len(text) - len(text[end:].lstrip())
 
 
@@ -117,7 +114,7 @@ def _owner_of(call: Block) -> Source | None:
         return Source("connectors", sections.server_name(server[:200]), call.tool)
     query = as_text(arguments.get("query"))
     if call.tool == "ToolSearch" and query.startswith("select:"):
-        servers = {sections.server_of(name.strip()) for name in query.removeprefix("select:").split(",")}
+        servers = {markers.server_of(name.strip()) for name in query.removeprefix("select:").split(",")}
         if len(servers) == 1 and (server := servers.pop()):
             return Source("connectors", server[:200], call.tool)
     return None
@@ -126,5 +123,5 @@ def _owner_of(call: Block) -> Source | None:
 def _servers(blocks: list[Block]) -> set[str]:
     """The servers that the request shows to exist, by a definition or by a deferred tool's name."""
     texts = (block.text for block in blocks if block.role in ("system", "user") and "\nmcp__" in block.text)
-    listed = {sections.server_of(name) or "" for text in texts for name in _MCP_TOOL_NAME.findall(text)}
+    listed = {markers.server_of(name) or "" for text in texts for name in _MCP_TOOL_NAME.findall(text)}
     return listed | {block.group for block in blocks if block.category == "connectors"}

@@ -6,8 +6,11 @@ A section is named as its attachment row names it. Where there is no row, a mark
 import re
 from collections.abc import Callable, Collection, Iterator
 
+from msgspec.structs import replace
+
 from ctx_sidecar.core.loose import Json, as_dict, as_dicts, as_list, as_name, as_text
 from ctx_sidecar.core.prompt import Source, Span
+from ctx_sidecar.kernels import markers
 
 USER_WORDS = Source("conversation", "user messages", "user message", "message")
 REMINDERS = Source("systemPrompt", "reminders", kind="instructions")
@@ -29,18 +32,17 @@ _MARKERS = {
     "total_tokens_reminder": "<total_tokens>",
 }
 _OPENER = re.compile("^(?:" + "|".join(f"(?P<{k}>{marker})" for k, marker in _MARKERS.items()) + ")", re.M)
-_ENVIRONMENT = Source("systemPrompt", "environment", kind="instructions")
-_SKILL_LISTING = Source("skills", "skill listing", kind="definition")
+_SKILL_LISTING = replace(markers.SKILL_LISTING, kind="definition")
 _HOOKS = Source("systemPrompt", "hooks", "hook output", "instructions")
 _WHOLE = {
     "agent_listing_delta": Source("systemPrompt", "subagents", "list of subagents", "instructions"),
-    "date": _ENVIRONMENT,
-    "environment": _ENVIRONMENT,
+    "date": markers.ENVIRONMENT,
+    "environment": markers.ENVIRONMENT,
     "hook_additional_context": _HOOKS,
     "hook_success": _HOOKS,
-    "model": _ENVIRONMENT,
+    "model": markers.ENVIRONMENT,
     "queued_command": USER_WORDS,
-    "session_context": _ENVIRONMENT,
+    "session_context": markers.ENVIRONMENT,
 }
 _FILE_TYPES = ("file", "directory", "edited_text_file", "selected_lines_in_ide", "plan_file_reference")
 _LISTED_SKILL = re.compile(r"^- (\S[^\n]{0,199}?)(?::\s|:?$)", re.M)
@@ -54,9 +56,8 @@ _ARGUMENTS = "\nARGUMENTS: "
 
 def marked_spans(text: str, start: int, end: int, servers: Collection[str]) -> Iterator[Span]:
     """The sections that markers open. `servers` tells a server's heading from one in its instructions."""
-    openers = list(_OPENER.finditer(text, start, end))
-    for found, following in zip(openers, [*openers[1:], None], strict=False):
-        section, stop = found.lastgroup or "", following.start() if following else end
+    for found, stop in markers.headed(_OPENER.finditer(text, start, end), end):
+        section = found.lastgroup or ""
         if section == "skill_listing" and (first := _LISTED_SKILL.search(text, found.start(), stop)):
             stop = blank.start() if (blank := _END_OF_LIST.search(text, first.start(), stop)) else stop
         names = None
@@ -76,7 +77,7 @@ def attachment_spans(attachment: Json, text: str) -> list[Span]:
 
 def skill_body_spans(name: str, text: str, start: int, end: int) -> list[Span]:
     """The arguments that the kernel appends to a skill are the user's own words."""
-    body = Source("skills", name, kind="instructions")
+    body = markers.skill_body(name)
     arguments = text.rfind(_ARGUMENTS, start, end)
     if arguments < 0:
         return [Span(start, end, body)]
@@ -88,26 +89,21 @@ def server_name(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9_-]", "_", name)
 
 
-def server_of(tool: str) -> str | None:
-    return tool.removeprefix("mcp__").partition("__")[0] if tool.startswith("mcp__") else None
-
-
 def _spans(
     attachment: Json, text: str, start: int, end: int, names: Collection[str] | None
 ) -> Iterator[Span]:
     def items(pattern: re.Pattern[str], source: Callable[[str], Source], heading: Source) -> Iterator[Span]:
         """Each item reaches to the next."""
         found = [each for each in pattern.finditer(text, start, end) if names is None or each[1] in names]
-        starts = [each.start() for each in found] + [end]
-        yield Span(start, starts[0], heading)
-        for each, stop in zip(found, starts[1:], strict=True):
+        yield Span(start, found[0].start() if found else end, heading)
+        for each, stop in markers.headed(found, end):
             yield Span(each.start(), stop, source(each[1]))
 
     match attachment.get("type"):
         case "skill_listing":
-            yield from items(_LISTED_SKILL, _listed_skill, _SKILL_LISTING)
+            yield from items(_LISTED_SKILL, markers.listed_skill, _SKILL_LISTING)
         case "invoked_skills":
-            heading, *bodies = items(_INVOKED_SKILL, lambda name: Source("skills", name), REMINDERS)
+            heading, *bodies = items(_INVOKED_SKILL, markers.skill_body, REMINDERS)
             yield heading
             for body in bodies:
                 yield from skill_body_spans(body.source.group, text, body.start, body.end)
@@ -116,7 +112,7 @@ def _spans(
         case "deferred_tools_delta":
             yield from _deferred_tools(text, start, end)
         case "instructions" | "nested_memory" if "path" not in attachment:
-            yield from items(_MEMORY_FILE, _instruction_file, REMINDERS)
+            yield from items(_MEMORY_FILE, markers.instruction_file, REMINDERS)
         case _:
             yield Span(start, end, _source_of(attachment))
 
@@ -125,13 +121,13 @@ def _source_of(attachment: Json) -> Source:
     section = as_text(attachment.get("type"))
     path = as_name(attachment.get("filename")) or as_name(attachment.get("path"))
     if section in _FILE_TYPES:
-        return Source("conversation", "files", path or "attached file", "file")
+        return markers.attached_file(path or "attached file")
     if section == "nested_memory" and path:
-        return _instruction_file(path)
+        return markers.instruction_file(path)
     if section == "mcp_resource" and (server := as_name(attachment.get("server"))):
         return Source("connectors", server_name(server), f"{server} resource", "file")
     if section == "queued_command" and as_dict(attachment.get("origin")).get("kind") == "task-notification":
-        return Source("conversation", "subagent reports", "subagent report", "message")
+        return markers.SUBAGENT_REPORT
     label = section.replace("_", " ")[:60] or None
     return _WHOLE.get(section) or Source("systemPrompt", "reminders", label, "instructions")
 
@@ -139,7 +135,7 @@ def _source_of(attachment: Json) -> Source:
 def _deferred_tools(text: str, start: int, end: int) -> Iterator[Span]:
     """Only their names are sent. That is no definition, which counts once a search has loaded it."""
     for found in _DEFERRED_TOOL.finditer(text, start, end):
-        server, label = server_of(found[1]), f"{found[1]} (name only)"
+        server, label = markers.server_of(found[1]), f"{found[1]} (name only)"
         source = Source(
             "connectors" if server else "tools", server or "deferred tools", label, "instructions"
         )
@@ -151,13 +147,5 @@ def _deferred_tools(text: str, start: int, end: int) -> Iterator[Span]:
         yield Span(start, end, REMINDERS)
 
 
-def _listed_skill(name: str) -> Source:
-    return Source("skills", name, f"{name} (listing)", "definition")
-
-
 def _server_instructions(name: str) -> Source:
-    return Source("connectors", server_name(name), f"{name} instructions", "instructions")
-
-
-def _instruction_file(path: str) -> Source:
-    return Source("systemPrompt", path, kind="instructions")
+    return replace(markers.server_instructions(name), group=server_name(name))

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from ctx_sidecar.core.loose import Json
 from ctx_sidecar.core.prompt import Block, Prompt, Source, Span, assign, split
+from ctx_sidecar.kernels import markers
 from ctx_sidecar.kernels.codex.lines import INJECTED
 from ctx_sidecar.kernels.codex.tool_sources import attribute_tools
 
@@ -25,31 +26,28 @@ def _section(name: str) -> Source:
 
 _BASE_PROMPT = _section("base prompt")
 _AGENTS_MD = _section("AGENTS.md")
-_SKILL_LISTING = Source("skills", "skill listing", kind="instructions")
-_SKILL = Source("skills", "skill", kind="instructions")
+_SKILL = markers.skill_body("skill")
 _TOOL_LISTING = Source("tools", "tool listing", kind="instructions")
-_SUMMARY = Source("conversation", "summaries", "summary", "summary")
-_REPORT = Source("conversation", "subagent reports", "subagent report")
 
 # By the tag that opens a text. Any other tag of Codex's names its own section.
 _TAGS = {
-    "skills_instructions": _SKILL_LISTING,
+    "skills_instructions": markers.SKILL_LISTING,
     "skill": _SKILL,
-    "personality_spec": Source("skills", "personality", kind="instructions"),
+    "personality_spec": markers.skill_body("personality"),
     "tools": _TOOL_LISTING,
-    "apps_instructions": Source("connectors", "codex_apps", "codex_apps instructions", "instructions"),
+    "apps_instructions": markers.server_instructions("codex_apps"),
     "user_instructions": _AGENTS_MD,
-    "environment_context": _section("environment"),
+    "environment_context": markers.ENVIRONMENT,
     "permissions": _section("permissions"),
     "model_switch": _section("model instructions"),
     "multi_agent_role": _section("subagents"),
     "multi_agent_mode": _section("subagents"),
-    "subagent_notification": _REPORT,
+    "subagent_notification": markers.SUBAGENT_REPORT,
     "user_shell_command": Source("conversation", "shell commands", "shell command"),
 }
 _OPENINGS = {
     "# AGENTS.md instructions": _AGENTS_MD,
-    "Another language model started to solve": _SUMMARY,
+    "Another language model started to solve": markers.SUMMARY,
     "The following tools are no longer": _TOOL_LISTING,
     "This is an incremental tools": _TOOL_LISTING,
 }
@@ -57,14 +55,14 @@ _OPENINGS = {
 _LABELS = {
     "model.base_instructions": _BASE_PROMPT,
     "model": _section("model instructions"),
-    "host_skills": _SKILL_LISTING,
+    "host_skills": markers.SKILL_LISTING,
     "skills.selected_skill_instructions": _SKILL,
-    "skills": _SKILL_LISTING,
+    "skills": markers.SKILL_LISTING,
     "agents_md": _AGENTS_MD,
     "tools": _TOOL_LISTING,
-    "multi_agent.subagent_notification": _REPORT,
+    "multi_agent.subagent_notification": markers.SUBAGENT_REPORT,
     "multi_agent": _section("subagents"),
-    "compaction.summary": _SUMMARY,
+    "compaction.summary": markers.SUMMARY,
 }
 
 _TAG = re.compile(r"\s*<([a-z][a-z_]{1,40})[ >]")
@@ -115,24 +113,23 @@ def _pieces(block: Block, source: Source) -> list[Block]:
     if source is _SKILL and (name := _SKILL_NAME.search(block.text)):
         source = replace(source, group=name[1])
     block = assign(block, source)
-    if source is _SKILL_LISTING:
+    if source is markers.SKILL_LISTING:
         return split(block, _listed_skills(block.text))
     if source is _TOOL_LISTING:
         return split(block, _listed_servers(block.text))
     return _instruction_files(block) if source is _AGENTS_MD else [block]
 
 
-def _listed_skills(text: str) -> Iterator[Span]:
+def _listed_skills(text: str) -> list[Span]:
     start = text.find("### Available skills")
     end = text.find("\n### ", start + 1)
-    for found in _LISTED_SKILL.finditer(text, max(start, 0), end if 0 <= start < end else len(text)):
-        yield Span(*found.span(), Source("skills", found[1], f"{found[1]} listing"))
+    end = end if 0 <= start < end else len(text)
+    return markers.each(_LISTED_SKILL, text, max(start, 0), end, markers.listed_skill)
 
 
 def _listed_servers(text: str) -> Iterator[Span]:
     for found in _LISTED_NAMESPACE.finditer(text):
-        if found[1].startswith("mcp__"):
-            server = found[1].removeprefix("mcp__").partition("__")[0]
+        if server := markers.server_of(found[1]):
             yield Span(*found.span(), Source("connectors", server, f"{server} listing"))
 
 

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from ctx_sidecar.core import blocks
 from ctx_sidecar.core.loose import Json, as_dict, as_dicts, as_name, as_text, compact_json
 from ctx_sidecar.core.prompt import Block, Source, Span, assign, split
+from ctx_sidecar.kernels import markers
 from ctx_sidecar.providers.tools import attributed
 
 _RESOURCE_TOOLS = ("read_mcp_resource", "list_mcp_resources", "list_mcp_resource_templates")
@@ -50,10 +51,12 @@ def _described_tools(definition: Block) -> Iterator[Block]:
     data = as_dict(definition.data)
     description = as_text(data.get("description"))
     headings = list(_DESCRIBED_TOOL.finditer(description))
-    cuts = [heading.start() for heading in headings] + [len(description)]
-    own = blocks.definition("exec", description[: cuts[0]], data.get("parameters"))
-    yield replace(definition, text=own.text, data=own.data) if headings else definition
-    for heading, end in zip(headings, cuts[1:], strict=True):
+    if not headings:
+        yield definition
+        return
+    own = blocks.definition("exec", description[: headings[0].start()], data.get("parameters"))
+    yield replace(definition, text=own.text, data=own.data)
+    for heading, end in markers.headed(headings, len(description)):
         name, text = heading[1], description[heading.start() : end]
         yield attributed(replace(definition, group=name, label=name, text=text, tool=None, data=None), name)
 
@@ -99,7 +102,7 @@ def _mcp_results(output: str, events: list[Json]) -> Iterator[Span]:
 
 
 def _server_of(tool: str) -> str:
-    return tool.removeprefix("mcp__").partition("__")[0] or "unknown server"
+    return markers.server_of(tool) or "unknown server"
 
 
 def _server_in(event: Json) -> str:

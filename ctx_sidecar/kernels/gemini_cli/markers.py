@@ -2,18 +2,17 @@
 
 import re
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from ctx_sidecar.core.loose import as_dict, as_name
 from ctx_sidecar.core.prompt import Block, Prompt, Source, Span, assign, split
+from ctx_sidecar.kernels import markers
 from ctx_sidecar.kernels.gemini_cli.rows import ACKNOWLEDGEMENT, SESSION_CONTEXT
 
-_SUMMARY = Source("conversation", "summaries", "summary", "summary")
-_ENVIRONMENT = Source("systemPrompt", "environment", kind="instructions")
 _SUBAGENTS = Source("systemPrompt", "subagents")
 _HOOKS = Source("systemPrompt", "hooks", kind="instructions")
-_SKILL_LISTING = Source("skills", "skill listing")
 _CONTEXT_OPENERS = (
     SESSION_CONTEXT,
     "This is the Gemini CLI. We are setting up the context",
@@ -27,36 +26,26 @@ _FILE_START = re.compile(r"\s*Content from @(.+):\n")
 _SERVER = re.compile(r"^The following are instructions provided by the tool server '(.+)':$", re.MULTILINE)
 _NOT_IN_TOOL_NAMES = re.compile(r"[^a-zA-Z0-9_.:-]")
 
-# How each kind of section opens, what closes it, and whose it is. The opener's group names it.
-_SECTIONS: list[tuple[re.Pattern[str], str, Callable[[str], Source]]] = [
-    (
-        _SERVER,
-        "---[end of server instructions]---",
-        lambda server: Source("connectors", server, f"{server} instructions", "instructions"),
-    ),
-    (
-        re.compile(r"^--- Context from: (.+) ---$", re.MULTILINE),
-        "--- End of Context from: {} ---",
-        lambda path: Source("systemPrompt", path, kind="instructions"),
-    ),
-    (
-        re.compile(r"^ *<skill>\n *<name>([^<\n]+)</name>", re.MULTILINE),
-        "</skill>",
-        lambda skill: Source("skills", skill, f"{skill} (listing)", "definition"),
-    ),
-    (
-        re.compile(r"^(# Available Agent Skills)$", re.MULTILINE),
-        "<available_skills>",
-        lambda _: _SKILL_LISTING,
-    ),
-    (re.compile(r"^(</available_skills>)", re.MULTILINE), "", lambda _: _SKILL_LISTING),
-    (re.compile(r"^(<available_subagents>)$", re.MULTILINE), "</available_subagents>", lambda _: _SUBAGENTS),
+
+class _Section(NamedTuple):
+    opener: str  # a pattern, whose group is the section's name
+    closer: str  # `{}` stands for that name
+    source: Callable[[str], Source]
+
+
+_SECTIONS = [
+    _Section(_SERVER.pattern, "---[end of server instructions]---", markers.server_instructions),
+    _Section(r"^--- Context from: (.+) ---$", "--- End of Context from: {} ---", markers.instruction_file),
+    _Section(r"^ *<skill>\n *<name>([^<\n]+)</name>", "</skill>", markers.listed_skill),
+    _Section(r"^(# Available Agent Skills)$", "<available_skills>", lambda _: markers.SKILL_LISTING),
+    _Section(r"^(</available_skills>)", "", lambda _: markers.SKILL_LISTING),
+    _Section(r"^(<available_subagents>)$", "</available_subagents>", lambda _: _SUBAGENTS),
 ]
 
 
 def attribute(prompt: Prompt) -> Prompt:
     context = "\n".join(block.text for block in prompt.blocks if _is_context(block))
-    servers = sorted(_SERVER.findall(context), key=len, reverse=True)
+    servers = _SERVER.findall(context)
     attributed: list[Block] = []
     tools: dict[str | None, Source | None] = {}
     attached: Source | None = None  # set within the files that the user has named with @
@@ -68,7 +57,7 @@ def attribute(prompt: Prompt) -> Prompt:
         elif block.tool or block.call_id:
             source = tools.get(block.call_id or block.tool) or _connector(block.tool or "", servers)
         elif _is_context(block):
-            whole = block if block.role == "system" else assign(block, _ENVIRONMENT)
+            whole = block if block.role == "system" else assign(block, markers.ENVIRONMENT)
             attributed += split(whole, _sections(block.text))
             continue
         elif block.kind == "message" and block.role == "user":
@@ -90,8 +79,8 @@ def _is_context(block: Block) -> bool:
 
 def _sections(text: str) -> Iterator[Span]:
     for opener, closer, source in _SECTIONS:
-        position = 0
-        while found := opener.search(text, position):
+        pattern, position = re.compile(opener, re.MULTILINE), 0
+        while found := pattern.search(text, position):
             ending = closer.format(found[1])
             end = text.find(ending, found.end())
             if end < 0:
@@ -102,14 +91,14 @@ def _sections(text: str) -> Iterator[Span]:
 
 def _attachment_source(text: str, current: Source | None) -> Source | None:
     if text.strip() == _FILES_START or (current and text.strip() == _FILES_END):
-        return Source("conversation", "files", "file list", "file")
+        return markers.attached_file("file list")
     found = _FILE_START.fullmatch(text) if current else None
-    return Source("conversation", "files", found[1][-200:], "file") if found else current
+    return markers.attached_file(found[1][-200:]) if found else current
 
 
 def _user_source(block: Block, following: list[Block]) -> Source | None:
     if any(each.role == "assistant" and each.text == ACKNOWLEDGEMENT for each in following):
-        return _SUMMARY
+        return markers.SUMMARY
     return _HOOKS if block.text.startswith("<hook_context>") else None
 
 
@@ -121,9 +110,8 @@ def _tool_source(block: Block, servers: list[str]) -> Source | None:
 
 
 def _connector(tool: str, servers: list[str]) -> Source | None:
-    """`mcp_<server>_<tool>`. Where the server's name is not known, it is taken to have no underscore."""
+    """An MCP tool is called `mcp_<server>_<tool>`."""
     rest = tool.removeprefix(_MCP_PREFIX).lstrip("_")
     if not tool.startswith(_MCP_PREFIX) or not rest:
         return None
-    named = (server for server in servers if rest.startswith(_NOT_IN_TOOL_NAMES.sub("_", server) + "_"))
-    return Source("connectors", next(named, rest.partition("_")[0]), tool)
+    return Source("connectors", markers.server_leading(rest, servers, _NOT_IN_TOOL_NAMES), tool)

@@ -8,13 +8,10 @@ from msgspec.structs import replace
 from ctx_sidecar.core.blocks import subject
 from ctx_sidecar.core.loose import as_dict, as_name, decode_json
 from ctx_sidecar.core.prompt import Block, Prompt, Source, Span, assign, split
+from ctx_sidecar.kernels import markers
 
 SUMMARY_QUESTION = "What did we do so far?"
 
-_SUMMARY = Source("conversation", "summaries", "summary", "summary")
-_REMINDER = Source("systemPrompt", "reminders", "reminder", "instructions")
-_MCP_LISTING = Source("connectors", "MCP listing")
-_SKILL_LISTING = Source("skills", "skill listing")
 # An MCP tool is called `<server>_<tool>`. These have that form, and are opencode's own.
 _BUILT_IN = ("apply_patch", "plan_enter", "plan_exit", "_noop")
 _RESOURCE_TOOLS = ("list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource")
@@ -39,7 +36,7 @@ _NESTED_INSTRUCTIONS = "\n<system-reminder>\nInstructions from: "
 
 def attribute(prompt: Prompt) -> Prompt:
     system_text = "\n".join(block.text for block in prompt.blocks if block.kind == "instructions")
-    servers = sorted(_SERVER.findall(system_text), key=len, reverse=True)
+    servers = _SERVER.findall(system_text)
     attributed: list[Block] = []
     calls: dict[str | None, Source | None] = {}
     previous: Block | None = None
@@ -72,31 +69,31 @@ def _sections(text: str) -> Iterator[Span]:
 def _section_source(found: re.Match[str]) -> Source | None:
     match found.lastgroup:
         case "environment":
-            return Source("systemPrompt", "environment")
+            return markers.ENVIRONMENT
         case "file":
-            return Source("systemPrompt", found["file"])
+            return markers.instruction_file(found["file"])
         case "servers":
-            return _MCP_LISTING
+            return markers.MCP_LISTING
         case "server":
-            return Source("connectors", found["server"], f"{found['server']} instructions")
+            return markers.server_instructions(found["server"])
         case "skills":
-            return _SKILL_LISTING
+            return markers.SKILL_LISTING
         case "skill":
-            return Source("skills", found["skill"], f"{found['skill']} (listing)", "definition")
+            return markers.listed_skill(found["skill"])
     return None
 
 
 def _message_spans(block: Block, previous: Block | None) -> list[Span]:
     text, before = block.text, previous.text if previous and previous.role == "user" else ""
     if block.role != "user":
-        return [Span(0, len(text), _SUMMARY)] if before == SUMMARY_QUESTION else []
+        return [Span(0, len(text), markers.SUMMARY)] if before == SUMMARY_QUESTION else []
     if text.startswith("<system-reminder>"):
-        return [Span(0, len(text), _REMINDER)]
+        return [Span(0, len(text), markers.REMINDER)]
     if before.startswith(_READ_FOR_USER):
-        return [Span(0, len(text), Source("conversation", "files", _path_read(before), "file"))]
+        return [Span(0, len(text), markers.attached_file(_path_read(before)))]
     # A skill that is run as a command is pasted in, and the user's own words follow it.
     if found := _SKILL_COMMAND_END.search(text):
-        return [Span(0, found.end(), Source("skills", re.split(r"[\\/]", found[1])[-1], kind="instructions"))]
+        return [Span(0, found.end(), markers.skill_body(re.split(r"[\\/]", found[1])[-1]))]
     return []
 
 
@@ -115,7 +112,7 @@ def _result_spans(block: Block) -> list[Span]:
     if start < 0:
         return []
     path = block.text[start + len(_NESTED_INSTRUCTIONS) :].partition("\n")[0]
-    return [Span(start, len(block.text), Source("systemPrompt", path, kind="instructions"))]
+    return [Span(start, len(block.text), markers.instruction_file(path))]
 
 
 def _tool_source(block: Block, servers: list[str]) -> Source | None:
@@ -128,5 +125,4 @@ def _tool_source(block: Block, servers: list[str]) -> Source | None:
         return Source("connectors", server, tool) if server else None
     if tool in _BUILT_IN or "_" not in tool.strip("_") or block.category == "connectors":
         return None
-    named = (server for server in servers if tool.startswith(_NOT_IN_TOOL_NAMES.sub("_", server) + "_"))
-    return Source("connectors", next(named, tool.lstrip("_").partition("_")[0]), tool)
+    return Source("connectors", markers.server_leading(tool, servers, _NOT_IN_TOOL_NAMES), tool)

@@ -1,0 +1,73 @@
+"""What the kernels' markers have in common: the names of sources, and ways to cut a text among them."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+
+from ctx_sidecar.core.prompt import Source, Span
+
+SUMMARY = Source("conversation", "summaries", "summary", "summary")
+SUBAGENT_REPORT = Source("conversation", "subagent reports", "subagent report", "message")
+ENVIRONMENT = Source("systemPrompt", "environment", kind="instructions")
+REMINDER = Source("systemPrompt", "reminders", "reminder", "instructions")
+# The wording round a list, which belongs to none of its members.
+SKILL_LISTING = Source("skills", "skill listing", kind="instructions")
+MCP_LISTING = Source("connectors", "MCP listing")
+
+_MCP_PREFIX = "mcp__"
+
+
+def instruction_file(path: str) -> Source:
+    return Source("systemPrompt", path, kind="instructions")
+
+
+def attached_file(label: str | None) -> Source:
+    return Source("conversation", "files", label, "file")
+
+
+def listed_skill(name: str) -> Source:
+    return Source("skills", name, f"{name} (listing)", "definition")
+
+
+def skill_body(name: str) -> Source:
+    return Source("skills", name, kind="instructions")
+
+
+def server_instructions(server: str) -> Source:
+    return Source("connectors", server, f"{server} instructions", "instructions")
+
+
+def server_of(tool: str) -> str | None:
+    """The server in `mcp__<server>__<tool>`."""
+    server = tool.removeprefix(_MCP_PREFIX).partition("__")[0]
+    return server if server and tool.startswith(_MCP_PREFIX) else None
+
+
+def server_leading(tool: str, servers: Iterable[str], not_in_names: re.Pattern[str]) -> str:
+    """The server in `<server>_<tool>`: the longest known one that fits, or else up to the first underscore.
+
+    `not_in_names` matches what the kernel turns into underscores when it names a tool.
+    """
+    fitting = (server for server in servers if tool.startswith(not_in_names.sub("_", server) + "_"))
+    return max(fitting, key=len, default=tool.lstrip("_").partition("_")[0])
+
+
+def each(
+    pattern: re.Pattern[str], text: str, start: int, end: int, source: Callable[[str], Source]
+) -> list[Span]:
+    """A span for each match, whose first group names its source."""
+    return [Span(*found.span(), source(found[1])) for found in pattern.finditer(text, start, end)]
+
+
+def headed(headings: Iterable[re.Match[str]], end: int) -> Iterator[tuple[re.Match[str], int]]:
+    """Each heading with the end of its section, which is where the next one starts."""
+    found = list(headings)
+    return zip(found, [*(later.start() for later in found[1:]), end], strict=False)
+
+
+def filled(start: int, end: int, rest: Source, inner: Iterable[Span]) -> Iterator[Span]:
+    """The inner spans, with all else from `start` to `end` given to `rest`."""
+    for span in inner:
+        yield Span(start, span.start, rest)
+        yield span
+        start = span.end
+    yield Span(start, end, rest)
