@@ -45,6 +45,8 @@ class ClaudeSession:
     `fields` go into every row of the tree: `entrypoint`, `isSidechain` and the like.
     """
 
+    _clock = 0.0  # shared, because the order of two sessions' prompts decides which one is followed
+
     def __init__(
         self,
         home: Path,
@@ -72,14 +74,14 @@ class ClaudeSession:
         self.fields |= fields
         self.leaf = self.prompt_id = self.last_usage = None
         self.sent = None  # the body of the last request
-        self._clock, self._open_request, self._last_request = 0.0, None, None
+        self._open_request = self._last_request = None
         self._context = None  # a chain of (earlier, role, parts, whether a blob is needed)
         self._contexts, self._calls, self._logged, self._hashes = {None: None}, {}, set(), {}
 
     def now(self) -> float:
-        while (now := time.time()) < self._clock + 0.001:  # keeps stamps in order
+        while (now := time.time()) < ClaudeSession._clock + 0.001:  # keeps stamps in order
             time.sleep(0.001)
-        self._clock = now
+        ClaudeSession._clock = now
         return now
 
     def stamp(self) -> str:

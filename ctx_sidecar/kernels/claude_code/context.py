@@ -83,12 +83,12 @@ def _item(rows: list[Node], cleared: set[str]) -> Item:
         parts = sent_parts(node.data)
         if node.data.get("renderedRole") != "system":
             return Item(node, "user", parts)
-        return Item(
-            node, "system", [{"type": "text", "text": unwrapped(as_text(p.get("text")))} for p in parts]
-        )
+        texts = (unwrapped(as_text(part.get("text"))) for part in parts)
+        return Item(node, "system", [{"type": "text", "text": text} for text in texts])
     if not node.is_message and node.kind not in ("input", "modelChange"):
         return Item(node, "user", [])
-    parts = parts_of(node.data)
-    return Item(
-        node, "user", [p | {"content": ""} if as_text(p.get("tool_use_id")) in cleared else p for p in parts]
-    )
+    return Item(node, "user", [_emptied_if(cleared, part) for part in parts_of(node.data)])
+
+
+def _emptied_if(cleared: set[str], part: Json) -> Json:
+    return part | {"content": ""} if as_text(part.get("tool_use_id")) in cleared else part

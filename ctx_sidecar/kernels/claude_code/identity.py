@@ -1,6 +1,7 @@
 """Whose conversation a file holds: a session's, a subagent's, or a session's with its subagents'."""
 
 import os
+import re
 from itertools import islice
 from pathlib import Path
 
@@ -19,6 +20,9 @@ _AGENT_PREFIX = "agent-"
 _HEADLESS_ENTRYPOINTS = ("sdk-cli", "sdk-py", "mcp", "claude-code-github-action")
 _OPENING_TYPES = ("summary", "file-history-snapshot")
 _OPENING_ROWS = 500
+# Another kernel's file is offered to us on every query, so it has to be turned down quickly.
+_FOREIGN_ROWS = 4
+_HOLDS_AN_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-|^agent-")
 # The kernel writes the title again as the file grows, to keep it within this reach.
 _TITLE_BYTES = 64 << 10
 _INLINE_SEARCH_BYTES = 16 * limits.MIB
@@ -26,7 +30,9 @@ _INLINE_SEARCH_BYTES = 16 * limits.MIB
 
 def may_name(path: str, session_id: str) -> bool:
     stem = os.path.basename(path).removesuffix(".jsonl")
-    return stem in (session_id, _AGENT_PREFIX + session_id) or session_id.startswith(f"{stem}.")
+    if stem in (session_id, _AGENT_PREFIX + session_id) or session_id.startswith(f"{stem}."):
+        return True
+    return not _HOLDS_AN_ID.search(stem) and _lies_in_a_project(Path(path))
 
 
 def identify(file: JsonlFile, wanted_id: str | None) -> tuple[SessionInfo, Thread] | None:
@@ -52,18 +58,25 @@ def inline_subagent_ids(file: JsonlFile, session_id: str) -> list[str]:
     start = file.size - _INLINE_SEARCH_BYTES
     flag = b'"isSidechain": true' if b'"isSidechain": ' in file.read(0, 1 << 16) else b'"isSidechain":true'
     nodes = Thread(file, _side_row).nodes_before(None, start, flag)
-    return [f"{session_id}.{node.id}" for node in nodes if node.parent_id is None]
+    return [f"{session_id}.{node.id}" for node in nodes if node.is_root]
 
 
 def _opening(file: JsonlFile) -> tuple[Node | None, bool]:
     """The first row of the tree, and whether the rows up to it are Claude Code's."""
-    is_ours = file.size == 0 and file.path.parent.parent.name == "projects"
-    for row in islice(file.forward(), _OPENING_ROWS):
-        data = row.data
-        if (node := as_node(row)) and ("parentUuid" in data or "sessionId" in data):
+    is_in_place = _lies_in_a_project(file.path)
+    is_ours = is_in_place and file.size == 0
+    for count, row in enumerate(islice(file.forward(), _OPENING_ROWS), start=1):
+        data, node = row.data, as_node(row)
+        if node and ("parentUuid" in data or "sessionId" in data or (is_in_place and node.message)):
             return node, True
         is_ours = is_ours or data.get("type") in _OPENING_TYPES or data.keys() >= {"type", "sessionId"}
+        if count == _FOREIGN_ROWS and not (is_ours or is_in_place):
+            break
     return None, is_ours
+
+
+def _lies_in_a_project(path: Path) -> bool:
+    return path.parent.parent.name == "projects"
 
 
 def _describe(

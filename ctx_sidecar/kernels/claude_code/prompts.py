@@ -22,6 +22,7 @@ _LOGGED_ELSEWHERE = "the logged request is not in this file (a fork does not cop
 _NO_REQUEST = "no request is logged for it"
 _NO_SHAPE = "the row that held this request's prompt and tools is gone, or has a new form"
 _UPDATE = "claude update"
+_SHAPE_FORMS: dict[str, tuple[type, ...]] = {"system": (list, str), "tools": (list,)}
 
 
 def sent_with(thread: Thread, entry: Entry) -> Prompt:
@@ -86,7 +87,7 @@ def _from_rows(context: Context, preamble: Json, why: str) -> Prompt:
 def _preamble(thread: Thread, request: Row) -> Json:
     """The body without its messages."""
     shape = shape_of(thread.file, request)
-    known = {key: shape[key] for key in ("system", "tools") if isinstance(shape.get(key), list | str)}
+    known = {key: shape[key] for key, form in _SHAPE_FORMS.items() if isinstance(shape.get(key), form)}
     return as_dict(request.data.get("params")) | known
 
 
@@ -103,8 +104,8 @@ def _preamble_gaps(preamble: Json, why: str) -> list[Missing]:
 
 def _parsed(body: Json, context: Context, missing: list[Missing]) -> Prompt:
     prompt = attribute(parse_request("anthropic-messages", body), Origins(context.items))
-    if why_not_listed := _unlisted_skills(prompt, missing):
-        missing = [*missing, why_not_listed]
+    if unlisted := _unlisted_skills(prompt, missing):
+        missing = [*missing, unlisted]
     return replace(prompt, missing=[*prompt.missing, *missing])
 
 

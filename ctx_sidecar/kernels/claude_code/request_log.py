@@ -52,6 +52,8 @@ def shape_of(file: JsonlFile, request: Row) -> Json:
 
 
 def messages_of(file: JsonlFile, request: Row, context: Context) -> Messages:
+    if not isinstance(request.data.get("keep"), int) and not _is_all_tail(request.data, context):
+        return Messages([], 0)  # in a form that we do not know, its tail would pass for all of it
     log = _Log(file.backward(request.offset, context.start - NEARBY_BYTES, b'"api-request'))
     hashes, unlisted = log.hashes_of(request.data)
     log.read_back_to(context.start)
@@ -59,7 +61,7 @@ def messages_of(file: JsonlFile, request: Row, context: Context) -> Messages:
     for message in _candidates(context.items):
         if not lacking:
             break
-        if (digest := hash_of(message)) in lacking:
+        if (digest := _hash_of(message)) in lacking:
             known[digest] = message
             lacking.remove(digest)
     while lacking and log.read_one():
@@ -68,7 +70,13 @@ def messages_of(file: JsonlFile, request: Row, context: Context) -> Messages:
     return Messages(found, unlisted + len(hashes) - len(found))
 
 
-def hash_of(message: Json) -> str:
+def _is_all_tail(request: Json, context: Context) -> bool:
+    """Whether its tail alone is long enough to hold the context, where each reply follows a message."""
+    replies = sum(item.role == "assistant" for item in context.items)
+    return not request.get("base") and len(as_list(request.get("tail"))) > 2 * replies
+
+
+def _hash_of(message: Json) -> str:
     return sha256(msgspec.json.encode(message, order="sorted")).hexdigest()
 
 
@@ -128,9 +136,7 @@ def _candidates(items: list[Item]) -> Iterator[Json]:
 
 def _joined(items: list[Item]) -> Json:
     parts = [part for item in items for part in item.parts]
-    content = [
-        {k: v for k, v in p.items() if k != "cache_control"} if "cache_control" in p else p for p in parts
-    ]
+    content = [{key: value for key, value in part.items() if key != "cache_control"} for part in parts]
     return {"role": items[0].role, "content": content}
 
 

@@ -63,6 +63,11 @@ class Node(NamedTuple):
         return self.data["type"] in ("user", "assistant")
 
     @property
+    def is_root(self) -> bool:
+        """Whether it starts a conversation. A row that says nothing of a parent follows the one before it."""
+        return self.parent_id is None and "parentUuid" in self.data and self.kind != "compaction"
+
+    @property
     def is_synthetic(self) -> bool:
         """Written by the kernel in the model's place, mostly for a request that failed."""
         return self.message.get("model") == _SYNTHETIC_MODEL or self.data.get("isApiErrorMessage") is True
@@ -89,13 +94,15 @@ class Node(NamedTuple):
 
 def as_node(row: Row) -> Node | None:
     data = row.data
-    if data.get("type") not in _TREE_TYPES or not (uuid := as_name(data.get("uuid"))):
+    if data.get("type") not in _TREE_TYPES:
         return None
     kind = _kind(data)
     parent_id = as_name(data.get("parentUuid"))
     if kind == "compaction":
         parent_id = parent_id or as_name(data.get("logicalParentUuid"))
-    return Node(uuid, parent_id, as_time(data.get("timestamp")), kind, row)
+    # Passing over a prompt for want of an id would make an old figure look current.
+    node_id = as_name(data.get("uuid")) or f"@{row.offset}"
+    return Node(node_id, parent_id, as_time(data.get("timestamp")), kind, row)
 
 
 def parts_of(data: Json) -> list[Json]:

@@ -25,6 +25,7 @@ NEARBY_BYTES = 16 * limits.MIB
 class Link(NamedTuple):
     node: Node
     fork: Fork | None
+    is_landing: bool = False  # a rewind ended here, and nothing has been written since
 
 
 class Thread:
@@ -45,7 +46,7 @@ class Thread:
         wanted = leaf_id or chosen or tip.id
         if wanted == START:
             start = Node(START, None, tip.at, "bookkeeping", Row(0, 0, {"type": "system"}))
-            yield Link(start, self._fork(None, tip))
+            yield Link(start, self._fork(None, tip), is_landing=True)
             return
         leaf = tip if wanted == tip.id else self.find(wanted, tip.row.offset)
         if leaf is None and leaf_id:
@@ -53,8 +54,8 @@ class Thread:
         if leaf and not leaf_id:
             leaf = self._past_compaction(leaf, tip.row.end)
         moved = self._fork(leaf, tip) if leaf and self._leaves_behind(leaf, tip) else None
-        for node, fork in self.ancestors(leaf if leaf and (moved or leaf_id) else tip):
-            yield Link(node, moved or fork)
+        for link in self.ancestors(leaf if leaf and (moved or leaf_id) else tip):
+            yield Link(link.node, moved, is_landing=True) if moved else link
             moved = None
 
     def ancestors(self, leaf: Node) -> Iterator[Link]:
@@ -95,7 +96,7 @@ class Thread:
         return None, None
 
     def _parent(self, node: Node, previous: Node) -> tuple[Node | None, Fork | None]:
-        if node.parent_id == previous.id or (node.parent_id is None and node.kind == "compaction"):
+        if node.parent_id == previous.id or (node.parent_id is None and not node.is_root):
             return previous, None
         parent = None
         if node.parent_id:

@@ -23,6 +23,7 @@ class Place(NamedTuple):
     offset: int
     prompt_id: str | None = None  # the id by which the status line and hooks name a turn
     is_interruption: bool = False
+    is_landing: bool = False
 
 
 def walk(thread: Thread, leaf_id: str | None) -> Iterator[Entry]:
@@ -91,13 +92,18 @@ def _is_same_response(node: Node, later: Node, between: list[Link]) -> bool:
 def _entry(link: Link, kind: EntryKind | None = None) -> Entry:
     node = link.node
     model = chosen_model(node.data) if node.kind == "modelChange" else None
-    place = Place(node.row.offset, as_name(node.data.get("promptId")), node.is_interruption)
-    return Entry(node.id, kind or node.kind, node.at, model, fork=link.fork, handle=place)
+    return Entry(node.id, kind or node.kind, node.at, model, fork=link.fork, handle=_place(link))
+
+
+def _place(link: Link) -> Place:
+    node = link.node
+    return Place(node.row.offset, as_name(node.data.get("promptId")), node.is_interruption, link.is_landing)
 
 
 def _response_entries(thread: Thread, newest_first: list[Link], interrupted: bool) -> Iterator[Entry]:
     """The first row is the reply and the others are bookkeeping, so no id goes away as rows are added."""
-    *later, (first, fork) = newest_first
+    *later, opening = newest_first
+    first = opening.node
     yield from (_entry(link, "bookkeeping") for link in later)
     rows = [link.node for link in newest_first]
     if first.is_synthetic:
@@ -111,7 +117,7 @@ def _response_entries(thread: Thread, newest_first: list[Link], interrupted: boo
             as_name(first.message.get("id")),
             as_name(first.data.get("requestRef")) or as_name(first.data.get("requestId")),
         )
-    yield Entry(first.id, "reply", first.at, model, reply=reply, fork=fork, handle=Place(first.row.offset))
+    yield Entry(first.id, "reply", first.at, model, reply=reply, fork=opening.fork, handle=_place(opening))
 
 
 def _outcome(newest_first: list[Node], interrupted: bool) -> Outcome:
@@ -166,7 +172,7 @@ def _leaves_behind(entry: Entry, request: Row) -> bool:
     """Whether this entry opens a branch, or is where a rewind landed, that the request is not part of."""
     if entry.fork is None:
         return False
-    return entry.at < entry.fork.left_at or not _was_sent_after(request, entry.at, entry.handle.offset)
+    return entry.handle.is_landing or not _was_sent_after(request, entry.at, entry.handle.offset)
 
 
 def _was_sent_after(request: Row, at: float, offset: int) -> bool:

@@ -35,7 +35,7 @@ class Codex(Kernel):
         return open_thread(path, problems)
 
     def may_hold(self, location: Location, session_id: str) -> bool:
-        return session_id in location.path
+        return layout.may_name(location.path, session_id)
 
     def attribute(self, prompt: Prompt) -> Prompt:
         from ctx_sidecar.kernels.codex.sources import attribute

@@ -18,6 +18,8 @@ SESSIONS = "sessions"
 ARCHIVE = "archived_sessions"
 
 _NAME = re.compile(r"rollout-(\d{4}-\d\d-\d\d)T\d\d-\d\d-\d\d-([^_.]+)(?:_([^_.]+))?\.jsonl(\.zst)?")
+_OTHER_NAME = re.compile(r"[^.]+\.jsonl")  # a copy left by a backup or a sync has more dots
+_UUID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-")
 _UUID_7 = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")
 
 
@@ -38,14 +40,19 @@ def parse_name(path: str | Path) -> Name | None:
     return Name(found[1], found[2], found[3], bool(found[4])) if found else None
 
 
-def names_in(folder: str) -> list[str]:
+def may_name(path: str, thread_id: str) -> bool:
+    name = os.path.basename(path)
+    return thread_id in name or not _UUID.search(name)
+
+
+def _names_in(folder: str) -> list[str]:
     try:
         return os.listdir(folder)
     except (OSError, ValueError):
         return []
 
 
-def day_folders(sessions: str, since: str = "", listing: Callable[[str], list[str]] = names_in) -> list[str]:
+def day_folders(sessions: str, since: str = "", listing: Callable[[str], list[str]] = _names_in) -> list[str]:
     """The folders from the day `since` (YYYY-MM-DD) on, newest first."""
     level = [(sessions, "")]
     for _ in ("year", "month", "day"):
@@ -67,6 +74,8 @@ def live_files(folders: Iterable[str]) -> list[Location]:
                 other = threads.get(found[2])
                 if other is None or _recency(path) > _recency(other.path):
                     threads[found[2]] = Location(path, modified)
+            elif _OTHER_NAME.fullmatch(path, len(folder) + 1):
+                threads[path] = Location(path, modified)
     return list(threads.values())
 
 
@@ -108,7 +117,7 @@ class Relatives:
 
     def _listing(self, folder: str) -> list[str]:
         if folder not in self._listings:
-            self._listings[folder] = names_in(folder)
+            self._listings[folder] = _names_in(folder)
         return self._listings[folder]
 
 

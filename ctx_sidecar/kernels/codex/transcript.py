@@ -72,7 +72,7 @@ class Thread(Transcript):
         rollouts = (
             self._opened if path == self._opened.path else read_rollout(path) for path in self._candidates
         )
-        live = next(filter(None, rollouts), self._opened)
+        live = _first_of(self.info.id, rollouts) or self._opened
         self.info = replace(self.info, path=str(live.path))
         return History(live, self._relatives, self._problems)
 
@@ -85,8 +85,13 @@ def open_thread(path: Path, problems: Problems) -> Thread | None:
     if name and rollout is None:
         # It has been compressed or archived, or it is a revert that is still being written.
         others = Relatives(path.absolute()).of_thread(name)
-        rollout = next(filter(None, map(read_rollout, others or [path])), None)
+        rollout = _first_of(name.thread_id, map(read_rollout, others or [path]))
     return Thread(rollout, problems) if rollout else None
+
+
+def _first_of(thread_id: str, rollouts: Iterator[Rollout | None]) -> Rollout | None:
+    """A name only suggests whose a file is. Its header decides."""
+    return next((rollout for rollout in rollouts if rollout and rollout.thread_id == thread_id), None)
 
 
 def _describe(rollout: Rollout) -> SessionInfo:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import takewhile
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -21,6 +22,12 @@ _SIGNATURES = Missing("conversation", "Thought signatures, which are sent back b
 _SUMMARY = Missing("conversation", "The summary and the turns it kept, which older versions do not store")
 
 
+class _Content(NamedTuple):
+    entry_id: str
+    role: str
+    parts: list[Json]
+
+
 def rebuild(messages: list[Message], stores_summaries: bool) -> Prompt:
     missing = list(_NOT_STORED)
     compressions = [at for at, message in enumerate(messages) if message.is_compression_notice]
@@ -29,11 +36,10 @@ def rebuild(messages: list[Message], stores_summaries: bool) -> Prompt:
         missing.append(_SUMMARY)
     if any(as_count(as_dict(message.data.get("tokens")).get("thoughts")) for message in messages):
         missing.append(_SIGNATURES)
-    turns = [turn for turn in _turns([message for message in messages if message.role]) if turn[2]]
-    prompt = parse_request(
-        "gemini", {"contents": [{"role": role, "parts": parts} for _, role, parts in turns]}
-    )
-    placed = [replace(block, entry_id=turns[block.message or 0][0]) for block in prompt.blocks]
+    contents = [content for content in _contents([each for each in messages if each.role]) if content.parts]
+    body = {"contents": [{"role": content.role, "parts": content.parts} for content in contents]}
+    prompt = parse_request("gemini", body)
+    placed = [replace(block, entry_id=contents[block.message or 0].entry_id) for block in prompt.blocks]
     return attribute(replace(prompt, blocks=placed, missing=missing))
 
 
@@ -42,21 +48,20 @@ def _start_of_turn(messages: list[Message], notice_at: int) -> int:
     return notice_at - 1 if notice_at and messages[notice_at - 1].role == "user" else notice_at
 
 
-def _turns(messages: list[Message]) -> Iterator[tuple[str, str, list[Json]]]:
-    """Each content of the request: its entry's id, its role and its parts."""
+def _contents(messages: list[Message]) -> Iterator[_Content]:
     for at, message in enumerate(messages):
         # Summaries of thoughts are for the screen only.
         parts = [part for part in message.parts if not part.get("thought")]
         if message.role == "user":
-            yield message.id, "user", parts
+            yield _Content(message.id, "user", parts)
             continue
         if not any("functionCall" in part for part in parts):
             parts += ({"functionCall": _call(call)} for call in message.calls)
-        yield message.id, "model", parts
+        yield _Content(message.id, "model", parts)
         # Newer versions store the results twice: inside the reply, and in a message that follows.
         following = takewhile(lambda each: each.role == "user", messages[at + 1 :])
         if not any("functionResponse" in part for each in following for part in each.parts):
-            yield results_id(message), "user", list(_results(message))
+            yield _Content(results_id(message), "user", list(_results(message)))
 
 
 def _call(call: Json) -> Json:
@@ -69,13 +74,8 @@ def _results(reply: Message) -> Iterator[Json]:
     for call in reply.calls:
         result = call.get("result")
         if text := as_text(result):
-            yield {
-                "functionResponse": {
-                    "id": call.get("id"),
-                    "name": call.get("name"),
-                    "response": {"output": text},
-                }
-            }
+            answer = {"id": call.get("id"), "name": call.get("name"), "response": {"output": text}}
+            yield {"functionResponse": answer}
         elif result not in earlier:
             earlier.append(result)
             yield from as_parts(result)

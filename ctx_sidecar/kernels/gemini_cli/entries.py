@@ -81,9 +81,8 @@ def _kind(message: Message, stores_summaries: bool) -> EntryKind:
     if message.role is None:
         if message.is_compression_notice and not stores_summaries:
             return "compaction"
-        return (
-            "turnEnd" if message.data.get("type") == "error" or message.text == _CANCELLED else "bookkeeping"
-        )
+        has_stopped = message.data.get("type") == "error" or message.text == _CANCELLED
+        return "turnEnd" if has_stopped else "bookkeeping"
     if message.is_session_context:
         return "bookkeeping"
     if message.data.get("type") != "user":

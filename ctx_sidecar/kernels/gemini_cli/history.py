@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ctx_sidecar.kernels.gemini_cli.logs import Log
 from ctx_sidecar.kernels.gemini_cli.rows import Change, Checkpoint, Message, Patch, Rewind
 
-# A message is written again only during its own turn, so its first row is never far from its last.
+# A message is written again during its own turn, so its first row is near its last.
 _REWRITE_DISTANCE = 16
 
 
@@ -66,15 +66,20 @@ def _settled(log: Log) -> Iterator[Change]:
     """Newest first, with each message once: in the place of its first row, as its last row has it."""
     held: dict[str | int, Change] = {}
     passed: set[str | int] = set()
+    reached = 0.0  # the time of the last message that was read
     for number, change in enumerate(_with_listed_messages(log)):
         if not isinstance(change, Message):
             held[number] = change
         elif change.id not in passed:
             later = held.pop(change.id, None)
             held[change.id] = change._replace(data=later.data) if isinstance(later, Message) else change
-        if len(held) > _REWRITE_DISTANCE:
-            passed.add(newest := next(iter(held)))
-            yield held.pop(newest)
+            reached = change.at
+        while len(held) > _REWRITE_DISTANCE:
+            key, newest = next(iter(held.items()))
+            if isinstance(newest, Message) and newest.is_reply and 0 < newest.at < reached:
+                break  # it is older than the rows before it, so its first row may lie further back
+            passed.add(key)
+            yield held.pop(key)
     yield from held.values()
 
 

@@ -12,7 +12,8 @@ from ctx_sidecar.files.jsonl import JsonlFile, Row, open_regular, read_json
 from ctx_sidecar.kernels.gemini_cli.rows import Change, read_row
 
 _HEADER_BYTES = 4096
-_HEADER_KEY = b'"projectHash"'
+_HEADER_KEY = b'"sessionId"'
+_HEADER_FIELDS = {"projectHash", "startTime", "kind", "messages"}
 # Gemini CLI writes a session's summary when the next session starts, so it is among the last rows.
 _TITLE_BYTES = 16 << 10
 _PAUSES_FOR_WRITER = (0.02, 0.08)  # seconds
@@ -96,7 +97,8 @@ def open_log(path: Path, problems: Problems) -> Log | None:
 
 
 def _is_header(data: Json) -> bool:
-    return bool(as_name(data.get("sessionId")) and as_name(data.get("projectHash")))
+    """Other kernels name a `sessionId` too, but in rows that have a type."""
+    return bool(as_name(data.get("sessionId")) and data.keys() & _HEADER_FIELDS and "type" not in data)
 
 
 def _read_document(path: Path) -> Json:

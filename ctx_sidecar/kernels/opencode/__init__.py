@@ -36,10 +36,8 @@ class Opencode(Kernel):
                 continue  # it must not hide other sessions; asking for it by path names the cause
 
     def open(self, path: Path, session_id: str | None, problems: Problems) -> Transcript | None:
-        if not _has_usual_name(path):
-            with open_regular(path) as file:
-                if file.read(len(_SQLITE_SIGNATURE)) != _SQLITE_SIGNATURE:
-                    return None
+        if not (_has_usual_name(path) or _has_usual_tables(path)):
+            return None
         from ctx_sidecar.kernels.opencode.transcript import OpencodeTranscript
 
         return OpencodeTranscript(path, session_id, problems)
@@ -67,6 +65,16 @@ def _chosen_database(environment: Environment) -> Path:
 def _has_usual_name(path: Path) -> bool:
     """Builds from another channel than the releases use `opencode-<channel>.db`."""
     return path.name.startswith("opencode") and path.suffix == ".db"
+
+
+def _has_usual_tables(path: Path) -> bool:
+    with open_regular(path) as file:
+        if file.read(len(_SQLITE_SIGNATURE)) != _SQLITE_SIGNATURE:
+            return False
+    from ctx_sidecar.kernels.opencode.database import Database
+
+    with closing(Database(path, Problems())) as database:
+        return database.has_opencodes_tables()
 
 
 def _databases(environment: Environment) -> list[Path]:

@@ -19,7 +19,7 @@ _HARMLESS_ACTIONS = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_FUNCTION, sqlite3.SQL
 _LOCK_PATIENCE = 0.5  # seconds
 # Pruning starts 40,000 tokens of tool output from the end, so it always touches a recent part.
 _RECENT_PARTS = 2000
-_SESSIONS = "SELECT id, parent_id, directory, title, version, time_created, revert, permission FROM session"
+_SESSIONS = "SELECT * FROM session"  # its columns come and go between versions
 _MESSAGES = "SELECT id, time_created, data FROM message WHERE session_id = ?"
 _NEWEST_FIRST = "ORDER BY time_created DESC, id DESC"
 
@@ -62,11 +62,23 @@ class Database:
                 f"{path.absolute().as_uri()}?{mode}", timeout=_LOCK_PATIENCE, isolation_level=None, uri=True
             )
             self._connection.text_factory = lambda text: text.decode(errors="replace")
+            self._connection.row_factory = sqlite3.Row
             self._connection.set_authorizer(_authorize)
             self._connection.execute("BEGIN")
 
     def close(self) -> None:
         self._connection.close()
+
+    def has_opencodes_tables(self) -> bool:
+        """It is tried, because the list of tables is not among those that may be read."""
+        with self._explaining():
+            try:
+                self._connection.execute(f"SELECT 1 FROM {', '.join(_READABLE_TABLES)} LIMIT 0")
+            except sqlite3.OperationalError as error:
+                if str(error).startswith("no such table"):
+                    return False
+                raise
+        return True
 
     def listing(self) -> Iterator[tuple[str, str, float]]:
         """Each session's id, folder and time of last change."""
@@ -80,18 +92,19 @@ class Database:
             rows = self._rows(f"{_SESSIONS} WHERE parent_id IS NULL ORDER BY time_updated DESC LIMIT 1")
         else:
             rows = self._rows(f"{_SESSIONS} WHERE id = ?", without_surrogates(session_id))
-        for found_id, parent_id, folder, title, version, created, revert, permissions in rows:
-            return SessionRow(
-                as_text(found_id),
-                as_name(parent_id),
-                as_name(folder),
-                as_name(title),
-                as_name(version),
-                as_time(created),
-                self._object(revert, f"the revert of {found_id}") if revert else {},
-                _decoded(permissions),
-            )
-        return None
+        row = dict(next(rows, {}))
+        if not row:
+            return None
+        return SessionRow(
+            as_text(row.get("id")),
+            as_name(row.get("parent_id")),
+            as_name(row.get("directory")),
+            as_name(row.get("title")),
+            as_name(row.get("version")),
+            as_time(row.get("time_created")),
+            self._object(row["revert"], f"the revert of {row.get('id')}") if row.get("revert") else {},
+            _decoded(row.get("permission")),
+        )
 
     def messages_back(self, session_id: str, newest_id: str | None = None) -> Iterator[Message]:
         """Newest first, from the message `newest_id` on. An unknown id yields nothing."""
