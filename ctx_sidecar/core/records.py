@@ -64,6 +64,7 @@ class RequestRecord(BaseRecord, frozen=True, kw_only=True, tag="request"):
     leaf_id: Name | None = None
     parent_request_id: Name | None = None
     purpose: str | None = None  # anything but "turn", the default, is a side call
+    continues: bool | None = None  # set by the journal: it ends in a tool result, not in a prompt
     packed: Packed | None = None
 
 
@@ -85,6 +86,7 @@ class SnapshotRecord(BaseRecord, frozen=True, kw_only=True, tag="snapshot"):
     sources: list[SourceHint] | None = None
     packed: Packed | None = None
     digest: str | None = None  # of the prompt and tools, to notice a change without unpacking them
+    per_turn: bool | None = None  # it holds only for the turns in which a state was recorded
 
 
 Record = StateRecord | RequestRecord | UsageRecord | EndRecord | SnapshotRecord

@@ -80,6 +80,9 @@ class PromptReader:
         if content is None:
             return None
         prompt = parse_request(record.api, as_dict(content.get("body")))
+        if not prompt.missing and all(block.kind == "definition" for block in prompt.blocks):
+            unread = _unknown(f"The recorded body has no messages in the form of {record.api}")
+            prompt = replace(prompt, missing=unread.missing)
         if rebuilt:
             prompt = replace(prompt, blocks=annotate(prompt.blocks, rebuilt.blocks))
         prompt = self._attributed(prompt)
@@ -96,6 +99,8 @@ class PromptReader:
         taken = ledger.snapshots.latest(sent_at)
         if taken is None or not any(gap.category in ("systemPrompt", "tools") for gap in prompt.missing):
             return None
+        if taken[1].per_turn and not self._turn_has_state(sent_at):
+            return None
         later = ledger.stating("changed").after(taken[0] + _SAME_OCCASION_SECONDS)
         if any(at <= sent_at and "configChange" in (state.changed or ()) for at, state in later):
             return None
@@ -110,6 +115,13 @@ class PromptReader:
             )
         caveat = Missing("tools", _SNAPSHOT_CAVEAT)
         return Witnessed(_hinted(replace(merged, missing=[*merged.missing, caveat]), content), "snapshot")
+
+    def _turn_has_state(self, sent_at: float) -> bool:
+        """Without one, the plugin that took the snapshot was no longer there to renew it."""
+        entries = self._session.branch.entries()
+        prompted_at = next((e.at for e in entries if e.kind == "prompt" and e.at <= sent_at), 0.0)
+        state = self._session.ledger.states.latest(sent_at)
+        return state is not None and state[0] >= prompted_at
 
     def _snapshot_messages(self, content: Json) -> list[Block]:
         messages = as_dicts(content.get("messages"))

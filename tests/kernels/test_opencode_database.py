@@ -6,6 +6,7 @@ from contextlib import closing
 import pytest
 
 from ctx_sidecar.core.errors import SidecarError
+from ctx_sidecar.core.loose import iso_time
 from ctx_sidecar.files.stamps import stamp
 from tests.support.client import run_cli
 from tests.support.direct import Direct, verdict
@@ -166,3 +167,19 @@ def test_setup_adds_updates_and_removes_only_its_own_plugin(home):
     assert "is not our plugin" in setup().stderr
     setup("--remove")
     assert plugin.read_text() == "// the user's own"
+
+
+def test_the_plugins_last_snapshot_ends_with_the_plugin(session, direct):
+    def turn(used, *records):
+        session.say()
+        own = {"v": 1, "kernel": "opencode", "sessionId": session.id}
+        for record in records:
+            direct.record(own | {"at": iso_time(session.database.now() / 1000)} | record)
+        session.reply(used)
+        return direct.breakdown(session.ref)["request"]["origin"]
+
+    state = {"type": "state", "model": session.model}
+    snapshot = {"type": "snapshot", "systemPrompt": ["Be brief."], "perTurn": True}
+    assert turn(30_000, state, snapshot) == "snapshot"
+    assert turn(40_000, state) == "snapshot"
+    assert turn(50_000) == "transcript"

@@ -71,16 +71,18 @@ export default async function capture({ client }: { client: Client }) {
     };
     const systemPrompt = current.system?.slice();
     current.system = undefined;
+    // A state in every turn shows that the last snapshot still holds.
+    if (current.tools?.promptId !== message.id) {
+      delete current.written.state;
+      current.tools = { promptId: message.id, listed: builtInTools(client, request).catch(() => undefined) };
+    }
     write("state", {
       model: model.id,
       provider: model.providerID,
       size: model.limit.input || model.limit.context || undefined,
       compactAt: compactAt(model, outputLimit, compaction),
     });
-    if (current.tools?.promptId !== message.id) {
-      current.tools = { promptId: message.id, listed: builtInTools(client, request).catch(() => undefined) };
-    }
-    write("snapshot", { systemPrompt, tools: await current.tools.listed });
+    write("snapshot", { systemPrompt, tools: await current.tools.listed, perTurn: true });
   }
 
   return {
