@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from ctx_sidecar.core.entries import Entry, SessionInfo
+from ctx_sidecar.core.entries import Entry, Fork, SessionInfo
 from ctx_sidecar.core.loose import Json
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.core.prompt import Prompt
@@ -75,6 +76,17 @@ class Transcript(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
+
+
+def from_leaf(entries: Iterator[Entry], leaf_id: str) -> Iterator[Entry]:
+    """`Transcript.walk` with a leaf, for a kernel whose leaves all lie on the transcript's own branch."""
+    tip = None
+    for entry in entries:
+        if entry.id == leaf_id:
+            yield replace(entry, fork=Fork(f"{leaf_id}<{tip.id}", tip.at)) if tip else entry
+            yield from entries
+        elif entry.kind != "request":
+            tip = tip or entry
 
 
 class FileChange(Struct, frozen=True):

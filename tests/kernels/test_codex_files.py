@@ -11,6 +11,7 @@ from ctx_sidecar.core import limits
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.files.jsonl import JsonlFile
+from ctx_sidecar.kernels.base import Environment
 from ctx_sidecar.kernels.codex import KERNEL
 from tests.support.codex_session import CodexSession, new_id
 from tests.support.direct import Direct, verdict
@@ -183,3 +184,15 @@ def test_the_end_of_a_long_turn_is_read_without_its_beginning(codex, monkeypatch
     thread.close()
     assert (request.model, reply.model, reply.reply.size) == (codex.model, codex.model, codex.window)
     assert sum(lengths) < codex.path.stat().st_size / 4
+
+
+def test_other_workspaces_threads_are_left_out_and_a_new_one_is_seen(home, workspace):
+    def found():
+        return {location.path for location in KERNEL.find(Environment({}, home), str(workspace))}
+
+    CodexSession(home, f"{workspace}-other")
+    assert found() == set()
+    below = CodexSession(home, workspace / 'a "b" é')
+    assert found() == {str(below.path)}
+    below.path.unlink()
+    assert found() == set()

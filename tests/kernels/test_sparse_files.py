@@ -123,6 +123,26 @@ def test_a_gemini_reply_that_is_written_again_much_later_keeps_its_place(home, w
     assert verdict(direct.usage(gemini.ref)) == (20_000, [])
 
 
+@pytest.mark.parametrize(("used", "expected"), [(30_000, (30_000, [])), (None, (10_000, ["newTurn"]))])
+def test_gemini_ids_may_be_used_again_after_a_rewind(home, workspace, direct, used, expected):
+    gemini = GeminiSession(home, workspace)
+    gemini.turn(10_000)
+    prompt, reply = gemini.say(), gemini.reply(20_000)
+    gemini.write({"$rewindTo": prompt})
+    gemini.rewrite(prompt)
+    if used:
+        gemini.rewrite(reply, tokens={"input": used})
+    assert verdict(direct.usage(gemini.ref)) == expected
+
+
+def test_a_gemini_prompt_that_only_a_checkpoint_holds_is_a_new_turn(home, workspace, direct):
+    gemini = GeminiSession(home, workspace)
+    gemini.turn(10_000)
+    gemini.messages["later"] = {"id": "later", "type": "user", "content": "more"}
+    gemini.patch(checkpoint=True)
+    assert verdict(direct.usage(gemini.ref)) == (10_000, ["newTurn"])
+
+
 @pytest.mark.parametrize("column", ["permission", "title", "version"])
 def test_an_opencode_session_needs_no_optional_column(home, workspace, direct, column):
     with closing(OpencodeDatabase(home)) as database:

@@ -8,7 +8,7 @@ from ctx_sidecar.core.prompt import Prompt
 from ctx_sidecar.files.folders import subfolders
 from ctx_sidecar.kernels.base import Environment, Kernel, Location, Transcript
 from ctx_sidecar.kernels.codex import layout
-from ctx_sidecar.kernels.codex.transcript import open_thread
+from ctx_sidecar.kernels.codex.discovery import Rollouts
 
 # A thread that is resumed grows in the folder of its first day. An older one is found by the next query.
 _WATCHED_DAYS = 90
@@ -18,6 +18,9 @@ class Codex(Kernel):
     name = "codex"
     title = "Codex"
     newest_tested = "0.177.3"
+
+    def __init__(self) -> None:
+        self._rollouts = Rollouts()
 
     def folders(self, environment: Environment, workspace: str | None) -> list[Path]:
         sessions = _home(environment) / layout.SESSIONS
@@ -29,9 +32,12 @@ class Codex(Kernel):
         home = _home(environment)
         folders = layout.day_folders(str(home / layout.SESSIONS))
         # The user has put an archived thread away, so it is never a workspace's session.
-        return layout.live_files(folders if workspace else [*folders, str(home / layout.ARCHIVE)])
+        archive = [] if workspace else [str(home / layout.ARCHIVE)]
+        return self._rollouts.live_files([*folders, *archive], workspace)
 
     def open(self, path: Path, session_id: str | None, problems: Problems) -> Transcript | None:
+        from ctx_sidecar.kernels.codex.transcript import open_thread
+
         return open_thread(path, problems)
 
     def may_hold(self, location: Location, session_id: str) -> bool:

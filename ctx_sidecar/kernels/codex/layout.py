@@ -6,13 +6,10 @@ A thread starts in `sessions/YYYY/MM/DD/rollout-<time>-<thread>.jsonl`. Each rev
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from datetime import date, timedelta
 from pathlib import Path
 from typing import NamedTuple
-
-from ctx_sidecar.files.folders import files_in
-from ctx_sidecar.kernels.base import Location
 
 SESSIONS = "sessions"
 ARCHIVE = "archived_sessions"
@@ -40,6 +37,10 @@ def parse_name(path: str | Path) -> Name | None:
     return Name(found[1], found[2], found[3], bool(found[4])) if found else None
 
 
+def is_rollout_name(file_name: str) -> bool:
+    return bool(_NAME.fullmatch(file_name) or _OTHER_NAME.fullmatch(file_name))
+
+
 def may_name(path: str, thread_id: str) -> bool:
     name = os.path.basename(path)
     return thread_id in name or not _UUID.search(name)
@@ -65,20 +66,6 @@ def day_folders(sessions: str, since: str = "", listing: Callable[[str], list[st
     return [folder for folder, _ in level]
 
 
-def live_files(folders: Iterable[str]) -> list[Location]:
-    """One location for each thread: the file that it has last moved to."""
-    threads: dict[str, Location] = {}
-    for folder in folders:
-        for path, modified in files_in(folder, (".jsonl", ".jsonl.zst")):
-            if found := _NAME.fullmatch(path, len(folder) + 1):
-                other = threads.get(found[2])
-                if other is None or _recency(path) > _recency(other.path):
-                    threads[found[2]] = Location(path, modified)
-            elif _OTHER_NAME.fullmatch(path, len(folder) + 1):
-                threads[path] = Location(path, modified)
-    return list(threads.values())
-
-
 class Relatives:
     """Finds the rollouts that belong with one file, in the Codex home that this file lies in."""
 
@@ -96,7 +83,7 @@ class Relatives:
         """The thread's files from this one's day on, the live one first."""
         paths = self._matching(name.thread_id, _day_before(name.day))
         own = [path for path, other in paths if other.thread_id == name.thread_id]
-        return [Path(path) for path in sorted(own, key=_recency, reverse=True)]
+        return [Path(path) for path in sorted(own, key=recency, reverse=True)]
 
     def rollout(self, rollout_id: str) -> Path | None:
         paths = self._matching(rollout_id, "")
@@ -128,7 +115,7 @@ def _home_of(folder: Path) -> Path | None:
     return folder.parents[3] if dated else None
 
 
-def _recency(path: str) -> tuple[bool, str, str, bool]:
+def recency(path: str) -> tuple[bool, str, str, bool]:
     """The time in a name is local and can run backwards. A version 7 id holds a better clock."""
     name = parse_name(path)
     assert name

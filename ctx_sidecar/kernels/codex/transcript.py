@@ -7,11 +7,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ctx_sidecar.core.entries import Entry, Fork, SessionInfo
+from ctx_sidecar.core.entries import Entry, SessionInfo
 from ctx_sidecar.core.loose import as_dict, as_name, as_time
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.core.prompt import Prompt
-from ctx_sidecar.kernels.base import Transcript
+from ctx_sidecar.kernels.base import Transcript, from_leaf
 from ctx_sidecar.kernels.codex.entries import Translator
 from ctx_sidecar.kernels.codex.history import History
 from ctx_sidecar.kernels.codex.layout import Relatives, parse_name
@@ -40,7 +40,7 @@ class Thread(Transcript):
             return entries
         # An id of another shape is not worth reading the whole thread for.
         ours = leaf_id.startswith(tuple(rollout.id for rollout in self._history.chain))
-        return _from_leaf(entries, leaf_id) if ours else iter(())
+        return from_leaf(entries, leaf_id) if ours else iter(())
 
     def sent_with(self, entry: Entry) -> Prompt:
         return self._request_at(entry.handle.before)
@@ -112,13 +112,3 @@ def _describe(rollout: Rollout) -> SessionInfo:
         started_at=as_time(header.get("timestamp")),
         version=as_name(header.get("cli_version")),
     )
-
-
-def _from_leaf(entries: Iterator[Entry], leaf_id: str) -> Iterator[Entry]:
-    tip = None
-    for entry in entries:
-        if entry.id == leaf_id:
-            yield replace(entry, fork=Fork(f"{leaf_id}<{tip.id}", tip.at)) if tip else entry
-            yield from entries
-        elif entry.kind != "request":
-            tip = tip or entry

@@ -4,7 +4,7 @@ Gemini CLI removes messages for two reasons. Taking back the newest ones is a br
 are left out. Replacing older ones, by a summary or by shortened copies, is not: they stay on the branch.
 """
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 from ctx_sidecar.kernels.gemini_cli.logs import Log
@@ -64,36 +64,59 @@ def branch(log: Log) -> Iterator[Event]:
 
 def _settled(log: Log) -> Iterator[Change]:
     """Newest first, with each message once: in the place of its first row, as its last row has it."""
-    held: dict[str | int, Change] = {}
-    passed: set[str | int] = set()
+    held: dict[Hashable, Change] = {}
+    passed: set[Hashable] = set()
     reached = 0.0  # the time of the last message that was read
-    for number, change in enumerate(_with_listed_messages(log)):
+    for key, change in _keyed(_with_listed_messages(log)):
         if not isinstance(change, Message):
-            held[number] = change
-        elif change.id not in passed:
-            later = held.pop(change.id, None)
-            held[change.id] = change._replace(data=later.data) if isinstance(later, Message) else change
+            held[key] = change
+        elif key not in passed:
+            later = held.pop(key, None)
+            held[key] = change._replace(data=later.data) if isinstance(later, Message) else change
             reached = change.at
         while len(held) > _REWRITE_DISTANCE:
-            key, newest = next(iter(held.items()))
+            newest_key, newest = next(iter(held.items()))
             if isinstance(newest, Message) and newest.is_reply and 0 < newest.at < reached:
                 break  # it is older than the rows before it, so its first row may lie further back
-            passed.add(key)
-            yield held.pop(key)
+            passed.add(newest_key)
+            yield held.pop(newest_key)
     yield from held.values()
 
 
+def _keyed(newest_first: Iterator[Change]) -> Iterator[tuple[Hashable, Change]]:
+    """The rows of one message share a key. Once a rewind has removed it, its id is free for another."""
+    rewind, rewinding_to = 0, None
+    removed_by: dict[str, int] = {}
+    for number, change in enumerate(newest_first):
+        if isinstance(change, Rewind):
+            rewind, rewinding_to = number, rewinding_to or change.target_id
+        if not isinstance(change, Message):
+            yield number, change
+            continue
+        if rewinding_to:
+            removed_by[change.id] = rewind
+            rewinding_to = None if change.id == rewinding_to else rewinding_to
+        yield (change.id, removed_by.get(change.id)), change
+
+
 def _with_listed_messages(log: Log) -> Iterator[Change]:
-    """A checkpoint mostly repeats earlier rows. Where it does not, its list stands in for them."""
     for change in log.backward():
         yield change
-        if isinstance(change, Checkpoint) and not _repeats_rows(log, change):
-            yield from reversed(change.messages.values())
+        if isinstance(change, Checkpoint):
+            yield from _without_rows(log, change)
 
 
-def _repeats_rows(log: Log, checkpoint: Checkpoint) -> bool:
-    reply = next((message for message in reversed(checkpoint.messages.values()) if message.is_reply), None)
+def _without_rows(log: Log, checkpoint: Checkpoint) -> list[Message]:
+    """A checkpoint mostly repeats earlier rows. Where it does not, its list stands in for them."""
+    listed = list(reversed(checkpoint.messages.values()))
+    reply = next((message for message in listed if message.is_reply), None)
     if reply is None:
-        return False
+        return listed
     earlier = log.backward(checkpoint.offset, containing=reply.id.encode())
-    return any(isinstance(change, Message) and change.id == reply.id for change in earlier)
+    row = next((change for change in earlier if isinstance(change, Message) and change.id == reply.id), None)
+    if row is None:
+        return listed
+    following = listed[: listed.index(reply)]
+    since = log.forward(row.end, checkpoint.offset) if following else ()
+    written = {change.id for change in since if isinstance(change, Message)}
+    return [message for message in following if message.id not in written]

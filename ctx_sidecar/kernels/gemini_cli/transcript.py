@@ -1,15 +1,13 @@
 """One session's file."""
 
 from collections.abc import Iterator
-from itertools import dropwhile, takewhile
+from itertools import takewhile
 from pathlib import Path
 
-from msgspec.structs import replace
-
-from ctx_sidecar.core.entries import Entry, Fork, SessionInfo
+from ctx_sidecar.core.entries import Entry, SessionInfo
 from ctx_sidecar.core.loose import as_text, as_time
 from ctx_sidecar.core.prompt import Prompt
-from ctx_sidecar.kernels.base import Transcript
+from ctx_sidecar.kernels.base import Transcript, from_leaf
 from ctx_sidecar.kernels.gemini_cli import layout
 from ctx_sidecar.kernels.gemini_cli.entries import entries_of
 from ctx_sidecar.kernels.gemini_cli.history import branch
@@ -40,14 +38,7 @@ class GeminiTranscript(Transcript):
     def walk(self, leaf_id: str | None = None) -> Iterator[Entry]:
         start = Entry(self.info.id, "bookkeeping", self.info.started_at, handle=0)
         entries = entries_of(branch(self._log), start, self._stores_summaries())
-        tip = leaf = next(entries, None)
-        if tip and leaf_id not in (None, tip.id):
-            entries = dropwhile(lambda entry: entry.id != leaf_id, entries)
-            leaf = next(entries, None)
-            leaf = leaf and replace(leaf, fork=Fork(f"{leaf_id}<{tip.id}", tip.at))
-        if leaf:
-            yield leaf
-            yield from entries
+        return from_leaf(entries, leaf_id) if leaf_id else entries
 
     def sent_with(self, entry: Entry) -> Prompt:
         return self._rebuild(self._before(entry.id, entry.handle))
