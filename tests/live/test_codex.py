@@ -129,7 +129,7 @@ def checked_breakdown(server, request):
     breakdown = server.breakdown(includeText=True)
     parts = []
     for part in breakdown["parts"]:
-        if part["kind"] != "definition" or part["text"].startswith("{"):
+        if part["kind"] != "definition" or part["category"] == "skills" or part["text"].startswith("{"):
             parts.append(part)
         elif part["text"].startswith("#"):
             # It was cut out of the description of exec. A namespace's own description is not compared.

@@ -212,6 +212,10 @@ def test_the_plugin_adds_the_prompt_the_built_in_tools_and_the_window(
         assert "Ties knots." in texts["skills", "knots"]
         assert server.usage()["compactAt"] == WINDOWS["small"] - OUTPUT_LIMIT
 
+        answer = stub.script(Reply("Still here."))
+        opencode.say("Nothing has changed.")
+        assert_captured(answer.request())
+
         task = Call("task", {"description": "Look", "prompt": "Look around.", "subagent_type": "explore"})
         delegated, answer = Reply("Nothing here."), Reply("Nothing.")
         stub.script(Reply(calls=[task]), delegated, answer)
