@@ -180,6 +180,13 @@ def test_history_that_is_replaced_by_shortened_copies_is_rewritten(session, dire
     assert (verdict(direct.usage()), direct.usage()["activity"]) == ((50_000, ["historyRewritten"]), "idle")
 
 
+@in_patches_and_checkpoints
+def test_editing_an_earlier_prompt_outdates_the_sample(session, direct, checkpoint):
+    prompt = session.turn(50_000, "a long prompt")
+    session.patch({prompt: [{"text": "short"}]}, checkpoint=checkpoint)
+    assert verdict(direct.usage()) == (50_000, ["historyRewritten"])
+
+
 def test_removing_earlier_turns_outdates_the_sample(session, direct):
     dropped = session.since(session.turn(10_000))
     session.turn(50_000)

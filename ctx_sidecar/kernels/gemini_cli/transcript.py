@@ -5,7 +5,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from ctx_sidecar.core.entries import Entry, SessionInfo
-from ctx_sidecar.core.loose import as_text, as_time
+from ctx_sidecar.core.loose import as_time
 from ctx_sidecar.core.prompt import Prompt
 from ctx_sidecar.kernels.base import Transcript, from_leaf
 from ctx_sidecar.kernels.gemini_cli import layout
@@ -13,7 +13,7 @@ from ctx_sidecar.kernels.gemini_cli.entries import entries_of
 from ctx_sidecar.kernels.gemini_cli.history import branch
 from ctx_sidecar.kernels.gemini_cli.logs import Log
 from ctx_sidecar.kernels.gemini_cli.replay import first_message, messages_at
-from ctx_sidecar.kernels.gemini_cli.rows import SESSION_CONTEXT, Checkpoint, Message, Patch, as_parts
+from ctx_sidecar.kernels.gemini_cli.rows import Checkpoint, Message, Patch, as_parts
 
 
 class GeminiTranscript(Transcript):
@@ -49,8 +49,8 @@ class GeminiTranscript(Transcript):
 
     def rewritten_since(self, reply: Entry) -> str | None:
         """Gemini CLI shortens old tool results in place, and renews the session context on resuming."""
-        changes = self._log.forward(reply.handle)
-        edits = [each for each in changes if isinstance(each, Patch | Checkpoint) and _may_rewrite(each)]
+        changes = (each for each in self._log.forward(reply.handle) if isinstance(each, Patch | Checkpoint))
+        edits = [each for each in changes if _may_rewrite(each, reply.id)]
         # Where the reply itself was replaced, the walk already says so.
         if not edits or any(edit.removes(reply.id) for edit in edits):
             return None
@@ -77,14 +77,12 @@ class GeminiTranscript(Transcript):
         return first is not None and first.is_session_context
 
 
-def _may_rewrite(change: Patch | Checkpoint) -> bool:
-    """Most patches only restate replies in the API's form, and those need no comparison."""
-    if isinstance(change, Checkpoint):
+def _may_rewrite(change: Patch | Checkpoint, reply_id: str) -> bool:
+    """Most patches only restate a turn's calls and last reply in the API's form, and need no comparison."""
+    if isinstance(change, Checkpoint) or change.removed_ids:
         return True
-    parts = (part for update in change.updates.values() for part in as_parts(update.get("content")))
-    return bool(change.removed_ids) or any(
-        "functionResponse" in part or as_text(part.get("text")).startswith(SESSION_CONTEXT) for part in parts
-    )
+    others = (update for key, update in change.updates.items() if key != reply_id and "content" in update)
+    return not all(any("functionCall" in part for part in as_parts(each["content"])) for each in others)
 
 
 def _differs(sent: Message, now: Message | None) -> bool:
