@@ -11,7 +11,7 @@ import msgspec
 
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.loose import decode_json, encode_json
-from ctx_sidecar.server import worker
+from ctx_sidecar.server.jobs import CANCEL, Job
 
 _IDLE_SECONDS = 45
 # Counting stops at its next slice. Reading a huge transcript does not, and then the child is killed.
@@ -26,7 +26,7 @@ class CountingProcess:
         self._turn = asyncio.Lock()
         self._idle_timer: asyncio.TimerHandle | None = None
 
-    async def run(self, job: worker.Job, on_progress: Progress | None = None) -> msgspec.Raw:
+    async def run(self, job: Job, on_progress: Progress | None = None) -> msgspec.Raw:
         async with self._turn:
             process = await self._started()
             assert process.stdin
@@ -35,7 +35,7 @@ class CountingProcess:
             try:
                 outcome, body = await asyncio.shield(reply)
             except asyncio.CancelledError:
-                process.stdin.write(worker.CANCEL)
+                process.stdin.write(CANCEL)
                 if not (await asyncio.wait([reply], timeout=_CANCEL_GRACE_SECONDS))[0]:
                     self.stop()
                 raise
@@ -61,7 +61,7 @@ class CountingProcess:
         if self._process is None or self._process.returncode is not None:
             # -P keeps the working folder, which may be an untrusted project, off the child's import path.
             self._process = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-P", "-m", worker.__name__),
+                *(sys.executable, "-P", "-m", "ctx_sidecar.server.worker"),
                 stdin=PIPE,
                 stdout=PIPE,
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},

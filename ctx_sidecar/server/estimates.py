@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 from ctx_sidecar.core.answers import SessionRef
 from ctx_sidecar.core.errors import SidecarError
+from ctx_sidecar.core.projection import RESHAPING
 from ctx_sidecar.core.settings import Settings
+from ctx_sidecar.core.standing import Standing
 from ctx_sidecar.sessions.session import Reading
 
 # A tool loop changes the session several times a second. Only the state that it pauses in is counted.
@@ -14,9 +16,14 @@ _PAUSE_SECONDS = 0.15
 _MOST_KEPT = 512
 
 
-class _Estimate(NamedTuple):
-    basis: object
-    used: int | None
+class Estimate(NamedTuple):
+    used: int | None  # for the session exactly as it stands; None while that is being counted
+    outgrown: int = 0  # meanwhile the last one, if the session has only grown since
+
+
+class _Basis(NamedTuple):
+    footing: object
+    growth: object
 
 
 class Estimates:
@@ -24,36 +31,44 @@ class Estimates:
         self, count: Callable[[SessionRef], Awaitable[int | None]], on_ready: Callable[[], None]
     ) -> None:
         self._count, self._on_ready = count, on_ready
-        self._ready: dict[SessionRef, _Estimate] = {}
-        self._wanted: dict[SessionRef, object] = {}
+        self._ready: dict[SessionRef, tuple[_Basis, int | None]] = {}
+        self._wanted: dict[SessionRef, _Basis] = {}
         self._task: asyncio.Task[None] | None = None
 
-    def of(self, reading: Reading, settings: Settings) -> int | None:
-        """The estimate for the session exactly as it stands, or None while that is being counted."""
-        standing, identity = reading.standing, reading.standing.identity
-        basis = (
-            (identity.branch_id, identity.model, standing.sample, standing.events, standing.latest_request),
-            (standing.snapshot_at, settings.tokenizers),
-        )
-        ready = self._ready.get(reading.ref)
-        if ready and ready.basis == basis:
-            return ready.used
+    def of(self, reading: Reading, settings: Settings) -> Estimate:
+        basis = _basis_of(reading.standing, settings)
+        counted_for, used = self._ready.get(reading.ref, (None, None))
+        if counted_for == basis:
+            self._wanted.pop(reading.ref, None)
+            return Estimate(used)
         self._wanted[reading.ref] = basis
         if self._task is None or self._task.done():
             self._task = asyncio.ensure_future(self._work())
-        return None
+        return Estimate(None, (used or 0) if counted_for and counted_for.footing == basis.footing else 0)
 
     async def _work(self) -> None:
-        while self._wanted:
+        while True:
             await asyncio.sleep(_PAUSE_SECONDS)
-            session, basis = next(reversed(self._wanted.items()))
+            if not self._wanted:
+                return
+            session, basis = next(iter(self._wanted.items()))
             try:
                 used = await self._count(session)
             except SidecarError:
                 used = None
-            if self._wanted.get(session) == basis:
-                del self._wanted[session]
+            wanted = self._wanted.pop(session, None)
+            if wanted == basis:
                 if len(self._ready) >= _MOST_KEPT:
                     self._ready.clear()
-                self._ready[session] = _Estimate(basis, used)
+                self._ready[session] = basis, used
                 self._on_ready()
+            elif wanted:  # it moved on meanwhile, and goes to the back of the queue
+                self._wanted[session] = wanted
+
+
+def _basis_of(standing: Standing, settings: Settings) -> _Basis:
+    identity, reshaping = standing.identity, [standing.events.get(reason) for reason in RESHAPING]
+    return _Basis(
+        footing=(identity.branch_id, identity.model, standing.sample, reshaping, settings.tokenizers),
+        growth=(standing.events, standing.latest_request, standing.snapshot_at),
+    )

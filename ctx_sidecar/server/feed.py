@@ -59,13 +59,14 @@ class Feed:
 
     def usage_of(self, observation: Observation) -> Usage:
         reading, failure = observation.reading, self._watcher.failure
-        next_used = self._estimates.of(reading, self._sidecar.settings) if reading else None
+        next_used, outgrown = self._estimates.of(reading, self._sidecar.settings) if reading else (None, 0)
         polling = (
             [Problem("polling", f"Files cannot be watched, so they are polled: {failure}")] if failure else []
         )
-        usage = self._sidecar.usage_of(observation, next_used, *polling)
+        usage = self._sidecar.usage_of(observation, next_used, *polling, outgrown_estimate=outgrown)
         key = (reading.info.kernel, reading.info.id) if reading else None
-        answer = (usage, reading.standing if reading else None)
+        # A breakdown can change while usage does not: by a snapshot, or an edit of the transcript.
+        answer = (usage, reading and (reading.standing.snapshot_at, reading.transcript_stamps))
         known = self._last_answers.get(key)
         if known is None or known[0] != answer:
             if len(self._last_answers) > limits.SUBSCRIPTIONS * 4:

@@ -9,7 +9,6 @@ from typing import Any, NoReturn
 
 import msgspec
 from lsprotocol import types
-from msgspec.structs import replace
 from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
@@ -18,21 +17,21 @@ from ctx_sidecar.core.answers import SessionRef, Usage
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.loose import Json, as_dict
 from ctx_sidecar.queries.method import Method, SessionParams
-from ctx_sidecar.queries.methods import QUICK_METHODS, SLOW_METHODS, Nothing
+from ctx_sidecar.queries.quick_methods import QUICK_METHODS, Nothing
 from ctx_sidecar.queries.sidecar import Sidecar
 from ctx_sidecar.server.counting_process import CountingProcess
 from ctx_sidecar.server.estimates import Estimates
 from ctx_sidecar.server.faults import unexpected
 from ctx_sidecar.server.feed import Feed, Subscribed, UnsubscribeParams
+from ctx_sidecar.server.jobs import ESTIMATE, MARKDOWN, SLOW_METHOD_NAMES, Job
 from ctx_sidecar.server.params import parse
 from ctx_sidecar.server.progress import CountingProgress, UsageProgress
 from ctx_sidecar.server.protocol import SidecarProtocol, as_rpc_error
-from ctx_sidecar.server.worker import ESTIMATE, MARKDOWN, Job
 
 DID_CHANGE = "context/didChange"
 SHOW_BREAKDOWN = "ctx-sidecar.showBreakdown"
 METHOD_NAMES = sorted(
-    ["context/usage", "context/subscribe", "context/unsubscribe", *QUICK_METHODS, *SLOW_METHODS]
+    ["context/usage", "context/subscribe", "context/unsubscribe", *QUICK_METHODS, *SLOW_METHOD_NAMES]
 )
 _SETTINGS_SECTION = "ctxSidecar"
 # Time alone changes some answers, and some file systems send no events.
@@ -76,13 +75,13 @@ class SidecarServer(LanguageServer):
         handlers |= {name: self._quick(method) for name, method in QUICK_METHODS.items()}
         for name, handler in handlers.items():
             self.feature(name)(_guarded(handler))
-        for name, method in SLOW_METHODS.items():
-            self.feature(name)(self._slow(name, method))
+        for name in SLOW_METHOD_NAMES:
+            self.feature(name)(self._slow(name))
 
         @self.command(SHOW_BREAKDOWN)
         async def show_breakdown(*_: Any) -> None:
             with _refusals():
-                path = msgspec.json.decode(await self._in_child(MARKDOWN, SessionParams(), None))["path"]
+                path = msgspec.json.decode(await self._in_child(MARKDOWN, None))["path"]
                 self.window_show_document(types.ShowDocumentParams(Path(path).as_uri(), take_focus=True))
 
     def _initialize(self, params: types.InitializeParams) -> None:
@@ -120,40 +119,33 @@ class SidecarServer(LanguageServer):
 
         return handle
 
-    def _slow(self, name: str, method: Method) -> Callable[[object], Awaitable[msgspec.Raw]]:
+    def _slow(self, name: str) -> Callable[[object], Awaitable[msgspec.Raw]]:
         # Not `object`: pygls would take that as a wish to be passed the server.
         async def handle(given: Any) -> msgspec.Raw:
-            token = as_dict(given).get("workDoneToken")
             with _refusals():
-                return await self._in_child(
-                    name, parse(given, method.params), token if isinstance(token, int | str) else None
-                )
+                return await self._in_child(name, given)
 
         return handle
 
-    async def _in_child(self, name: str, params: Any, token: int | str | None) -> msgspec.Raw:
-        revision = 0
-        if isinstance(params, SessionParams):
-            observation = self._sidecar.observe(params.session, params.expect)
-            revision = self._feed.usage_of(observation).revision
-            params = replace(
-                params, session=observation.reading.ref if observation.reading else params.session
-            )
-        progress = CountingProgress(self, token)
+    async def _in_child(self, name: str, given: object) -> msgspec.Raw:
+        """The session is chosen here, so that the answer is of the one whose revision it carries."""
+        params, token = parse(given, SessionParams), as_dict(given).get("workDoneToken")
+        observation = self._sidecar.observe(params.session, params.expect)
+        session = observation.reading.ref if observation.reading else params.session
+        job = self._job(name, as_dict(given), session, self._feed.usage_of(observation).revision)
+        progress = CountingProgress(self, token if isinstance(token, int | str) else None)
         try:
-            return await self._counting.run(self._job(name, params, revision), progress.counted)
+            return await self._counting.run(job, progress.counted)
         finally:
             progress.end()
 
     async def _estimate(self, session: SessionRef) -> int | None:
-        result = await self._counting.run(self._job(ESTIMATE, SessionParams(session=session), 0))
+        result = await self._counting.run(self._job(ESTIMATE, {}, session, 0))
         return msgspec.json.decode(result, type=dict[str, int]).get("used")
 
-    def _job(self, name: str, params: object, revision: int) -> Job:
-        sidecar = self._sidecar
-        return Job(
-            name, msgspec.to_builtins(params), sidecar.workspace, sidecar.settings_file.overrides, revision
-        )
+    def _job(self, name: str, params: Json, session: SessionRef | None, revision: int) -> Job:
+        sidecar, pinned = self._sidecar, params | {"session": msgspec.to_builtins(session)}
+        return Job(name, pinned, sidecar.workspace, sidecar.settings_file.overrides, revision)
 
     def _show_usage_if_wanted(self) -> None:
         wanted = self._sidecar.settings.progress

@@ -73,18 +73,21 @@ def _read(server: SidecarServer, loop: asyncio.AbstractEventLoop) -> None:
 
 async def _editor_gone(process_id: int | None) -> None:
     """Another process may hold stdin open after the editor has died."""
+    if not (process_id and _is_visible(process_id)):
+        await asyncio.Event().wait()  # in a container the editor's id means nothing, and only stdin tells
+    await asyncio.sleep(_EDITOR_CHECK_SECONDS)  # the first answers go before this import
     import psutil
 
+    with suppress(psutil.NoSuchProcess):
+        editor = psutil.Process(process_id)
+        while editor.is_running() and editor.status() != psutil.STATUS_ZOMBIE:
+            await asyncio.sleep(_EDITOR_CHECK_SECONDS)
+
+
+def _is_visible(process_id: int) -> bool:
     try:
-        editor = psutil.Process(process_id) if process_id and process_id > 0 else None
-    except (psutil.Error, OverflowError):
-        editor = None  # in a container the editor's id means nothing, and only stdin tells
-    while True:
-        await asyncio.sleep(_EDITOR_CHECK_SECONDS if editor else 3600)
-        try:
-            if editor and (not editor.is_running() or editor.status() == psutil.STATUS_ZOMBIE):
-                return
-        except psutil.NoSuchProcess:
-            return
-        except psutil.AccessDenied:
-            editor = None
+        if os.name == "posix" and process_id > 0:  # on Windows this call would end the process
+            os.kill(process_id, 0)
+    except (OSError, OverflowError):
+        return False
+    return process_id > 0

@@ -1,8 +1,4 @@
-"""The child process that counts. It takes one job a line on stdin, and ends when stdin closes.
-
-For each job it writes any number of `progress DONE TOTAL` lines, then `result N`, `error N` or `cancelled 0`,
-followed by N bytes of JSON. The line `cancel` asks it to give up the job at hand.
-"""
+"""The child process that counts. It ends when its stdin closes."""
 
 import os
 import sys
@@ -10,30 +6,21 @@ import threading
 from queue import SimpleQueue
 
 import msgspec
-from msgspec import Struct
 
+from ctx_sidecar.analysis.markdown import render
 from ctx_sidecar.core.answers import Next, Wire
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.loose import Json, encode_json
+from ctx_sidecar.core.loose import encode_json
 from ctx_sidecar.core.panel import Panel
 from ctx_sidecar.files.jsonl import reason
 from ctx_sidecar.files.writing import replace_file
 from ctx_sidecar.queries.method import Method, SessionParams
-from ctx_sidecar.queries.methods import SLOW_METHODS, Nothing
+from ctx_sidecar.queries.quick_methods import Nothing
 from ctx_sidecar.queries.sidecar import Sidecar
+from ctx_sidecar.queries.slow_methods import SLOW_METHODS
 from ctx_sidecar.server.faults import take_stdout, unexpected
-
-CANCEL = b"cancel\n"
-ESTIMATE = "estimate"
-MARKDOWN = "markdown"
-
-
-class Job(Struct, frozen=True):
-    method: str
-    params: Json
-    workspace: str | None
-    overrides: Json
-    revision: int
+from ctx_sidecar.server.jobs import CANCEL, ESTIMATE, MARKDOWN, Job
+from ctx_sidecar.server.params import parse
 
 
 class _Cancelled(Exception):
@@ -52,8 +39,6 @@ class _Written(Wire, frozen=True):
 
 def _markdown(sidecar: Sidecar, params: SessionParams) -> _Written:
     """The panel as a file, for a client that can only open documents."""
-    from ctx_sidecar.analysis.markdown import render
-
     method = SLOW_METHODS["context/panel"]
     panel = method.run(sidecar, msgspec.convert(msgspec.to_builtins(params), method.params))
     assert isinstance(panel, Panel)
@@ -103,7 +88,7 @@ class _Worker:
             job.revision,
             job.overrides,
         )
-        return method.run(sidecar, msgspec.convert(job.params, method.params))
+        return method.run(sidecar, parse(job.params, method.params))
 
     def _report(self, done: int, total: int) -> None:
         if self._cancelled:
@@ -117,4 +102,6 @@ class _Worker:
 
 
 if __name__ == "__main__":
+    if sys.platform != "win32":
+        os.nice(5)  # on a busy machine the editor, and the server's own answers, go first
     _Worker().run()
