@@ -12,13 +12,15 @@ from ctx_sidecar.core.answers import Usage
 from ctx_sidecar.core.errors import ErrorKind
 from ctx_sidecar.core.settings import Settings
 from ctx_sidecar.core.standing import STALE_REASONS
-from ctx_sidecar.queries.methods import QUICK_METHODS, SLOW_METHODS
+from ctx_sidecar.queries.quick_methods import QUICK_METHODS
+from ctx_sidecar.queries.slow_methods import SLOW_METHODS
 from ctx_sidecar.server.feed import DidChange, Subscribed, UnsubscribeParams
 from ctx_sidecar.server.handlers import DID_CHANGE, METHOD_NAMES
+from ctx_sidecar.server.jobs import SLOW_METHOD_NAMES
 
 ROOT = Path(__file__).parent.parent
 PROTOCOL = "\n".join(path.read_text(encoding="utf-8") for path in sorted(ROOT.glob("docs/protocol*.md")))
-ONLY_IN_THE_JOURNAL = {"packed", "digest"}
+ONLY_IN_THE_JOURNAL = {"packed", "digest", "continues"}
 
 
 def documented_types():
@@ -70,6 +72,7 @@ def test_every_type_on_the_wire_is_documented_with_exactly_its_fields():
 
 def test_the_pages_name_exactly_the_methods_that_the_server_has():
     assert set(re.findall(r"context/\w+", PROTOCOL)) == {*METHOD_NAMES, DID_CHANGE}
+    assert set(SLOW_METHOD_NAMES) == SLOW_METHODS.keys()
 
 
 @pytest.mark.parametrize(

@@ -34,5 +34,10 @@ def _figure(sample: Sample | None) -> object:
 def _screen_reasons(old: Usage, new: Usage) -> list[str]:
     if old.activity != new.activity:
         return ["activity"]
-    changed = (old.display, old.status, old.other_active) != (new.display, new.status, new.other_active)
-    return ["display"] if changed else []
+    return ["display"] if _shown(old) != _shown(new) else []
+
+
+def _shown(usage: Usage) -> object:
+    """Not the whole tooltip: a state that only confirms the leaf changes a line of it."""
+    kept = (usage.status, usage.assumed, usage.compact_at, usage.other_active, usage.problems)
+    return (usage.display.text, usage.display.level, *kept)

@@ -26,6 +26,7 @@ class Situation(Struct, frozen=True):
     assumed: Assumed | None  # for the sample's model
     live_window: int | None  # for the live model, recorded or assumed
     next_used: int | None
+    outgrown_estimate: int  # while `next` is recounted, the last one, which keeps the level from blinking
     window_command: str | None  # the command that would record the window
     other_active: list[ActiveSession]
     problems: list[Problem]
@@ -39,7 +40,9 @@ class Situation(Struct, frozen=True):
     @property
     def load(self) -> int:
         sample = self.standing.sample
-        return max(sample.used if sample and not self.has_shrunk else 0, self.next_used or 0)
+        return max(
+            sample.used if sample and not self.has_shrunk else 0, self.next_used or self.outgrown_estimate
+        )
 
     @property
     def will_not_fit(self) -> bool:
@@ -48,8 +51,12 @@ class Situation(Struct, frozen=True):
 
 def display(situation: Situation, settings: Settings) -> Display:
     text = f"{situation.kernel_title} {_text(situation)}"
-    tooltip = "\n".join(one_line(line) for line in _tooltip(situation))
-    return Display(one_line(text), tooltip, _level(situation, settings))
+    level = _level(situation, settings)
+    return Display(one_line(text), "\n".join(map(one_line, _tooltip(situation, level))), level)
+
+
+def next_request_line(tokens: int) -> str:
+    return f"Next request: about {tokens:,} tokens (an estimate)."
 
 
 def _text(situation: Situation) -> str:
@@ -90,14 +97,14 @@ def _level(situation: Situation, settings: Settings) -> Level:
     return "warning" if percent >= settings.warning_percent else "ok"
 
 
-def _tooltip(situation: Situation) -> Iterator[str]:
+def _tooltip(situation: Situation, level: Level) -> Iterator[str]:
     standing, identity = situation.standing, situation.standing.identity
     if standing.sample:
         yield from _about_sample(situation, standing.sample)
     else:
         yield "No measurement yet: no request on this branch has reported its size."
-    if situation.next_used is not None and (standing.sample is None or standing.stale_reasons):
-        yield f"Next request: about {situation.next_used:,} tokens (an estimate)."
+    if situation.next_used is not None and (situation.has_shrunk or level != "ok"):
+        yield next_request_line(situation.next_used)
     if situation.will_not_fit:
         yield f"The next request may not fit the {situation.live_window:,}-token window of {identity.model}."
     if standing.compact_at:

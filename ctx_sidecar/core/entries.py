@@ -59,6 +59,7 @@ class Entry(Struct, frozen=True):
     reply: Reply | None = None
     fork: Fork | None = None  # on the first entry after a switch, or on the leaf that a rewind landed on
     size: int | None = None  # the window from here on, where a model change or a turn's start gives it
+    tokens_after: int | None = None  # on a compaction, the kernel's own estimate of what is left
     handle: Any = None  # the kernel's own way back to the row, such as an offset
 
 

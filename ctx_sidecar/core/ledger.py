@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
+from math import inf, nextafter
 from typing import Generic, NamedTuple, TypeVar
 
 from ctx_sidecar.core.entries import Outcome, TokenUsage
@@ -26,17 +27,19 @@ class Series(Generic[_Value]):
         self._times: list[float] = []
         self._values: list[_Value] = []
 
-    def add(self, at: float, value: _Value) -> None:
+    def add(self, at: float, value: _Value) -> bool:
         place = bisect_right(self._times, at)
-        if value not in self._values[bisect_left(self._times, at) : place]:
+        is_new = value not in self._values[bisect_left(self._times, at) : place]
+        if is_new:
             self._times.insert(place, at)
             self._values.insert(place, value)
+        return is_new
 
-    def back_from(self, at: float = float("inf")) -> Iterator[tuple[float, _Value]]:
+    def back_from(self, at: float = inf) -> Iterator[tuple[float, _Value]]:
         for place in reversed(range(bisect_right(self._times, at))):
             yield self._times[place], self._values[place]
 
-    def latest(self, at: float = float("inf")) -> tuple[float, _Value] | None:
+    def latest(self, at: float = inf) -> tuple[float, _Value] | None:
         return next(self.back_from(at), None)
 
     def after(self, at: float) -> list[tuple[float, _Value]]:
@@ -60,8 +63,10 @@ class Ledger:
         self.snapshots: Series[SnapshotRecord] = Series()
         self.states: Series[StateRecord] = Series()
         self._stated: dict[str, Series[StateRecord]] = {}
-        self._windows: dict[str, Series[StateRecord]] = {}
+        self._windows: dict[str | None, Series[StateRecord]] = {}
+        self._leaves_first_stated: dict[str, float] = {}
         self._usages: dict[str, Ending] = {}
+        self._orphans: set[str] = set()
         self._ends: dict[str, Ending] = {}
         self._requests_by_response: dict[str, tuple[str, ...]] = {}
 
@@ -73,7 +78,8 @@ class Ledger:
                 self._add_state(at, record)
             case RequestRecord() if record.request_id not in self.requests:
                 self.requests[record.request_id] = record
-                if record.purpose in (None, "turn"):
+                self._orphans.discard(record.request_id)
+                if self.turn(record.request_id):
                     self.turns.add(at, record)
             case UsageRecord():
                 self._add_usage(at, record)
@@ -90,30 +96,60 @@ class Ledger:
         found = self.stating(field).latest()
         return found[1] if found else None
 
-    def window_state(self, model: str | None, at: float = float("inf")) -> StateRecord | None:
-        """The latest state that gave this model's window, and held at that time."""
+    def window_state(self, model: str | None, at: float = inf) -> StateRecord | None:
+        """The latest state that gave this model's window, and held at that time.
+
+        With None, it is the latest of the states that gave a window and no model.
+        """
         found = [series.latest(at) for name, series in self._windows.items() if same_model(name, model)]
         return max(filter(None, found), key=lambda pair: pair[0])[1] if any(found) else None
+
+    def compact_at(self, model: str | None) -> int | None:
+        states = (state for _, state in self.stating("compact_at").back_from())
+        return next((state.compact_at for state in states if same_model(state.model or model, model)), None)
 
     def ending(self, request_id: str) -> Ending | None:
         usage, end = self._usages.get(request_id), self._ends.get(request_id)
         return usage._replace(outcome=end.outcome) if usage and end else usage or end
 
+    def has_orphan_usage_after(self, at: float) -> bool:
+        """Whether a request was answered whose own record never came, or was damaged."""
+        return any(self._usages[request_id].at > at for request_id in self._orphans)
+
+    def turn(self, request_id: str | None) -> RequestRecord | None:
+        record = self.requests.get(request_id or "")
+        return record if record and record.purpose in (None, "turn") else None
+
     def turns_answered_by(self, response_id: str | None) -> list[RequestRecord]:
-        request_ids = self._requests_by_response.get(response_id or "", ())
-        records = filter(None, map(self.requests.get, request_ids))
-        return [record for record in records if record.purpose in (None, "turn")]
+        return list(filter(None, map(self.turn, self._requests_by_response.get(response_id or "", ()))))
+
+    def turn_at_leaf(self, leaf_id: str | None) -> RequestRecord | None:
+        """The request that a leaf stands for. A host's own id means the latest when it was first stated."""
+        if named := self.turn(leaf_id) or next(iter(self.turns_answered_by(leaf_id)), None):
+            return named
+        latest = self.turns.latest(self._leaves_first_stated.get(leaf_id or "", -inf))
+        return latest[1] if latest else None
 
     def _add_state(self, at: float, state: StateRecord) -> None:
-        self.states.add(at, state)
+        if not self.states.add(at, state):
+            return
+        turn = self.turns.latest(at)
+        if turn and turn[0] == at and state.changed:
+            at = nextafter(at, inf)  # within one millisecond, only the order of arrival can tell
         for field in _TRACKED_FIELDS:
             if getattr(state, field):
                 self._stated.setdefault(field, Series()).add(at, state)
-        if state.model and state.size:
+        if state.leaf_id:
+            self._leaves_first_stated[state.leaf_id] = min(
+                at, self._leaves_first_stated.get(state.leaf_id, at)
+            )
+        if state.size:
             self._windows.setdefault(state.model, Series()).add(min(at, as_time(state.since) or at), state)
 
     def _add_usage(self, at: float, record: UsageRecord) -> None:
         ending = Ending(at, "complete", self._read_usage(record.usage), record.response_id)
+        if record.request_id not in self.requests:
+            self._orphans.add(record.request_id)
         known = self._usages.get(record.request_id)
         # A stream may report more than once. The last figure that is not zero stands.
         if known is None or (bool(ending.usage), at) > (bool(known.usage), known.at):

@@ -2,95 +2,128 @@
 
 from collections.abc import Iterator
 from itertools import takewhile
+from typing import NamedTuple
 
 from ctx_sidecar.core.branch import BOOKKEEPING, Branch
-from ctx_sidecar.core.entries import Entry, Outcome, TokenUsage
+from ctx_sidecar.core.entries import Entry, Outcome, Reply, TokenUsage
 from ctx_sidecar.core.exchanges import Exchange, Step
 from ctx_sidecar.core.ledger import Ledger
 from ctx_sidecar.core.loose import as_time
+from ctx_sidecar.core.models import same_model
 from ctx_sidecar.core.records import RequestRecord
 
 UNKNOWN_MODEL = "unknown"
-# A hook and its kernel stamp one event a moment apart.
-_CLOCK_SLACK = 1.0
+# A hook and its kernel stamp one event a moment apart: oh-my-pi writes a prompt after its request has gone.
+_CLOCK_SLACK = 2.0
+
+
+class _Stretch(NamedTuple):
+    """The entries that follow one reply, up to the next."""
+
+    entries: list[Entry]  # newest first
+    opening: Entry | None  # that reply; None at the branch's start
+
+    @property
+    def forks(self) -> list[float]:
+        return [entry.fork.left_at for entry in self.entries if entry.fork]
+
+    @property
+    def earliest_send(self) -> float:
+        """A request that is older than the reply, or than a switch since then, is another's."""
+        return max([self.opening.at if self.opening else 0.0, *self.forks])
 
 
 def steps(branch: Branch) -> Iterator[Step]:
     """The branch, newest first, with each reply or request as an Exchange."""
-    ledger, entries = branch.ledger, branch.entries()
+    entries = branch.entries()
     if not branch.has_transcript:
-        yield from (_from_record(ledger, entry.handle) for entry in entries)
+        yield from (_from_record(branch, entry.handle) for entry in entries)
         return
-    following, reply = _until_reply(entries)
-    before, previous = _until_reply(entries)
-    record = _request_of(ledger, reply, before, previous) if reply else None
-    yield from _with_open_requests(branch, following, reply, record)
-    while reply:
-        yield _from_reply(ledger, reply, before, record)
-        yield from (_as_step(ledger, entry) for entry in before)
-        reply, (before, previous) = previous, _until_reply(entries)
-        record = _request_of(ledger, reply, before, previous) if reply else None
+    after, is_newest = _next_stretch(entries), True
+    while True:
+        entry, before = after.opening, _next_stretch(entries)
+        record = _request_of(branch.ledger, entry, before, after) if entry else None
+        following = [_as_step(branch, later) for later in after.entries]
+        yield from _with_open_requests(branch, following, after, record) if is_newest else following
+        if entry is None:
+            return
+        yield _from_reply(branch, entry, before, record)
+        after, is_newest = before, False
 
 
-def _until_reply(entries: Iterator[Entry]) -> tuple[list[Entry], Entry | None]:
+def window_of(branch: Branch, model: str | None, at: float = float("inf")) -> int | None:
+    """The window that the latest state for this model gave, up to that time."""
+    named, unnamed = branch.ledger.window_state(model, at), branch.ledger.window_state(None, at)
+    is_newer = unnamed and (named is None or as_time(unnamed.at) > as_time(named.at))
+    if unnamed and is_newer and same_model(branch.model_at(as_time(unnamed.at)), model):
+        return unnamed.size
+    return named.size if named else None
+
+
+def _next_stretch(entries: Iterator[Entry]) -> _Stretch:
     passed: list[Entry] = []
     for entry in entries:
         if entry.reply:
-            return passed, entry
+            return _Stretch(passed, entry)
         passed.append(entry)
-    return passed, None
+    return _Stretch(passed, None)
 
 
-def _earliest_send(entries: list[Entry], reply: Entry | None) -> float:
-    """A request that is older than the reply before it, or than a switch since then, is another's."""
-    forks = [entry.fork.left_at for entry in entries if entry.fork]
-    return max([reply.at if reply else 0.0, *forks])
-
-
-def _request_of(
-    ledger: Ledger, reply: Entry, before: list[Entry], previous: Entry | None
-) -> RequestRecord | None:
-    assert reply.reply
-    response_id = reply.reply.response_id
-    earliest = _earliest_send(before, previous)
+def _request_of(ledger: Ledger, entry: Entry, before: _Stretch, after: _Stretch) -> RequestRecord | None:
+    assert entry.reply
+    earliest, response_id = before.earliest_send, entry.reply.response_id
+    named = ledger.turns_answered_by(response_id) or ledger.turns_answered_by(entry.id)
     # Some servers reuse response ids, so even a match has to fit in time.
-    named = [r for r in ledger.turns_answered_by(response_id) if as_time(r.at) >= earliest - _CLOCK_SLACK]
-    if named:
-        return min(named, key=lambda r: (as_time(r.at) > reply.at, abs(as_time(r.at) - reply.at)))
-    for _, record in takewhile(lambda turn: turn[0] >= earliest, ledger.turns.back_from(reply.at)):
-        ending = ledger.ending(record.request_id)
-        if not (response_id and ending and ending.response_id):
-            return record
-    return None
+    if named := [record for record in named if as_time(record.at) >= earliest - _CLOCK_SLACK]:
+        return min(named, key=lambda r: (as_time(r.at) > entry.at, abs(as_time(r.at) - entry.at)))
+    meanwhile = takewhile(lambda turn: turn[0] >= earliest, ledger.turns.back_from(entry.at))
+    return next((record for _, record in meanwhile if _fits(ledger, record, entry, before, after)), None)
+
+
+def _fits(ledger: Ledger, record: RequestRecord, entry: Entry, before: _Stretch, after: _Stretch) -> bool:
+    """Whether a request that no id ties to a reply can be that reply's, given that it was sent in time."""
+    assert entry.reply
+    ending = ledger.ending(record.request_id)
+    if ending and entry.reply.response_id and ending.response_id:
+        return False
+    if ending and ending.outcome != "complete" and entry.reply.outcome in ("complete", "toolUse"):
+        return False
+    if not same_model(entry.model or record.model, record.model):
+        return False
+    if record.leaf_id in {later.id for later in [entry, *after.entries]}:
+        return False
+    ancestors = [earlier.id for earlier in [*before.entries, before.opening] if earlier]
+    if record.leaf_id and before.forks and record.leaf_id not in ancestors:
+        return False
+    unseen = takewhile(lambda earlier: earlier.id != record.leaf_id, before.entries)
+    return not any(e.kind == "prompt" and e.at > as_time(record.at) + _CLOCK_SLACK for e in unseen)
 
 
 def _with_open_requests(
-    branch: Branch, following: list[Entry], reply: Entry | None, answered: RequestRecord | None
+    branch: Branch, following: list[Step], stretch: _Stretch, answered: RequestRecord | None
 ) -> list[Step]:
     """What follows the last reply, with the recorded requests that the transcript has no reply to."""
-    ledger = branch.ledger
-    recent = [*following, reply] if reply else following
-    earliest = max(_earliest_send(recent, reply), branch.moved_at or 0.0)
-    switched = any(entry.fork for entry in following)
-    on_branch = {None, *(entry.id for entry in branch.head)}
-    merged = [_as_step(ledger, entry) for entry in following]
-    for _, record in reversed(list(takewhile(lambda turn: turn[0] >= earliest, ledger.turns.back_from()))):
-        if record is not answered and (not switched or record.leaf_id in on_branch):
-            exchange = _from_record(ledger, record)
-            merged.insert(sum(step.at > exchange.at for step in merged), exchange)
-    return merged
+    rewound = stretch.opening.fork.left_at if stretch.opening and stretch.opening.fork else 0.0
+    earliest = max(stretch.earliest_send, rewound, branch.moved_at or 0.0)
+    sent = list(takewhile(lambda turn: turn[0] >= earliest, branch.ledger.turns.back_from()))
+    for _, record in reversed(sent):
+        left_behind = stretch.forks and record.leaf_id and all(e.id != record.leaf_id for e in branch.head())
+        if record is not answered and not left_behind:
+            exchange = _from_record(branch, record)
+            following.insert(sum(step.at > exchange.at for step in following), exchange)
+    return following
 
 
-def _as_step(ledger: Ledger, entry: Entry) -> Step:
+def _as_step(branch: Branch, entry: Entry) -> Step:
     if entry.kind != "request":
         return entry
     model = entry.model or UNKNOWN_MODEL
-    size = entry.size or _stated_size(ledger, model, entry.at)
+    size = entry.size or window_of(branch, model, entry.at)
     return Exchange(entry.id, model, entry.at, entry.at, None, size=size, entry=entry)
 
 
-def _from_record(ledger: Ledger, record: RequestRecord) -> Exchange:
-    sent_at, ending = as_time(record.at), ledger.ending(record.request_id)
+def _from_record(branch: Branch, record: RequestRecord) -> Exchange:
+    sent_at, ending = as_time(record.at), branch.ledger.ending(record.request_id)
     return Exchange(
         record.request_id,
         record.model,
@@ -98,38 +131,34 @@ def _from_record(ledger: Ledger, record: RequestRecord) -> Exchange:
         max(sent_at, ending.at) if ending else sent_at,
         ending.outcome if ending else None,
         _unless_failed(ending.outcome, ending.usage) if ending else None,
-        record.size or _stated_size(ledger, record.model, sent_at),
+        record.size or window_of(branch, record.model, sent_at),
         record=record,
     )
 
 
-def _from_reply(ledger: Ledger, entry: Entry, before: list[Entry], record: RequestRecord | None) -> Exchange:
+def _from_reply(branch: Branch, entry: Entry, before: _Stretch, record: RequestRecord | None) -> Exchange:
     reply = entry.reply
     assert reply
-    ending = ledger.ending(record.request_id) if record else None
+    ending = branch.ledger.ending(record.request_id) if record else None
     model = entry.model or (record.model if record else UNKNOWN_MODEL)
-    if record:
-        sent_at = as_time(record.at)
-    else:
-        inputs = [earlier.at for earlier in before if earlier.kind not in BOOKKEEPING]
-        sent_at = min(entry.at, max([reply.sent_at or entry.at, *inputs]))
     return Exchange(
         record.request_id if record else reply.request_id or entry.id,
         model,
-        sent_at,
+        as_time(record.at) if record else _sent_at(entry, reply, before),
         entry.at,
         reply.outcome,
         _unless_failed(reply.outcome, reply.usage or (ending.usage if ending else None)),
-        (record.size if record else None) or reply.size or _stated_size(ledger, model, entry.at),
+        (record.size if record else None) or reply.size or window_of(branch, model, entry.at),
         entry,
         record,
     )
 
 
+def _sent_at(entry: Entry, reply: Reply, before: _Stretch) -> float:
+    """Where the kernel does not say, a request went out as soon as its last input was there."""
+    inputs = [earlier.at for earlier in before.entries if earlier.kind not in BOOKKEEPING]
+    return min(entry.at, max(filter(None, [reply.sent_at, *inputs]), default=entry.at))
+
+
 def _unless_failed(outcome: Outcome, usage: TokenUsage | None) -> TokenUsage | None:
     return None if outcome == "failed" else usage
-
-
-def _stated_size(ledger: Ledger, model: str, at: float) -> int | None:
-    state = ledger.window_state(model, at)
-    return state.size if state else None

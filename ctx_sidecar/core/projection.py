@@ -1,5 +1,7 @@
 """The request that would go out next, and how large it would be."""
 
+from math import inf
+
 from msgspec.structs import replace
 
 from ctx_sidecar.core import blocks
@@ -9,6 +11,7 @@ from ctx_sidecar.core.prompt import Block, Category, Prompt
 
 # After these, adding to the measured request no longer gives the next one.
 RESHAPING = ("compaction", "historyRewritten", "configChange")
+_LARGEST_PREAMBLE = 60_000
 
 
 def extended(measured: Prompt, following: Prompt, new_entry_ids: set[str]) -> Prompt:
@@ -45,12 +48,11 @@ def joined(first: list[Block], second: list[Block]) -> list[Block]:
     return first + [b if b.message is None else replace(b, message=b.message + shift) for b in second]
 
 
-def next_total(projected: CountedRequest, measured: CountedRequest | None, afresh: bool) -> int | None:
-    """The measured total plus a local count of the change, so that what we cannot count cancels out."""
-    if measured is None or measured.total is None:
-        return None if projected.missing else projected.estimated_total
-    uncounted = measured.total - measured.estimated_total
-    if afresh:
-        # What we could not see in the measured request is still there: mostly the prompt and the tools.
-        return projected.estimated_total + (max(uncounted, 0) if projected.missing else 0)
-    return max(projected.estimated_total + uncounted, 0) or None
+def uncounted(request: CountedRequest) -> int:
+    """What the provider saw in a measured request, and we did not."""
+    return (request.total or 0) - request.estimated_total
+
+
+def as_preamble(tokens: int, window: int | None) -> int:
+    """Uncounted tokens, if they can pass for a prompt and tools that are not on record; else 0."""
+    return tokens if 0 < tokens <= min(_LARGEST_PREAMBLE, (window or inf) / 3) else 0

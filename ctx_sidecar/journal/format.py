@@ -70,8 +70,8 @@ def without_content(record: Record) -> Record:
 
 def with_digest(record: Record) -> Record:
     if isinstance(record, SnapshotRecord) and (record.system_prompt, record.tools) != (None, None):
-        preamble = msgspec.json.encode([record.system_prompt, record.tools], order="sorted")
-        return replace(record, digest=blake2b(preamble, digest_size=8).hexdigest())
+        halves = (record.system_prompt, record.tools)
+        return replace(record, digest=".".join("" if half is None else _digest(half) for half in halves))
     return record
 
 
@@ -89,3 +89,7 @@ def decode_line(line: Json) -> Iterator[Record]:
     for data in as_list(line.get("records")) if line.get("type") == "batch" else [line]:
         if isinstance(data, dict) and data.get("type") in _RECORD_TYPES:
             yield with_digest(msgspec.convert(data, Record))
+
+
+def _digest(value: object) -> str:
+    return blake2b(msgspec.json.encode(value, order="sorted"), digest_size=8).hexdigest()

@@ -18,6 +18,7 @@ from ctx_sidecar.files.writing import append_line
 from ctx_sidecar.journal import format
 from ctx_sidecar.journal.folder import DataFolder, pack_beside
 from ctx_sidecar.journal.pack import PackWriter, unpack
+from ctx_sidecar.providers.turns import ends_in_tool_result
 from ctx_sidecar.providers.usage import read_usage
 
 _SESSIONS_KEPT = 32
@@ -86,6 +87,8 @@ class _SessionJournal:
     def packed(self, record: Record) -> Record:
         content = format.content_of(record)
         stripped = format.without_content(record)
+        if isinstance(stripped, RequestRecord):
+            stripped = replace(stripped, continues=ends_in_tool_result(content["body"]) or None)
         if content and isinstance(stripped, RequestRecord | SnapshotRecord):
             return replace(stripped, packed=self._pack.store(content))
         return stripped

@@ -3,11 +3,13 @@
 from collections import deque
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import dropwhile, takewhile
 from typing import Any
 
 from ctx_sidecar.core import projection
 from ctx_sidecar.core.answers import ActiveSession, Answer, RequestChoice, RequestId, Usage
 from ctx_sidecar.core.breakdown import part_ids
+from ctx_sidecar.core.entries import Entry
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.exchanges import CountedRequest, Exchange, Step
 from ctx_sidecar.core.pairing import UNKNOWN_MODEL
@@ -88,11 +90,20 @@ class Inspection:
         return self.count(exchange) if exchange else None
 
     def next_used(self) -> int | None:
-        if self._session is None or "transcriptGone" in self._session.standing.events or not self._projected:
-            return None
+        """The measured total plus a local count of the change, so that what we cannot count cancels out."""
+        events = self._session.standing.events if self._session else {}
+        projected = None if "transcriptGone" in events else self._projected
         measured = self.exchange("answered")
-        afresh = not self._session.standing.events.keys().isdisjoint(("compaction", "modelChange"))
-        return projection.next_total(self._projected, self.count(measured) if measured else None, afresh)
+        if projected is None or (measured is None and projected.missing):
+            return None
+        afresh = "compaction" in events or "modelChange" in events
+        if measured is None or (afresh and not projected.missing):
+            return projected.estimated_total
+        if "compaction" in events:
+            unseen = self._unseen_preamble(measured)
+            return max(projected.estimated_total + unseen, 0 if unseen else self._kernels_estimate())
+        carried = projection.uncounted(self.count(measured))
+        return max(projected.estimated_total + (max(carried, 0) if afresh else carried), 0) or None
 
     def part_text(self, request_id: str, part_id: str) -> str:
         if request_id == NEXT_ID:
@@ -105,6 +116,21 @@ class Inspection:
             if known_id == part_id:
                 return block.text
         raise SidecarError("partNotFound", f"Request {request_id!r} has no part {part_id!r}")
+
+    def _unseen_preamble(self, measured: Exchange) -> int:
+        """The size of a prompt and tools that are not on record, which a compaction leaves in place.
+
+        It shows in the request that opened the compacted stretch, before unseen thinking had piled up.
+        """
+        earlier = dropwhile(lambda step: step != measured, self.steps())
+        stretch = takewhile(lambda step: isinstance(step, Exchange) or step.kind != "compaction", earlier)
+        opening = deque((step for step in stretch if isinstance(step, Exchange) and step.usage), maxlen=1)[0]
+        return projection.as_preamble(projection.uncounted(self.count(opening)), self.live_size)
+
+    def _kernels_estimate(self) -> int:
+        """Of what the latest compaction left."""
+        since = (step for step in back_to_sample(self.steps())[0] if isinstance(step, Entry))
+        return next((entry.tokens_after or 0 for entry in since if entry.kind == "compaction"), 0)
 
     @cached_property
     def _projected(self) -> CountedRequest | None:

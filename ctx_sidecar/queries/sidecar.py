@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from ctx_sidecar.core.answers import ActiveSession, Assumed, Expect, Next, SessionRef, Usage
 from ctx_sidecar.core.display import NO_SESSION, Situation, display
@@ -14,7 +14,7 @@ from ctx_sidecar.core.expectations import require
 from ctx_sidecar.core.loose import Json
 from ctx_sidecar.core.problems import Problem, Problems
 from ctx_sidecar.core.records import Record
-from ctx_sidecar.core.settings import Settings
+from ctx_sidecar.core.settings import Settings, for_model
 from ctx_sidecar.core.standing import Standing
 from ctx_sidecar.counting.catalog import Catalog
 from ctx_sidecar.journal.folder import DataFolder
@@ -81,7 +81,9 @@ class Sidecar:
         """Without `next`, so it never waits for a tokenizer. `inspect(...).usage` has it."""
         return self.usage_of(self.observe(session, expect), None)
 
-    def usage_of(self, observation: Observation, next_used: int | None, *extra: Problem) -> Usage:
+    def usage_of(
+        self, observation: Observation, next_used: int | None, *extra: Problem, outgrown_estimate: int = 0
+    ) -> Usage:
         settings, settings_problems = self.settings_file.current()
         reading, others = observation
         problems = [*(reading.problems if reading else ()), *settings_problems, *extra]
@@ -102,14 +104,16 @@ class Sidecar:
                 NO_SESSION,
             )
         standing, kernel = reading.standing, kernel_named(reading.info.kernel)
+        problems += _contradicted_setting(standing, settings)
         is_silent = standing.activity == "working" and time.time() - reading.modified > _SILENCE_SECONDS
         situation = Situation(
             standing=standing,
             activity="unknown" if is_silent else standing.activity,
             kernel_title=title_of(reading.info.kernel),
             assumed=self._assumed(standing),
-            live_window=standing.live_size or self._assumed_live_window(standing),
+            live_window=self._live_window(standing),
             next_used=next_used,
+            outgrown_estimate=outgrown_estimate,
             window_command=f"ctx-sidecar setup {kernel.name}"
             if kernel and kernel.setup_records_window
             else None,
@@ -159,15 +163,27 @@ class Sidecar:
 
     def _assumed(self, standing: Standing) -> Assumed | None:
         sample = standing.sample
-        if sample is None or sample.size:
-            return None
-        found = self.catalog.window(sample.model, standing.identity.provider)
-        if found is None or sample.used > found[0]:
-            return None
-        return Assumed(found[0], 100 * sample.used / found[0], found[1])
+        found = self._assumed_window(standing, sample.model) if sample and not sample.size else None
+        return Assumed(found[0], 100 * sample.used / found[0], found[1]) if sample and found else None
 
-    def _assumed_live_window(self, standing: Standing) -> int | None:
-        model, sample = standing.identity.model, standing.sample
-        found = self.catalog.window(model, standing.identity.provider) if model and sample else None
-        contradicted = found and sample and "modelChange" not in standing.events and sample.used > found[0]
-        return found[0] if found and not contradicted else None
+    def _live_window(self, standing: Standing) -> int | None:
+        model = standing.identity.model
+        if standing.live_size or not (model and standing.sample):
+            return standing.live_size
+        found = self._assumed_window(standing, model)
+        return found[0] if found else None
+
+    def _assumed_window(
+        self, standing: Standing, model: str
+    ) -> tuple[int, Literal["setting", "catalog"]] | None:
+        found = self.catalog.window(model, standing.identity.provider)
+        return found if found and standing.largest_request(model) <= found[0] else None
+
+
+def _contradicted_setting(standing: Standing, settings: Settings) -> list[Problem]:
+    sample = standing.sample
+    size = for_model(settings.windows, sample.model) if sample and not sample.size else None
+    if sample and size and (largest := standing.largest_request(sample.model)) > size:
+        message = f"The settings' window of {size:,} tokens is wrong: a request of {largest:,} was measured"
+        return [Problem("windowContradicted", message)]
+    return []

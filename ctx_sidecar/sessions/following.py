@@ -110,11 +110,11 @@ class Follower:
         if located.transcript:
             with closing(located.transcript):
                 return max(*times, self._last_prompt_at(session, located.transcript))
+        if prompted := next((at for at, turn in ledger.turns.back_from() if not turn.continues), None):
+            return max(*times, prompted)
         # A kernel that has merely started takes over only from sessions that are no longer active.
-        for series, handicap in ((ledger.turns, 0), (ledger.states, ACTIVE_SECONDS)):
-            if latest := series.latest():
-                return max(*times, latest[0] - handicap)
-        return 0.0
+        state = ledger.states.latest()
+        return max(*times, state[0] - ACTIVE_SECONDS if state else 0.0)
 
     def _last_prompt_at(self, session: SessionRef, transcript: Transcript) -> float:
         stamps = [stamp(path) for path in transcript.files()]

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -39,13 +40,16 @@ class Library:
         self._locator = Locator(self.discovery, self.journal, self._samples)
         self._follower = Follower(self.discovery, self._locator)
         self._cache: dict[SessionRef, _Cached] = {}
+        self._undamaged: set[SessionRef] = set()
 
     def choose(self, ref: SessionRef, workspace: str | None) -> Choice:
         """A session that is named stays bound. Otherwise it is the one that the folder's user is at."""
         folder = self.folder_of(ref, workspace)
         if ref.path or ref.id:
             path = self._absolute(ref.path, folder) if ref.path else None
-            return Choice(SessionRef(ref.kernel or None, ref.id or None, path), [])
+            return Choice(
+                SessionRef(ref.kernel or None, ref.id or None, path, folder if ref.cwd else None), []
+            )
         return self._follower.choose(folder, ref.kernel or None) if folder else Choice(None, [])
 
     @contextmanager
@@ -70,6 +74,7 @@ class Library:
         if cached is None or cached.stamps != [stamp(path) for path in cached.reading.files]:
             started_ns = time.time_ns()
             with self.open(ref) as session:
+                self._look_for_damage(ref, session)
                 reading, has_transcript = session.reading(), session.transcript is not None
             cached = _Cached([stamp(path) for path in reading.files], reading)
             if not (has_transcript and settled_before(cached.stamps, started_ns)):
@@ -78,6 +83,17 @@ class Library:
             del self._cache[next(iter(self._cache))]
         self._cache[ref] = cached
         return cached.reading
+
+    def _look_for_damage(self, ref: SessionRef, session: Session) -> None:
+        """The rules may need only the last lines. Damage further up is sought once, and while it lasts."""
+        if ref not in self._undamaged:
+            deque(session.branch.head(), maxlen=0)
+        if len(self._undamaged) >= _MOST_CACHED:
+            self._undamaged.clear()
+        if any(problem.kind == "damagedLine" for problem in session.problems):
+            self._undamaged.discard(ref)
+        else:
+            self._undamaged.add(ref)
 
     def drop_cached(self) -> None:
         self._cache.clear()
@@ -99,6 +115,8 @@ class Library:
         return self._absolute(ref.cwd, workspace) if ref.cwd else workspace
 
     def _absolute(self, path: str, base: str | None) -> str:
+        if "\0" in path:
+            raise SidecarError("invalidParams", "A `path` or `cwd` cannot hold a NUL character")
         if is_windows_path(path):
             return path
         return os.path.abspath(os.path.join(base or "", self._environment.expand(path)))

@@ -13,6 +13,7 @@ from ctx_sidecar.core.entries import SessionInfo
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.ledger import Ledger
 from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.files.folders import comparable, is_within
 from ctx_sidecar.files.jsonl import open_regular
 from ctx_sidecar.journal.store import Journal
 from ctx_sidecar.kernels import all_kernels, kernel_named
@@ -31,14 +32,17 @@ class Locator:
     def __init__(self, discovery: Discovery, journal: Journal, samples: SampleStore) -> None:
         self._discovery, self._journal, self._samples = discovery, journal, samples
         self._paths: dict[tuple[str | None, str], SessionInfo] = {}
+        self._kernels: dict[str, str] = {}
 
     def locate(self, ref: SessionRef, problems: Problems) -> Located:
         if ref.path:
-            transcript = _open(Path(ref.path), ref, problems)
+            transcript = self._reopen(ref, problems) or _open(Path(ref.path), ref, problems)
+            if transcript:
+                self._kernels[ref.path] = transcript.info.kernel
             info = transcript.info if transcript else self._without_file(ref)
         else:
             assert ref.id
-            info = self._by_id(ref.kernel, ref.id)
+            info = self._by_id(ref.kernel, ref.id, ref.cwd)
             transcript = (
                 _open(Path(info.path), SessionRef(info.kernel, info.id), problems) if info.path else None
             )
@@ -46,10 +50,17 @@ class Locator:
         ledger = self._journal.ledger(info.kernel, info.id, problems)
         return Located(_with_stated(info, ledger), transcript, ledger)
 
+    def _reopen(self, ref: SessionRef, problems: Problems) -> Transcript | None:
+        """The kernel that opened this file before gets the first try, which spares the others reading it."""
+        assert ref.path
+        if ref.kernel or ref.id or ref.path not in self._kernels:
+            return None
+        return _first_to_open(kernels_for(self._kernels[ref.path]), Path(ref.path), None, problems)
+
     def _without_file(self, ref: SessionRef) -> SessionInfo:
         """The kernel has deleted the file, or has not written it yet."""
         if ref.kernel and ref.id and (known := self._from_our_files(ref.kernel, ref.id)):
-            return replace(known, path=ref.path)
+            return replace(known, path=ref.path if kernel_named(ref.kernel) else None)
         if stored := self._samples.of_transcript(ref.path or ""):
             return stored.info
         for candidate in self._discovery.journals():
@@ -57,7 +68,7 @@ class Locator:
                 return found.info
         raise SidecarError("sessionNotFound", f"No session at {ref.path}: the file does not exist")
 
-    def _by_id(self, kernel: str | None, session_id: str) -> SessionInfo:
+    def _by_id(self, kernel: str | None, session_id: str, cwd: str | None) -> SessionInfo:
         known = self._from_our_files(kernel, session_id) if kernel else None
         stated = (
             self._journal.ledger(kernel, session_id, Problems()).latest_stating("transcript")
@@ -66,12 +77,17 @@ class Locator:
         )
         if known and stated and os.path.exists(stated.transcript or ""):
             return known
-        earlier = self._paths.get((kernel, session_id))
+        earlier = self._paths.get((kernel, session_id)) if kernel and not cwd else None
         if earlier and os.path.exists(earlier.path or ""):
             return earlier
         matches = self._transcripts_of(kernel, session_id)
         others = [known] if known else [] if kernel else self._recorded_under_any_kernel(session_id)
         matches += [info for info in others if all(info.kernel != match.kernel for match in matches)]
+        if cwd and len(matches) > 1:
+            here = comparable(cwd)
+            matches = [
+                info for info in matches if info.cwd and is_within(comparable(info.cwd), here)
+            ] or matches
         if not matches:
             whose = f"{kernel} " if kernel else ""
             raise SidecarError("sessionNotFound", f"No {whose}session has the id {session_id!r}")

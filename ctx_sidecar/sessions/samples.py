@@ -8,9 +8,9 @@ import msgspec
 from msgspec import Struct
 
 from ctx_sidecar.core.answers import Identity, Sample
-from ctx_sidecar.core.branch import Lineage
 from ctx_sidecar.core.entries import SessionInfo
 from ctx_sidecar.core.errors import SidecarError
+from ctx_sidecar.core.lineage import Lineage
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.files.folders import files_in
 from ctx_sidecar.files.jsonl import JsonlFile, reason
@@ -26,6 +26,7 @@ class StoredSample(Struct, frozen=True, rename="camel"):
     path: str | None
     cwd: str | None
     parent_id: str | None
+    last_recorded: str | None = None  # the newest request in the journal at that time
 
     @property
     def info(self) -> SessionInfo:

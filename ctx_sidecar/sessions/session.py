@@ -8,13 +8,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ctx_sidecar.core.answers import SessionRef
-from ctx_sidecar.core.branch import Branch
+from ctx_sidecar.core.branch import HEAD_LENGTH, Branch
 from ctx_sidecar.core.entries import SessionInfo, TokenUsage
 from ctx_sidecar.core.exchanges import Exchange, Step
 from ctx_sidecar.core.loose import as_time
 from ctx_sidecar.core.pairing import steps
 from ctx_sidecar.core.problems import Problem, Problems
 from ctx_sidecar.core.standing import Standing, assess
+from ctx_sidecar.files.stamps import Stamp, stamp
 from ctx_sidecar.journal.folder import DataFolder
 from ctx_sidecar.sessions.locating import Located
 from ctx_sidecar.sessions.samples import SampleStore, StoredSample
@@ -27,6 +28,7 @@ class Reading(Struct, frozen=True):
     standing: Standing
     problems: list[Problem]
     files: list[Path]  # it holds for as long as these are unchanged
+    transcript_stamps: list[Stamp]
     modified: float
 
     @property
@@ -68,47 +70,56 @@ class Session:
         else:
             files = [Path(self.info.path)] if self.info.path else []
             own.append(self._folder.samples_of(self.info.kernel, self.info.id))
-        modified = max((os.path.getmtime(p) for p in [*files, own[0]] if os.path.isfile(p)), default=0.0)
-        return Reading(self.info, self.standing, list(self.problems), files + own, modified)
-
-    def _has_lost_transcript(self) -> bool:
-        if self.transcript or not self.info.path:
-            return False
-        if self._stored and self._stored.path == self.info.path:
-            return True
-        # oh-my-pi first writes its file with the first reply, just after a hook has recorded the usage.
-        sample, state = self.standing.sample, self.ledger.states.latest()
-        return bool(
-            sample and sample.source == "provider" and state and state[0] > as_time(sample.sampled_at)
+        written = [found for path in files if os.path.isfile(path) and (found := stamp(path))]
+        modified = max(
+            (found.modified_ns / 1e9 for found in filter(None, [*written, stamp(own[0])])), default=0.0
         )
+        return Reading(self.info, self.standing, list(self.problems), files + own, written, modified)
 
     def _as_history(self) -> Standing:
+        """What was last served, unless a request has been recorded since. Only it knew the branch."""
         standing, stored = self.standing, self._stored
-        newest_recorded = as_time(standing.sample.sampled_at) if standing.sample else 0.0
-        if stored and stored.sample:
-            same_request = standing.sample and standing.sample.request_id == stored.sample.request_id
-            if same_request or as_time(stored.sample.sampled_at) >= newest_recorded:
-                self._from_store = not same_request
-                standing = Standing(
-                    stored.identity, stored.sample, {}, leaf_ids=[stored.identity.leaf_id or ""]
-                )
+        is_last_word = stored and (stored.last_recorded == self._last_recorded() or standing.sample is None)
+        if stored and stored.sample and stored.path and is_last_word:
+            self._from_store = not standing.sample or standing.sample.request_id != stored.sample.request_id
+            standing = Standing(stored.identity, stored.sample, {}, leaf_ids=[stored.identity.leaf_id or ""])
         return replace(standing, events=standing.events | {"transcriptGone": "gone"}, activity="idle")
 
+    def _has_lost_transcript(self) -> bool:
+        """A kernel may name its file before it writes it, but has written it by the first reply."""
+        sample = self.standing.sample
+        was_there = (self._stored and self._stored.path) or (sample and sample.source == "provider")
+        return bool(was_there and self.info.path and not self.transcript)
+
     def _store(self) -> None:
-        standing, stored, path = self.standing, self._stored, self._path_read
-        if stored:
-            remembered = stored.lineage.entry_id if stored.lineage else None
-            is_near = stored.lineage == standing.lineage or any(e.id == remembered for e in self.branch.head)
-            before = (stored.sample, stored.identity.branch_id, stored.path)
-            if is_near and before == (standing.sample, standing.identity.branch_id, path):
-                return
-        elif standing.sample is None and self.branch.is_short:
-            return
-        info = self.info
-        entry = StoredSample(
-            1, standing.identity, standing.sample, standing.lineage, path, info.cwd, info.parent_id
+        standing, stored, info = self.standing, self._stored, self.info
+        assert standing.past
+        served = (standing.sample, standing.identity.branch_id, standing.identity.model, self._path_read)
+        is_news = (
+            served != (stored.sample, stored.identity.branch_id, stored.identity.model, stored.path)
+            if stored
+            else bool(standing.sample)
         )
-        self._samples.add(entry, self.problems)
+        # A long walk is remembered too, so that the next query need not repeat it.
+        is_far = standing.past.walked >= HEAD_LENGTH and standing.past.lineage != (
+            stored.lineage if stored else None
+        )
+        if is_news or is_far:
+            latest = StoredSample(
+                v=1,
+                identity=standing.identity,
+                sample=standing.sample,
+                lineage=standing.past.lineage,
+                path=self._path_read,
+                cwd=info.cwd,
+                parent_id=info.parent_id,
+                last_recorded=self._last_recorded(),
+            )
+            self._samples.add(latest, self.problems)
+
+    def _last_recorded(self) -> str | None:
+        turn = self.ledger.turns.latest()
+        return turn[1].request_id if turn else None
 
     def _stored_steps(self) -> Iterator[Step]:
         seen = set()

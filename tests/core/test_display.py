@@ -106,3 +106,13 @@ def test_names_cannot_carry_terminal_escapes(direct, home, workspace):
 )
 def test_short_counts(tokens, text):
     assert short_count(tokens) == text
+
+
+def test_an_assumed_window_that_any_request_has_exceeded_stays_out(direct, pi):
+    direct.sidecar.settings_file.overrides = {"windows": {"gpt-4o": 200_000}}
+    pi.compact(pi.turn(300_000))
+    for used in (120_000, 121_000):
+        pi.turn(used)
+        usage = direct.usage()
+        assert (usage["assumed"], usage["display"]["level"]) == (None, "ok")
+        assert "a request of 300,000" in usage["display"]["tooltip"]

@@ -162,3 +162,31 @@ def test_without_a_transcript_next_uses_the_replys_reported_size(direct):
     assert direct.usage_with_next(MINE)["next"]["used"] == pytest.approx(544, abs=2)
     direct.record(record("state", changed=["compaction"]))
     assert direct.usage_with_next(MINE)["next"] is None
+
+
+@pytest.mark.parametrize(("stated", "expected"), [({}, 55), ({"tokensAfter": 12_000}, 12_000)])
+def test_a_total_that_nothing_explains_is_not_carried_over_a_compaction(direct, omp, stated, expected):
+    omp.add("compaction", summary="gist " * 25, firstKeptEntryId=omp.turn(150_000), **stated)
+    assert direct.usage_with_next()["next"]["used"] == pytest.approx(expected, abs=20)
+
+
+def test_a_snapshot_taken_in_mid_flight_does_not_explain_that_request(direct, omp):
+    direct.record(snapshot(omp, "grep"))
+    omp.say()
+    direct.record(snapshot(omp, "deploy"))
+    omp.reply(100)
+    assert [group["id"] for group in direct.breakdown()["categories"][1]["groups"]] == ["grep"]
+    assert verdict(direct.usage()) == (100, ["configChange"])
+
+
+def test_a_snapshot_without_tools_says_nothing_of_them(direct, omp):
+    direct.record(snapshot(omp, "grep"))
+    omp.turn(100)
+    direct.record(omp.record("snapshot", systemPrompt=["Be brief."]))
+    assert verdict(direct.usage()) == (100, [])
+
+
+def test_a_body_in_another_apis_form_is_unknown_and_not_zero(direct):
+    direct.record(record("request", requestId="r1", api="openai-chat", model="gpt-4o", body={"input": "hi"}))
+    breakdown = direct.breakdown(MINE)
+    assert (breakdown["coverage"], set(tokens_by_category(breakdown).values())) == ("partial", {None})

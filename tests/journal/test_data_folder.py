@@ -78,7 +78,8 @@ def test_a_full_disk_refuses_the_record_and_keeps_the_rest(start_server, workspa
     limited = (
         "import resource as r, ctx_sidecar.cli as c; r.setrlimit(r.RLIMIT_FSIZE, (4096, 4096)); c.main()"
     )
-    server = start_server(command=[sys.executable, "-c", limited])
+    # Under the limit, Python would leave cut-off bytecode files behind.
+    server = start_server(command=[sys.executable, "-c", limited], PYTHONDONTWRITEBYTECODE="1")
     record_turn(server)
     with pytest.raises(Refused) as refusal:
         server.record(record("request", requestId="r2", **chat("long " * 5000)))

@@ -173,3 +173,38 @@ def test_a_sample_outlives_its_transcript_as_history(direct, workspace, pi):
         assert after["staleReasons"] == ["transcriptGone"]
         assert "last measured" in after["display"]["text"]
     assert Direct(workspace).breakdown(pi.ref)["total"] == 1000
+
+
+def test_history_is_of_the_branch_that_was_live(direct, pi):
+    leaves = []
+    for name, used in (("r1", 100), ("r2", 200)):
+        direct.record(pi.record("request", requestId=name, leafId=pi.say(), **chat("hi")))
+        direct.record(pi.record("usage", requestId=name, usage={"input": used}))
+        leaves.append(pi.reply(used))
+    direct.record(pi.record("state", leafId=leaves[0], transcript=str(pi.path)))
+    assert verdict(direct.usage(pi.ref)) == (100, [])
+    pi.path.unlink()
+    assert verdict(direct.usage(pi.ref)) == (100, ["transcriptGone"])
+
+
+def test_a_transcript_that_was_deleted_unseen_leaves_its_records_as_history(direct, pi):
+    request = pi.record("request", requestId="r1", **chat("hi"))
+    usage = pi.record("usage", requestId="r1", usage={"input": 100})
+    direct.record(pi.record("state", transcript=str(pi.path)), request, usage)
+    pi.path.unlink()
+    assert verdict(direct.usage({"id": "s1"})) == (100, ["transcriptGone"])
+
+
+def test_a_recording_agents_tool_loop_does_not_take_over(direct, workspace, pi):
+    direct.record(record("state", cwd=str(workspace)), record("request", requestId="r1", **chat("hi")))
+    pi.turn(1000)
+    looping = chat("hi")
+    looping["body"]["messages"].append({"role": "tool", "tool_call_id": "c", "content": "done"})
+    direct.record(record("request", requestId="r2", **looping))
+    assert followed(direct) == "s1"
+
+
+def test_a_folder_settles_which_namesake_is_meant(direct, home, workspace, pi):
+    PiSession(home, home / "other", "s1").turn(2000)
+    pi.turn(1000)
+    assert verdict(direct.usage({"id": "s1", "cwd": str(workspace)})) == (1000, [])
