@@ -13,6 +13,7 @@ from tests.live.editor import Editor
 from tests.live.relay import Relay
 from tests.live.terminal import line_with
 from tests.support.pi_session import PiSession
+from tests.support.processes import has_ended
 
 ODD_TOOL = "<b>%f 100%</b>"
 WIDE_TOOL = "読み込み"
@@ -36,13 +37,6 @@ def with_tools(session: PiSession) -> PiSession:
 
 def columns_before(line: str, text: str) -> int:
     return sum(2 if east_asian_width(letter) == "W" else 1 for letter in line[: line.index(text)])
-
-
-def has_ended(process: psutil.Process) -> bool:
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 class EditorScenarios:

@@ -9,9 +9,9 @@ import psutil
 import pytest
 
 from tests.live.child import eventually
-from tests.live.editor_scenarios import has_ended
 from tests.support.client import Client
 from tests.support.pi_session import PiSession
+from tests.support.processes import has_ended
 
 pytestmark = pytest.mark.live
 

@@ -12,15 +12,9 @@ from ctx_sidecar.core.answers import RequestId, SessionRef
 from tests.support.client import PATIENCE, Refused
 from tests.support.direct import Direct, chat
 from tests.support.pi_session import record
+from tests.support.processes import has_ended
 
 MINE = {"kernel": "mine", "id": "m1"}
-
-
-def has_ended(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def wait_until_ended(processes):

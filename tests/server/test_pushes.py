@@ -133,3 +133,26 @@ def test_a_plain_client_gets_usage_as_progress_and_the_breakdown_as_markdown(sta
     report = home / "sidecar" / "cache" / "breakdown.md"
     assert server.notice("window/showDocument")["uri"] == report.as_uri()
     assert "Conversation" in report.read_text(encoding="utf-8")
+
+
+def test_the_level_does_not_blink_while_the_estimate_is_recounted(server, pi):
+    server.record(pi.record("state", model="gpt-4o", size=10_000))
+    pi.turn(5000)
+    pi.say("word " * 4500)
+    server.ask("context/subscribe")
+    assert server.change("estimate")["usage"]["display"]["level"] == "critical"
+    pi.say("and more")
+    usage = server.change("newTurn")["usage"]
+    assert (usage["next"], usage["display"]["level"]) == (None, "critical")
+
+
+def test_one_event_that_is_told_twice_is_pushed_once(server, pi):
+    leaf = pi.turn(1000)
+    server.ask("context/subscribe")
+    server.record(pi.record("state", leafId=leaf, model="gpt-4o"))
+    server.record(pi.record("state", changed=["compaction"]))
+    assert next_reasons(server) == {"compaction"}
+    pi.compact(leaf)
+    server.usage()
+    pi.set_model("gpt-4.1")
+    assert next_reasons(server) == {"modelChange"}

@@ -51,7 +51,7 @@ def panel(header: dict[str, Any], scene: Scene, view: View) -> Panel:
     newest = requests[-1] if requests else None
     needle = Needle(view.filter) if view.filter.strip() else None
     matches = list(search_sentences(needle, history, newest)) if needle and newest else []
-    facts = [*_facts(scene), *(_change(history, newest) if newest else ())]
+    facts = [*_facts(scene, view.request), *(_change(history, newest) if newest else ())]
     advice = [_advice(found, newest.id) for found in findings(newest, history)] if newest else []
     line = timeline(header, history, scene.limits, scene.prices, Traffic())
     tree = Tree(requests, needle, resendings(history, requests[0]) if requests else {})
@@ -69,14 +69,14 @@ def panel(header: dict[str, Any], scene: Scene, view: View) -> Panel:
     )
 
 
-def _facts(scene: Scene) -> Iterator[Fact]:
+def _facts(scene: Scene, shown: RequestChoice) -> Iterator[Fact]:
     identity = scene.usage.identity
     if identity:
         yield Fact("Session", one_line(f"{scene.kernel_title} {identity.session_id}"))
         yield Fact("Model", one_line(identity.model or "unknown"))
         basis = "confirmed by the kernel" if identity.basis == "kernel" else "read from the transcript"
         yield Fact("Branch", f"{identity.branch_id}, {basis}")
-    yield Fact("Status", status_phrase(scene.usage))
+    yield Fact("Status" if shown in ("latest", "answered") else "Status now", status_phrase(scene.usage))
 
 
 def _change(history: History, request: CountedRequest) -> Iterator[Fact]:

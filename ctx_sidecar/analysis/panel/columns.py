@@ -27,10 +27,17 @@ def _title(request: CountedRequest, choice: RequestChoice) -> str:
 
 
 def _bar(request: CountedRequest, window: int | None) -> list[Segment]:
-    used = whole_size(request)
+    used = max(whole_size(request), best_total(request)[0])
     span = max(used, window or 0)
     slices = [(item.id, item.label, item.tokens, item.precision) for item in sums(request, "category")]
-    slices.append(("unattributed", "Unattributed", used - request.counted, "tokenizer"))
+    slices.append(
+        (
+            "unattributed",
+            "Framing" if request.total is None else "Unattributed",
+            used - request.counted,
+            "tokenizer",
+        )
+    )
     # What is left cannot be told from parts that are only some of the request.
     rest = "Free or unknown" if best_total(request)[1] == "counted" else "Free"
     slices.append(("free", rest, span - used, "tokenizer"))
