@@ -4,6 +4,7 @@ import codecs
 import os
 import stat
 from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
 from types import TracebackType
 from typing import IO, NamedTuple, Self
@@ -14,6 +15,7 @@ from ctx_sidecar.core.loose import Json, decode_json
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.files.opening import open_to_read
 
+_LINES_TO_FIRST_ROW = 50
 _FIRST_CHUNK = 32 << 10
 _LARGEST_CHUNK = 1 << 20
 # Naming a line by its number means counting all lines before it.
@@ -50,13 +52,13 @@ class JsonlFile:
         self._stream.close()
 
     def forward(self, start: int = 0, end: int | None = None, containing: bytes = b"") -> Iterator[Row]:
-        for offset, chunk in self._chunks_forward(start, self.size if end is None else min(end, self.size)):
-            position = 0
-            while position < len(chunk) and (found := chunk.find(containing, position)) >= 0:
-                first = chunk.rfind(b"\n", 0, found) + 1
-                position = chunk.find(b"\n", found) + 1 or len(chunk)
-                if row := self._parse(offset + first, chunk[first:position]):
-                    yield row
+        return filter(None, self._lines_forward(start, end, containing))
+
+    def opening(self) -> Iterator[Row]:
+        """Like `forward`, but it soon gives up on a file that is not JSON Lines at all."""
+        lines = self._lines_forward(0, None, b"")
+        first = next(filter(None, islice(lines, _LINES_TO_FIRST_ROW)), None)
+        return chain([first], filter(None, lines)) if first else iter(())
 
     def backward(self, end: int | None = None, start: int = 0, containing: bytes = b"") -> Iterator[Row]:
         """The rows that end at or before `end` and after `start`, last first."""
@@ -78,6 +80,14 @@ class JsonlFile:
     def read(self, offset: int, length: int) -> bytes:
         self._stream.seek(offset)
         return self._stream.read(length)
+
+    def _lines_forward(self, start: int, end: int | None, containing: bytes) -> Iterator[Row | None]:
+        for offset, chunk in self._chunks_forward(start, self.size if end is None else min(end, self.size)):
+            position = 0
+            while position < len(chunk) and (found := chunk.find(containing, position)) >= 0:
+                first = chunk.rfind(b"\n", 0, found) + 1
+                position = chunk.find(b"\n", found) + 1 or len(chunk)
+                yield self._parse(offset + first, chunk[first:position])
 
     def _chunks_forward(self, offset: int, end: int) -> Iterator[tuple[int, bytes]]:
         """Runs of whole lines."""

@@ -224,3 +224,9 @@ def test_the_users_own_command_gets_the_input_and_may_fail(home, claude):
     given = json.dumps(claude.frame())
     done = run_cli(home, "statusline", "--after", "cat; exit 3", stdin=given)
     assert (done.returncode, done.stdout.splitlines()) == (0, [given, "Claude Code 50k/200k 25%"])
+
+
+def test_a_models_own_mark_gives_the_window_where_the_input_has_none(show, claude):
+    claude.turn(100_000)
+    frame = claude.frame() | {"model": {"id": MODEL + "[1m]"}, "context_window": None}
+    assert show(frame) == "100k/1M 10%"

@@ -55,3 +55,11 @@ def test_a_line_past_the_limit_is_refused(tmp_path, monkeypatch, direction):
     with JsonlFile(path, Problems()) as file, pytest.raises(SidecarError) as refusal:
         list(getattr(file, direction)())
     assert refusal.value.kind == "limitExceeded"
+
+
+def test_looking_for_a_header_gives_up_on_a_file_of_another_kind(tmp_path):
+    path = tmp_path / "rows.jsonl"
+    for noise, expected in ((3, [{"n": 1}, {"n": 2}]), (300, [])):
+        path.write_bytes(b"noise\n" * noise + b'{"n":1}\n{"n":2}\n')
+        with JsonlFile(path, Problems()) as file:
+            assert [row.data for row in file.opening()] == expected

@@ -276,3 +276,12 @@ def entries(claude):
         return list(transcript.walk())
     finally:
         transcript.close()
+
+
+def test_where_the_prompt_is_unknown_the_kernels_size_after_a_compaction_is_the_estimate(
+    direct, home, workspace
+):
+    claude = ClaudeSession(home, workspace, logs_requests=False)
+    claude.turn(150_000)
+    claude.compact(postTokens=12_000)
+    assert direct.usage_with_next()["display"]["text"] == "Claude Code ~12k (estimate after compaction)"

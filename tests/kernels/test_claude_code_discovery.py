@@ -135,3 +135,9 @@ def test_the_files_of_other_kernels_are_not_taken(pi, home):
     (home / "notes.txt").write_text("No JSON here.\n")
     for path in (pi.path, home / "gemini.jsonl", home / "notes.txt"):
         assert KERNEL.open(path, None, Problems()) is None
+
+
+def test_the_recorded_cwd_counts_even_in_a_folder_that_is_named_after_another(direct, home, workspace):
+    claude = ClaudeSession(home, workspace, path=home / ".claude" / "projects" / "-old-place" / "s1.jsonl")
+    claude.turn(1000)
+    assert direct.usage()["sample"]["used"] == 1000

@@ -55,8 +55,6 @@ def test_sessions_are_found_wherever_the_settings_put_them(
         monkeypatch.setenv(name, value)
     PiSession(home, workspace, kernel=kernel, folder=home / folder).turn(1000)
     PiSession(home, home / "other", "s2", kernel=kernel, folder=home / folder).turn(2000)
-    if "--x--" in folder:  # a folder's name need not fit, as long as its sessions are of one workspace
-        next((home / folder).glob("*s2.jsonl")).unlink()
     usage = Direct(workspace).usage()
     assert (usage["identity"]["kernel"], verdict(usage)) == (kernel, (1000, []))
 

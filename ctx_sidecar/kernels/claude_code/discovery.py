@@ -2,17 +2,19 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from ctx_sidecar.files.folders import children, files_in, spellings, subfolders
+from ctx_sidecar.files.folders import children, comparable, files_in, spellings, subfolders
 from ctx_sidecar.kernels.base import Environment, Location
+from ctx_sidecar.kernels.project_folders import ProjectFolders
 
 # A longer name is cut here and given a hash.
 _LONGEST_NAME = 200
 _MADE_FROM_A_PATH = re.compile("-|[A-Za-z]--")
 # Workflows keep their agents in `subagents/workflows/<id>/`.
 _SUBAGENT_DEPTH = 2
+_PROJECTS = ProjectFolders(lambda folder, cwd: _may_come_from(folder.name, _outlines([cwd])))
 
 
 def config_folder(environment: Environment) -> Path:
@@ -24,15 +26,12 @@ def projects_folder(environment: Environment) -> Path:
 
 
 def project_folders(environment: Environment, workspace: str | None) -> list[Path]:
-    """The folders whose names could come from the workspace or from a folder below it."""
+    """The folders that may hold sessions of the workspace, or of a folder below it."""
     folders = subfolders(projects_folder(environment))
     if workspace is None:
         return folders
-    import unicodedata
-
-    forms = [unicodedata.normalize(form, path) for path in spellings(workspace) for form in ("NFC", "NFD")]
-    outlines = {_outline(form + "/") for form in forms}
-    return [folder for folder in folders if _may_come_from(folder.name, outlines)]
+    outlines, here = _outlines(spellings(workspace)), comparable(workspace)
+    return [f for f in folders if _may_come_from(f.name, outlines) or not _PROJECTS.is_anothers(f, here)]
 
 
 def transcripts(environment: Environment, workspace: str | None) -> Iterator[Location]:
@@ -57,6 +56,12 @@ def _may_come_from(name: str, outlines: set[str]) -> bool:
         return True
     kept = _outline(name[:_LONGEST_NAME])
     return len(name) > _LONGEST_NAME and any(outline.startswith(kept) for outline in outlines)
+
+
+def _outlines(paths: Iterable[str]) -> set[str]:
+    import unicodedata
+
+    return {_outline(unicodedata.normalize(form, path) + "/") for path in paths for form in ("NFC", "NFD")}
 
 
 def _outline(name: str) -> str:

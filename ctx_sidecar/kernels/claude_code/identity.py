@@ -65,7 +65,7 @@ def _opening(file: JsonlFile) -> tuple[Node | None, bool]:
     """The first row of the tree, and whether the rows up to it are Claude Code's."""
     is_in_place = _lies_in_a_project(file.path)
     is_ours = is_in_place and file.size == 0
-    for count, row in enumerate(islice(file.forward(), _OPENING_ROWS), start=1):
+    for count, row in enumerate(islice(file.opening(), _OPENING_ROWS), start=1):
         data, node = row.data, as_node(row)
         if node and ("parentUuid" in data or "sessionId" in data or (is_in_place and node.message)):
             return node, True

@@ -64,7 +64,7 @@ def read_frame(data: Json, variables: Mapping[str, str]) -> Frame | None:
         as_name(as_dict(data.get("workspace")).get("project_dir")) or as_name(data.get("cwd")),
         as_name(data.get("prompt_id")),
         model.partition("[")[0] or None,  # `[1m]` picks a window, and is no part of the model's name
-        as_count(window.get("context_window_size")) or None,
+        as_count(window.get("context_window_size")) or (1_000_000 if model.endswith("[1m]") else None),
         read_usage(window.get("current_usage"), "anthropic-messages"),
         window.get("current_usage", {}) is None,
         as_count(window.get("used_percentage")) or None,
@@ -97,7 +97,7 @@ def _news(
         yield "size", frame.size
         if is_hook or (not is_resumed and _attests(history.walk, ledger)):
             yield "since", iso_time(_turn_start(frame, history.walk, now, is_hook))
-    if compact_at := _compact_at(frame, _recorded_compact_at(ledger, frame.model)):
+    if compact_at := _compact_at(frame, ledger.compact_at(frame.model)):
         yield "compact_at", compact_at
     if is_resumed and newest and not ledger.stating("opened").after(newest.at):
         yield "opened", True
@@ -139,11 +139,6 @@ def _turn_start(frame: Frame, walk: Walk, now: float, is_hook: bool) -> float:
             is_earlier_turn = is_hook and frame.prompt_id and prompt_id
             return start or (newest.at + _TICK if newest and is_earlier_turn else entry.at)
     return start or now - _UNWRITTEN_SECONDS
-
-
-def _recorded_compact_at(ledger: Ledger, model: str | None) -> int | None:
-    states = (state for _, state in ledger.stating("compact_at").back_from())
-    return next((state.compact_at for state in states if same_model(state.model, model)), None)
 
 
 def _compact_at(frame: Frame, recorded: int | None) -> int | None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ctx_sidecar.core import limits
 from ctx_sidecar.core.entries import Entry, EntryKind, Outcome, Reply
-from ctx_sidecar.core.loose import as_dict, as_name, as_text, as_time
+from ctx_sidecar.core.loose import as_count, as_dict, as_name, as_text, as_time
 from ctx_sidecar.files.jsonl import Row
 from ctx_sidecar.kernels.claude_code.rows import Node, chosen_model, parts_of
 from ctx_sidecar.kernels.claude_code.thread import Link, Thread
@@ -92,7 +92,10 @@ def _is_same_response(node: Node, later: Node, between: list[Link]) -> bool:
 def _entry(link: Link, kind: EntryKind | None = None) -> Entry:
     node = link.node
     model = chosen_model(node.data) if node.kind == "modelChange" else None
-    return Entry(node.id, kind or node.kind, node.at, model, fork=link.fork, handle=_place(link))
+    left = as_count(as_dict(node.data.get("compactMetadata")).get("postTokens")) or None
+    return Entry(
+        node.id, kind or node.kind, node.at, model, fork=link.fork, tokens_after=left, handle=_place(link)
+    )
 
 
 def _place(link: Link) -> Place:

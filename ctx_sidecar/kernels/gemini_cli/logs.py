@@ -86,7 +86,7 @@ def open_log(path: Path, problems: Problems) -> Log | None:
         return _Document(path, document) if _is_header(document) else None
     file = JsonlFile(path, problems)
     try:
-        first = next(file.forward(), None) if _HEADER_KEY in file.read(0, _HEADER_BYTES) else None
+        first = next(file.opening(), None) if _HEADER_KEY in file.read(0, _HEADER_BYTES) else None
     except SidecarError:
         file.close()
         raise

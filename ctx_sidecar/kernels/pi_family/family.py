@@ -5,15 +5,15 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
 
-from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.loose import Json
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.core.prompt import Prompt
-from ctx_sidecar.files.folders import comparable, files_in, is_within, spellings, subfolders
+from ctx_sidecar.files.folders import comparable, files_in, spellings, subfolders
 from ctx_sidecar.files.jsonl import JsonlFile
 from ctx_sidecar.kernels.base import Environment, Installer, Kernel, Location, Transcript
 from ctx_sidecar.kernels.pi_family.header import read_header
 from ctx_sidecar.kernels.pi_family.transcript import PiTranscript
+from ctx_sidecar.kernels.project_folders import ProjectFolders
 
 AGENT_VARIABLE = "PI_CODING_AGENT_DIR"
 SESSIONS_VARIABLE = "PI_CODING_AGENT_SESSION_DIR"
@@ -24,7 +24,7 @@ class PiFamily(Kernel):
     setup_records_window = True
 
     def __init__(self) -> None:
-        self._cwd_by_folder: dict[Path, str] = {}
+        self._projects = ProjectFolders(_is_named_after)
 
     @abstractmethod
     def agent_folder(self, environment: Environment) -> Path:
@@ -37,7 +37,15 @@ class PiFamily(Kernel):
     def folders(self, environment: Environment, workspace: str | None) -> list[Path]:
         roots = list(dict.fromkeys(self.roots(environment, workspace)))
         projects = [folder for root in roots for folder in subfolders(root)]
-        return roots + [folder for folder in projects if self._may_serve(folder, workspace)]
+        if workspace is None:
+            return roots + projects
+        names, here = spellings(workspace), comparable(workspace)
+        return roots + [
+            folder
+            for folder in projects
+            if any(_is_named_after(folder, name) for name in names)
+            or not self._projects.is_anothers(folder, here)
+        ]
 
     def find(self, environment: Environment, workspace: str | None) -> Iterator[Location]:
         roots = self.roots(environment, workspace)
@@ -71,29 +79,9 @@ class PiFamily(Kernel):
 
         return CaptureInstaller(self.name, self.agent_folder)
 
-    def _may_serve(self, folder: Path, workspace: str | None) -> bool:
-        """Folder names lose information and have changed form, so one session's own word counts too."""
-        if workspace is None:
-            return True
-        if any(
-            re.split(r"[\\/]", path)[-1].replace(":", "-") in folder.name for path in spellings(workspace)
-        ):
-            return True
-        cwd = self._cwd_by_folder.get(folder) or self._first_cwd(folder)
-        if cwd:
-            self._cwd_by_folder[folder] = cwd
-        return cwd is None or is_within(cwd, comparable(workspace))
 
-    def _first_cwd(self, folder: Path) -> str | None:
-        for path in folder.glob("*.jsonl"):
-            try:
-                with JsonlFile(path, Problems()) as file:
-                    cwd = next((row.data.get("cwd") for row in file.forward(0, 8192, b'"cwd"')), None)
-            except (SidecarError, OSError):
-                continue
-            if isinstance(cwd, str):
-                return comparable(cwd)
-        return None
+def _is_named_after(folder: Path, cwd: str) -> bool:
+    return re.split(r"[\\/]", cwd)[-1].replace(":", "-").casefold() in folder.name.casefold()
 
 
 def _sessions_in(folder: Path, with_subagents: bool) -> Iterator[Location]:

@@ -8,6 +8,7 @@ from ctx_sidecar.core.entries import SessionInfo
 from ctx_sidecar.core.loose import Json, as_count, as_dict, as_name, as_time
 from ctx_sidecar.files.jsonl import JsonlFile
 
+_ROWS_TO_HEADER = 4
 _OPENING_ROWS = 6
 # pi writes a rename as an entry. One that lies further from both ends than this is not worth the search.
 _TITLE_BYTES = 32 << 10
@@ -21,10 +22,12 @@ class Header(NamedTuple):
 
 
 def read_header(file: JsonlFile, kernel: str) -> Header | None:
-    rows = file.forward()
-    first = next(rows, None)
-    slot = first.data if first and first.data.get("type") == "title" else None
-    row = next(rows, None) if slot is not None else first
+    rows = file.opening()
+    slot, row = None, None
+    for row in islice(rows, _ROWS_TO_HEADER):
+        if row.data.get("type") == "session":
+            break
+        slot = row.data if row.data.get("type") == "title" else slot
     if row is None or row.data.get("type") != "session" or not (session_id := as_name(row.data.get("id"))):
         return None
     opening = [later.data for later in islice(rows, _OPENING_ROWS)]

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
 
 from msgspec.structs import replace
 
 from ctx_sidecar.core.blocks import subject
 from ctx_sidecar.core.prompt import Block, Prompt, Source, Span, assign
-from ctx_sidecar.kernels.pi_family import markers
-from ctx_sidecar.kernels.pi_family.markers import each, filled, tagged
+from ctx_sidecar.kernels import markers
+from ctx_sidecar.kernels.markers import each, filled, headed
+from ctx_sidecar.kernels.pi_family import attribution
+from ctx_sidecar.kernels.pi_family.attribution import skill_read_by, tagged
 from ctx_sidecar.kernels.pi_family.servers import slug
 
 _INSTRUCTION_FILE = re.compile(r'^<file path="([^"\n]+)">\n.*?\n</file>$', re.DOTALL | re.MULTILINE)
@@ -21,14 +22,12 @@ _SERVER_HEADING = re.compile(r"^### (\S+)$", re.MULTILINE)
 _INVOKED_SKILL = re.compile(r'\[IMPORTANT: [^"\n]*"([^"\n]+)" skill')
 _URL = re.compile(r"(xd|skill|mcp)://([^/\s:]+)")
 _ARCHIVE_OPENERS = ("Resume prior conversation.", "¶")
-_REMINDER = Source("systemPrompt", "reminders", "reminder", "instructions")
-_REPORT = Source("conversation", "subagent reports", "background report")
 
 
 def attribute(prompt: Prompt) -> Prompt:
     servers = _Servers(prompt.blocks)
     prompt = replace(prompt, blocks=[_without_prefix(block) for block in prompt.blocks])
-    return markers.attribute(prompt, servers.in_system, _in_user, servers.of_tool)
+    return attribution.attribute(prompt, servers.in_system, _in_user, servers.of_tool)
 
 
 class _Servers:
@@ -60,7 +59,7 @@ class _Servers:
             return None
         url = _URL.match(subject(block.data) or "")
         if url is None:
-            return markers.skill_read_by(block)
+            return skill_read_by(block)
         if url[1] == "skill":
             return Source("skills", url[2])
         if url[1] == "mcp":
@@ -84,18 +83,18 @@ class _Servers:
             ]
             yield from filled(*routes, markers.MCP_LISTING, listed)
         if instructions := _section(text, "## MCP Server Instructions"):
+            sections = headed(_SERVER_HEADING.finditer(text, *instructions), instructions[1])
             named = [
-                Span(start, end, Source("connectors", name, f"{name} (instructions)"))
-                for name, start, end in _headed(_SERVER_HEADING, text, *instructions)
+                Span(title.start(), end, markers.server_instructions(title[1])) for title, end in sections
             ]
             yield from filled(*instructions, markers.MCP_LISTING, named)
 
     def _in_devices(self, text: str, start: int, end: int) -> Iterator[Span]:
-        for name, first, last in _headed(_DOCUMENTED_DEVICE, text, start, end):
-            if name:
-                yield Span(first, last, self._definition(name))
+        for title, last in headed(_DOCUMENTED_DEVICE.finditer(text, start, end), end):
+            if title[1]:
+                yield Span(title.start(), last, self._definition(title[1]))
             else:
-                yield from each(_LISTED_DEVICE, text, first, last, self._definition)
+                yield from each(_LISTED_DEVICE, text, title.start(), last, self._definition)
 
     def _definition(self, tool: str, suffix: str = "") -> Source:
         return replace(self.source(tool, suffix), kind="definition")
@@ -109,12 +108,6 @@ def _section(text: str, heading: str, until: str | None = None) -> tuple[int, in
     return start, end if end >= 0 else len(text)
 
 
-def _headed(heading: re.Pattern[str], text: str, start: int, end: int) -> Iterator[tuple[str, int, int]]:
-    for found, following in pairwise([*heading.finditer(text, start, end), None]):
-        assert found
-        yield found[1], found.start(), following.start() if following else end
-
-
 def _without_prefix(block: Block) -> Block:
     """Some Anthropic providers are sent every tool's name with an underscore before it."""
     if block.tool and block.group == block.tool and block.group.startswith("_"):
@@ -125,13 +118,17 @@ def _without_prefix(block: Block) -> Block:
 def _in_user(text: str) -> Iterator[Span]:
     start = 0
     if text.startswith("<system-reminder>") and (reminder := tagged(text, "system-reminder")):
-        yield Span(*reminder, _REMINDER)
+        yield Span(*reminder, markers.REMINDER)
         start = len(text) - len(text[reminder[1] :].lstrip())
     if skill := _INVOKED_SKILL.match(text, start):
         # The user's own words come last, after the line that names the skill's folder.
         words = text.find("\nUser: ", max(text.rfind("\n[Skill directory: "), start))
-        yield markers.skill_body(skill[1], start, words if words >= 0 else len(text))
+        yield Span(start, words if words >= 0 else len(text), markers.skill_body(skill[1]))
     elif text.startswith(_ARCHIVE_OPENERS, start):
         yield Span(start, len(text), markers.SUMMARY)
     elif text.startswith("<system-notice>", start):
-        yield Span(start, len(text), _REPORT if "Background job" in text[start : start + 200] else _REMINDER)
+        yield Span(
+            start,
+            len(text),
+            markers.SUBAGENT_REPORT if "Background job" in text[start : start + 200] else markers.REMINDER,
+        )

@@ -7,8 +7,10 @@ from msgspec.structs import replace
 
 from ctx_sidecar.core.blocks import subject
 from ctx_sidecar.core.prompt import Block, Prompt, Source, Span
-from ctx_sidecar.kernels.pi_family import markers
-from ctx_sidecar.kernels.pi_family.markers import each, filled, tagged
+from ctx_sidecar.kernels import markers
+from ctx_sidecar.kernels.markers import each, filled, headed
+from ctx_sidecar.kernels.pi_family import attribution
+from ctx_sidecar.kernels.pi_family.attribution import skill_read_by, tagged
 from ctx_sidecar.kernels.pi_family.servers import slug, source_of_calls
 
 _INSTRUCTION_FILE = re.compile(
@@ -39,9 +41,9 @@ def attribute(prompt: Prompt) -> Prompt:
             return _source_of_script(block)
         if block.tool == "read" and (skill := skills.get(subject(block.data) or "")):
             return Source("skills", skill)
-        return markers.skill_read_by(block) if block.kind == "toolCall" else None
+        return skill_read_by(block) if block.kind == "toolCall" else None
 
-    return _one_name_a_server(markers.attribute(prompt, _in_system, _in_user, of_tool))
+    return _one_name_a_server(attribution.attribute(prompt, _in_system, _in_user, of_tool))
 
 
 def _source_of_script(call: Block) -> Source | None:
@@ -107,11 +109,10 @@ def _in_old_system(text: str) -> Iterator[Span]:
     if skills := tagged(text, "available_skills"):
         end = text.rfind("\n\n", 0, max(skills[0] - 2, 0))  # one paragraph introduces the listing
         yield Span(end, skills[0], markers.SKILL_LISTING)
-    headings = list(_OLD_INSTRUCTION_FILE.finditer(text, context, end))
-    for heading, stop in zip(headings, [*(later.start() for later in headings[1:]), end], strict=False):
+    for heading, stop in headed(_OLD_INSTRUCTION_FILE.finditer(text, context, end), end):
         yield Span(heading.start(), stop, markers.instruction_file(heading[1]))
 
 
 def _in_user(text: str) -> Iterator[Span]:
     if skill := _INVOKED_SKILL.match(text):
-        yield markers.skill_body(skill[1], *skill.span())
+        yield Span(*skill.span(), markers.skill_body(skill[1]))

@@ -1,7 +1,7 @@
 """What each row of a session file means for freshness."""
 
 from ctx_sidecar.core.entries import Entry, EntryKind, Fork, Outcome, Reply
-from ctx_sidecar.core.loose import Json, as_dict, as_name, as_text, as_time
+from ctx_sidecar.core.loose import Json, as_count, as_dict, as_name, as_text, as_time
 from ctx_sidecar.kernels.tree import Node
 from ctx_sidecar.providers.usage import read_usage
 
@@ -24,7 +24,8 @@ def to_entry(node: Node, fork: Fork | None) -> Entry:
     if data.get("type") == "model_change":  # whatever its role: oh-my-pi writes one only as it switches
         provider, model = _chosen_model(data)
         return Entry(node.id, "modelChange", node.at, model, provider, fork=fork, handle=node.row.end)
-    return Entry(node.id, _kind(data, message), node.at, fork=fork, handle=node.row.end)
+    left = as_count(data.get("tokensAfter")) or None
+    return Entry(node.id, _kind(data, message), node.at, fork=fork, tokens_after=left, handle=node.row.end)
 
 
 def _reply(message: Json) -> Reply:

@@ -1,17 +1,13 @@
 """Attributing a request of pi or oh-my-pi by what its text and tool calls show."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
 
 from ctx_sidecar.core.blocks import subject
 from ctx_sidecar.core.prompt import Block, Prompt, Source, Span, assign, split
-
-SUMMARY = Source("conversation", "summaries", "summary", "summary")
-SKILL_LISTING = Source("skills", "skill listing")
-ENVIRONMENT = Source("systemPrompt", "environment")
-MCP_LISTING = Source("connectors", "MCP listing")
+from ctx_sidecar.kernels.markers import SUMMARY, attached_file, each
 
 _WRAPPED_SUMMARY = re.compile(
     r"(?:[^<]{0,300}|Context replaced\..{0,1000}?\n)<(summary|handoff)>\n.*</\1>\s*", re.DOTALL
@@ -51,10 +47,6 @@ def skill_read_by(call: Block) -> Source | None:
     return Source("skills", found[1]) if found else None
 
 
-def skill_body(name: str, start: int, end: int) -> Span:
-    return Span(start, end, Source("skills", name, kind="instructions"))
-
-
 def tagged(text: str, tag: str) -> tuple[int, int] | None:
     """Where the first `<tag>` that stands on a line of its own begins and ends."""
     start = f"\n{text}".find(f"\n<{tag}>\n")
@@ -62,35 +54,9 @@ def tagged(text: str, tag: str) -> tuple[int, int] | None:
     return (start, end + len(tag) + 4) if end >= 0 else None
 
 
-def filled(start: int, end: int, rest: Source, inner: Iterable[Span]) -> Iterator[Span]:
-    """The inner spans, with all else from `start` to `end` given to `rest`."""
-    for span in inner:
-        yield Span(start, span.start, rest)
-        yield span
-        start = span.end
-    yield Span(start, end, rest)
-
-
-def each(
-    pattern: re.Pattern[str], text: str, start: int, end: int, source: Callable[[str], Source]
-) -> list[Span]:
-    """A span for each match, whose first group names its source."""
-    return [Span(*found.span(), source(found[1])) for found in pattern.finditer(text, start, end)]
-
-
-def instruction_file(path: str) -> Source:
-    return Source("systemPrompt", path)
-
-
-def listed_skill(name: str) -> Source:
-    return Source("skills", name, f"{name} (listing)", "definition")
-
-
 def _common_user_spans(text: str) -> list[Span]:
     if text.endswith((">", ">\n")) and _WRAPPED_SUMMARY.fullmatch(text):
         return [Span(0, len(text), SUMMARY)]
     if text.startswith("<file "):
-        return each(
-            _ATTACHED_FILE, text, 0, len(text), lambda path: Source("conversation", "files", path, "file")
-        )
+        return each(_ATTACHED_FILE, text, 0, len(text), attached_file)
     return []

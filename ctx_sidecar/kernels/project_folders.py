@@ -1,0 +1,36 @@
+"""Telling whose a folder of sessions is, for kernels that name it after the project's path."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from ctx_sidecar.core.errors import SidecarError
+from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.files.folders import comparable, is_within
+from ctx_sidecar.files.jsonl import JsonlFile
+
+_OPENING_BYTES = 256 << 10
+
+
+class ProjectFolders:
+    """Names lose information and change form, so a folder is passed over only if it is plainly another's."""
+
+    def __init__(self, is_named_after: Callable[[Path, str], bool]) -> None:
+        self._is_named_after = is_named_after
+        self._owners: dict[Path, str | None] = {}
+
+    def is_anothers(self, folder: Path, workspace: str) -> bool:
+        """Whether a session in it ran outside this comparable folder, and explains the name."""
+        if folder not in self._owners and (cwd := _first_cwd(folder)):
+            self._owners[folder] = comparable(cwd) if self._is_named_after(folder, cwd) else None
+        owner = self._owners.get(folder)
+        return owner is not None and not is_within(owner, workspace)
+
+
+def _first_cwd(folder: Path) -> str | None:
+    for path in folder.glob("*.jsonl"):
+        with suppress(SidecarError, OSError), JsonlFile(path, Problems()) as file:
+            for row in file.forward(0, _OPENING_BYTES, b'"cwd"'):
+                if isinstance(cwd := row.data.get("cwd"), str):
+                    return cwd
+    return None
