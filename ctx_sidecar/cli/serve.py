@@ -16,7 +16,6 @@ def run(arguments: argparse.Namespace) -> int:
     gc.disable()
     from ctx_sidecar.server.lifetime import serve
 
-    gc.collect()
     gc.freeze()
     gc.enable()
     serve()

@@ -2,8 +2,10 @@
 
 import argparse
 from datetime import datetime
+from functools import partial
 
 from ctx_sidecar.cli.arguments import add_json, open_sidecar, print_json, session_ref
+from ctx_sidecar.cli.choices import whole_number
 from ctx_sidecar.core.answers import SessionPage, SessionSummary
 from ctx_sidecar.core.wording import one_line
 from ctx_sidecar.queries.sidecar import Sidecar
@@ -19,7 +21,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--all", action="store_true", help="list the sessions of every folder")
     parser.add_argument(
-        "--limit", type=_positive, default=50, metavar="N", help="list at most N (default: 50)"
+        "--limit",
+        type=partial(whole_number, least=1),
+        default=50,
+        metavar="N",
+        help="list at most N (default: 50)",
     )
     add_json(parser)
 
@@ -58,9 +64,3 @@ def _describe(session: SessionSummary, with_folder: bool) -> str:
     ]
     heading = one_line(f"{updated:%Y-%m-%d %H:%M}  {session.kernel:<11}  {session.id}")
     return f"{heading}\n{'':18}{one_line(', '.join(filter(None, facts)), 200)}"
-
-
-def _positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError("expected a whole number above 0")
-    return int(text)

@@ -3,6 +3,7 @@
 import argparse
 
 from ctx_sidecar.cli.arguments import add_json, add_session, open_sidecar, print_json, session_ref
+from ctx_sidecar.core.display import next_request_line
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,7 +16,9 @@ def run(arguments: argparse.Namespace) -> int:
         usage = inspection.usage
     if arguments.json:
         print_json(usage)
-    else:
-        print(usage.display.text)
-        print(*(f"  {line}" for line in usage.display.tooltip.split("\n")), sep="\n")
+        return 0
+    lines = usage.display.tooltip.split("\n")
+    if usage.next and (estimate := next_request_line(usage.next.used)) not in lines:
+        lines.insert(1, estimate)
+    print(usage.display.text, *lines, sep="\n  ")
     return 0
