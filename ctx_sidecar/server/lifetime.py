@@ -15,7 +15,7 @@ from ctx_sidecar.server.faults import take_stdout, unexpected
 from ctx_sidecar.server.framing import Oversized, read_frames
 from ctx_sidecar.server.handlers import SidecarServer
 
-_EDITOR_CHECK_SECONDS = 1.0
+_EDITOR_CHECK_SECONDS = 2.0
 # Frames that wait to be handled, so that a flood of large ones cannot fill the memory.
 _FRAMES_AHEAD = 4
 

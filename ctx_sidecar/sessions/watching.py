@@ -10,7 +10,7 @@ from ctx_sidecar.files.stamps import Stamp, is_write_ahead_log, stamp
 
 _STEP_MS = 20
 _DEBOUNCE_MS = 100
-_RECHECK_MS = 1000
+_RECHECK_MS = 10_000  # a folder can also go with an ancestor that is moved, which sends no event
 _POLL_SECONDS = 1.0
 _POLLS_BEFORE_RETRY = 60
 # Our own reading touches SQLite's shared memory, and a pack is always followed by its record.
