@@ -5,21 +5,18 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from ctx_sidecar.core import blocks, projection
+from ctx_sidecar.core import projection
 from ctx_sidecar.core.answers import Origin
 from ctx_sidecar.core.exchanges import Exchange, Step
 from ctx_sidecar.core.hints import annotate, apply_hints
-from ctx_sidecar.core.loose import Json, as_dict, as_dicts, as_list, as_text
-from ctx_sidecar.core.prompt import CATEGORIES, Block, Missing, Prompt
+from ctx_sidecar.core.loose import Json, as_dict
+from ctx_sidecar.core.prompt import CATEGORIES, Missing, Prompt
 from ctx_sidecar.core.records import RequestRecord, SourceHint
 from ctx_sidecar.journal.store import Journal
 from ctx_sidecar.kernels import kernel_named
-from ctx_sidecar.providers import parse_request, parse_tools
+from ctx_sidecar.providers import parse_request
+from ctx_sidecar.queries import snapshots
 from ctx_sidecar.sessions.session import Session
-
-# A host sends a state and the snapshot that goes with it a moment apart.
-_SAME_OCCASION_SECONDS = 1.0
-_SNAPSHOT_CAVEAT = "A snapshot shows the prompt and tools as the kernel holds them, not as they were sent"
 
 
 class Witnessed(NamedTuple):
@@ -94,39 +91,19 @@ class PromptReader:
         return _hinted(prompt, content)
 
     def _with_snapshot(self, prompt: Prompt, sent_at: float) -> Witnessed | None:
-        """None unless a snapshot from before the request, and still true then, fills a gap in it."""
-        ledger = self._session.ledger
-        taken = ledger.snapshots.latest(sent_at)
-        if taken is None or not any(gap.category in ("systemPrompt", "tools") for gap in prompt.missing):
-            return None
-        if taken[1].per_turn and not self._turn_has_state(sent_at):
-            return None
-        later = ledger.stating("changed").after(taken[0] + _SAME_OCCASION_SECONDS)
-        if any(at <= sent_at and "configChange" in (state.changed or ()) for at, state in later):
-            return None
-        content = self._journal.content(taken[1], self._session.problems)
+        """None unless a snapshot that describes the request fills a gap in it."""
+        lacks_preamble = any(gap.category in ("systemPrompt", "tools") for gap in prompt.missing)
+        snapshot = snapshots.describing(self._session.branch, sent_at) if lacks_preamble else None
+        content = self._journal.content(snapshot, self._session.problems) if snapshot else None
         if content is None:
             return None
-        preamble = self._attributed(_snapshot_preamble(content))
-        merged = projection.with_preamble(prompt, preamble)
+        merged = projection.with_preamble(prompt, self._attributed(snapshots.preamble_of(content)))
         if self._session.transcript is None:
-            merged = replace(
-                merged, blocks=projection.joined(merged.blocks, self._snapshot_messages(content))
-            )
-        caveat = Missing("tools", _SNAPSHOT_CAVEAT)
-        return Witnessed(_hinted(replace(merged, missing=[*merged.missing, caveat]), content), "snapshot")
-
-    def _turn_has_state(self, sent_at: float) -> bool:
-        """Without one, the plugin that took the snapshot was no longer there to renew it."""
-        entries = self._session.branch.entries()
-        prompted_at = next((e.at for e in entries if e.kind == "prompt" and e.at <= sent_at), 0.0)
-        state = self._session.ledger.states.latest(sent_at)
-        return state is not None and state[0] >= prompted_at
-
-    def _snapshot_messages(self, content: Json) -> list[Block]:
-        messages = as_dicts(content.get("messages"))
-        own = self._kernel.read_messages(messages) if self._kernel else None
-        return self._attributed(own or parse_request("openai-chat", {"messages": messages})).blocks
+            messages = self._attributed(snapshots.messages_of(content, self._kernel))
+            merged = replace(merged, blocks=projection.joined(merged.blocks, messages.blocks))
+        return Witnessed(
+            _hinted(replace(merged, missing=[*merged.missing, snapshots.CAVEAT]), content), "snapshot"
+        )
 
     def _attributed(self, prompt: Prompt) -> Prompt:
         return self._kernel.attribute(prompt) if self._kernel else prompt
@@ -134,21 +111,6 @@ class PromptReader:
 
 def _unknown(what: str) -> Prompt:
     return Prompt([], missing=[Missing(category, what) for category in CATEGORIES])
-
-
-def _snapshot_preamble(content: Json) -> Prompt:
-    texts = map(as_text, as_list(content.get("systemPrompt")))
-    prompt = [
-        blocks.instructions(text, source=f"systemPrompt[{i}]", message=0)
-        for i, text in enumerate(texts)
-        if text
-    ]
-    missing = [] if "tools" in content else [Missing("tools", "The snapshot has no tool definitions")]
-    if "systemPrompt" not in content:
-        missing += [
-            Missing(c, "The snapshot has no system prompt") for c in ("systemPrompt", "connectors", "skills")
-        ]
-    return Prompt(prompt + parse_tools(as_dicts(content.get("tools"))), missing=missing)
 
 
 def _hinted(prompt: Prompt, content: Json) -> Prompt:

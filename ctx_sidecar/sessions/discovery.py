@@ -52,14 +52,14 @@ class Discovery:
         return sorted(_stored(self._folder.samples, "samples"), key=attrgetter("modified"), reverse=True)
 
     def transcripts(self, workspace: str | None, name: str | None) -> Iterator[Candidate]:
-        for kernel in kernels_for(name):
+        for kernel in _kernels_for(name):
             for location in kernel.find(self._environment, workspace):
                 yield Candidate(location.modified, kernel, location)
 
     def folders(self, workspace: str | None, name: str | None) -> list[Path]:
         """Where to watch for such sessions."""
         return [
-            folder for kernel in kernels_for(name) for folder in kernel.folders(self._environment, workspace)
+            folder for kernel in _kernels_for(name) for folder in kernel.folders(self._environment, workspace)
         ]
 
     def describe(self, candidate: Candidate) -> Found | None:
@@ -94,7 +94,7 @@ class Discovery:
         ]
 
 
-def kernels_for(name: str | None) -> list[Kernel]:
+def _kernels_for(name: str | None) -> list[Kernel]:
     return list(filter(None, [kernel_named(name)]) if name else all_kernels())
 
 

@@ -29,6 +29,11 @@ class StoredSample(Struct, frozen=True, rename="camel"):
     last_recorded: str | None = None  # the newest request in the journal at that time
 
     @property
+    def gist(self) -> object:
+        """What is worth another line when it changes. The leaf is not: it moves with every row."""
+        return self.sample, self.identity.branch_id, self.identity.model, self.path
+
+    @property
     def info(self) -> SessionInfo:
         return SessionInfo(
             self.identity.kernel, self.identity.session_id, self.path, self.cwd, self.parent_id

@@ -92,29 +92,22 @@ class Session:
         return bool(was_there and self.info.path and not self.transcript)
 
     def _store(self) -> None:
-        standing, stored, info = self.standing, self._stored, self.info
-        assert standing.past
-        served = (standing.sample, standing.identity.branch_id, standing.identity.model, self._path_read)
-        is_news = (
-            served != (stored.sample, stored.identity.branch_id, stored.identity.model, stored.path)
-            if stored
-            else bool(standing.sample)
+        standing, stored, past = self.standing, self._stored, self.standing.past
+        assert past
+        latest = StoredSample(
+            v=1,
+            identity=standing.identity,
+            sample=standing.sample,
+            lineage=past.lineage,
+            path=self._path_read,
+            cwd=self.info.cwd,
+            parent_id=self.info.parent_id,
+            last_recorded=self._last_recorded(),
         )
+        is_news = latest.gist != stored.gist if stored else latest.sample is not None
         # A long walk is remembered too, so that the next query need not repeat it.
-        is_far = standing.past.walked >= HEAD_LENGTH and standing.past.lineage != (
-            stored.lineage if stored else None
-        )
+        is_far = past.walked >= HEAD_LENGTH and not (stored and stored.lineage == past.lineage)
         if is_news or is_far:
-            latest = StoredSample(
-                v=1,
-                identity=standing.identity,
-                sample=standing.sample,
-                lineage=standing.past.lineage,
-                path=self._path_read,
-                cwd=info.cwd,
-                parent_id=info.parent_id,
-                last_recorded=self._last_recorded(),
-            )
             self._samples.add(latest, self.problems)
 
     def _last_recorded(self) -> str | None:

@@ -60,7 +60,7 @@ class Watcher:
             except FileNotFoundError:
                 self._replan.wait(_STEP_MS / 1000)  # a folder went away between planning and watching
             except (OSError, RuntimeError, ValueError) as error:
-                self.failure = reason(error).partition("\n")[0]
+                self.failure = reason(error).partition(". about [")[0]  # watchfiles goes on to dump its error
                 self._poll()
 
     def _listen(self) -> None:

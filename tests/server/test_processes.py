@@ -4,10 +4,12 @@ import random
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import psutil
 import pytest
 
+from ctx_sidecar.core import limits
 from ctx_sidecar.core.answers import RequestId, SessionRef
 from tests.support.client import PATIENCE, Refused
 from tests.support.direct import Direct, chat
@@ -89,3 +91,19 @@ def test_no_acknowledged_record_is_lost_when_servers_that_share_a_folder_are_kil
         for name in acknowledged:
             request = inspection.counted(RequestId(name))
             assert [block.text for block in request.blocks] == ["shared opening", sent[name][2]]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux reports a process's peak memory so")
+def test_input_past_the_limits_is_refused_without_being_held_in_memory(server, pi):
+    length = limits.FRAME_BYTES + limits.MIB
+    server.write(b'Content-Length: %d\r\n\r\n{"id": "huge", "text": "' % length)
+    for _ in range(length // limits.MIB):
+        server.write(b"a" * limits.MIB)
+    with pi.path.open("r+b") as file:
+        file.truncate(10 * limits.LINE_BYTES)  # one line of zeros, which takes no room on disk
+    for request in ("huge", server.start("context/usage", {"session": pi.ref})):
+        with pytest.raises(Refused) as refusal:
+            server.result(request)
+        assert refusal.value.kind == "limitExceeded"
+    status = Path(f"/proc/{server.process.pid}/status").read_text()
+    assert int(status.partition("VmHWM:")[2].split()[0]) < 250 * 1024
