@@ -28,6 +28,10 @@ class Row(NamedTuple):
     data: Json
 
 
+class FileShrank(OSError):
+    """What was read so far belongs to a state of the file that is gone."""
+
+
 class JsonlFile:
     """A file as it was when opened: what is appended later is not seen.
 
@@ -81,6 +85,12 @@ class JsonlFile:
         self._stream.seek(offset)
         return self._stream.read(length)
 
+    def _read_exactly(self, offset: int, length: int) -> bytes:
+        chunk = self.read(offset, length)
+        if len(chunk) < length:
+            raise FileShrank("it was cut short while it was being read")
+        return chunk
+
     def _lines_forward(self, start: int, end: int | None, containing: bytes) -> Iterator[Row | None]:
         for offset, chunk in self._chunks_forward(start, self.size if end is None else min(end, self.size)):
             position = 0
@@ -93,10 +103,8 @@ class JsonlFile:
         """Runs of whole lines."""
         length = _FIRST_CHUNK
         while offset < end:
-            chunk = self.read(offset, min(length, end - offset))
+            chunk = self._read_exactly(offset, min(length, end - offset))
             whole = len(chunk) if len(chunk) < length or offset + length == end else chunk.rfind(b"\n") + 1
-            if not chunk:
-                return
             if whole:
                 yield offset, chunk[:whole]
                 offset += whole
@@ -106,7 +114,7 @@ class JsonlFile:
         length = _FIRST_CHUNK
         while end > max(start, 0):
             offset = max(0, end - length)
-            chunk = self.read(offset, end - offset)
+            chunk = self._read_exactly(offset, end - offset)
             cut = chunk.find(b"\n", 0, len(chunk) - 1) + 1 if offset else 0
             found_line = bool(cut or not offset)
             if found_line:

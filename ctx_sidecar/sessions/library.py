@@ -4,7 +4,7 @@ import os
 import time
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from ctx_sidecar.core.answers import SessionRef
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.files.folders import is_windows_path
-from ctx_sidecar.files.jsonl import reason
+from ctx_sidecar.files.jsonl import FileShrank, reason
 from ctx_sidecar.files.stamps import Stamp, settled_before, stamp
 from ctx_sidecar.journal.folder import DataFolder
 from ctx_sidecar.journal.store import Journal
@@ -55,18 +55,16 @@ class Library:
     @contextmanager
     def open(self, ref: SessionRef) -> Iterator[Session]:
         """`ref` names a session by path or id."""
-        problems = Problems()
         try:
-            located = self._locator.locate(ref, problems)
-            try:
-                yield Session(located, self._folder, self._samples, problems)
-            finally:
-                if located.transcript:
-                    located.transcript.close()
+            with ExitStack() as files:
+                try:
+                    session = self._assess(ref, files)
+                except FileShrank:  # its kernel is writing it anew
+                    session = self._assess(ref, files)
+                yield session
         except OSError as error:
-            raise SidecarError(
-                "unreadableSession", f"{ref.path or ref.id} cannot be read: {reason(error)}"
-            ) from None
+            message = f"{ref.path or ref.id} cannot be read: {reason(error)}"
+            raise SidecarError("unreadableSession", message) from None
 
     def read(self, ref: SessionRef) -> Reading:
         """The files are checked first, so no answer depends on the watcher having heard of a change."""
@@ -83,6 +81,13 @@ class Library:
             del self._cache[next(iter(self._cache))]
         self._cache[ref] = cached
         return cached.reading
+
+    def _assess(self, ref: SessionRef, files: ExitStack) -> Session:
+        problems = Problems()
+        located = self._locator.locate(ref, problems)
+        if located.transcript:
+            files.callback(located.transcript.close)
+        return Session(located, self._folder, self._samples, problems)
 
     def _look_for_damage(self, ref: SessionRef, session: Session) -> None:
         """The rules may need only the last lines. Damage further up is sought once, and while it lasts."""

@@ -5,12 +5,14 @@ session, kept by the test, says what the figure must be, so that the two cannot 
 """
 
 import json
+import os
 import random
 import time
 
 import pytest
 
 from ctx_sidecar.core.errors import SidecarError
+from ctx_sidecar.files.jsonl import JsonlFile
 from tests.support.claude_session import ClaudeSession
 from tests.support.client import Refused
 from tests.support.codex_session import CodexSession
@@ -186,3 +188,19 @@ def test_the_same_holds_for_other_kernels_whatever_is_done_to_their_files(server
         for name in (session.ref, None):
             assert comparable(server, name) == comparable(Direct(workspace), name)
         session.path.write_bytes(whole)
+
+
+def test_a_file_that_is_cut_while_it_is_read_is_read_again(direct, pi, monkeypatch):
+    pi.turn(1000)
+    kept = pi.path.stat().st_size
+    pi.turn(2000, "long " * 20_000)
+    backward = JsonlFile.backward
+
+    def cut_first(file, *arguments, **options):
+        if file.path == pi.path:
+            os.truncate(pi.path, kept)
+        return backward(file, *arguments, **options)
+
+    monkeypatch.setattr(JsonlFile, "backward", cut_first)
+    usage = direct.usage(pi.ref)
+    assert (verdict(usage), usage["problems"]) == ((1000, []), [])
