@@ -25,6 +25,11 @@ def stamp(path: Path | str) -> Stamp | None:
     return Stamp(status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, changed_ns)
 
 
+def nearest_stamp(path: Path) -> Stamp | None:
+    """Of the file, or else of the nearest folder above it, which shows when the file went."""
+    return stamp(path) or next(filter(None, map(stamp, path.parents)), None)
+
+
 def is_write_ahead_log(path: Path | str) -> bool:
     """Run as root, SQLite sets its log's owner at every opening, also to read. That is no change."""
     return os.fspath(path).endswith("-wal")

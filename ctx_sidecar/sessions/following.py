@@ -39,7 +39,6 @@ class _Contender(NamedTuple):
 
 
 class _LastPrompt(NamedTuple):
-    stamp: object
     leaf: tuple[str, float] | None
     at: float
 
@@ -117,10 +116,7 @@ class Follower:
         return max(*times, state[0] - ACTIVE_SECONDS if state else 0.0)
 
     def _last_prompt_at(self, session: SessionRef, transcript: Transcript) -> float:
-        stamps = [stamp(path) for path in transcript.files()]
         known = self._last_prompts.get(session)
-        if known and known.stamp == stamps:
-            return known.at
         leaf, at = None, 0.0
         for entry in transcript.walk():
             leaf = leaf or (entry.id, entry.at)
@@ -132,5 +128,5 @@ class Follower:
                 break
         if len(self._last_prompts) >= _MOST_REMEMBERED:
             self._last_prompts.clear()
-        self._last_prompts[session] = _LastPrompt(stamps, leaf, at)
+        self._last_prompts[session] = _LastPrompt(leaf, at)
         return at

@@ -13,7 +13,7 @@ from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.files.folders import is_windows_path
 from ctx_sidecar.files.jsonl import FileShrank, reason
-from ctx_sidecar.files.stamps import Stamp, settled_before, stamp
+from ctx_sidecar.files.stamps import Stamp, nearest_stamp, settled_before, stamp
 from ctx_sidecar.journal.folder import DataFolder
 from ctx_sidecar.journal.store import Journal
 from ctx_sidecar.kernels.base import Environment
@@ -75,7 +75,8 @@ class Library:
                 self._look_for_damage(ref, session)
                 reading, has_transcript = session.reading(), session.transcript is not None
             cached = _Cached([stamp(path) for path in reading.files], reading)
-            if not (has_transcript and settled_before(cached.stamps, started_ns)):
+            # These stamps are younger than the reading. They vouch for it only if nothing came between.
+            if not (has_transcript and settled_before(map(nearest_stamp, reading.files), started_ns)):
                 return reading
         if len(self._cache) >= _MOST_CACHED:
             del self._cache[next(iter(self._cache))]

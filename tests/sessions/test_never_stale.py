@@ -13,6 +13,7 @@ import pytest
 
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.files.jsonl import JsonlFile
+from ctx_sidecar.sessions.session import Session
 from tests.support.claude_session import ClaudeSession
 from tests.support.client import Refused
 from tests.support.codex_session import CodexSession
@@ -204,3 +205,20 @@ def test_a_file_that_is_cut_while_it_is_read_is_read_again(direct, pi, monkeypat
     monkeypatch.setattr(JsonlFile, "backward", cut_first)
     usage = direct.usage(pi.ref)
     assert (verdict(usage), usage["problems"]) == ((1000, []), [])
+
+
+@pytest.mark.parametrize("change", ["delete", "append"])
+def test_a_change_in_the_middle_of_a_reading_is_not_cached_over(direct, pi, monkeypatch, change):
+    pi.turn(1000)
+    Direct(pi.path.parent).usage(pi.ref)  # stores the sample
+    time.sleep(0.1)  # long enough for the next answer to be fit for the cache
+    reading = Session.reading
+
+    def change_first(session):
+        pi.path.unlink() if change == "delete" else pi.say()
+        return reading(session)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Session, "reading", change_first)
+        assert direct.usage(pi.ref)["status"] == "current"
+    assert direct.usage(pi.ref)["status"] == "stale"
