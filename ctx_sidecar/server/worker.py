@@ -61,6 +61,8 @@ class _Worker:
         self._cancelled = False
         self._output = take_stdout()
         self._sidecar = Sidecar()
+        # The server stores what it serves. From here an older view could land on top of a newer one.
+        self._sidecar.library.samples.is_read_only = True
         self._sidecar.on_progress = self._report
 
     def run(self) -> None:

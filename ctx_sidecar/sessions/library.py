@@ -36,8 +36,8 @@ class Library:
         self._environment, self._folder = environment, folder
         self.journal = Journal(folder)
         self.discovery = Discovery(environment, folder)
-        self._samples = SampleStore(folder)
-        self._locator = Locator(self.discovery, self.journal, self._samples)
+        self.samples = SampleStore(folder)
+        self._locator = Locator(self.discovery, self.journal, self.samples)
         self._follower = Follower(self.discovery, self._locator)
         self._cache: dict[SessionRef, _Cached] = {}
         self._undamaged: set[SessionRef] = set()
@@ -88,7 +88,7 @@ class Library:
         located = self._locator.locate(ref, problems)
         if located.transcript:
             files.callback(located.transcript.close)
-        return Session(located, self._folder, self._samples, problems)
+        return Session(located, self._folder, self.samples, problems)
 
     def _look_for_damage(self, ref: SessionRef, session: Session) -> None:
         """The rules may need only the last lines. Damage further up is sought once, and while it lasts."""

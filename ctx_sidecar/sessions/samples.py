@@ -43,6 +43,7 @@ class StoredSample(Struct, frozen=True, rename="camel"):
 class SampleStore:
     def __init__(self, folder: DataFolder) -> None:
         self._folder = folder
+        self.is_read_only = False
         self._unsaved: dict[Path, StoredSample] = {}
         self._file_by_transcript: dict[str, Path] = {}
 
@@ -57,6 +58,8 @@ class SampleStore:
         return _newest_first(self._folder.samples_of(kernel, session_id), Problems())
 
     def add(self, stored: StoredSample, problems: Problems) -> None:
+        if self.is_read_only:
+            return
         path = self._folder.samples_of(stored.identity.kernel, stored.identity.session_id)
         try:
             self._folder.prepare(path)
