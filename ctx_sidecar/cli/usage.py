@@ -19,6 +19,6 @@ def run(arguments: argparse.Namespace) -> int:
         return 0
     lines = usage.display.tooltip.split("\n")
     if usage.next and (estimate := next_request_line(usage.next.used)) not in lines:
-        lines.insert(1, estimate)
+        lines.insert(2 if usage.stale_reasons else 1, estimate)
     print(usage.display.text, *lines, sep="\n  ")
     return 0

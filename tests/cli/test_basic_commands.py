@@ -50,6 +50,11 @@ def test_sessions_shows_titles_as_text_and_a_session_with_its_subagents(run, hom
     ]
 
 
+def test_setup_says_when_a_kernel_needs_none(run):
+    status, message = run("setup", "codex")
+    assert (status, "nothing to set up for Codex" in message) == (2, True)
+
+
 def test_doctor_says_what_to_do_until_it_is_done(run, home, pi):
     pi.turn(1000)
     advice = "Run `ctx-sidecar setup pi`"
