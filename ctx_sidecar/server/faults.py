@@ -15,6 +15,10 @@ def take_stdout() -> BufferedWriter:
     return output
 
 
+def as_refusal(fault: Exception) -> SidecarError:
+    return fault if isinstance(fault, SidecarError) else unexpected(fault)
+
+
 def unexpected(fault: BaseException) -> SidecarError:
     """Log where a bug struck, but not its message, which may quote a transcript."""
     name = type(fault).__name__

@@ -16,7 +16,7 @@ from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.problems import Problem
 from ctx_sidecar.queries.sidecar import Observation, Sidecar
 from ctx_sidecar.server.estimates import Estimates
-from ctx_sidecar.server.faults import unexpected
+from ctx_sidecar.server.faults import as_refusal, unexpected
 from ctx_sidecar.sessions.watching import Watcher
 
 
@@ -119,8 +119,7 @@ class Feed:
         try:
             observation = subscription.observation = self._sidecar.observe(subscription.session)
         except Exception as fault:
-            error = fault if isinstance(fault, SidecarError) else unexpected(fault)
-            observation = _unreadable(subscription.observation, error)
+            observation = _unreadable(subscription.observation, as_refusal(fault))
         usage, events = self.usage_of(observation), _events(observation)
         reasons = reasons_between(subscription.usage, subscription.events, usage, events)
         subscription.usage, subscription.events = usage, events

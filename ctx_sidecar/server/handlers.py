@@ -14,14 +14,13 @@ from pygls.uris import to_fs_path
 
 from ctx_sidecar._version import __version__
 from ctx_sidecar.core.answers import SessionRef, Usage
-from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.loose import Json, as_dict
 from ctx_sidecar.queries.method import Method, SessionParams
 from ctx_sidecar.queries.quick_methods import QUICK_METHODS, Nothing
 from ctx_sidecar.queries.sidecar import Sidecar
 from ctx_sidecar.server.counting_process import CountingProcess
 from ctx_sidecar.server.estimates import Estimates
-from ctx_sidecar.server.faults import unexpected
+from ctx_sidecar.server.faults import as_refusal
 from ctx_sidecar.server.feed import Feed, Subscribed, UnsubscribeParams
 from ctx_sidecar.server.jobs import ESTIMATE, MARKDOWN, SLOW_METHOD_NAMES, Job
 from ctx_sidecar.server.params import parse
@@ -189,4 +188,4 @@ def _refusals() -> Iterator[None]:
     try:
         yield
     except Exception as fault:
-        raise as_rpc_error(fault if isinstance(fault, SidecarError) else unexpected(fault)) from None
+        raise as_rpc_error(as_refusal(fault)) from None

@@ -18,7 +18,7 @@ from ctx_sidecar.queries.method import Method, SessionParams
 from ctx_sidecar.queries.quick_methods import Nothing
 from ctx_sidecar.queries.sidecar import Sidecar
 from ctx_sidecar.queries.slow_methods import SLOW_METHODS
-from ctx_sidecar.server.faults import take_stdout, unexpected
+from ctx_sidecar.server.faults import as_refusal, take_stdout
 from ctx_sidecar.server.jobs import CANCEL, ESTIMATE, MARKDOWN, Job
 from ctx_sidecar.server.params import parse
 
@@ -73,7 +73,7 @@ class _Worker:
             except _Cancelled:
                 self._send(b"cancelled", b"")
             except Exception as fault:
-                error = fault if isinstance(fault, SidecarError) else unexpected(fault)
+                error = as_refusal(fault)
                 self._send(b"error", encode_json([error.kind, str(error), error.details]))
 
     def _listen(self) -> None:
