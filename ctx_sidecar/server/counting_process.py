@@ -16,6 +16,7 @@ from ctx_sidecar.server.jobs import CANCEL, Job
 _IDLE_SECONDS = 45
 # Counting stops at its next slice. Reading a huge transcript does not, and then the child is killed.
 _CANCEL_GRACE_SECONDS = 3
+_DIED = b"died"
 
 Progress = Callable[[int, int], None]
 
@@ -28,25 +29,15 @@ class CountingProcess:
 
     async def run(self, job: Job, on_progress: Progress | None = None) -> msgspec.Raw:
         async with self._turn:
-            process = await self._started()
-            assert process.stdin
-            process.stdin.write(encode_json(job) + b"\n")
-            reply = asyncio.ensure_future(self._reply(process, on_progress))
-            try:
-                outcome, body = await asyncio.shield(reply)
-            except asyncio.CancelledError:
-                process.stdin.write(CANCEL)
-                if not (await asyncio.wait([reply], timeout=_CANCEL_GRACE_SECONDS))[0]:
-                    self.stop()
-                raise
-            finally:
-                self._idle_timer = asyncio.get_running_loop().call_later(_IDLE_SECONDS, self.stop)
+            is_reused = self._process is not None
+            outcome, body = await self._attempt(job, on_progress)
+            if outcome == _DIED and is_reused:  # it may have been dead already, and a job can be repeated
+                outcome, body = await self._attempt(job, on_progress)
         if outcome == b"result":
             return msgspec.Raw(body)
         if outcome == b"error":
             kind, message, details = decode_json(body)
             raise SidecarError(kind, message, **details)
-        self.stop()
         raise SidecarError("internalError", "The counting process ended before it answered")
 
     def stop(self) -> None:
@@ -54,6 +45,24 @@ class CountingProcess:
         if process and process.returncode is None:
             with suppress(ProcessLookupError):
                 process.kill()
+
+    async def _attempt(self, job: Job, on_progress: Progress | None) -> tuple[bytes, bytes]:
+        process = await self._started()
+        assert process.stdin
+        process.stdin.write(encode_json(job) + b"\n")
+        reply = asyncio.ensure_future(self._reply(process, on_progress))
+        try:
+            outcome, body = await asyncio.shield(reply)
+        except asyncio.CancelledError:
+            process.stdin.write(CANCEL)
+            if not (await asyncio.wait([reply], timeout=_CANCEL_GRACE_SECONDS))[0]:
+                self.stop()
+            raise
+        finally:
+            self._idle_timer = asyncio.get_running_loop().call_later(_IDLE_SECONDS, self.stop)
+        if outcome == _DIED:
+            self.stop()
+        return outcome, body
 
     async def _started(self) -> Process:
         if self._idle_timer:
@@ -76,4 +85,4 @@ class CountingProcess:
                     return words[0], await process.stdout.readexactly(int(words[1]))
                 if on_progress:
                     on_progress(int(words[1]), int(words[2]))
-        return b"died", b""
+        return _DIED, b""

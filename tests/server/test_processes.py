@@ -51,9 +51,12 @@ def test_a_burst_of_requests_is_served_by_one_child_that_is_replaced_if_it_dies(
     burst = [server.start("context/breakdown") for _ in range(20)]
     assert {server.result(request)["total"] for request in burst} == {1000}
     (child,) = psutil.Process(server.process.pid).children()
+    child.suspend()  # so that it dies with the next job in hand
+    request = server.start("context/breakdown")
+    server.usage()
     child.kill()
     assert wait_until_ended([child])
-    assert server.breakdown()["total"] == 1000
+    assert server.result(request)["total"] == server.breakdown()["total"] == 1000
 
 
 def test_slow_counting_shows_progress_lets_usage_pass_and_can_be_cancelled(server):
