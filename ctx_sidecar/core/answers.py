@@ -28,6 +28,7 @@ class SessionRef(Wire, frozen=True):
 class Expect(Wire, frozen=True, omit_defaults=True):
     kernel: str | None = None
     session_id: str | None = None
+    provider: str | None = None
     model: str | None = None
     branch_id: str | None = None
     leaf_id: str | None = None
@@ -73,7 +74,7 @@ class Sample(Wire, frozen=True):
 class Assumed(Wire, frozen=True):
     size: int
     percent: float
-    source: Literal["setting", "catalog"]
+    source: Literal["setting", "catalog", "kernel"]
 
 
 class Next(Wire, frozen=True):
@@ -104,6 +105,7 @@ class Usage(Answer, frozen=True):
     latest_request: LatestRequest | None
     other_active: list[ActiveSession]
     display: Display
+    assumed_compact_at: int | None = None
 
 
 class RequestInfo(Wire, frozen=True):

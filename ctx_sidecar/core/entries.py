@@ -39,6 +39,14 @@ class Reply(Struct, frozen=True):
     sent_at: float | None = None
     size: int | None = None  # the window that the kernel recorded with this request or turn
     size_note: str | None = None  # a caveat on that window, shown to the user
+    is_copied: bool = False  # a fork took it over from the session that sent it, and paid for it
+
+
+class KernelCost(Struct, frozen=True):
+    """A kernel's own total for a session, with its subagents and side calls."""
+
+    dollars: float
+    at: float  # it leaves out what was sent later
 
 
 class Fork(Struct, frozen=True):

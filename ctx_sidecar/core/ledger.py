@@ -10,6 +10,7 @@ from ctx_sidecar.core.loose import Json, as_time
 from ctx_sidecar.core.models import same_model
 from ctx_sidecar.core.records import (
     EndRecord,
+    HintsRecord,
     Record,
     RequestRecord,
     SnapshotRecord,
@@ -61,6 +62,7 @@ class Ledger:
         self.requests: dict[str, RequestRecord] = {}
         self.turns: Series[RequestRecord] = Series()
         self.snapshots: Series[SnapshotRecord] = Series()
+        self.hints: Series[HintsRecord] = Series()
         self.states: Series[StateRecord] = Series()
         self._stated: dict[str, Series[StateRecord]] = {}
         self._windows: dict[str | None, Series[StateRecord]] = {}
@@ -87,6 +89,8 @@ class Ledger:
                 self._ends.setdefault(record.request_id, Ending(at, record.outcome, None, None))
             case SnapshotRecord():
                 self.snapshots.add(at, record)
+            case HintsRecord():
+                self.hints.add(at, record)
 
     def stating(self, field: str) -> Series[StateRecord]:
         """The states that give this field."""

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 from ctx_sidecar.core.loose import Json
-from ctx_sidecar.core.prompt import Api, Category
+from ctx_sidecar.core.prompt import Api, Category, Kind
 
 Name = Annotated[str, Meta(min_length=1, max_length=4096)]
 Tokens = Annotated[int, Meta(ge=0, le=2**53)]
@@ -18,6 +18,8 @@ class SourceHint(Struct, frozen=True, omit_defaults=True):
     group: Name
     tool: Name | None = None
     text: str | None = None
+    kind: Kind | None = None
+    label: Name | None = None
 
     def __post_init__(self) -> None:
         if not (self.tool or self.text):
@@ -89,4 +91,13 @@ class SnapshotRecord(BaseRecord, frozen=True, kw_only=True, tag="snapshot"):
     per_turn: bool | None = None  # it holds only for the turns in which a state was recorded
 
 
-Record = StateRecord | RequestRecord | UsageRecord | EndRecord | SnapshotRecord
+class HintsRecord(BaseRecord, frozen=True, kw_only=True, tag="hints"):
+    """Holds for every request of the session, earlier ones too."""
+
+    sources: list[SourceHint] | None = None  # required on the wire; the journal moves it to `packed`
+    packed: Packed | None = None
+
+
+Record = StateRecord | RequestRecord | UsageRecord | EndRecord | SnapshotRecord | HintsRecord
+# These hold prompt text, which the journal keeps apart so that it can expire.
+ContentRecord = RequestRecord | SnapshotRecord | HintsRecord

@@ -9,10 +9,18 @@ from msgspec.structs import replace
 from ctx_sidecar.core import limits
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.loose import Json, as_list, as_time
-from ctx_sidecar.core.records import Record, RequestRecord, SnapshotRecord, StateRecord, UsageRecord
+from ctx_sidecar.core.records import (
+    ContentRecord,
+    HintsRecord,
+    Record,
+    RequestRecord,
+    SnapshotRecord,
+    StateRecord,
+    UsageRecord,
+)
 
 VERSION = 1
-_RECORD_TYPES = ("state", "request", "usage", "end", "snapshot")
+_RECORD_TYPES = ("state", "request", "usage", "end", "snapshot", "hints")
 _CONTENT_FIELDS: dict[type, dict[str, str]] = {
     RequestRecord: {"body": "body", "sources": "sources"},
     SnapshotRecord: {
@@ -21,6 +29,7 @@ _CONTENT_FIELDS: dict[type, dict[str, str]] = {
         "messages": "messages",
         "sources": "sources",
     },
+    HintsRecord: {"sources": "sources"},
 }
 
 
@@ -34,6 +43,8 @@ def check(records: list[Record]) -> None:
             fault = "since", "Expected an ISO 8601 time"
         elif isinstance(record, RequestRecord) and record.body is None:
             fault = "body", "Expected the request's body"
+        elif isinstance(record, HintsRecord) and record.sources is None:
+            fault = "sources", "Expected a list of source hints"
         if fault:
             raise SidecarError("invalidParams", f"{fault[1]} - at `$.records[{place}].{fault[0]}`")
         if _is_too_deep([content_of(record), record.usage if isinstance(record, UsageRecord) else None]):
@@ -63,7 +74,7 @@ def content_of(record: Record) -> Json:
 
 
 def without_content(record: Record) -> Record:
-    if isinstance(record, RequestRecord | SnapshotRecord):
+    if isinstance(record, ContentRecord):
         return replace(with_digest(record), packed=None, **dict.fromkeys(_CONTENT_FIELDS[type(record)]))
     return record
 

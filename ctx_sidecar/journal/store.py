@@ -11,7 +11,7 @@ from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.ledger import Ledger
 from ctx_sidecar.core.loose import Json
 from ctx_sidecar.core.problems import Problems
-from ctx_sidecar.core.records import Record, RequestRecord, SnapshotRecord, StateRecord
+from ctx_sidecar.core.records import ContentRecord, Record, RequestRecord, StateRecord
 from ctx_sidecar.files.jsonl import JsonlFile, reason
 from ctx_sidecar.files.stamps import stamp
 from ctx_sidecar.files.writing import append_line
@@ -54,7 +54,7 @@ class Journal:
         problems.include(journal.problems)
         return journal.ledger
 
-    def content(self, record: RequestRecord | SnapshotRecord, problems: Problems) -> Json | None:
+    def content(self, record: ContentRecord, problems: Problems) -> Json | None:
         """A record's body or snapshot. None once it has expired, or if it is damaged."""
         if record.packed is None:
             return format.content_of(record) or None
@@ -89,7 +89,7 @@ class _SessionJournal:
         stripped = format.without_content(record)
         if isinstance(stripped, RequestRecord):
             stripped = replace(stripped, continues=ends_in_tool_result(content["body"]) or None)
-        if content and isinstance(stripped, RequestRecord | SnapshotRecord):
+        if content and isinstance(stripped, ContentRecord):
             return replace(stripped, packed=self._pack.store(content))
         return stripped
 

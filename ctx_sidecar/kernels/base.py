@@ -8,10 +8,11 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ctx_sidecar.core.entries import Entry, Fork, SessionInfo
+from ctx_sidecar.core.entries import Entry, Fork, KernelCost, SessionInfo
 from ctx_sidecar.core.loose import Json
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.core.prompt import Prompt
+from ctx_sidecar.core.remedies import ANY_AGENT, Remedies
 
 
 class Environment(Struct, frozen=True):
@@ -72,6 +73,10 @@ class Transcript(ABC):
 
     def rewritten_since(self, reply: Entry) -> str | None:
         """A token for the latest in-place change, made after this reply, to the entries before it."""
+        return None
+
+    def kernel_cost(self) -> KernelCost | None:
+        """The latest total that the kernel wrote for the whole session."""
         return None
 
     @abstractmethod
@@ -151,6 +156,9 @@ class Kernel(ABC):
     def read_messages(self, messages: list[Json]) -> Prompt | None:
         """A snapshot's messages, if the kernel has a form of its own for them."""
         return None
+
+    def remedies(self) -> Remedies:
+        return ANY_AGENT
 
     def installer(self) -> Installer | None:
         return None

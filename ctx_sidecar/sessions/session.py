@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from ctx_sidecar.core.answers import SessionRef
 from ctx_sidecar.core.branch import HEAD_LENGTH, Branch
-from ctx_sidecar.core.entries import SessionInfo, TokenUsage
+from ctx_sidecar.core.entries import KernelCost, SessionInfo, TokenUsage
 from ctx_sidecar.core.exchanges import Exchange, Step
 from ctx_sidecar.core.loose import as_time
 from ctx_sidecar.core.pairing import steps
@@ -62,6 +62,9 @@ class Session:
     def steps(self) -> Iterator[Step]:
         """The live branch, newest first."""
         return self._stored_steps() if self._from_store else steps(self.branch)
+
+    def kernel_cost(self) -> KernelCost | None:
+        return self.transcript.kernel_cost() if self.transcript else None
 
     def reading(self) -> Reading:
         own = [self._folder.records_of(self.info.kernel, self.info.id)]

@@ -1,0 +1,31 @@
+"""How a kernel's user does what a finding advises."""
+
+from msgspec import Struct
+
+
+class Remedies(Struct, frozen=True, kw_only=True):
+    """Each is an instruction with no full stop, such as "Run /compact".
+
+    `{name}` stands for the connector, tool or skill. None means that the kernel has no way to do it, so it is
+    never advised.
+    """
+
+    compact: str | None
+    compact_keeping: str | None  # compact, and tell the summary what to keep
+    start_afresh: str | None
+    switch_off_connector: str | None
+    switch_off_tool: str | None
+    switch_off_skill: str | None
+    think_less: str | None
+
+
+# For an agent whose commands we do not know. Its user is most likely its author.
+ANY_AGENT = Remedies(
+    compact="Summarise or drop the older messages",
+    compact_keeping=None,
+    start_afresh="Start a new conversation",
+    switch_off_connector="Stop offering the tools of the MCP server {name}",
+    switch_off_tool="Leave {name} out of the request's tools",
+    switch_off_skill="Leave {name} out of the skill listing",
+    think_less="Ask for a lower reasoning effort",
+)
