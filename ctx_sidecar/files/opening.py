@@ -4,23 +4,30 @@ import os
 import sys
 
 if sys.platform == "win32":
-    import _winapi
+    import ctypes
     import msvcrt
+    from ctypes.wintypes import DWORD, HANDLE, LPCWSTR, LPVOID
 
-    _APPEND_DATA, _SHARE_ALL, _OPEN_ALWAYS = 0x4, 0x7, 4
+    _READ, _APPEND_DATA, _SHARE_ALL, _OPEN_EXISTING, _OPEN_ALWAYS = 0x8000_0000, 0x4, 0x7, 3, 4
+
+    # Before Python 3.11.8 and 3.12.2, `_winapi.CreateFile` finds no file whose name is not ASCII.
+    _create_file = ctypes.WinDLL("kernel32", use_last_error=True).CreateFileW
+    _create_file.argtypes = (LPCWSTR, DWORD, DWORD, LPVOID, DWORD, DWORD, HANDLE)
+    _create_file.restype = HANDLE
 
     def open_to_read(path: str | os.PathLike[str]) -> int:
         """A file opened the usual way could not be deleted or replaced by its kernel meanwhile."""
-        handle = _winapi.CreateFile(
-            os.fspath(path), _winapi.GENERIC_READ, _SHARE_ALL, 0, _winapi.OPEN_EXISTING, 0, 0
-        )
-        return msvcrt.open_osfhandle(handle, os.O_RDONLY)
+        return _open(path, _READ, _OPEN_EXISTING, os.O_RDONLY)
 
     def open_to_append(path: str | os.PathLike[str]) -> int:
         """The C runtime appends by seeking first, which is not atomic. The system's own way is."""
-        access = _winapi.GENERIC_READ | _APPEND_DATA
-        handle = _winapi.CreateFile(os.fspath(path), access, _SHARE_ALL, 0, _OPEN_ALWAYS, 0, 0)
-        return msvcrt.open_osfhandle(handle, os.O_APPEND)
+        return _open(path, _READ | _APPEND_DATA, _OPEN_ALWAYS, os.O_APPEND)
+
+    def _open(path: str | os.PathLike[str], access: int, disposition: int, flags: int) -> int:
+        handle = _create_file(os.fspath(path), access, _SHARE_ALL, None, disposition, 0, None)
+        if handle == HANDLE(-1).value:
+            raise ctypes.WinError(ctypes.get_last_error())
+        return msvcrt.open_osfhandle(handle, flags | os.O_NOINHERIT)
 
 else:
 
