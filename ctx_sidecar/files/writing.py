@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from ctx_sidecar.files.opening import open_to_append
+from ctx_sidecar.files.opening import open_to_append, open_to_read
 
 
 def make_private_folder(folder: Path) -> None:
@@ -44,14 +44,46 @@ def append_line(path: Path, line: bytes) -> None:
 
 def replace_file(path: Path, content: bytes) -> None:
     """Readers see the old content or the new. Links are followed, and the file keeps its mode."""
+    with _drafted(path, content) as (draft, target):
+        draft.replace(target)
+
+
+def replace_if_unchanged(path: Path, found: bytes | None, content: bytes | None) -> bool:
+    """Replace a file only if it still holds `found`, and return whether it did. None stands for no file."""
+    if content is None:
+        if is_unchanged := _holds(path, found):
+            path.unlink(missing_ok=True)
+        return is_unchanged
+    # All slow work comes before the comparison, so that next to no time passes after it.
+    with _drafted(path, content, to_disk=True) as (draft, target):
+        if is_unchanged := _holds(target, found):
+            os.replace(draft, target)
+        return is_unchanged
+
+
+def _holds(path: Path, content: bytes | None) -> bool:
+    try:
+        with open(open_to_read(path), "rb", buffering=0) as file:
+            opened, is_same = os.fstat(file.fileno()), file.read() == content
+        return is_same and os.path.samestat(opened, os.stat(path))
+    except FileNotFoundError:
+        return content is None
+
+
+@contextmanager
+def _drafted(path: Path, content: bytes, to_disk: bool = False) -> Iterator[tuple[Path, Path]]:
+    """A temporary file with that content, and the file that it is to replace."""
     target = Path(os.path.realpath(path))
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
     try:
         with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             file.write(content)
+            if to_disk:
+                file.flush()
+                os.fsync(file.fileno())
         if target.exists():
             draft.chmod(target.stat().st_mode & 0o777)
-        draft.replace(target)
+        yield draft, target
     finally:
         draft.unlink(missing_ok=True)

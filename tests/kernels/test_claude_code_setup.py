@@ -1,7 +1,9 @@
 """What `setup claude-code` does to the user's settings."""
 
 import json
+import os
 import random
+import re
 import subprocess
 import sys
 import sysconfig
@@ -15,6 +17,7 @@ from ctx_sidecar.kernels.claude_code.json_text import with_value, without
 from ctx_sidecar.queries.setup import SetupParams, setup
 from ctx_sidecar.queries.sidecar import Sidecar
 from tests.support.claude_session import ClaudeSession
+from tests.support.client import run_cli
 
 OWN_HOOK = {"hooks": [{"type": "command", "command": "say 'done'"}]}
 OWN = {
@@ -129,6 +132,63 @@ def test_the_installed_command_shows_both_lines_from_a_path_with_spaces(
     assert shown.stdout.splitlines() == [f"it's {home}", "Claude Code 50k/200k 25%"]
     run_setup(remove=True)
     assert json.loads(settings.read_text()) == OWN
+
+
+def test_a_dry_run_shows_a_diff_without_any_text_of_the_users(home, settings):
+    own = {"type": "command", "command": "TOKEN='SECRET' ./line.sh"}
+    settings.write_text(
+        json.dumps({"env": {"KEY": "SECRET"}, "statusLine": own, "hooks": {"Stop": [{"hooks": [own]}]}})
+    )
+    before = settings.read_bytes()
+    adding = run_cli(home, "setup", "claude-code", "--dry-run").stdout.splitlines()
+    assert settings.read_bytes() == before
+    assert adding[:2] == [
+        f"Would add the status line and the Stop hook: {settings}",
+        "-statusLine: <your own command>",
+    ]
+    assert re.fullmatch(r"\+statusLine: .* statusline .*--after <your own command>", adding[2])
+    assert re.fullmatch(r"\+hooks.Stop\[1\]: .* statusline .*--hook", adding[3])
+    assert run_cli(home, "setup", "claude-code").stdout.startswith("Added the status line and the Stop hook")
+    removing = run_cli(home, "setup", "claude-code", "--remove", "--dry-run").stdout.splitlines()
+    assert removing[1:] == [f"-{adding[2][1:]}", f"-{adding[3][1:]}", "+statusLine: <your own command>"]
+    assert "SECRET" not in str(adding + removing)
+    assert run_cli(home, "setup", "claude-code", "--remove").stdout.startswith("Removed the status line")
+
+
+def edit_during_setup(monkeypatch, settings, times):
+    """Another program saves the file whenever setup has its own version ready."""
+    numbers = iter(range(1, times + 1))
+
+    def edit(_):
+        if number := next(numbers, None):
+            settings.write_text(json.dumps({"edit": number}))
+
+    monkeypatch.setattr(os, "fsync", edit)
+
+
+@pytest.mark.parametrize("exists", [True, False])
+def test_an_edit_made_during_setup_is_kept(settings, monkeypatch, exists):
+    if exists:
+        settings.write_text('{"edit": 0}')
+    edit_during_setup(monkeypatch, settings, times=2)
+    run_setup()
+    assert (json.loads(settings.read_text())["edit"], is_installed()) == (2, True)
+
+
+def test_settings_that_keep_changing_are_left(settings, monkeypatch):
+    edit_during_setup(monkeypatch, settings, times=100)
+    with pytest.raises(SidecarError, match="keeps changing it"):
+        run_setup()
+    assert (list(json.loads(settings.read_text())), list(settings.parent.iterdir())) == (["edit"], [settings])
+
+
+def test_settings_in_a_folder_whose_name_is_not_ascii_are_kept(home, monkeypatch):
+    settings = home / "José 项目" / "settings.json"
+    settings.parent.mkdir()
+    settings.write_text('{"model": "opus"}')
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(settings.parent))
+    run_setup()
+    assert (json.loads(settings.read_bytes())["model"], is_installed()) == ("opus", True)
 
 
 def test_any_addition_to_a_document_is_undone_exactly():

@@ -40,6 +40,16 @@ def our_arguments(command: object) -> list[str] | None:
     return arguments if is_known else None
 
 
+def shown(command: object, stand_in: str) -> str:
+    """The command, with `stand_in` in the place of whatever the user wrote."""
+    match our_arguments(command):
+        case None:
+            return stand_in
+        case [_, _]:
+            return f"{str(command).partition(AFTER_FLAG)[0]}{AFTER_FLAG} {stand_in}"
+    return str(command)
+
+
 def calls_us(command: object) -> bool:
     """True also where the user has built us into a command of their own."""
     return isinstance(command, str) and _MENTION.search(command) is not None

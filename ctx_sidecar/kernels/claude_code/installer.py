@@ -11,8 +11,10 @@ from ctx_sidecar.kernels.base import Environment, FileChange, Installer
 from ctx_sidecar.kernels.claude_code import commands
 from ctx_sidecar.kernels.claude_code.json_text import JsonPath
 from ctx_sidecar.kernels.claude_code.settings_file import STOP_HOOKS, SettingsFile
+from ctx_sidecar.kernels.shared_file import SharedFileChange
 
 _HOOK_SECONDS = 10
+_OWN_COMMAND = "<your own command>"
 
 
 class SettingsInstaller(Installer):
@@ -28,14 +30,14 @@ class SettingsInstaller(Installer):
 
     def plan_install(self, environment: Environment, data_folder: Path) -> list[FileChange]:
         settings = SettingsFile(environment)
-        empty = settings.empty_containers()
+        empty, before = settings.empty_containers(), _outline(settings)
         # The kernel may be started without the variable, as it is from an editor.
         home = data_folder if environment.variables.get(commands.HOME_VARIABLE) else None
         _add_status_line(settings, home)
         _add_hook(settings, home)
         if not settings.is_changed:
             return []
-        changes = [FileChange(settings.path, settings.content, "add the status line and the Stop hook")]
+        changes = [_change(settings, settings.content, "add the status line and the Stop hook", before)]
         if empty:
             summary = "note the empty settings that removal is to leave"
             changes.append(FileChange(_note_path(settings, data_folder), json.dumps(empty).encode(), summary))
@@ -44,17 +46,30 @@ class SettingsInstaller(Installer):
     def plan_removal(self, environment: Environment, data_folder: Path) -> list[FileChange]:
         settings = SettingsFile(environment)
         note = _note_path(settings, data_folder)
-        were_empty = _read_note(note)
+        were_empty, before = _read_note(note), _outline(settings)
         _remove_status_line(settings)
         _remove_hooks(settings, were_empty)
         if not settings.is_changed:
             return []
         is_ours_alone = not settings.data and [] not in were_empty and not settings.path.is_symlink()
         content = None if is_ours_alone else settings.content
-        changes = [FileChange(settings.path, content, "remove the status line and the Stop hook")]
+        changes = [_change(settings, content, "remove the status line and the Stop hook", before)]
         if were_empty:
             changes.append(FileChange(note, None, "delete the note on empty settings"))
         return changes
+
+
+def _change(settings: SettingsFile, content: bytes | None, summary: str, before: list[str]) -> FileChange:
+    return SharedFileChange(settings.path, content, summary, settings.found, before, _outline(settings))
+
+
+def _outline(settings: SettingsFile) -> list[str]:
+    """The settings that setup touches. The user's own commands are not quoted, as they may hold a token."""
+    named = {"statusLine": settings.status_command} if settings.status_command else {}
+    for (group, _), command in settings.hooks.items():
+        if commands.our_arguments(command) is not None:
+            named[f"hooks.Stop[{group}]"] = command
+    return [f"{name}: {commands.shown(command, _OWN_COMMAND)}" for name, command in named.items()]
 
 
 def _add_status_line(settings: SettingsFile, home: Path | None) -> None:

@@ -19,8 +19,7 @@ class SettingsFile:
 
     def __init__(self, environment: Environment) -> None:
         self.path = config_folder(environment) / "settings.json"
-        stored = self._read()
-        self._exists = stored is not None
+        self.found = stored = self._read()
         self._mark = codecs.BOM_UTF8 if stored and stored.startswith(codecs.BOM_UTF8) else b""
         try:
             text = (stored or b"").decode("utf-8-sig")
@@ -65,7 +64,7 @@ class SettingsFile:
         self._replace(without(self._text, path))
 
     def empty_containers(self) -> list[list[str]]:
-        paths = [[], ["hooks"], list(STOP_HOOKS)] if self._exists else []
+        paths = [[], ["hooks"], list(STOP_HOOKS)] if self.found is not None else []
         return [path for path in paths if self.get(*path) in ({}, [])]
 
     def _replace(self, text: str) -> None:
@@ -76,7 +75,7 @@ class SettingsFile:
             with open_regular(self.path) as file:
                 return file.read()
         except SidecarError as error:
-            if error.kind == "sessionNotFound":
+            if error.kind == "sessionNotFound" and not self.path.exists():
                 return None
             raise SidecarError("setupRefused", str(error)) from None
 
