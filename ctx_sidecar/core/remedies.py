@@ -12,6 +12,7 @@ class Remedies(Struct, frozen=True, kw_only=True):
 
     compact: str | None
     compact_keeping: str | None  # compact, and tell the summary what to keep
+    drop_old_results: str | None  # and keep the rest of the conversation word for word
     start_afresh: str | None
     switch_off_connector: str | None
     switch_off_tool: str | None
@@ -23,6 +24,7 @@ class Remedies(Struct, frozen=True, kw_only=True):
 ANY_AGENT = Remedies(
     compact="Summarise or drop the older messages",
     compact_keeping=None,
+    drop_old_results="Replace old tool results with a short note",
     start_afresh="Start a new conversation",
     switch_off_connector="Stop offering the tools of the MCP server {name}",
     switch_off_tool="Leave {name} out of the request's tools",

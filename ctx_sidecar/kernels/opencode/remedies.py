@@ -1,0 +1,16 @@
+"""How a user of opencode frees context."""
+
+from ctx_sidecar.core.remedies import Remedies
+
+_IN_SETTINGS = " in the project's opencode.json, then restart with --continue"
+
+REMEDIES = Remedies(
+    compact="Run /compact",
+    compact_keeping=None,  # /compact with words after it is sent as an ordinary prompt
+    drop_old_results='Add "prune": true to compaction' + _IN_SETTINGS,
+    start_afresh="Run /new",
+    switch_off_connector="Run /mcps and switch {name} off with Space",
+    switch_off_tool='Add "{name}": false to tools' + _IN_SETTINGS,
+    switch_off_skill='Add "{name}": "deny" to permission.skill' + _IN_SETTINGS,
+    think_less="Run /variants and choose a lower level",
+)
