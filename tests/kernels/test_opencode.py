@@ -6,6 +6,8 @@ from contextlib import closing
 
 import pytest
 
+from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.kernels.opencode import KERNEL
 from tests.support.direct import sources_of, tokens_by_category, verdict
 from tests.support.opencode_session import OpencodeDatabase, OpencodeSession, tool_part
 from tests.support.pi_session import record
@@ -274,6 +276,52 @@ def test_each_part_names_an_entry_of_the_branch(session, direct):
     leaf = direct.usage()["identity"]["leafId"]
     session.reply(2_000)
     assert [part["entryId"] for part in direct.breakdown()["parts"]] == [prompt, call, call, leaf]
+
+
+def thinking_sent(session):
+    with closing(KERNEL.open(session.database.path, session.id, Problems())) as transcript:
+        sent = transcript.next_after(next(transcript.walk())).blocks
+    return [(block.text, block.opaque, block.entry_id) for block in sent if block.kind == "thinking"]
+
+
+@pytest.mark.parametrize(
+    ("text", "fields", "opaque"),
+    [
+        ("Hm.", {}, False),
+        ("Hm.", {"signature": "c2ln"}, False),
+        ("Hm.", {"reasoningEncryptedContent": "ZW5j"}, True),
+        ("", {"redactedData": "cmVk"}, True),
+        ("", {"signature": "c2ln"}, True),
+    ],
+)
+def test_a_reasoning_part_is_one_block_of_its_reply(session, text, fields, opaque):
+    session.say()
+    reasoning = {"type": "reasoning", "text": text, "metadata": {"any": fields}}
+    reply = session.reply(1_000, "ok", reasoning, {"type": "reasoning", "text": ""}, tool_part("read", {}))
+    assert thinking_sent(session) == [(text, opaque, reply)]
+
+
+@pytest.mark.parametrize(
+    ("provider", "model", "is_kept"),
+    [
+        ("github-copilot", "gpt-5.4", False),
+        ("github-copilot-enterprise", "gemini-3-pro", False),
+        ("github-copilot", "claude-sonnet-4.6", True),
+        ("openai", "gpt-5.4", True),
+    ],
+)
+def test_copilot_charges_only_for_claudes_earlier_thinking(session, provider, model, is_kept):
+    session.say()
+    session.reply(1_000, "ok", {"type": "reasoning", "text": "Hm."}, providerID=provider, modelID=model)
+    assert bool(thinking_sent(session)) == is_kept
+
+
+def test_a_call_keeps_its_label_under_another_source(session, direct):
+    session.say()
+    session.reply(1_000, "ok", tool_part("harbour_fetch", {"path": "tides.txt"}, "high water"))
+    session.reply(2_000)
+    labels = [part["label"] for part in direct.breakdown()["parts"] if part["category"] == "connectors"]
+    assert labels == ["harbour_fetch tides.txt"] * 2
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -11,11 +11,13 @@ from ctx_sidecar.kernels.opencode.database import Message
 from ctx_sidecar.kernels.opencode.entries import (
     Parts,
     is_finished_summary,
+    model_of,
     pruned_at,
     results_id,
     was_aborted,
 )
 from ctx_sidecar.kernels.opencode.markers import SUMMARY_QUESTION, attribute
+from ctx_sidecar.kernels.opencode.reasoning import keeps_thinking, thinking
 from ctx_sidecar.providers.media import image_from_url
 
 _SETUP = "ctx-sidecar setup opencode"
@@ -82,8 +84,8 @@ def _render(message: Message, parts: list[Json], sent_at: float) -> list[list[Bl
         if kind == "text" and text:
             is_summary = message.data.get("summary") is True
             said.append(blocks.summary(text) if is_summary else blocks.message("assistant", text))
-        elif kind == "reasoning":
-            said += _thinking(part)
+        elif kind == "reasoning" and keeps_thinking(*model_of(message.data)):
+            said += thinking(text, as_dict(part.get("metadata")).values())
         elif kind == "tool":
             state = as_dict(part.get("state"))
             tool = as_name(part.get("tool")) or "unknown tool"
@@ -105,14 +107,6 @@ def _user_block(part: Json, entry_id: str) -> Block | None:
         return None if part.get("mime") in _INLINED_TYPES else _attachment("user", part, entry_id)
     text = as_text(part.get("text")) if kind == "text" and not part.get("ignored") else _STAND_INS.get(kind)
     return blocks.message("user", text, entry_id=entry_id) if text else None
-
-
-def _thinking(part: Json) -> Iterator[Block]:
-    if text := as_text(part.get("text")):
-        yield blocks.thinking(text)
-    by_provider = map(as_dict, as_dict(part.get("metadata")).values())
-    if any(fields.get("reasoningEncryptedContent") or fields.get("redactedData") for fields in by_provider):
-        yield blocks.thinking("", opaque=True)
 
 
 def _result(call: Block, state: Json, is_pruned: bool, entry_id: str) -> list[Block]:

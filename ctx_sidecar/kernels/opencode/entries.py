@@ -59,7 +59,7 @@ def pruned_at(part: Json) -> float:
 
 def _user_entry(message: Message, kind: EntryKind) -> Entry:
     chosen = as_dict(message.data.get("model")) if kind == "prompt" else {}
-    return Entry(message.id, kind, message.created_at, *_model(chosen))
+    return Entry(message.id, kind, message.created_at, *model_of(chosen))
 
 
 def _unanswered_kind(parts: list[Json]) -> EntryKind:
@@ -80,12 +80,12 @@ def _assistant_entries(message: Message, parts: Parts, turn_goes_on: bool) -> li
     if usage is None and _ran_without_model(parts(message)):
         return [Entry(message.id, "toolResult" if data.get("finish") else "input", at)]
     if not (usage or ended_at or data.get("error") or data.get("finish")):
-        return [Entry(message.id, "request", at, *_model(data))]
+        return [Entry(message.id, "request", at, *model_of(data))]
 
     outcome = _outcome(message)
     if outcome == "toolUse" and not turn_goes_on and any(map(_was_refused, parts(message))):
         outcome = "complete"
-    reply = Entry(message.id, "reply", at, *_model(data), Reply(outcome, usage, sent_at=message.created_at))
+    reply = Entry(message.id, "reply", at, *model_of(data), Reply(outcome, usage, sent_at=message.created_at))
     if not _has_results_entry(message):
         return [reply]
     return [Entry(results_id(message), "toolResult" if outcome == "toolUse" else "input", at), reply]
@@ -113,7 +113,7 @@ def _outcome(message: Message) -> Outcome:
     return "toolUse" if message.data.get("finish") == "tool-calls" else "complete"
 
 
-def _model(fields: Json) -> tuple[str | None, str | None]:
+def model_of(fields: Json) -> tuple[str | None, str | None]:
     return as_name(fields.get("modelID")), as_name(fields.get("providerID"))
 
 

@@ -119,10 +119,10 @@ def _tool_source(block: Block, servers: list[str]) -> Source | None:
     tool = block.tool or ""
     arguments = as_dict(block.data) if block.kind == "toolCall" else {}
     if tool == "skill" and (skill := as_name(arguments.get("name"))):
-        return Source("skills", skill)
+        return Source("skills", skill, block.label)
     if tool in _RESOURCE_TOOLS:
         server = as_name(arguments.get("server"))
-        return Source("connectors", server, tool) if server else None
+        return Source("connectors", server, block.label) if server else None
     if tool in _BUILT_IN or "_" not in tool.strip("_") or block.category == "connectors":
         return None
-    return Source("connectors", markers.server_leading(tool, servers, _NOT_IN_TOOL_NAMES), tool)
+    return Source("connectors", markers.server_leading(tool, servers, _NOT_IN_TOOL_NAMES), block.label)
