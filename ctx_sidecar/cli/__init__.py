@@ -3,7 +3,7 @@
 import argparse
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 
 from ctx_sidecar._version import __version__
@@ -32,14 +32,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
-            reconfigure(errors="replace")
+            # On Windows a pipe would get the ANSI code page, which lacks most characters.
+            reconfigure(encoding="utf-8" if os.name == "nt" else None, errors="replace")
     parser = _parser(words[0] if words else None)
     arguments = parser.parse_args(words)
     if arguments.command is None:
         parser.print_help()
         return 0
     try:
-        status: int = arguments.run(arguments)
+        status = _run(arguments)
         sys.stdout.flush()
     except SidecarError as error:
         print(f"ctx-sidecar: {one_line(str(error), 2000)}", file=sys.stderr)
@@ -50,6 +51,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     return status
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    run: Callable[[argparse.Namespace], int] = arguments.run
+    if not getattr(arguments, "json", False):
+        return run(arguments)
+    from ctx_sidecar.cli.json_output import escaped_json
+
+    with escaped_json():
+        return run(arguments)
 
 
 def _parser(chosen: str | None) -> argparse.ArgumentParser:
