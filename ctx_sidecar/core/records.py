@@ -26,11 +26,12 @@ class SourceHint(Struct, frozen=True, omit_defaults=True):
             raise ValueError("a source hint needs `tool` or `text`")
 
 
-class Packed(Struct, frozen=True):
+class Packed(Struct, frozen=True, omit_defaults=True):
     """Where the journal keeps a record's large fields. See docs/storage.md."""
 
     depth: Annotated[int, Meta(ge=0, le=8)]
     spans: tuple[tuple[Tokens, Tokens], ...]
+    check: str | None = None  # of the text that the spans should yield; the first release wrote none
 
 
 class BaseRecord(Struct, frozen=True, kw_only=True, rename="camel", tag_field="type", omit_defaults=True):

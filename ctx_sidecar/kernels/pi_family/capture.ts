@@ -179,7 +179,7 @@ class Session {
       model: model.id,
       size: describe(model).size,
       leafId: ctx.sessionManager.getLeafId() ?? undefined,
-      packed: this.#journal.pack.store({ body }),
+      packed: this.#journal.pack.store({ body: storableBody(body) }),
     };
     if (isTurn && this.#turn) this.#end(this.#turn, "failed");
     this.#journal.append({ ...record, purpose: isTurn ? undefined : "side" }, at);
@@ -361,6 +361,71 @@ function isSame(one: Config, other: Config): boolean {
   return one.prompt === other.prompt && one.tools === other.tools;
 }
 
+// A credential can go by any name, so only known fields are stored. These are journal/allow_list.py's lists.
+const WHOLE_IN_BODY = names(`
+  anthropicbeta anthropicversion betas cachecontrol cachedcontent chathistory contextmanagement conversation
+  documents format functioncall functioncallingconfig images include inferenceconfig instructions
+  mediaresolution message modalities model modelid outputconfig outputformat preamble prediction
+  previousinteractionid previousresponseid prompt promptcacheretention promptvariables reasoning
+  reasoningeffort responseformat responsejsonschema responsemimetype responseschema servicetier speed stop
+  stopsequences streamoptions suffix system systeminstruction template text thinking thinkingconfig
+  thinkinglevel thread toolchoice truncation type verbosity
+`);
+const BODIES_IN_BODY = names("additionalmodelrequestfields config generationconfig request toolconfig");
+const TOOLS_IN_BODY = names("functions mcpservers tools");
+const MESSAGES_IN_BODY = names("contents input messages");
+const WHOLE_IN_TOOL = names(`
+  allowedcallers allowedtools cachecontrol description execution format inputexamples inputschema
+  mcpservername name outputschema parameters parametersjsonschema response responsejsonschema
+  serverdescription serverlabel type
+`);
+const TOOLS_IN_TOOL = names("custom definition function functiondeclarations mcpservers tools toolspec");
+const NOT_PROMPT = /auth|cert|client|credential|header|http|key|metadata|secret|token/;
+const BULKY_LENGTH = 1000;
+const UNREADABLE = { type: "unreadable" };
+
+function names(list: string): Set<string> {
+  return new Set(list.trim().split(/\s+/));
+}
+
+function storableBody(body: unknown): unknown {
+  return filtered(body, (name, value) => {
+    if (WHOLE_IN_BODY.has(name) || MESSAGES_IN_BODY.has(name)) return value;
+    if (BODIES_IN_BODY.has(name)) return storableBody(value);
+    if (TOOLS_IN_BODY.has(name)) return storableTools(value);
+    const mayBePrompt = !NOT_PROMPT.test(name) && JSON.stringify(value).length > BULKY_LENGTH;
+    return mayBePrompt ? UNREADABLE : undefined;
+  });
+}
+
+/** A tool that the provider runs may come with a token, headers, or an address that holds a key. */
+function storableTools(tools: unknown): unknown {
+  if (Array.isArray(tools)) return tools.map(storableTools);
+  if (typeof tools !== "object") return UNREADABLE;
+  return filtered(tools, (name, value) => {
+    if (WHOLE_IN_TOOL.has(name)) return value;
+    if (TOOLS_IN_TOOL.has(name)) return storableTools(value);
+    // Gemini's hosted tools are named by the key of an object.
+    return isObject(value) ? {} : undefined;
+  });
+}
+
+/** The object's numbers and booleans, and of each other field what `allowed` returns. */
+function filtered(object: unknown, allowed: (name: string, value: unknown) => unknown): Json | null {
+  if (!isObject(object)) return null;
+  const kept: Json = {};
+  for (const [key, value] of Object.entries(object).filter(([, inner]) => isJson(inner))) {
+    const isHarmless = typeof value === "number" || typeof value === "boolean";
+    const stored = isHarmless ? value : allowed(key.replaceAll("_", "").toLowerCase(), value);
+    if (stored !== undefined) kept[key] = stored;
+  }
+  return kept;
+}
+
+function isObject(value: unknown): value is Json {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
 /** One session's two files. Neither is kept open, so either may be deleted at any time. */
 class Journal {
   readonly pack: Pack;
@@ -386,7 +451,7 @@ class Journal {
 
 /** A line of the pack: the text `lead`, then any value as JSON. `place` names its place in the object. */
 type Piece = { place: string; lead: string; value?: unknown };
-type Stored = { copy: unknown; span: Span };
+type Stored = { copy: unknown; digest: string; span: Span };
 
 /** Stores objects as lines, each line once. */
 class Pack {
@@ -401,7 +466,7 @@ class Pack {
     this.#path = path;
   }
 
-  store(content: Json): { depth: number; spans: Span[] } {
+  store(content: Json): { depth: number; spans: Span[]; check: string } {
     const pieces = cut(content, "", "", []);
     return withFile(this.#path, (file) => {
       this.#forgetIfReplaced(file);
@@ -412,7 +477,12 @@ class Pack {
         while (spans.length) runs.push(JSON.stringify(spans.splice(0, MOST_SPANS)));
         spans = merged(this.#spansOf(file, runs));
       }
-      return { depth, spans };
+      const digests = [...this.#previous.values()].map((stored) => stored.digest).join("");
+      return {
+        depth,
+        spans,
+        check: createHash("sha256").update(digests, "binary").digest("hex").slice(0, 16),
+      };
     });
   }
 
@@ -422,22 +492,23 @@ class Pack {
     for (const { place, lead, value } of pieces) {
       let stored = this.#previous.get(place);
       if (!stored || !equals(value, stored.copy)) {
-        stored = { copy: copyOf(value), span: [0, 0] };
-        fresh.set(stored, lead + (JSON.stringify(value) ?? ""));
+        const line = lead + (JSON.stringify(value) ?? "");
+        stored = { copy: copyOf(value), digest: digest(line), span: [0, 0] };
+        fresh.set(stored, line);
       }
       current.set(place, stored);
     }
-    const spans = this.#spansOf(file, [...fresh.values()]);
+    const digests = [...fresh.keys()].map((stored) => stored.digest);
+    const spans = this.#spansOf(file, [...fresh.values()], digests);
     for (const [index, stored] of [...fresh.keys()].entries()) stored.span = spans[index] as Span;
     this.#previous = current;
     return [...current.values()].map(({ span }) => span);
   }
 
   /** Offsets come only from reading the file back, so other writers cannot make them wrong. */
-  #spansOf(file: number, lines: string[]): Span[] {
+  #spansOf(file: number, lines: string[], digests = lines.map(digest)): Span[] {
     if (this.#spans.size > INDEXED_LINES) this.#spans.clear();
     this.#catchUp(file);
-    const digests = lines.map(digest);
     const missing = new Set(lines.filter((_, index) => !this.#spans.has(digests[index] as string)));
     if (missing.size) this.#catchUp(file, appendLines(file, [...missing]));
     return digests.map((key) => this.#spans.get(key) ?? fail("a line did not land in the pack"));
@@ -531,7 +602,7 @@ function merged(spans: Span[]): Span[] {
 }
 
 function digest(line: string | Buffer): string {
-  return createHash("sha256").update(line).digest("base64");
+  return createHash("sha256").update(line).digest("binary");
 }
 
 function withFile<Result>(path: string, use: (file: number) => Result): Result {

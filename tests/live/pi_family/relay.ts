@@ -10,6 +10,6 @@ for await (const line of createInterface({ input: process.stdin })) {
   const { name, ...event } = JSON.parse(line);
   // What JSON cannot carry.
   if (event.circular) event.payload.messages.push(event.payload);
-  if (event.extras) Object.assign(event.payload, { gone: undefined, hook: () => {}, when: new Date(0) });
+  if (event.extras) Object.assign(event.payload, { gone: undefined, hook: () => {}, text: new Date(0) });
   console.log(JSON.stringify({ returned: (await emit(name, event)) ?? null }));
 }
