@@ -40,8 +40,16 @@ class JsonlFile:
     fast as reading. Pick bytes that survive re-spacing, such as one quoted key or value.
     """
 
-    def __init__(self, path: Path, problems: Problems, stream: IO[bytes] | None = None) -> None:
+    def __init__(
+        self,
+        path: Path,
+        problems: Problems,
+        stream: IO[bytes] | None = None,
+        *,
+        line_bytes: int | None = None,
+    ) -> None:
         self.path = path
+        self._line_bytes = line_bytes or limits.LINE_BYTES
         self._problems = problems
         self._stream = _as_utf8(stream or open_regular(path), path)
         self.size = self._stream.seek(0, os.SEEK_END)
@@ -125,10 +133,10 @@ class JsonlFile:
     def _next_length(self, length: int, found_line: bool) -> int:
         if found_line:
             return min(length * 2, _LARGEST_CHUNK)
-        if length > limits.LINE_BYTES:
-            megabytes = limits.LINE_BYTES // limits.MIB
+        if length > self._line_bytes:
+            megabytes = self._line_bytes // limits.MIB
             raise SidecarError("limitExceeded", f"{self.path} has a line of more than {megabytes} MB")
-        return min(length * 4, limits.LINE_BYTES + 2)
+        return min(length * 4, self._line_bytes + 2)
 
     def _parse(self, offset: int, line: bytes) -> Row | None:
         try:

@@ -36,10 +36,13 @@ def ends_mid_line(file: IO[bytes]) -> bool:
     return file.read(1) != b"\n"
 
 
-def append_line(path: Path, line: bytes) -> None:
+def append_line(path: Path, line: bytes) -> int:
+    """Returns the number of bytes written."""
     with appending(path) as file:
         # A writer that died left half a line, which must not swallow this one.
-        write_whole(file, (b"\n" if ends_mid_line(file) else b"") + line + b"\n")
+        data = (b"\n" if ends_mid_line(file) else b"") + line + b"\n"
+        write_whole(file, data)
+    return len(data)
 
 
 def replace_file(path: Path, content: bytes) -> None:

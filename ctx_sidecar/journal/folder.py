@@ -53,6 +53,10 @@ def pack_beside(records: Path) -> Path:
     return records.with_suffix(".pack")
 
 
+def lock_beside(records: Path) -> Path:
+    return records.with_suffix(".lock")
+
+
 def _key(kernel: str, session_id: str) -> str:
     return sha256(f"{kernel}\0{session_id}".encode(errors="replace")).hexdigest()[:32]
 

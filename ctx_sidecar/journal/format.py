@@ -20,6 +20,10 @@ from ctx_sidecar.core.records import (
 )
 
 VERSION = 1
+# Appended once earlier lines have been overwritten, so that those who have read them read them again.
+EXPIRY_MARK = {"v": VERSION, "type": "expired"}
+# The first release stored lines of any length that a message could bring, and those must still open.
+LONGEST_LINE_READ = 2 * limits.FRAME_BYTES
 _RECORD_TYPES = ("state", "request", "usage", "end", "snapshot", "hints")
 _CONTENT_FIELDS: dict[type, dict[str, str]] = {
     RequestRecord: {"body": "body", "sources": "sources"},
@@ -88,9 +92,14 @@ def with_digest(record: Record) -> Record:
 
 def encode_line(records: list[Record]) -> bytes:
     """One line, so that the records are stored all or not at all."""
-    return msgspec.json.encode(
+    line = msgspec.json.encode(
         records[0] if len(records) == 1 else {"v": VERSION, "type": "batch", "records": records}
     )
+    if len(line) > limits.LINE_BYTES:
+        megabytes = limits.LINE_BYTES // limits.MIB
+        message = f"One session's records, without their bodies, are over {megabytes} MB. None was stored"
+        raise SidecarError("limitExceeded", message)
+    return line
 
 
 def decode_line(line: Json) -> Iterator[Record]:

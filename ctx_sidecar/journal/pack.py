@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from hashlib import blake2b
+from hashlib import sha256
 from pathlib import Path
 from typing import IO
 
 import msgspec
 
 from ctx_sidecar.core import limits
+from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.loose import Json, decode_json
 from ctx_sidecar.core.records import Packed
 from ctx_sidecar.files.jsonl import open_regular
@@ -20,6 +21,8 @@ _MOST_SPANS = 32
 # A new writer learns only the pack's end, which is where the live conversation is.
 _INDEXED_BYTES = 32 * limits.MIB
 _ATTEMPTS = 20
+# Old records have no check. If their pack is deleted and begun again, this keeps their spans from fitting.
+_FIRST_LINE = b"# ctx-sidecar pack\n"
 
 
 class PackWriter:
@@ -30,11 +33,16 @@ class PackWriter:
         self._last_bytes = b""
 
     def store(self, content: Json) -> Packed:
-        lines = [line + b"\n" for line in _cut(content, levels=2)]
+        lines = list(_cut(content, levels=2))
+        if sum(map(len, lines)) + len(lines) > limits.FRAME_BYTES:
+            megabytes = limits.FRAME_BYTES // limits.MIB
+            raise SidecarError("limitExceeded", f"A request or snapshot is over {megabytes} MB")
         with appending(self._path) as file:
+            os.utime(self._path)  # retention goes by this time, and there may be no line to add
             for _ in range(_ATTEMPTS):
                 self._catch_up(file)
-                addition = _Addition(self._lines, self._indexed_to, ends_mid_line(file))
+                opening = b"\n" if ends_mid_line(file) else b"" if self._indexed_to else _FIRST_LINE
+                addition = _Addition(self._lines, self._indexed_to, opening)
                 packed = addition.place(lines)
                 write_whole(file, bytes(addition.data))
                 file.seek(self._indexed_to)
@@ -51,7 +59,7 @@ class PackWriter:
         file.seek(offset)
         gained = file.read(size - offset)
         for line in gained.split(b"\n")[:-1]:
-            self._lines.setdefault(_digest(line + b"\n"), (offset, len(line) + 1))
+            self._lines.setdefault(_digest(line), (offset, len(line) + 1))
             offset += len(line) + 1
         self._indexed_to, self._last_bytes = size, (self._last_bytes + gained[-256:])[-256:]
 
@@ -59,24 +67,25 @@ class PackWriter:
 class _Addition:
     """The bytes to append for one object, worked out for a pack that ends at `end`."""
 
-    def __init__(self, stored: dict[bytes, Span], end: int, mid_line: bool) -> None:
+    def __init__(self, stored: dict[bytes, Span], end: int, opening: bytes) -> None:
         self._stored, self._end = stored, end
         self._added: dict[bytes, Span] = {}
-        self.data = bytearray(b"\n" if mid_line else b"")
+        self.data = bytearray(opening)
 
     def place(self, lines: list[bytes]) -> Packed:
-        depth, spans = 0, _merged(map(self._span_of, lines))
+        digests = list(map(_digest, lines))
+        depth, spans = 0, _merged(map(self._span_of, lines, digests))
         while len(spans) > _MOST_SPANS:
-            runs = [spans[start : start + _MOST_SPANS] for start in range(0, len(spans), _MOST_SPANS)]
-            depth, spans = depth + 1, _merged(self._span_of(msgspec.json.encode(run) + b"\n") for run in runs)
-        return Packed(depth, tuple(spans))
+            starts = range(0, len(spans), _MOST_SPANS)
+            runs = [msgspec.json.encode(spans[start : start + _MOST_SPANS]) for start in starts]
+            depth, spans = depth + 1, _merged(map(self._span_of, runs, map(_digest, runs)))
+        return Packed(depth, tuple(spans), _check(digests))
 
-    def _span_of(self, line: bytes) -> Span:
-        digest = _digest(line)
+    def _span_of(self, line: bytes, digest: bytes) -> Span:
         span = self._stored.get(digest) or self._added.get(digest)
         if span is None:
-            span = self._added[digest] = (self._end + len(self.data), len(line))
-            self.data += line
+            span = self._added[digest] = (self._end + len(self.data), len(line) + 1)
+            self.data += line + b"\n"
         return span
 
 
@@ -87,7 +96,10 @@ def unpack(path: Path, packed: Packed) -> Json:
         for _ in range(packed.depth):
             lines = _read(file, spans).splitlines()
             spans = [span for line in lines for span in msgspec.json.decode(line, type=list[Span])]
-        content = decode_json(_read(file, spans))
+        text = _read(file, spans)
+    if packed.check and packed.check != _check(map(_digest, text.split(b"\n")[:-1])):
+        raise ValueError("the pack holds other text there")
+    content = decode_json(text)
     if not isinstance(content, dict):
         raise ValueError("not an object")
     return content
@@ -130,4 +142,9 @@ def _merged(spans: Iterable[Span]) -> list[Span]:
 
 
 def _digest(line: bytes) -> bytes:
-    return blake2b(line, digest_size=16).digest()
+    return sha256(line).digest()
+
+
+def _check(digests: Iterable[bytes]) -> str:
+    """Made from the lines' digests, which a writer has at hand, so that no text is hashed twice."""
+    return sha256(b"".join(digests)).hexdigest()[:16]

@@ -8,17 +8,18 @@ from pathlib import Path
 
 from ctx_sidecar.core import limits
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.loose import decode_json
+from ctx_sidecar.core.loose import decode_json, encode_json
 from ctx_sidecar.core.settings import Settings
 from ctx_sidecar.files.folders import files_in
 from ctx_sidecar.files.jsonl import open_regular
-from ctx_sidecar.files.stamps import stamp
-from ctx_sidecar.files.writing import replace_file
+from ctx_sidecar.files.locking import locked
+from ctx_sidecar.files.stamps import Stamp, stamp
+from ctx_sidecar.files.writing import append_line, write_whole
 from ctx_sidecar.journal import format
-from ctx_sidecar.journal.folder import DataFolder, pack_beside
+from ctx_sidecar.journal.folder import DataFolder, lock_beside, pack_beside
 
 _DAY = 86_400
-_CONTENT_MARKS = (b'"packed"', b'"body"', b'"systemPrompt"', b'"tools"', b'"messages"')
+_CONTENT_MARKS = (b'"packed"', b'"body"', b'"systemPrompt"', b'"tools"', b'"messages"', b'"sources"')
 
 
 def expire_prompts(folder: DataFolder, settings: Settings) -> None:
@@ -30,12 +31,11 @@ def expire_prompts(folder: DataFolder, settings: Settings) -> None:
     room = settings.retention_megabytes * limits.MIB
     for name, _ in sorted(files_in(folder.journal, ".jsonl"), key=lambda file: -file[1]):
         records = Path(name)
-        # A hook may leave prompts inline, and then there is no pack.
-        holder = stamp(pack_beside(records)) or stamp(records)
+        holder = _holder(records)
         room -= holder.size if holder else 0
         if holder and (holder.modified_ns / 1e9 < oldest_kept or room < 0):
             with suppress(OSError, SidecarError):
-                _drop_prompts(records)
+                _drop_prompts(records, holder)
                 room += holder.size
 
 
@@ -62,28 +62,65 @@ def _remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
-def _drop_prompts(records: Path) -> None:
-    before = stamp(records)
+def _holder(records: Path) -> Stamp | None:
+    """Of the file that holds a session's prompts. A hook may leave them inline, and then there is no pack."""
+    return stamp(pack_beside(records)) or stamp(records)
+
+
+def _drop_prompts(records: Path, due: Stamp) -> None:
+    """Hooks append without a lock, so the journal is never replaced: its lines are overwritten in place."""
+    pack = pack_beside(records)
     with open_regular(records) as file:
-        content = file.read()
-    if before and any(mark in content for mark in _CONTENT_MARKS):
-        stripped = b"".join(map(_without_prompts, content.splitlines(keepends=True)))
-        if stamp(records) != before:
-            return  # a writer came between, and its record must not be lost
-        replace_file(records, stripped)
+        if not (pack.exists() or any(map(_may_hold_prompts, file))):
+            return
+    with locked(lock_beside(records)) as is_ours:
+        before = stamp(records)
+        if not (is_ours and before and _holder(records) == due):
+            return  # the session has been taken up again
+        added = _overwrite_prompts(records, before.size)
+        if _size(records) != before.size + added:
+            return  # a record that came meanwhile may point into the pack
+        if stamp(pack) == due:
+            pack.unlink()
+        # Sessions are listed and followed by this time.
         os.utime(records, ns=(before.modified_ns, before.modified_ns))
-    pack_beside(records).unlink(missing_ok=True)
+        if _size(records) != before.size + added:
+            os.utime(records)
 
 
-def _without_prompts(line: bytes) -> bytes:
-    """A line that we cannot read stays as it is."""
+def _overwrite_prompts(records: Path, end: int) -> int:
+    """Blank the prompts in the whole lines before `end`. Returns the number of bytes that were appended."""
+    added, is_changed, offset = 0, False, 0
+    with open(records, "r+b", buffering=0) as writer, open(records, "rb") as reader:
+        for line in reader:
+            start, offset = offset, offset + len(line)
+            if offset > end:
+                break
+            text = line.removesuffix(b"\n")
+            if (stripped := _without_prompts(text)) is None:
+                continue
+            if len(stripped) > len(text):  # a digest can be longer than a very short prompt
+                added, stripped = added + append_line(records, stripped), b""
+            writer.seek(start)
+            write_whole(writer, stripped.ljust(len(text)))
+            is_changed = True
+    return added + append_line(records, encode_json(format.EXPIRY_MARK)) if is_changed else 0
+
+
+def _without_prompts(line: bytes) -> bytes | None:
+    """None for a line that holds no prompt, or that we cannot read."""
     try:
-        data = decode_json(line)
+        data = decode_json(line) if _may_hold_prompts(line) else None
         records = list(format.decode_line(data)) if isinstance(data, dict) else []
     except ValueError:
-        return line
-    return (
-        format.encode_line([format.without_content(record) for record in records]) + b"\n"
-        if records
-        else line
-    )
+        return None
+    stripped = list(map(format.without_content, records))
+    return None if stripped == records else format.encode_line(stripped)
+
+
+def _may_hold_prompts(line: bytes) -> bool:
+    return any(mark in line for mark in _CONTENT_MARKS)
+
+
+def _size(path: Path) -> int:
+    return path.stat().st_size

@@ -11,18 +11,19 @@ from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.ledger import Ledger
 from ctx_sidecar.core.loose import Json
 from ctx_sidecar.core.problems import Problems
-from ctx_sidecar.core.records import ContentRecord, Record, RequestRecord, StateRecord
+from ctx_sidecar.core.records import ContentRecord, Packed, Record, RequestRecord, StateRecord
 from ctx_sidecar.files.jsonl import JsonlFile, reason
 from ctx_sidecar.files.stamps import stamp
 from ctx_sidecar.files.writing import append_line
 from ctx_sidecar.journal import format
-from ctx_sidecar.journal.folder import DataFolder, pack_beside
+from ctx_sidecar.journal.folder import DataFolder, lock_beside, pack_beside
 from ctx_sidecar.journal.pack import PackWriter, unpack
 from ctx_sidecar.providers.turns import ends_in_tool_result
 from ctx_sidecar.providers.usage import read_usage
 
 _SESSIONS_KEPT = 32
 _EDGE_BYTES = 512
+_LOCK_SECONDS = 2
 
 
 class Journal:
@@ -34,15 +35,14 @@ class Journal:
         """Store the records. Bodies go first, so a full disk leaves no session with a part of them."""
         format.check(records)
         by_session: dict[Path, list[Record]] = {}
+        for record in records:
+            by_session.setdefault(self._folder.records_of(record.kernel, record.session_id), []).append(
+                record
+            )
         try:
-            for record in records:
-                path = self._folder.records_of(record.kernel, record.session_id)
-                if path not in by_session:
-                    self._folder.prepare(path)
-                    self._folder.prepare(pack_beside(path))
-                by_session.setdefault(path, []).append(self._session(path).packed(record))
-            for path, stored in by_session.items():
-                append_line(path, format.encode_line(stored))
+            lines = {path: self._line(path, own) for path, own in by_session.items()}
+            for path, line in lines.items():
+                append_line(path, line)
         except OSError as error:
             raise SidecarError(
                 "storeFailed", f"Cannot store records in {self._folder.path}: {reason(error)}"
@@ -65,6 +65,14 @@ class Journal:
             problems.add("damagedStore", f"A recorded request could not be read from {pack}")
             return None
 
+    def _line(self, path: Path, records: list[Record]) -> bytes:
+        """Store the records' bodies, and return the line that points to them."""
+        self._folder.prepare(path)
+        if any(isinstance(record, ContentRecord) for record in records):
+            self._folder.prepare(pack_beside(path))
+            self._folder.prepare(lock_beside(path))
+        return format.encode_line(list(map(self._session(path).packed, records)))
+
     def _session(self, path: Path) -> "_SessionJournal":
         journal = self._open.pop(path, None) or _SessionJournal(path)
         self._open[path] = journal
@@ -74,7 +82,7 @@ class Journal:
 
 
 class _SessionJournal:
-    """Unlike a transcript, a journal only grows, so it is safe to read just what is new."""
+    """Unlike a transcript, a journal shows every change at its end, so only what is new is read."""
 
     _read_to: int
     _edge: bytes  # the last bytes that were read
@@ -90,8 +98,18 @@ class _SessionJournal:
         if isinstance(stripped, RequestRecord):
             stripped = replace(stripped, continues=ends_in_tool_result(content["body"]) or None)
         if content and isinstance(stripped, ContentRecord):
-            return replace(stripped, packed=self._pack.store(content))
+            return replace(stripped, packed=self._store(content))
         return stripped
+
+    def _store(self, content: Json) -> Packed:
+        # The status line stores no content, and does without these.
+        from ctx_sidecar.files.locking import locked
+        from ctx_sidecar.journal.allow_list import storable
+
+        # Retention must not delete a pack that is taken up again. But if the lock's holder was suspended,
+        # the recording goes on without it.
+        with locked(lock_beside(self._path), _LOCK_SECONDS):
+            return self._pack.store(storable(content))
 
     def catch_up(self) -> None:
         found = stamp(self._path)
@@ -108,11 +126,14 @@ class _SessionJournal:
             self.problems.add("damagedStore", f"Records are left out: {reason(error)}")
 
     def _read_on(self) -> bool:
-        """False if the file no longer holds what was read: it was deleted and begun again."""
-        with JsonlFile(self._path, self.problems) as file:
+        """False if the file no longer holds what was read: it was begun again, or its prompts expired."""
+        is_going_on = self._read_to > 0
+        with JsonlFile(self._path, self.problems, line_bytes=format.LONGEST_LINE_READ) as file:
             if file.read(self._read_to - len(self._edge), len(self._edge)) != self._edge:
                 return False
             for row in file.forward(self._read_to):
+                if is_going_on and row.data == format.EXPIRY_MARK:
+                    return False
                 try:
                     for record in format.decode_line(row.data):
                         self.ledger.add(record)
@@ -131,7 +152,7 @@ class _SessionJournal:
 
 def describe_journal(path: Path) -> SessionInfo | None:
     """Whose journal this is, and where it last said that it ran, without indexing it."""
-    with JsonlFile(path, Problems()) as file:
+    with JsonlFile(path, Problems(), line_bytes=format.LONGEST_LINE_READ) as file:
         for row in chain(file.backward(containing=b'"cwd"'), file.forward()):
             try:
                 records = list(format.decode_line(row.data))

@@ -1,5 +1,6 @@
 """The data folder: who can read it, what happens when it fails, and how it is emptied."""
 
+import json
 import os
 import shutil
 import sys
@@ -8,7 +9,12 @@ from pathlib import Path
 
 import pytest
 
+from ctx_sidecar.core import limits
 from ctx_sidecar.core.errors import SidecarError
+from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.files.locking import locked
+from ctx_sidecar.files.writing import append_line, appending
+from ctx_sidecar.journal import retention
 from ctx_sidecar.journal.retention import expire_prompts
 from tests.support.client import Refused, run_cli
 from tests.support.direct import Direct, chat, tokens_by_category, verdict
@@ -43,7 +49,7 @@ def test_stored_data_is_private(direct, data):
     record_turn(direct)
     direct.breakdown(MINE)
     stored = [data, *data.glob("journal/*"), *data.glob("samples/*")]
-    assert (len(stored), {path.stat().st_mode & 0o077 for path in stored}) == (4, {0})
+    assert (len(stored), {path.stat().st_mode & 0o077 for path in stored}) == (5, {0})
 
 
 @pytest.mark.parametrize("version", sorted(path.name for path in FIXTURES.glob("data-*")))
@@ -131,6 +137,81 @@ def test_old_prompts_expire_and_their_figures_stay(direct, data):
     breakdown = direct.breakdown(MINE)
     assert (breakdown["total"], breakdown["coverage"], breakdown["problems"]) == (100, "partial", [])
     assert set(tokens_by_category(breakdown).values()) == {None}
+
+
+def make_old(data):
+    for path in data.glob("journal/*"):
+        os.utime(path, (time.time() - 31 * 86_400,) * 2)
+
+
+def expire(direct):
+    expire_prompts(direct.sidecar.folder, direct.sidecar.settings)
+
+
+def test_a_hook_that_has_the_journal_open_during_expiry_loses_nothing(direct, data):
+    record_turn(direct)
+    make_old(data)
+    with appending(direct.sidecar.folder.records_of("mine", "m1")) as hook:
+        expire(direct)
+        hook.write(json.dumps(record("state", changed=["compaction"])).encode() + b"\n")
+    assert (holds(data, "PRIVATE"), verdict(direct.usage(MINE))) == (False, (100, ["compaction"]))
+
+
+def test_a_body_that_a_hook_records_during_expiry_keeps_its_pack(direct, data, monkeypatch):
+    record_turn(direct)
+    make_old(data)
+    path = direct.sidecar.folder.records_of("mine", "m1")
+    again = json.loads(path.read_bytes())["records"][0] | record("request", requestId="r2")
+    overwrite = retention._overwrite_prompts
+
+    def with_a_record_meanwhile(*arguments):
+        append_line(path, json.dumps(again).encode())
+        return overwrite(*arguments)
+
+    monkeypatch.setattr(retention, "_overwrite_prompts", with_a_record_meanwhile)
+    expire(direct)
+    assert direct.breakdown(MINE, includeText=True)["parts"][0]["text"] == "PRIVATE words"
+
+
+def test_expiry_passes_over_a_session_that_is_being_written(direct, data):
+    record_turn(direct)
+    make_old(data)
+    with locked(next(data.glob("journal/*.lock"))):
+        expire(direct)
+    assert holds(data, "PRIVATE")
+
+
+@pytest.mark.parametrize("prompt", ["PRIVATE", "PRIVATE " * 1000], ids=["shorter than its digest", "long"])
+def test_inline_prompts_expire_also_for_a_reader_that_has_read_them(direct, workspace, data, prompt):
+    direct.record(record("state", cwd=str(workspace)))
+    path = direct.sidecar.folder.records_of("mine", "m1")
+    for line in [record("snapshot", systemPrompt=[prompt]), *[record("state", model="gpt-4o")] * 10]:
+        append_line(path, json.dumps(line, separators=(",", ":")).encode())
+
+    def snapshots():
+        ledger = direct.sidecar.library.journal.ledger("mine", "m1", problems)
+        return [(each.system_prompt, each.digest) for _, each in ledger.snapshots.back_from()]
+
+    problems = Problems()
+    [(_, digest)] = snapshots()
+    make_old(data)
+    modified = path.stat().st_mtime_ns
+    expire(direct)
+    assert (holds(data, "PRIVATE"), snapshots(), list(problems)) == (False, [(None, digest)], [])
+    expired = path.read_bytes()
+    expire(direct)
+    assert (path.read_bytes(), path.stat().st_mtime_ns) == (expired, modified)
+
+
+def test_records_too_long_to_read_back_are_refused_and_older_ones_still_open(direct, workspace, monkeypatch):
+    record_turn(direct)
+    long = record("usage", requestId="r1", usage={"prompt_tokens": 200, "raw": "x" * 200_000})
+    direct.record(long)
+    monkeypatch.setattr(limits, "LINE_BYTES", 100_000)
+    with pytest.raises(SidecarError) as refusal:
+        direct.record(record("state", changed=["compaction"]), long)
+    usage = Direct(workspace).usage(MINE)
+    assert (refusal.value.kind, verdict(usage), usage["problems"]) == ("limitExceeded", (200, []), [])
 
 
 def test_the_oldest_prompts_go_when_the_size_limit_is_passed(direct, home, data):

@@ -3,6 +3,7 @@ import random
 
 import pytest
 
+from ctx_sidecar.core.records import Packed
 from ctx_sidecar.journal.pack import PackWriter, unpack
 from tests.support.direct import Direct
 from tests.support.pi_session import record
@@ -66,3 +67,17 @@ def test_the_journal_grows_with_new_content_only(home, workspace, kept):
         direct.record(record("usage", requestId=f"r{number}", usage={"input_tokens": 10}))
     distinct = len(json.dumps(body | {"messages": messages}))
     assert sum(path.stat().st_size for path in (home / "sidecar").rglob("*.*")) <= 3 * distinct + 200 * 2048
+
+
+@pytest.mark.parametrize("has_check", [True, False], ids=["checked", "of the first release"])
+def test_spans_never_yield_the_text_of_a_pack_that_was_begun_again(tmp_path, has_check):
+    path = tmp_path / "x.pack"
+    if has_check:
+        old = PackWriter(path).store({"body": "AAAA"})
+    else:
+        old = Packed(0, ((0, path.write_bytes(b'{"body":"AAAA"\n}\n')),))
+    assert unpack(path, old) == {"body": "AAAA"}
+    path.unlink()
+    PackWriter(path).store({"body": "BBBB"})
+    with pytest.raises(ValueError):
+        unpack(path, old)

@@ -10,12 +10,14 @@ from pathlib import Path
 import pytest
 
 from ctx_sidecar.core.records import Packed
+from ctx_sidecar.journal.allow_list import storable
 from ctx_sidecar.journal.folder import DataFolder, pack_beside
 from ctx_sidecar.journal.format import decode_line
 from ctx_sidecar.journal.pack import PackWriter, unpack
 from tests.live.child import JsonChild
 from tests.live.pi_family import agent
 from tests.support.client import clean_environment
+from tests.support.credentials import BODIES
 
 pytestmark = pytest.mark.live
 
@@ -106,7 +108,7 @@ def test_any_body_comes_back_as_it_was_sent(load, stored):
     for _ in range(150):
         place = chance.randrange(len(messages))
         messages[place : place + chance.randrange(2)] = [random_value(chance, 3)]
-        sent.append({"extra": random_value(chance, 4), "messages": list(messages)})
+        sent.append({"text": random_value(chance, 4), "messages": list(messages)})
         extension.turn(sent[-1])
     assert json.dumps(stored.bodies()) == json.dumps(sent)
     assert any(request["packed"]["depth"] for request in stored.records("request"))
@@ -114,7 +116,7 @@ def test_any_body_comes_back_as_it_was_sent(load, stored):
 
 def test_values_that_json_drops_or_converts(load, stored):
     load().turn(chat("Hello."), extras=True)
-    assert stored.bodies() == [chat("Hello.", when="1970-01-01T00:00:00.000Z")]
+    assert stored.bodies() == [chat("Hello.", text="1970-01-01T00:00:00.000Z")]
 
 
 @pytest.mark.parametrize("words", [1, 400])
@@ -132,7 +134,7 @@ def test_200_requests_cost_little_more_than_their_content(words, load, stored):
             "system": "Be brief. " * words,
             "messages": messages,
             "tools": tools,
-            "metadata": {"turn": turn},
+            "thinking": {"turn": turn},
         }
         extension.turn(body)
     requests = stored.records("request")
@@ -269,3 +271,12 @@ def test_a_request_in_flight_ends_with_the_kernel(load, stored):
     extension.request(chat("One."))
     extension.emit("session_shutdown")
     assert [end["outcome"] for end in stored.records("end")] == ["aborted"]
+
+
+def test_no_credential_is_stored_and_every_body_has_its_check(load, stored):
+    extension, bodies = load(), [*BODIES.values(), chat("hello", lore="word " * 300)]
+    for body in bodies:
+        extension.turn(body)
+    assert b"SECRET" not in stored.pack.read_bytes()
+    assert stored.bodies() == [storable({"body": body})["body"] for body in bodies]
+    assert all(request["packed"]["check"] for request in stored.records("request"))
