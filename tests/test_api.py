@@ -47,8 +47,8 @@ def test_an_exception_ends_the_request_and_goes_on_its_way(session, error):
 def test_client_options_are_not_stored(session, home):
     with session.request(
         model="gpt-4o", messages=HELLO, extra_headers={"Authorization": "KEY"}, timeout=object()
-    ):
-        pass
+    ) as call:
+        call.response = {"usage": {"prompt_tokens": 1}}
     assert not any(b"KEY" in path.read_bytes() for path in (home / "sidecar" / "journal").iterdir())
 
 

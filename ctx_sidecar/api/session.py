@@ -1,39 +1,48 @@
-"""Recording a home-grown agent's requests, and reading them back, with no server."""
+"""`Session` and `Call`: what the user's loop holds."""
 
 import os
 import threading
 import time
 import uuid
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Literal
 
 import msgspec
 
+from ctx_sidecar.api.bodies import body_of
+from ctx_sidecar.api.responses import Answer, answers_in
 from ctx_sidecar.core.answers import Breakdown, RequestId, SessionRef, Usage
 from ctx_sidecar.core.breakdown import describe
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.loose import Json, as_dict, as_name, iso_time, without_surrogates
+from ctx_sidecar.core.loose import Json, as_list, as_name, iso_time
 from ctx_sidecar.core.prompt import Api
 from ctx_sidecar.core.records import Record
+from ctx_sidecar.journal.allow_list import UNREADABLE
 from ctx_sidecar.journal.retention import expire_prompts
 from ctx_sidecar.providers import detect_api
+from ctx_sidecar.providers.usage import read_usage
 from ctx_sidecar.queries.sidecar import Sidecar
 
-__all__ = ["Breakdown", "Call", "Session", "SidecarError", "Usage"]
-
-# The SDKs take these beside a request's own fields. They are not sent to the model, and may hold a key.
-_CLIENT_OPTIONS = ("extra_headers", "extra_query", "extra_body", "timeout")
-_UNSET_TYPES = ("NotGiven", "Omit")
+_PROMPT_FIELDS = {"messages", "input", "contents", "prompt", "promptVariables", "body"}
+_UNKNOWN_MODEL = "unknown"
 
 
 class Call:
-    """One request in flight. Set `response` to what the provider answered."""
+    """One request in flight. Set `response` to what the provider answered, or to each event of its stream."""
 
     def __init__(self, request_id: str) -> None:
         self.request_id = request_id
-        self.response: Any = None
+        self._responses: list[Any] = []
+
+    @property
+    def response(self) -> Any:
+        return self._responses[-1] if self._responses else None
+
+    @response.setter
+    def response(self, response: Any) -> None:
+        self._responses.append(response)
 
 
 class Session:
@@ -63,32 +72,31 @@ class Session:
     @contextmanager
     def request(self, /, **body: Any) -> Iterator[Call]:
         """Record a request, given as the keyword arguments of the SDK's call, and then how it ended."""
-        sent = _plain({key: value for key, value in body.items() if key not in _CLIENT_OPTIONS})
-        sent |= as_dict(_plain(body.get("extra_body")))
+        sent = body_of(body)
         api = self._api or detect_api(sent)
-        if api is None:
+        if api is None and not _PROMPT_FIELDS & (sent.keys() | body.keys()):
             raise SidecarError(
                 "invalidParams", "Expected `messages`, `input` or `contents` among the arguments"
             )
-        call = Call(uuid.uuid4().hex)
-        self._record(
-            "request",
-            requestId=call.request_id,
-            api=api,
-            model=sent.get("model"),
-            body=sent,
-            size=self.window,
-        )
+        if api is None:  # a request, but of an API that we cannot read
+            api, sent = "openai-chat", sent | {"messages": [*as_list(sent.get("messages")), UNREADABLE]}
+        model = as_name(sent.get("model")) or as_name(sent.get("modelId")) or _UNKNOWN_MODEL
+        call, request = Call(uuid.uuid4().hex), {"api": api, "model": model, "size": self.window}
+        self._record("request", requestId=call.request_id, body=sent, **request)
         try:
             yield call
         except BaseException as error:
             if call.response is not None:  # the request itself went well
-                self._record_usage(call)
+                self._record_answers(call, request)
             else:
                 outcome = "failed" if isinstance(error, Exception) else "aborted"
                 self._record("end", requestId=call.request_id, outcome=outcome)
             raise
-        self._record_usage(call)
+        if not self._record_answers(call, request):
+            _warn(
+                f"No input total was found in `call.response` ({type(call.response).__name__}). "
+                "Set it to the response, or to each event of a stream that reports usage"
+            )
 
     def usage(self) -> Usage:
         with self._lock, self._sidecar.inspect(SessionRef(self.kernel, self.session_id)) as inspection:
@@ -106,12 +114,17 @@ class Session:
             )
             return describe(inspection.header(), counted, include_text=include_text)
 
-    def _record_usage(self, call: Call) -> None:
-        fields = (_field(call.response, name) for name in ("usage", "usage_metadata", "usageMetadata"))
-        usage = as_dict(_plain(next((value for value in fields if value is not None), None)))
-        self._record(
-            "usage", requestId=call.request_id, responseId=as_name(_field(call.response, "id")), usage=usage
-        )
+    def _record_answers(self, call: Call, request: Json) -> bool:
+        """Returns whether the last answer gave a total."""
+        events = call.response if isinstance(call.response, list | tuple) else call._responses
+        answers = answers_in(events) or [Answer({}, None)]
+        request_id = call.request_id
+        for place, answer in enumerate(answers):
+            if place:  # a framework's run made further requests, of which only the totals are known
+                request_id = uuid.uuid4().hex
+                self._record("request", requestId=request_id, body={}, **request)
+            self._record("usage", requestId=request_id, responseId=answer.response_id, usage=answer.usage)
+        return read_usage(answers[-1].usage) is not None
 
     def _record(self, kind: str, **fields: Any) -> None:
         data: Json = {"v": 1, "type": kind, "kernel": self.kernel, "sessionId": self.session_id}
@@ -123,30 +136,9 @@ class Session:
             with self._lock:
                 self._sidecar.record([record])
         except SidecarError as error:
-            # A meter that cannot write must not stop the agent that it measures.
-            warnings.warn(str(error), RuntimeWarning, stacklevel=2)
+            _warn(str(error))
 
 
-def _field(response: object, name: str) -> object:
-    return response.get(name) if isinstance(response, Mapping) else getattr(response, name, None)
-
-
-def _plain(value: Any) -> Any:
-    """The JSON that an SDK would send for its own objects. Nothing is consumed, so iterators are left out."""
-    if isinstance(value, str):
-        return value if value.isascii() else without_surrogates(value)
-    if value is None or isinstance(value, bool | int | float):
-        return value
-    if isinstance(value, Mapping):
-        return {
-            str(key): _plain(inner)
-            for key, inner in value.items()
-            if type(inner).__name__ not in _UNSET_TYPES
-        }
-    if isinstance(value, list | tuple):
-        return [_plain(inner) for inner in value]
-    if isinstance(value, type) and hasattr(value, "model_json_schema"):
-        return value.model_json_schema()
-    if hasattr(value, "model_dump"):
-        return _plain(value.model_dump(mode="json", by_alias=True, exclude_none=True))
-    return None
+def _warn(message: str) -> None:
+    """A meter that cannot measure must not stop the agent."""
+    warnings.warn(f"ctx-sidecar: {message}", RuntimeWarning, stacklevel=4)

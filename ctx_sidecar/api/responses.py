@@ -1,0 +1,110 @@
+"""Finding the usage in whatever an SDK or a framework returned. Nothing is consumed."""
+
+import inspect
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from ctx_sidecar.api.values import attribute, plain
+from ctx_sidecar.core.loose import Json, as_count, as_dict, as_name
+
+# Where an event, a stream that has been read, or a framework's result keeps the provider's answer.
+_HOLDERS = (
+    "response",
+    "message",
+    "interaction",
+    "metadata",
+    "snapshot",
+    "chunk",
+    "current_message_snapshot",
+    "current_completion_snapshot",
+    "_raw_response",
+    "raw",
+)
+_OLLAMA_COUNTS = ("prompt_eval_count", "eval_count")
+_DEEPEST = 3
+
+
+class Answer(NamedTuple):
+    usage: Json
+    response_id: str | None
+
+
+def answers_in(responses: Iterable[object]) -> list[Answer]:
+    """One answer for each request, in order. `responses` are one result, or the events of one stream."""
+    answers: list[Answer] = []
+    for response in responses:
+        if run := [answer for step in _steps_of_run(response) if (answer := _answer(step))]:
+            answers = run
+        elif answer := _answer(response):
+            # Anthropic reports the input as a stream opens, and may give only the output as it closes.
+            is_update = answers and attribute(response, "type") == "message_delta"
+            answers = [
+                Answer(answers[0].usage | answer.usage, answers[0].response_id) if is_update else answer
+            ]
+    return answers
+
+
+def _steps_of_run(result: object) -> list[object]:
+    """The responses of a run of openai-agents or pydantic-ai, whose own usage is their sum."""
+    with suppress(Exception):
+        if new_messages := attribute(result, "new_messages"):
+            return list(new_messages())
+        return list(attribute(result, "raw_responses") or ())
+    return []
+
+
+def _answer(response: object, depth: int = 0) -> Answer | None:
+    if usage := _usage(response):
+        identifier = attribute(response, "provider_response_id", "response_id", "id")
+        return Answer(usage, as_name(plain(identifier)))
+    inner = (_answer(held, depth + 1) for held in _held_by(response)) if depth < _DEEPEST else ()
+    return next(filter(None, inner), None)
+
+
+def _held_by(response: Any) -> Iterator[object]:
+    yield from (held for name in _HOLDERS if (held := attribute(response, name)) is not None)
+    with suppress(Exception):  # a raw response, whose body may be unread or no JSON
+        http = attribute(response, "http_response") or response
+        if "json" in (attribute(attribute(http, "headers"), "content-type") or ""):
+            yield _called(http.json)
+        else:
+            yield _called(response.parse)
+
+
+def _called(method: Any) -> object:
+    return None if inspect.iscoroutinefunction(method) else method()
+
+
+def _usage(response: object) -> Json:
+    found = attribute(response, "usage", "usage_metadata", "usageMetadata")
+    if found is None:
+        return {
+            name: plain(count) for name in _OLLAMA_COUNTS if (count := attribute(response, name)) is not None
+        }
+    if inspect.isroutine(found):
+        return {}
+    fields = as_dict(plain(_opened(found)))
+    if as_count(fields.get("requests")) > 1:
+        return {}  # a sum over a run is no request's size
+    return _in_openai_terms({name: value for name, value in fields.items() if value is not None})
+
+
+def _opened(value: object, depth: int = 0) -> object:
+    """A usage object of any class as its public fields. Unlike a request, it holds nothing to hide."""
+    if hasattr(value, "model_dump") or not hasattr(value, "__dict__") or isinstance(value, Mapping):
+        return value
+    fields = vars(value).items() if depth < _DEEPEST else ()
+    return {name: _opened(inner, depth + 1) for name, inner in fields if not name.startswith("_")}
+
+
+def _in_openai_terms(usage: Json) -> Json:
+    """LangChain and pydantic-ai count cached tokens within the input, as OpenAI does, under other names."""
+    details = as_dict(usage.get("input_token_details"))
+    cached = details.get("cache_read", usage.get("cache_read_tokens"))
+    written = details.get("cache_creation", usage.get("cache_write_tokens"))
+    if cached is not None or written is not None:
+        usage = {"input_tokens_details": {"cached_tokens": cached, "cache_write_tokens": written}} | usage
+    if reasoning := as_dict(usage.get("output_token_details")).get("reasoning"):
+        usage = {"output_tokens_details": {"reasoning_tokens": reasoning}} | usage
+    return usage
