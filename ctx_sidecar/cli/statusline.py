@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from ctx_sidecar.core.answers import SessionRef
+from ctx_sidecar.core.answers import Display, Level, SessionRef
 from ctx_sidecar.core.display import NO_SESSION
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.loose import as_dict, decode_json
@@ -20,6 +20,8 @@ from ctx_sidecar.kernels.claude_code.transcript import open_transcript
 from ctx_sidecar.queries.sidecar import Sidecar
 
 _OWN_COMMAND_SECONDS = 10
+# A mark, for where there is no colour, and the terminal's code for yellow or red.
+_SIGNS: dict[Level, tuple[str, int]] = {"warning": ("!", 33), "critical": ("!!", 31)}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,11 +36,11 @@ def run(arguments: argparse.Namespace) -> int:
         try:
             line = _line(given, arguments.hook)
         except SidecarError as error:
-            line = f"ctx-sidecar: {error}"
+            line = one_line(f"ctx-sidecar: {error}", 200)
         except Exception as error:
             line = f"ctx-sidecar: failed with {type(error).__name__}"
     if not arguments.hook:
-        sys.stdout.buffer.write(one_line(line, 200).encode() + b"\n")
+        sys.stdout.buffer.write(line.encode() + b"\n")
     return 0
 
 
@@ -50,23 +52,31 @@ def _standard_input() -> bytes:
 
 
 def _line(given: bytes, is_hook: bool) -> str:
+    sidecar = Sidecar()
     try:
-        frame = read_frame(as_dict(decode_json(given)), os.environ)
+        frame = read_frame(as_dict(decode_json(given)), sidecar.environment)
     except ValueError:
         frame = None
     if frame is None:
         return "ctx-sidecar: expected Claude Code's status-line JSON on stdin"
-    sidecar = Sidecar()
     with suppress(SidecarError):  # the figure is worth showing even where nothing can be stored
         _record(sidecar, frame, is_hook)
     if is_hook:
         return ""
     try:
-        return sidecar.usage(SessionRef(KERNEL.name, frame.session_id, frame.transcript)).display.text
+        return _with_level(sidecar.usage(SessionRef(KERNEL.name, frame.session_id, frame.transcript)).display)
     except SidecarError as error:
         if error.kind != "sessionNotFound":
             raise
         return NO_SESSION.text
+
+
+def _with_level(display: Display) -> str:
+    if display.level not in _SIGNS:
+        return display.text
+    mark, colour = _SIGNS[display.level]
+    line = f"{display.text} {mark}"
+    return line if os.environ.get("NO_COLOR") else f"\x1b[{colour}m{line}\x1b[0m"
 
 
 def _record(sidecar: Sidecar, frame: Frame, is_hook: bool) -> None:
@@ -76,7 +86,7 @@ def _record(sidecar: Sidecar, frame: Frame, is_hook: bool) -> None:
         with suppress(SidecarError):  # the kernel makes the file only with the first prompt
             if frame.transcript and (transcript := open_transcript(Path(frame.transcript), None, Problems())):
                 stack.callback(transcript.close)
-                history = History(transcript.walk, transcript.has_exited())
+                history = History(transcript.walk, transcript.has_exited(), transcript.info.version)
         states = states_for(frame, history, ledger, time.time(), is_hook)
     if states:
         sidecar.record(list(states))

@@ -1,7 +1,7 @@
 """Why a subscriber should hear of a new answer. Bookkeeping gives no reason."""
 
 from ctx_sidecar.core.answers import Sample, Usage
-from ctx_sidecar.core.models import same_model
+from ctx_sidecar.core.models import other_provider, same_model
 
 
 def reasons_between(
@@ -15,7 +15,8 @@ def reasons_between(
     reasons = [reason for reason, cause in new_events.items() if old_events.get(reason) != cause]
     if before.branch_id != after.branch_id:
         reasons.append("branchSwitch")
-    if before.model and not same_model(before.model, after.model) and "modelChange" not in reasons:
+    is_other_model = before.model and not same_model(before.model, after.model)
+    if (is_other_model or other_provider(before.provider, after.provider)) and "modelChange" not in reasons:
         reasons.append("modelChange")
     if _figure(old.sample) != _figure(new.sample):
         reasons.append("sample")
@@ -39,5 +40,5 @@ def _screen_reasons(old: Usage, new: Usage) -> list[str]:
 
 def _shown(usage: Usage) -> object:
     """Not the whole tooltip: a state that only confirms the leaf changes a line of it."""
-    kept = (usage.status, usage.assumed, usage.compact_at, usage.other_active, usage.problems)
-    return (usage.display.text, usage.display.level, *kept)
+    limits = (usage.assumed, usage.compact_at, usage.assumed_compact_at)
+    return (usage.display.text, usage.display.level, usage.status, limits, usage.other_active, usage.problems)

@@ -4,13 +4,15 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from ctx_sidecar.core.answers import ActiveSession, Activity, Assumed, Display, Level, Sample
+from ctx_sidecar.core.answers import ActiveSession, Activity, Display, Level, Sample
+from ctx_sidecar.core.capacity import Capacity
 from ctx_sidecar.core.problems import Problem
 from ctx_sidecar.core.settings import Settings
 from ctx_sidecar.core.standing import Standing
 from ctx_sidecar.core.wording import one_line, reason_label, short_count
 
 _BUSY_MARK = "…"
+_ORIGINS = {"setting": "your settings", "catalog": "the model catalogue", "kernel": "the kernel's defaults"}
 
 NO_SESSION = Display(
     "no measurement yet",
@@ -23,8 +25,7 @@ class Situation(Struct, frozen=True):
     standing: Standing
     activity: Activity
     kernel_title: str
-    assumed: Assumed | None  # for the sample's model
-    live_window: int | None  # for the live model, recorded or assumed
+    capacity: Capacity
     next_used: int | None
     outgrown_estimate: int  # while `next` is recounted, the last one, which keeps the level from blinking
     window_command: str | None  # the command that would record the window
@@ -46,7 +47,7 @@ class Situation(Struct, frozen=True):
 
     @property
     def will_not_fit(self) -> bool:
-        return self.live_window is not None and self.load > self.live_window
+        return self.capacity.window is not None and self.load > self.capacity.window
 
 
 def display(situation: Situation, settings: Settings) -> Display:
@@ -68,16 +69,19 @@ def _text(situation: Situation) -> str:
         if situation.next_used is None:
             return f"compacted, last measured {short_count(sample.used)}{busy}"
         return f"~{short_count(situation.next_used)} (estimate after compaction){busy}"
-    figure = _figure(sample, situation.assumed)
+    figure = _figure(sample, situation.capacity, "modelChange" not in reasons)
     if busy or not reasons:
         return figure + busy
     warning = ", may not fit" if situation.will_not_fit else ""
     return f"last measured {figure} ({reason_label(reasons[0])}{warning})"
 
 
-def _figure(sample: Sample, assumed: Assumed | None) -> str:
-    used = short_count(sample.used)
-    if sample.size and sample.percent is not None:
+def _figure(sample: Sample, capacity: Capacity, is_live_model: bool) -> str:
+    used, assumed, point = short_count(sample.used), capacity.assumed, capacity.early_compaction
+    if point and is_live_model:
+        limit = "compaction" if capacity.compact_at else "assumed compaction"
+        figure = f"{used}/{short_count(point)} {100 * sample.used / point:.0f}% (to {limit})"
+    elif sample.size and sample.percent is not None:
         figure = f"{used}/{short_count(sample.size)} {sample.percent:.0f}%"
     elif assumed:
         figure = f"{used}/{short_count(assumed.size)} (assumed) {assumed.percent:.0f}%"
@@ -87,9 +91,8 @@ def _figure(sample: Sample, assumed: Assumed | None) -> str:
 
 
 def _level(situation: Situation, settings: Settings) -> Level:
-    standing = situation.standing
-    limit = min(filter(None, (situation.live_window, standing.compact_at)), default=None)
-    if limit is None or "transcriptGone" in standing.events:
+    limit = situation.capacity.limit
+    if limit is None or "transcriptGone" in situation.standing.events:
         return "ok"
     percent = 100 * situation.load / limit
     if percent >= settings.critical_percent:
@@ -106,20 +109,25 @@ def _tooltip(situation: Situation, level: Level) -> Iterator[str]:
     if situation.next_used is not None and (situation.has_shrunk or level != "ok"):
         yield next_request_line(situation.next_used)
     if situation.will_not_fit:
-        yield f"The next request may not fit the {situation.live_window:,}-token window of {identity.model}."
-    if standing.compact_at:
-        yield f"{situation.kernel_title} compacts by itself at {standing.compact_at:,} tokens."
+        window = situation.capacity.window
+        yield f"The next request may not fit the {window:,}-token window of {identity.model}."
+    yield from _about_compaction(situation.kernel_title, situation.capacity)
     yield f"{situation.kernel_title} session {identity.session_id}, model {identity.model or 'unknown'}."
-    if identity.basis == "transcript":
-        yield "Read from the transcript: a switch that wrote nothing would go unseen."
     if situation.other_active:
         kernels = ", ".join(sorted({other.kernel for other in situation.other_active}))
         yield f"Other active sessions here: {len(situation.other_active)} ({kernels})."
     yield from (problem.message for problem in situation.problems[:3])
 
 
+def _about_compaction(kernel_title: str, capacity: Capacity) -> Iterator[str]:
+    if capacity.compact_at:
+        yield f"{kernel_title} compacts by itself at {capacity.compact_at:,} tokens."
+    elif point := capacity.assumed_compact_at:
+        yield f"{kernel_title} is assumed to compact by itself at {point:,} tokens, as it does by default."
+
+
 def _about_sample(situation: Situation, sample: Sample) -> Iterator[str]:
-    reasons, assumed = situation.standing.stale_reasons, situation.assumed
+    reasons, assumed = situation.standing.stale_reasons, situation.capacity.assumed
     amount = f"{sample.used:,} tokens"
     if sample.size:
         amount = f"{sample.used:,} of {sample.size:,} tokens ({sample.percent:.1f}%)"
@@ -129,9 +137,8 @@ def _about_sample(situation: Situation, sample: Sample) -> Iterator[str]:
     if reasons:
         yield f"Since then: {', '.join(map(reason_label, reasons))}."
     if assumed:
-        origin = "your settings" if assumed.source == "setting" else "the model catalogue"
-        yield f"The window of {assumed.size:,} tokens is assumed, from {origin}."
+        yield f"The window of {assumed.size:,} tokens is assumed, from {_ORIGINS[assumed.source]}."
     if sample.size is None and situation.window_command:
         yield f"No window was recorded. To record it, run: {situation.window_command}"
-    elif sample.size is None and assumed is None:
+    elif sample.size is None and assumed is None and situation.capacity.window is None:
         yield "No window was recorded. Give one under `windows` in the settings; see `ctx-sidecar doctor`."

@@ -7,7 +7,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from ctx_sidecar.core.entries import Outcome, TokenUsage
 from ctx_sidecar.core.loose import Json, as_time
-from ctx_sidecar.core.models import same_model
+from ctx_sidecar.core.models import other_provider, same_model
 from ctx_sidecar.core.records import (
     EndRecord,
     HintsRecord,
@@ -65,7 +65,7 @@ class Ledger:
         self.hints: Series[HintsRecord] = Series()
         self.states: Series[StateRecord] = Series()
         self._stated: dict[str, Series[StateRecord]] = {}
-        self._windows: dict[str | None, Series[StateRecord]] = {}
+        self._windows: dict[tuple[str | None, str | None], Series[StateRecord]] = {}
         self._leaves_first_stated: dict[str, float] = {}
         self._usages: dict[str, Ending] = {}
         self._orphans: set[str] = set()
@@ -100,17 +100,26 @@ class Ledger:
         found = self.stating(field).latest()
         return found[1] if found else None
 
-    def window_state(self, model: str | None, at: float = inf) -> StateRecord | None:
+    def window_state(
+        self, model: str | None, at: float = inf, provider: str | None = None
+    ) -> StateRecord | None:
         """The latest state that gave this model's window, and held at that time.
 
         With None, it is the latest of the states that gave a window and no model.
         """
-        found = [series.latest(at) for name, series in self._windows.items() if same_model(name, model)]
+        found = [
+            series.latest(at)
+            for (name, served_by), series in self._windows.items()
+            if same_model(name, model) and not other_provider(served_by, provider)
+        ]
         return max(filter(None, found), key=lambda pair: pair[0])[1] if any(found) else None
 
-    def compact_at(self, model: str | None) -> int | None:
-        states = (state for _, state in self.stating("compact_at").back_from())
-        return next((state.compact_at for state in states if same_model(state.model or model, model)), None)
+    def compaction_state(self, model: str | None, provider: str | None = None) -> StateRecord | None:
+        """The latest state that said where the kernel compacts with this model."""
+        for _, state in self.stating("compact_at").back_from():
+            if same_model(state.model or model, model) and not other_provider(state.provider, provider):
+                return state
+        return None
 
     def ending(self, request_id: str) -> Ending | None:
         usage, end = self._usages.get(request_id), self._ends.get(request_id)
@@ -141,14 +150,15 @@ class Ledger:
         if turn and turn[0] == at and state.changed:
             at = nextafter(at, inf)  # within one millisecond, only the order of arrival can tell
         for field in _TRACKED_FIELDS:
-            if getattr(state, field):
+            if getattr(state, field) or (field == "compact_at" and state.compact_at == 0):
                 self._stated.setdefault(field, Series()).add(at, state)
         if state.leaf_id:
             self._leaves_first_stated[state.leaf_id] = min(
                 at, self._leaves_first_stated.get(state.leaf_id, at)
             )
         if state.size:
-            self._windows.setdefault(state.model, Series()).add(min(at, as_time(state.since) or at), state)
+            windows = self._windows.setdefault((state.model, state.provider), Series())
+            windows.add(min(at, as_time(state.since) or at), state)
 
     def _add_usage(self, at: float, record: UsageRecord) -> None:
         ending = Ending(at, "complete", self._read_usage(record.usage), record.response_id)
@@ -168,10 +178,12 @@ _TRACKED_FIELDS = (
     "changed",
     "compact_at",
     "cwd",
+    "kernel_cost",
     "kernel_used",
     "leaf_id",
     "model",
     "opened",
     "parent_id",
+    "provider",
     "transcript",
 )

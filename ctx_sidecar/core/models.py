@@ -16,5 +16,10 @@ def same_model(one: str | None, other: str | None) -> bool:
     )
 
 
+def other_provider(one: str | None, other: str | None) -> bool:
+    """False unless both are known."""
+    return bool(one and other and one.casefold() != other.casefold())
+
+
 def _bare(model: str) -> str:
     return _WINDOW_SUFFIX.sub("", model).rpartition("/")[2].casefold()

@@ -51,9 +51,11 @@ def steps(branch: Branch) -> Iterator[Step]:
         after, is_newest = before, False
 
 
-def window_of(branch: Branch, model: str | None, at: float = float("inf")) -> int | None:
+def window_of(
+    branch: Branch, model: str | None, at: float = float("inf"), provider: str | None = None
+) -> int | None:
     """The window that the latest state for this model gave, up to that time."""
-    named, unnamed = branch.ledger.window_state(model, at), branch.ledger.window_state(None, at)
+    named, unnamed = (branch.ledger.window_state(name, at, provider) for name in (model, None))
     is_newer = unnamed and (named is None or as_time(unnamed.at) > as_time(named.at))
     if unnamed and is_newer and same_model(branch.model_at(as_time(unnamed.at)), model):
         return unnamed.size
@@ -118,7 +120,7 @@ def _as_step(branch: Branch, entry: Entry) -> Step:
     if entry.kind != "request":
         return entry
     model = entry.model or UNKNOWN_MODEL
-    size = entry.size or window_of(branch, model, entry.at)
+    size = entry.size or window_of(branch, model, entry.at, entry.provider)
     return Exchange(entry.id, model, entry.at, entry.at, None, size=size, entry=entry)
 
 
@@ -148,7 +150,7 @@ def _from_reply(branch: Branch, entry: Entry, before: _Stretch, record: RequestR
         entry.at,
         reply.outcome,
         _unless_failed(reply.outcome, reply.usage or (ending.usage if ending else None)),
-        (record.size if record else None) or reply.size or window_of(branch, model, entry.at),
+        (record.size if record else None) or reply.size or window_of(branch, model, entry.at, entry.provider),
         entry,
         record,
     )

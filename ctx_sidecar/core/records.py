@@ -48,9 +48,11 @@ class StateRecord(BaseRecord, frozen=True, kw_only=True, tag="state"):
     model: Name | None = None
     provider: Name | None = None
     size: Tokens | None = None
-    compact_at: Tokens | None = None
+    compact_at: Tokens | None = None  # 0: it does not compact ahead of its window
+    compact_buffer: Tokens | None = None  # it compacts this far below `compact_at`
     since: str | None = None  # `size` has held since then: it was learnt during or after that turn
     kernel_used: Tokens | None = None
+    kernel_cost: Annotated[float, Meta(ge=0)] | None = None  # the session's total so far, in US dollars
     changed: tuple[str, ...] | None = None
     headless: bool | None = None
     parent_id: Name | None = None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from operator import attrgetter
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -13,11 +13,18 @@ from ctx_sidecar.core.events import events_since
 from ctx_sidecar.core.exchanges import Exchange, Step
 from ctx_sidecar.core.lineage import Lineage, Trace, trace
 from ctx_sidecar.core.loose import iso_time
-from ctx_sidecar.core.models import same_model
+from ctx_sidecar.core.models import other_provider, same_model
 from ctx_sidecar.core.pairing import UNKNOWN_MODEL, steps, window_of
 from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.core.records import StateRecord
 
 STALE_REASONS = ("transcriptGone", "compaction", "historyRewritten", "modelChange", "configChange", "newTurn")
+
+
+class ModelInUse(NamedTuple):
+    name: str
+    provider: str | None = None
+    asked_as: str | None = None  # the kernel's own name for it, where that may pick a window
 
 
 class Standing(Struct, frozen=True):
@@ -30,7 +37,9 @@ class Standing(Struct, frozen=True):
     activity: Activity = "unknown"
     latest_request: LatestRequest | None = None
     live_size: int | None = None  # the live model's window
-    compact_at: int | None = None
+    compaction: StateRecord | None = None  # the state that says where the live model is compacted
+    live_model: ModelInUse | None = None
+    sample_model: ModelInUse | None = None
     leaf_ids: list[str] = []  # those that a caller may expect
     past: Trace | None = None
     snapshot_at: float | None = None
@@ -54,6 +63,7 @@ def assess(
     branch: Branch,
     known: Lineage | None,
     rewritten_since: Callable[[Entry], str | None],
+    asked_as: Callable[[Entry], str | None],
     problems: Problems,
 ) -> Standing:
     ledger = branch.ledger
@@ -71,16 +81,24 @@ def assess(
     events = events_since(branch, since, measured, taken_at)
     if measured and measured.entry and (rewrite := rewritten_since(measured.entry)):
         events["historyRewritten"] = rewrite
-    if sample and model and sample.model != UNKNOWN_MODEL and not same_model(sample.model, model):
-        events["modelChange"] = model
+    sample_provider = _provider_of(branch, measured, taken_at)
+    is_other_model = sample and sample.model != UNKNOWN_MODEL and not same_model(sample.model, model)
+    if sample and model and (is_other_model or other_provider(sample_provider, provider)):
+        events["modelChange"] = model if is_other_model else f"{provider}/{model}"
     if branch.is_leaf_unknown:
         problems.add("unknownLeaf", "The kernel is at an entry that its transcript does not hold yet")
         events.setdefault("newTurn", "unwritten")
 
     past, leaf_ids, snapshot = trace(branch, info.id, known), branch.leaf_ids(), ledger.snapshots.latest()
     leaf_id, basis = next(iter(leaf_ids), None), _basis(branch, recent)
-    live_size = _live_size(branch, recent, model)
+    live_size = _live_size(branch, recent, model, provider)
     contradicted = sample and live_size and sample.used > live_size and "modelChange" not in events
+
+    def in_use(name: str, provider: str | None, size: int | None, among: list[Step]) -> ModelInUse:
+        """Its own name takes a search, which a recorded window makes needless."""
+        entry = next((_entry_of(step) for step in among if same_model(step.model, name)), None)
+        return ModelInUse(name, provider, asked_as(entry) if entry and not size else None)
+
     return Standing(
         identity=Identity(info.kernel, info.id, provider, model, past.branch_id, leaf_id, basis),
         sample=sample,
@@ -88,7 +106,9 @@ def assess(
         activity=_activity(branch, recent),
         latest_request=LatestRequest(latest.id, latest.state) if latest else None,
         live_size=None if contradicted else live_size,
-        compact_at=ledger.compact_at(model),
+        compaction=ledger.compaction_state(model, provider),
+        live_model=in_use(model, provider, live_size, recent) if model else None,
+        sample_model=in_use(sample.model, sample_provider, sample.size, recent[-1:]) if sample else None,
         leaf_ids=leaf_ids,
         past=past,
         snapshot_at=snapshot[0] if snapshot else None,
@@ -141,24 +161,45 @@ def _against_window(used: int, size: int | None, problems: Problems) -> tuple[in
     return (size, 100 * used / size) if size else (None, None)
 
 
+def _entry_of(step: Step | None) -> Entry | None:
+    return step.entry if isinstance(step, Exchange) else step
+
+
+def _provider_of(branch: Branch, measured: Exchange | None, taken_at: float) -> str | None:
+    """Who served the sample: as its reply says, or else the state that was in force."""
+    if measured and measured.entry and measured.entry.provider:
+        return measured.entry.provider
+    stated = branch.ledger.stating("provider").latest(taken_at)
+    if stated is None or (measured and not same_model(stated[1].model or measured.model, measured.model)):
+        return None
+    return stated[1].provider
+
+
 def _live_model(branch: Branch, recent: list[Step]) -> tuple[str | None, str | None]:
     """The model and provider that the latest of state, model change and reply names."""
     on_branch = next((step for step in recent if step.model not in (None, UNKNOWN_MODEL)), None)
     step = max(filter(None, [on_branch, branch.left_model()]), key=attrgetter("at"), default=None)
-    entry = step.entry if isinstance(step, Exchange) else step
+    entry = _entry_of(step)
     model, provider = step.model if step else None, entry.provider if entry else None
+    named_at = step.at if step else 0.0
     stated = branch.ledger.stating("model").latest()
-    if stated is None:
-        return model, provider
-    at, state = stated
-    if same_model(state.model, model):
-        return model, provider or state.provider
-    return (state.model, state.provider) if step is None or at >= step.at else (model, provider)
+    if stated and stated[0] >= named_at and not same_model(stated[1].model, model):
+        model, provider, named_at = stated[1].model, stated[1].provider, stated[0]
+    served = branch.ledger.stating("provider").latest()
+    if served and same_model(served[1].model or model, model) and (not provider or served[0] >= named_at):
+        provider = served[1].provider
+    return model, provider
 
 
-def _live_size(branch: Branch, recent: list[Step], model: str | None) -> int | None:
-    sizes = (step.size for step in recent if step.size and same_model(step.model or model, model))
-    return window_of(branch, model) or next(sizes, None)
+def _live_size(branch: Branch, recent: list[Step], model: str | None, provider: str | None) -> int | None:
+    def is_live(step: Step) -> bool:
+        entry = _entry_of(step)
+        return same_model(step.model or model, model) and not (
+            entry and other_provider(entry.provider, provider)
+        )
+
+    sizes = (step.size for step in recent if step.size and is_live(step))
+    return window_of(branch, model, provider=provider) or next(sizes, None)
 
 
 def _basis(branch: Branch, recent: list[Step]) -> Literal["kernel", "transcript"]:

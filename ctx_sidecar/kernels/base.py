@@ -1,5 +1,6 @@
 """Everything that the rest of the program knows about a kernel."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -8,11 +9,13 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ctx_sidecar.core.capacity import Defaults
 from ctx_sidecar.core.entries import Entry, Fork, KernelCost, SessionInfo
 from ctx_sidecar.core.loose import Json
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.core.prompt import Prompt
 from ctx_sidecar.core.remedies import ANY_AGENT, Remedies
+from ctx_sidecar.core.standing import ModelInUse
 
 
 class Environment(Struct, frozen=True):
@@ -75,6 +78,10 @@ class Transcript(ABC):
         """A token for the latest in-place change, made after this reply, to the entries before it."""
         return None
 
+    def asked_as(self, entry: Entry) -> str | None:
+        """The name by which the kernel asked for this entry's model, where a name can pick a window."""
+        return None
+
     def kernel_cost(self) -> KernelCost | None:
         """The latest total that the kernel wrote for the whole session."""
         return None
@@ -92,6 +99,12 @@ def from_leaf(entries: Iterator[Entry], leaf_id: str) -> Iterator[Entry]:
             yield from entries
         elif entry.kind != "request":
             tip = tip or entry
+
+
+def is_at_least(version: str | None, oldest: str) -> bool:
+    """False for an unknown version."""
+    known, wanted = ([int(part) for part in re.findall(r"\d{1,9}", text)] for text in (version or "", oldest))
+    return known >= wanted
 
 
 class FileChange(Struct, frozen=True):
@@ -123,6 +136,7 @@ class Kernel(ABC):
     title: str  # on screen: "Claude Code"
     newest_tested: str
     setup_records_window: bool = False
+    setup_reaches_subagents: bool = True
 
     @abstractmethod
     def folders(self, environment: Environment, workspace: str | None) -> list[Path]:
@@ -156,6 +170,10 @@ class Kernel(ABC):
     def read_messages(self, messages: list[Json]) -> Prompt | None:
         """A snapshot's messages, if the kernel has a form of its own for them."""
         return None
+
+    def defaults(self, model: ModelInUse, version: str | None) -> Defaults:
+        """What this version of the kernel does with the model when its user has set nothing."""
+        return Defaults()
 
     def remedies(self) -> Remedies:
         return ANY_AGENT

@@ -5,9 +5,10 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from ctx_sidecar.core.answers import ActiveSession, Assumed, Expect, Next, SessionRef, Usage
+from ctx_sidecar.core.answers import ActiveSession, Expect, Next, SessionRef, Usage
+from ctx_sidecar.core.capacity import Capacity, Defaults, capacity_of
 from ctx_sidecar.core.display import NO_SESSION, Situation, display
 from ctx_sidecar.core.exchanges import CountedRequest
 from ctx_sidecar.core.expectations import require
@@ -103,20 +104,17 @@ class Sidecar:
                 [],
                 NO_SESSION,
             )
-        standing, kernel = reading.standing, kernel_named(reading.info.kernel)
+        standing, capacity = reading.standing, self.capacity(reading)
         problems += _contradicted_setting(standing, settings)
         is_silent = standing.activity == "working" and time.time() - reading.modified > _SILENCE_SECONDS
         situation = Situation(
             standing=standing,
             activity="unknown" if is_silent else standing.activity,
             kernel_title=title_of(reading.info.kernel),
-            assumed=self._assumed(standing),
-            live_window=self._live_window(standing),
+            capacity=capacity,
             next_used=next_used,
             outgrown_estimate=outgrown_estimate,
-            window_command=f"ctx-sidecar setup {kernel.name}"
-            if kernel and kernel.setup_records_window
-            else None,
+            window_command=self._window_command(reading),
             other_active=others,
             problems=problems,
         )
@@ -128,12 +126,21 @@ class Sidecar:
             activity=situation.activity,
             problems=problems,
             sample=standing.sample,
-            assumed=situation.assumed,
-            compact_at=standing.compact_at,
+            assumed=capacity.assumed,
+            compact_at=capacity.compact_at,
+            assumed_compact_at=capacity.assumed_compact_at,
             next=None if next_used is None else Next(next_used),
             latest_request=standing.latest_request,
             other_active=others,
             display=display(situation, settings),
+        )
+
+    def capacity(self, reading: Reading) -> Capacity:
+        kernel = kernel_named(reading.info.kernel)
+        return capacity_of(
+            reading.standing,
+            lambda model: kernel.defaults(model, reading.info.version) if kernel else Defaults(),
+            lambda model: self.catalog.window(model.name, model.provider),
         )
 
     @contextmanager
@@ -161,23 +168,17 @@ class Sidecar:
             self.folder.make_private()
         return self.folder.cache
 
-    def _assumed(self, standing: Standing) -> Assumed | None:
-        sample = standing.sample
-        found = self._assumed_window(standing, sample.model) if sample and not sample.size else None
-        return Assumed(found[0], 100 * sample.used / found[0], found[1]) if sample and found else None
-
-    def _live_window(self, standing: Standing) -> int | None:
-        model = standing.identity.model
-        if standing.live_size or not (model and standing.sample):
-            return standing.live_size
-        found = self._assumed_window(standing, model)
-        return found[0] if found else None
-
-    def _assumed_window(
-        self, standing: Standing, model: str
-    ) -> tuple[int, Literal["setting", "catalog"]] | None:
-        found = self.catalog.window(model, standing.identity.provider)
-        return found if found and standing.largest_request(model) <= found[0] else None
+    def _window_command(self, reading: Reading) -> str | None:
+        """The setup that would record this session's missing window, unless it has been run."""
+        kernel, standing = kernel_named(reading.info.kernel), reading.standing
+        is_missing = standing.sample and not (standing.sample.size or standing.live_size)
+        if not (is_missing and kernel and kernel.setup_records_window):
+            return None
+        if reading.info.parent_id and not kernel.setup_reaches_subagents:
+            return None
+        installer = kernel.installer()
+        is_done = installer and installer.is_installed(self.environment)
+        return None if is_done else f"ctx-sidecar setup {kernel.name}"
 
 
 def _contradicted_setting(standing: Standing, settings: Settings) -> list[Problem]:

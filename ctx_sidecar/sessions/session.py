@@ -52,6 +52,7 @@ class Session:
             self.branch,
             self._stored.lineage if self._stored and self._stored.path == self._path_read else None,
             self.transcript.rewritten_since if self.transcript else lambda _: None,
+            self.transcript.asked_as if self.transcript else lambda _: None,
             problems,
         )
         if self._has_lost_transcript():

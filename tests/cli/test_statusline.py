@@ -20,6 +20,7 @@ def claude(home, workspace):
 @pytest.fixture
 def show(monkeypatch, capsys):
     """Runs the command in this process, and returns what it printed after the kernel's name."""
+    monkeypatch.setenv("NO_COLOR", "1")
 
     def run(frame, *arguments):
         given = frame if isinstance(frame, bytes) else json.dumps(frame).encode()
@@ -104,7 +105,7 @@ def test_a_change_of_model_or_window_leaves_the_sample_as_it_was_measured(show, 
     show(claude.frame(1_000_000))
     show(claude.frame(500_000))
     claude.model = "claude-haiku-4-5"
-    assert show(claude.frame(200_000)) == "last measured 300k/1M 30% (model changed, may not fit)"
+    assert show(claude.frame(200_000)) == "last measured 300k/1M 30% (model changed, may not fit) !!"
     claude.model = MODEL
     assert show(claude.frame(1_000_000)) == "300k/1M 30%"
 
@@ -145,12 +146,13 @@ def test_the_hook_may_run_before_its_turn_is_in_the_file(show, direct, claude):
 @pytest.mark.parametrize(
     ("used", "percent", "variable", "expected"),
     [
-        (50_000, 13, "", 400_000),
-        (330_000, 73, "", 450_000),
+        (50_000, 13, "", 367_000),
+        (330_000, 73, "", 417_000),
         (14_122, 4, "", None),  # anything from 314,000 to 403,000 gives this
         (300_000, 30, "", None),  # of the whole window
-        (300_000, 30, "600000", 600_000),
+        (300_000, 30, "600000", 567_000),
         (300_000, 30, "many", None),
+        (30_000, 30, "5000", 67_000),  # it takes no window under 100,000
     ],
 )
 def test_where_it_compacts_is_recorded_only_when_it_follows(
@@ -162,11 +164,63 @@ def test_where_it_compacts_is_recorded_only_when_it_follows(
     assert direct.usage()["compactAt"] == expected
 
 
-def test_a_compaction_window_is_given_up_once_the_percentage_refutes_it(show, direct, claude):
+def test_a_compaction_window_is_given_up_once_a_new_reply_refutes_it(show, direct, claude):
     claude.turn(200_000)
     show(claude.frame(1_000_000, used_percentage=50))
-    show(claude.frame(1_000_000, used_percentage=20))
-    assert direct.usage()["compactAt"] == 1_000_000
+    claude.turn(210_000)
+    assert show(claude.frame(1_000_000, used_percentage=21)) == "210k/1M 21%"
+    assert direct.usage()["compactAt"] is None
+
+
+@pytest.mark.parametrize("exits", [True, False])
+def test_a_resume_keeps_the_compaction_point(show, claude, exits):
+    claude.turn(200_000)
+    show(claude.frame(1_000_000, used_percentage=50))
+    claude.turn(240_000)
+    if exits:
+        claude.write("cost-state")
+    resumed = claude.frame(1_000_000, used_percentage=24)
+    assert show(resumed | {"prompt_id": None}) == "240k/367k 65% (to compaction)"
+    claude.say()
+    assert show(resumed | {"prompt_id": claude.prompt_id}) == "240k/367k 65% (to compaction) …"
+
+
+@pytest.mark.parametrize(
+    ("variables", "settings", "expected"),
+    [
+        ({}, {}, (None, 367_000)),
+        ({"CLAUDE_AUTOCOMPACT_PCT_OVERRIDE": "50"}, {}, (490_000, None)),
+        ({"CLAUDE_AUTOCOMPACT_PCT_OVERRIDE": "50"}, {"autoCompactWindow": 250_000}, (115_000, None)),
+        ({"CLAUDE_AUTOCOMPACT_PCT_OVERRIDE": "nan"}, {"autoCompactWindow": "wide"}, (None, 367_000)),
+        ({"CLAUDE_CODE_MAX_OUTPUT_TOKENS": "8000"}, {}, (379_000, None)),
+        ({"CLAUDE_CODE_AUTO_COMPACT_WINDOW": "300000"}, {"autoCompactWindow": 250_000}, (267_000, None)),
+        ({}, {"modelSettings": {"claude-opus-5-6": {"autoCompactWindow": 300_000}}}, (267_000, None)),
+        ({"DISABLE_AUTO_COMPACT": "1"}, {}, (None, None)),
+        ({}, {"autoCompactEnabled": False, "autoCompactWindow": 250_000}, (None, None)),
+    ],
+)
+def test_the_users_overrides_move_the_compaction_point(
+    show, direct, home, claude, monkeypatch, variables, settings, expected
+):
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    (home / ".claude/settings.json").write_text(json.dumps(settings))
+    claude.model = "claude-opus-5-6"
+    claude.turn(50_000)
+    show(claude.hook_input(1_000_000), "--hook")
+    recorded, answer = journal(home), direct.usage()
+    assert (answer["compactAt"], answer["assumedCompactAt"]) == expected
+    show(claude.hook_input(1_000_000), "--hook")
+    assert journal(home) == recorded
+
+
+def test_the_level_shows_with_and_without_colour(show, claude, monkeypatch):
+    claude.turn(326_000)
+    assert show(claude.frame(1_000_000, used_percentage=82)) == "326k/367k 89% (to compaction) !"
+    monkeypatch.delenv("NO_COLOR")
+    claude.turn(340_000)
+    shown = show(claude.frame(1_000_000, used_percentage=85))
+    assert shown == "\x1b[31mClaude Code 340k/367k 93% (to compaction) !!\x1b[0m"
 
 
 def test_a_rewind_that_wrote_nothing_is_recorded(show, direct, claude):

@@ -11,7 +11,7 @@ from tests.support.pi_session import PiSession
 
 @pytest.fixture
 def windowed(direct, pi):
-    direct.record(pi.record("state", model="gpt-4o", size=100_000))
+    direct.record(pi.record("state", model="gpt-4o", size=100_000, compactAt=0))
     return pi
 
 
@@ -30,7 +30,8 @@ def test_levels_follow_the_settings_and_the_nearer_limit(direct, windowed):
     direct.sidecar.settings_file.overrides = {"warningPercent": 30}
     assert direct.usage()["display"]["level"] == "warning"
     direct.record(windowed.record("state", model="gpt-4o", compactAt=40_000))
-    assert shown(direct.usage()) == ("pi 38k/100k 38%", "critical")
+    assert shown(direct.usage()) == ("pi 38k/40k 95% (to compaction)", "critical")
+    assert direct.usage()["sample"]["percent"] == 38
 
 
 def test_a_large_next_request_raises_the_level(direct, windowed):

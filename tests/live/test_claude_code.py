@@ -7,6 +7,7 @@ import pytest
 from tests.live import mcp_server
 from tests.live.child import eventually
 from tests.live.claude_code import Headless, Terminal, is_side_call
+from tests.live.compaction import assert_compacts_at
 from tests.live.stub_model import Call, Reply, StubModel, Usage
 from tests.live.wire import assert_breakdown_equals, sources_of
 from tests.support.client import run_cli
@@ -137,12 +138,15 @@ def test_the_status_line_in_the_terminal(server, home, workspace, stub):
     with Terminal(home, workspace, stub) as terminal:
         terminal.shows("my own line")
         terminal.shows("no measurement yet")
-        for used, prompt, shown in ((50_000, "First.", "50k/1M 5%"), (200_000, "Second.", "200k/1M 20%")):
+        for used, prompt, shown in (
+            (50_000, "First.", "50k/367k 14%"),
+            (300_000, "Second.", "82% (to compaction) !"),
+        ):
             stub.script(Reply("Aye.", usage=Usage(used)))
             terminal.enter(prompt)
             terminal.shows(shown)
             eventually(server.usage, lambda usage: usage["activity"] == "idle")
-        assert server.usage()["compactAt"] == 400_000
+        assert server.usage()["compactAt"] == 367_000
 
         terminal.enter("/rewind")
         terminal.shows("(current)")
@@ -151,7 +155,30 @@ def test_the_status_line_in_the_terminal(server, home, workspace, stub):
         terminal.press("Enter")
         terminal.shows("Restore conversation")
         terminal.press("Enter")
-        terminal.shows("50k/1M 5%")
+        terminal.shows("50k/367k 14%")
         usage = server.usage()
         assert (usage["status"], usage["sample"]["used"]) == ("current", 50_000)
         assert usage["identity"]["basis"] == "kernel"
+
+
+@pytest.mark.parametrize(
+    ("settings", "field", "point"),
+    [
+        ({}, "assumedCompactAt", 367_000),
+        ({"model": "claude-sonnet-4-6"}, "assumedCompactAt", 167_000),
+        ({"autoCompactWindow": 250_000}, "compactAt", 217_000),
+        ({"env": {"CLAUDE_AUTOCOMPACT_PCT_OVERRIDE": "50"}}, "compactAt", 490_000),
+    ],
+)
+def test_it_compacts_where_usage_says(direct, home, workspace, stub, settings, field, point):
+    def turn(text, reply):
+        stub.script(reply)
+        kernel.turn(text)
+
+    (home / ".claude").mkdir()
+    (home / ".claude/settings.json").write_text(json.dumps(settings))
+    if field == "compactAt":
+        assert run_cli(home, "setup", "claude-code").returncode == 0
+    with Headless(home, workspace, stub) as kernel:
+        kernel.turn("Good morning.")  # a large first request would raise its compaction window
+        assert_compacts_at(direct, turn, field, point)

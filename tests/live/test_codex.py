@@ -7,6 +7,7 @@ import pytest
 
 from tests.live import mcp_server
 from tests.live.child import JsonChild, eventually
+from tests.live.compaction import assert_compacts_at
 from tests.live.stub_model import Call, Reply, StubModel
 from tests.live.wire import assert_breakdown_equals
 from tests.support.client import clean_environment
@@ -251,3 +252,8 @@ def test_an_interruption_and_a_shell_command_leave_the_thread_idle(codex, server
     request = codex.turn("Carry on.")
     settled(server, request)
     assert owners(checked_breakdown(server, request), "Fair winds") == {("conversation", "shell commands")}
+
+
+def test_it_compacts_where_it_is_assumed_to(codex, direct):
+    codex.start(MODEL)
+    assert_compacts_at(direct, codex.turn, "assumedCompactAt", 244_800)

@@ -7,6 +7,7 @@ import pytest
 
 from tests.live import mcp_server
 from tests.live.child import JsonChild
+from tests.live.compaction import assert_compacts_at
 from tests.live.stub_model import Call, Reply, StubModel, Usage
 from tests.live.wire import assert_breakdown_equals
 from tests.support.client import clean_environment
@@ -130,3 +131,15 @@ def test_a_subagent_is_a_session_of_its_own(say, stub, server):
     assert child["parentId"] == server.usage()["identity"]["sessionId"]
     usage = server.usage({"kernel": "gemini-cli", "id": child["id"]})
     assert (usage["sample"]["used"], usage["activity"]) == (report.request().usage.prompt, "idle")
+
+
+def test_it_compacts_where_it_is_assumed_to(say, stub, direct):
+    def turn(text, reply):
+        stub.script(reply)
+        if reply.usage.prompt > 100_000:  # a resumed run forgets the count, so one run makes both requests
+            reply.calls = [Call("read_file", {"file_path": "log.txt"})]
+        else:
+            say(text)
+
+    assert_compacts_at(direct, turn, "assumedCompactAt", 524_288)
+    assert (direct.usage()["assumed"]["size"], direct.usage()["assumed"]["source"]) == (1_048_576, "kernel")

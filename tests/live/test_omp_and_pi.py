@@ -11,6 +11,7 @@ import pytest
 
 from tests.live import mcp_server
 from tests.live.child import eventually
+from tests.live.compaction import assert_compacts_at
 from tests.live.pi_family import agent as kernel
 from tests.live.stub_model import Call, Reply, StubModel
 from tests.live.wire import assert_breakdown_equals, sources_of
@@ -371,3 +372,19 @@ def test_kernels_that_share_a_folder_each_record_once(home, workspace, stub):
 def test_a_run_without_a_session_leaves_no_record(start_agent, home):
     start_agent("pi", "--no-session").turn("This is off the record.")
     assert journal_of(home) == []
+
+
+@pytest.mark.parametrize(
+    ("release", "compaction", "field", "point"),
+    [
+        ("omp", {}, "compactAt", 108_800),
+        ("omp", {"thresholdPercent": 50}, "compactAt", 64_000),
+        ("pi", {"reserveTokens": 28_000}, "compactAt", 100_000),
+        ("old-pi", {}, "assumedCompactAt", 111_616),
+    ],
+)
+def test_it_compacts_where_usage_says(direct, start_agent, release, compaction, field, point):
+    # By default oh-my-pi writes its summary in the background, and may take another request meanwhile.
+    at_once = {"keepRecentTokens": 20, "autoContinue": False, "asyncEnabled": False}
+    settings = {"compaction": at_once | compaction}
+    assert_compacts_at(direct, start_agent(release, settings=settings).turn, field, point)

@@ -3,10 +3,13 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from ctx_sidecar.core.capacity import Defaults
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.core.prompt import Prompt
+from ctx_sidecar.core.standing import ModelInUse
 from ctx_sidecar.kernels.base import Environment, Installer, Kernel, Location, Transcript
 from ctx_sidecar.kernels.claude_code import discovery
+from ctx_sidecar.kernels.claude_code.defaults import defaults_of
 from ctx_sidecar.kernels.claude_code.identity import NAME, may_name
 from ctx_sidecar.kernels.claude_code.transcript import open_transcript
 
@@ -16,6 +19,7 @@ class ClaudeCode(Kernel):
     title = "Claude Code"
     newest_tested = "2.1.358"
     setup_records_window = True
+    setup_reaches_subagents = False
 
     def folders(self, environment: Environment, workspace: str | None) -> list[Path]:
         return [discovery.projects_folder(environment), *discovery.project_folders(environment, workspace)]
@@ -28,6 +32,9 @@ class ClaudeCode(Kernel):
 
     def may_hold(self, location: Location, session_id: str) -> bool:
         return may_name(location.path, session_id)
+
+    def defaults(self, model: ModelInUse, version: str | None) -> Defaults:
+        return defaults_of(model, version)
 
     def attribute(self, prompt: Prompt) -> Prompt:
         from ctx_sidecar.kernels.claude_code.attribution import attribute

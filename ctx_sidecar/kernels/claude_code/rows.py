@@ -18,6 +18,7 @@ _LOCAL_COMMAND_OPENERS = (
     "<bash-stderr>",
 )
 _MODEL_NOTICE = "<local-command-stdout>Set model to "
+MODEL_CHOICES = (b"Set model to ", b'"modelId"')  # one of these is in each row that tells of a choice
 _SYSTEM_KINDS: dict[str, EntryKind] = {
     "compact_boundary": "compaction",
     "microcompact_boundary": "rewrite",
@@ -136,6 +137,15 @@ def chosen_model(data: Json) -> str | None:
         return f"claude-{titled[1].lower()}-{titled[2].replace('.', '-')}"
     other = re.match(r"[^\s<\[]+", notice)
     return other[0] if other else None
+
+
+def model_asked_for(data: Json) -> str | None:
+    """The model that a reply, a reminder or `/model` names, with `[1m]` if it has the long window."""
+    if _opening(data).startswith(_MODEL_NOTICE) and data.get("type") != "assistant":
+        model, is_long = chosen_model(data), re.search(r"(?<!\x1b)\[1m\]|1M context", _opening(data))
+        return f"{model}[1m]" if model and is_long else model
+    identity = as_dict(as_dict(data.get("attachment")).get("identity"))
+    return as_name(data.get("requestedModel")) or as_name(identity.get("modelId"))
 
 
 def _kind(data: Json) -> EntryKind:

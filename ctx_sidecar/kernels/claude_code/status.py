@@ -1,14 +1,18 @@
 """What the input of the status line, or of the Stop hook, says that the transcript does not."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from itertools import islice, takewhile
 from typing import Any, NamedTuple
 
+from ctx_sidecar.core.branch import HEAD_LENGTH
 from ctx_sidecar.core.entries import Entry, TokenUsage
 from ctx_sidecar.core.ledger import Ledger
-from ctx_sidecar.core.loose import Json, as_count, as_dict, as_name, iso_time
+from ctx_sidecar.core.loose import Json, as_count, as_dict, as_name, as_time, iso_time
 from ctx_sidecar.core.models import same_model
 from ctx_sidecar.core.records import StateRecord
+from ctx_sidecar.kernels.base import Environment
+from ctx_sidecar.kernels.claude_code.compaction import Overrides, Share, read_overrides, window_in_force
+from ctx_sidecar.kernels.claude_code.defaults import LONG_MARK, LONG_WINDOW, compaction_window
 from ctx_sidecar.kernels.claude_code.identity import NAME
 from ctx_sidecar.kernels.claude_code.thread import START
 from ctx_sidecar.providers.usage import read_usage
@@ -19,11 +23,6 @@ _TICK = 0.001
 # Rows reach the file a moment after the hook has run.
 _UNWRITTEN_SECONDS = 5.0
 _LONGEST_REWIND = 5000
-# From this percentage up, its rounding leaves the compaction window certain to within a twentieth.
-_TELLING_PERCENT = 10
-# A small gap could come from a percentage that is worked out another way, such as with the output.
-_CLEARLY_SMALLER = 0.9
-_WINDOW_VARIABLE = "CLAUDE_CODE_AUTO_COMPACT_WINDOW"
 
 
 class Frame(NamedTuple):
@@ -37,8 +36,10 @@ class Frame(NamedTuple):
     size: int | None
     usage: TokenUsage | None  # of the last reply that the kernel has in its context
     has_no_reply: bool  # unlike usage of all zeros, which says nothing
-    percent: int | None
-    stated_compact_at: int | None
+    percent: int  # 0 if it gives none
+    version: str | None
+    overrides: Overrides
+    has_status_line: bool
 
 
 class History(NamedTuple):
@@ -46,29 +47,33 @@ class History(NamedTuple):
 
     walk: Walk  # its own branch
     has_exited: bool  # the process that wrote its last row has ended
+    version: str | None = None
 
 
 NO_HISTORY = History(lambda: iter(()), False)
 
 
-def read_frame(data: Json, variables: Mapping[str, str]) -> Frame | None:
-    """None if it names no session, or is a subagent's. `variables` are those that the kernel passed on."""
+def read_frame(data: Json, environment: Environment) -> Frame | None:
+    """None if it names no session, or is a subagent's."""
     session_id, window = as_name(data.get("session_id")), as_dict(data.get("context_window"))
     if session_id is None or data.get("agent_id"):
         return None
     model = as_name(as_dict(data.get("model")).get("id")) or as_name(data.get("model")) or ""
-    stated = variables.get(_WINDOW_VARIABLE, "")
+    name = model.partition("[")[0]  # `[1m]` picks a window, and is no part of the model's name
+    project = as_name(as_dict(data.get("workspace")).get("project_dir")) or as_name(data.get("cwd"))
     return Frame(
         session_id,
         as_name(data.get("transcript_path")),
-        as_name(as_dict(data.get("workspace")).get("project_dir")) or as_name(data.get("cwd")),
+        project,
         as_name(data.get("prompt_id")),
-        model.partition("[")[0] or None,  # `[1m]` picks a window, and is no part of the model's name
-        as_count(window.get("context_window_size")) or (1_000_000 if model.endswith("[1m]") else None),
+        name or None,
+        as_count(window.get("context_window_size")) or (LONG_WINDOW if model.endswith(LONG_MARK) else None),
         read_usage(window.get("current_usage"), "anthropic-messages"),
         window.get("current_usage", {}) is None,
-        as_count(window.get("used_percentage")) or None,
-        int(stated) if stated.isdecimal() and len(stated) < 10 else None,
+        as_count(window.get("used_percentage")),
+        as_name(data.get("version")),
+        read_overrides(environment, environment.variables.get("CLAUDE_PROJECT_DIR") or project, name),
+        environment.variables.get("CLAUDE_CODE_ENTRYPOINT") == "cli",
     )
 
 
@@ -97,8 +102,9 @@ def _news(
         yield "size", frame.size
         if is_hook or (not is_resumed and _attests(history.walk, ledger)):
             yield "since", iso_time(_turn_start(frame, history.walk, now, is_hook))
-    if compact_at := _compact_at(frame, ledger.compact_at(frame.model)):
-        yield "compact_at", compact_at
+    # The hook's input has no percentage, so it must not undo what the status line has learnt from one.
+    if not (is_hook and frame.has_status_line and ledger.compaction_state(frame.model)):
+        yield from _compaction_news(frame, history, ledger)
     if is_resumed and newest and not ledger.stating("opened").after(newest.at):
         yield "opened", True
     # With session persistence off, the frame's figure is the only one that there is.
@@ -141,29 +147,28 @@ def _turn_start(frame: Frame, walk: Walk, now: float, is_hook: bool) -> float:
     return start or now - _UNWRITTEN_SECONDS
 
 
-def _compact_at(frame: Frame, recorded: int | None) -> int | None:
-    """The window within which the kernel compacts, if it is known and is not the recorded one.
-
-    Current versions take their percentage of it. Older ones take it of the whole window, which shows nothing.
-    """
+def _compaction_news(frame: Frame, history: History, ledger: Ledger) -> Iterator[tuple[str, Any]]:
     if frame.size is None:
-        return None
-    found = min(frame.stated_compact_at, frame.size) if frame.stated_compact_at else recorded
-    if frame.usage and frame.percent and frame.percent < 100:
-        lowest, highest = (100 * frame.usage.input / (frame.percent + half) for half in (0.5, -0.5))
-        if lowest <= frame.size <= highest:
-            is_refuted = found and not frame.stated_compact_at and not lowest <= found <= highest
-            found = frame.size if is_refuted else found
-        elif frame.percent >= _TELLING_PERCENT and highest < frame.size * _CLEARLY_SMALLER:
-            found = found if found and lowest <= found <= highest else _roundest(lowest, highest)
-    return None if found == recorded else found
+        return
+    state = ledger.compaction_state(frame.model)
+    recorded = (state.compact_at, state.compact_buffer) if state else (None, None)
+    default = compaction_window(frame.model or "", frame.size, frame.version or history.version)
+    share = Share(frame.usage.input, frame.percent) if frame.usage and 0 < frame.percent < 100 else None
+    is_fresh = not history.has_exited and _has_own_reply(frame, history.walk, as_time(state and state.at))
+    window = window_in_force(frame.size, frame.overrides, default, recorded[0], share, is_fresh)
+    if window is not None and (window, buffer := frame.overrides.buffer(window)) != recorded:
+        yield from (("compact_at", window), ("compact_buffer", buffer))
 
 
-def _roundest(lowest: float, highest: float) -> int:
-    """Windows are round numbers."""
-    middle = round((lowest + highest) / 2)
-    candidates = (round(middle / step) * step for step in (100_000, 50_000, 10_000, 1000))
-    return next((candidate for candidate in candidates if lowest <= candidate <= highest), middle)
+def _has_own_reply(frame: Frame, walk: Walk, since: float) -> bool:
+    """Whether the frame's usage is of a reply to the frame's own prompt, and later than that time."""
+    has_reply = False
+    for entry in islice(walk(), HEAD_LENGTH):
+        if entry.reply and entry.reply.usage and entry.at > since:
+            has_reply = has_reply or _same_prompt(entry.reply.usage, frame.usage)
+        if has_reply and entry.handle.prompt_id:
+            return bool(entry.handle.prompt_id == frame.prompt_id)
+    return False
 
 
 def _moved_leaf(frame: Frame, walk: Walk, ledger: Ledger) -> StateRecord | None:

@@ -3,15 +3,20 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from ctx_sidecar.core.capacity import Defaults
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.core.prompt import Prompt
+from ctx_sidecar.core.standing import ModelInUse
 from ctx_sidecar.files.folders import subfolders
-from ctx_sidecar.kernels.base import Environment, Kernel, Location, Transcript
+from ctx_sidecar.kernels.base import Environment, Kernel, Location, Transcript, is_at_least
 from ctx_sidecar.kernels.codex import layout
 from ctx_sidecar.kernels.codex.discovery import Rollouts
 
 # A thread that is resumed grows in the folder of its first day. An older one is found by the next query.
 _WATCHED_DAYS = 90
+# Both are of the model's nominal window. Early versions recorded all of it, and compacted by other rules.
+_RECORDED_PERCENT, _COMPACTION_PERCENT = 95, 90
+_PERCENTS_SINCE = "0.100"
 
 
 class Codex(Kernel):
@@ -42,6 +47,11 @@ class Codex(Kernel):
 
     def may_hold(self, location: Location, session_id: str) -> bool:
         return layout.may_name(location.path, session_id)
+
+    def defaults(self, model: ModelInUse, version: str | None) -> Defaults:
+        if not is_at_least(version, _PERCENTS_SINCE):
+            return Defaults()
+        return Defaults(compact_at=lambda window: window * _COMPACTION_PERCENT // _RECORDED_PERCENT)
 
     def attribute(self, prompt: Prompt) -> Prompt:
         from ctx_sidecar.kernels.codex.sources import attribute

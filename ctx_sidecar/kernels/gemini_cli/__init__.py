@@ -3,12 +3,17 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from ctx_sidecar.core.capacity import Defaults
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.core.prompt import Prompt
+from ctx_sidecar.core.standing import ModelInUse
 from ctx_sidecar.kernels.base import Environment, Kernel, Location, Transcript
 from ctx_sidecar.kernels.gemini_cli import layout
 from ctx_sidecar.kernels.gemini_cli.logs import open_log
 from ctx_sidecar.kernels.gemini_cli.transcript import GeminiTranscript
+
+_WINDOW = 1_048_576  # for any model that it does not single out
+_OTHER_WINDOWS = {"gemma-4-31b-it": 256_000, "gemma-4-26b-a4b-it": 256_000}
 
 
 class GeminiCli(Kernel):
@@ -28,6 +33,9 @@ class GeminiCli(Kernel):
 
     def may_hold(self, location: Location, session_id: str) -> bool:
         return session_id.startswith(layout.short_id(location.path) or "")
+
+    def defaults(self, model: ModelInUse, version: str | None) -> Defaults:
+        return Defaults((_OTHER_WINDOWS.get(model.name, _WINDOW),), lambda window: window // 2)
 
     def attribute(self, prompt: Prompt) -> Prompt:
         from ctx_sidecar.kernels.gemini_cli.markers import attribute

@@ -14,6 +14,7 @@ const SETUP = { kernel: "", dataFolder: "" };
 const IDLE_LOOK_MS = 500;
 const RECONNECT_MS = 30_000;
 const OPEN_REQUESTS_KEPT = 8;
+const DEFAULT_RESERVE = 16_384;
 const MOST_SPANS = 32;
 const INDEXED_BYTES = 32 << 20;
 const INDEXED_LINES = 50_000;
@@ -22,14 +23,22 @@ type Json = Record<string, unknown>;
 type Span = [offset: number, length: number];
 type Model = { id: string; provider: string; api: string; contextWindow?: number };
 type Message = { role: string; timestamp: number; stopReason?: string; responseId?: string; usage?: Json };
+type Compaction = {
+  enabled?: boolean;
+  reserveTokens?: number;
+  modelOverrides?: Record<string, { reserveTokens?: number }>; // only pi has these
+  thresholdTokens?: number; // only oh-my-pi has these two
+  thresholdPercent?: number;
+};
 
 // The parts of the extension interface that are used here. What is optional, only some kernels have.
 export interface Kernel {
-  pi?: unknown;
+  pi?: { settings?: { getGroup(name: "compaction"): Compaction } };
   on(name: string, handler: (event: KernelEvent, ctx: Context) => Promise<void>): void;
   getActiveTools(): string[];
   getAllTools(): { name: string; description?: string; parameters?: unknown }[];
   getPendingNamespaces?(): unknown[];
+  getSettings?(): { compaction?: Compaction };
 }
 
 export interface KernelEvent {
@@ -90,7 +99,7 @@ export default function capture(kernel: Kernel, setup = SETUP): void {
   on("session_switch", (session, ctx, { reason, previousSessionFile }) => {
     const opened = previousSessionFile !== ctx.sessionManager.getSessionFile() || undefined;
     // oh-my-pi restores a resumed session's model only after this event. The next look finds it.
-    session.state(ctx, reason === "resume" ? { opened, ...describe(undefined) } : { opened });
+    session.state(ctx, reason === "resume" ? { opened, ...describe(undefined), compactAt: undefined } : { opened });
   });
   on("session_branch", (session, ctx) => session.state(ctx, { opened: true }));
   on("session_tree", (session, ctx) => {
@@ -129,6 +138,7 @@ class Session {
   readonly id: string;
   readonly config: ConfigWatch;
   readonly #journal: Journal;
+  readonly #kernel: Kernel;
   #open: Sent[] = []; // requests that no reply has answered
   #expecting = false; // a turn has started, and its reply has not
   #turn: Sent | undefined; // the request of the turn that started last
@@ -138,10 +148,11 @@ class Session {
     this.id = id;
     this.config = new ConfigWatch(kernel);
     this.#journal = journal;
+    this.#kernel = kernel;
   }
 
   state(ctx: Context, news: Json = {}): void {
-    const state = { ...stateOf(ctx), ...news };
+    const state = { ...stateOf(ctx, this.#kernel), ...news };
     this.#journal.append(state);
     this.#stated = JSON.stringify({ ...state, opened: undefined, changed: undefined });
   }
@@ -149,7 +160,7 @@ class Session {
   look(ctx: Context): void {
     if (!ctx.isIdle()) return;
     if (this.config.hasChanged(ctx)) this.state(ctx, { changed: ["configChange"] });
-    else if (JSON.stringify(stateOf(ctx)) !== this.#stated) this.state(ctx);
+    else if (JSON.stringify(stateOf(ctx, this.#kernel)) !== this.#stated) this.state(ctx);
   }
 
   expectRequest(): void {
@@ -225,14 +236,16 @@ class Session {
 }
 
 /** The kernel sets its leaf before it writes the entry, so the leaf here is never behind the file. */
-function stateOf(ctx: Context): Json {
+function stateOf(ctx: Context, kernel: Kernel): Json {
+  const model = isRouter(ctx.model) ? undefined : ctx.model;
   const transcript = resolve(ctx.sessionManager.getSessionFile() ?? "");
   return {
     type: "state",
     cwd: ctx.sessionManager.getCwd(),
     transcript,
     leafId: ctx.sessionManager.getLeafId() ?? undefined,
-    ...describe(isRouter(ctx.model) ? undefined : ctx.model),
+    ...describe(model),
+    compactAt: model && compactAt(kernel, model),
     headless: isHeadless(ctx),
     // A subagent's transcript lies in a folder that is named after its parent's.
     parentId: /\d{3}Z_([^\\/]+)[\\/]/.exec(transcript)?.[1],
@@ -245,6 +258,36 @@ function describe(model: Model | undefined): Json {
     provider: model?.provider,
     size: Math.floor(model?.contextWindow ?? 0) || undefined,
   };
+}
+
+/** 0 if the kernel does not compact by itself. Undefined if it keeps its settings from extensions. */
+function compactAt(kernel: Kernel, { provider, id, contextWindow }: Model): number | undefined {
+  const settings = compactionSettings(kernel);
+  if (!settings || !contextWindow) return undefined;
+  if (settings.enabled === false) return 0;
+  const reserve = settings.modelOverrides?.[`${provider}/${id}`]?.reserveTokens ?? settings.reserveTokens;
+  const isOmp = nameOf(kernel) === "omp";
+  const point = isOmp ? ompThreshold(contextWindow, settings) : contextWindow - (reserve ?? DEFAULT_RESERVE);
+  return point >= 1 ? Math.floor(point) : undefined;
+}
+
+function compactionSettings(kernel: Kernel): Compaction | undefined {
+  try {
+    if (kernel.getSettings) return kernel.getSettings().compaction ?? {};
+    return kernel.pi?.settings?.getGroup("compaction");
+  } catch {
+    return undefined; // a program that embeds oh-my-pi need not have set up its global settings
+  }
+}
+
+function ompThreshold(window: number, settings: Compaction): number {
+  const { thresholdTokens = 0, thresholdPercent = 0, reserveTokens } = settings;
+  if (thresholdTokens > 0) return Math.min(thresholdTokens, window - 1);
+  if (thresholdPercent > 0) return (window * Math.min(thresholdPercent, 99)) / 100;
+  const share = Math.floor(window * 0.15);
+  const reserve = Math.max(share, reserveTokens ?? DEFAULT_RESERVE);
+  const room = reserveTokens === undefined ? window - share : window;
+  return window - (reserve < room ? reserve : share);
 }
 
 function isHeadless(ctx: Context): boolean {

@@ -17,6 +17,7 @@ from ctx_sidecar.kernels.project_folders import ProjectFolders
 
 AGENT_VARIABLE = "PI_CODING_AGENT_DIR"
 SESSIONS_VARIABLE = "PI_CODING_AGENT_SESSION_DIR"
+RESERVE = 16_384  # what both keep free by default; capture.ts has it too
 _SESSION_NAME = re.compile(r"\d{4}-\d\d-\d\dT[\d-]+Z_(.+)\.jsonl")
 
 

@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
+from ctx_sidecar.core.capacity import Defaults
 from ctx_sidecar.core.prompt import Prompt
+from ctx_sidecar.core.standing import ModelInUse
 from ctx_sidecar.files.folders import subfolders
 from ctx_sidecar.kernels.base import Environment
-from ctx_sidecar.kernels.pi_family.family import AGENT_VARIABLE, SESSIONS_VARIABLE, PiFamily
+from ctx_sidecar.kernels.pi_family.family import AGENT_VARIABLE, RESERVE, SESSIONS_VARIABLE, PiFamily
 
 
 class OhMyPi(PiFamily):
@@ -36,10 +38,19 @@ class OhMyPi(PiFamily):
             *(home / "sessions" for home in homes),
         ]
 
+    def defaults(self, model: ModelInUse, version: str | None) -> Defaults:
+        return Defaults(compact_at=_compact_at)
+
     def attribute(self, prompt: Prompt) -> Prompt:
         from ctx_sidecar.kernels.pi_family import omp_markers
 
         return omp_markers.attribute(prompt)
+
+
+def _compact_at(window: int) -> int:
+    """It keeps 15% free, or the fixed reserve where that is more and the window has room for it."""
+    share = window * 15 // 100
+    return window - (RESERVE if share < RESERVE < window - share else share)
 
 
 def _config_folder(environment: Environment) -> Path:

@@ -2,12 +2,14 @@
 
 from pathlib import Path
 
+from ctx_sidecar.core.capacity import Defaults
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.loose import as_dict, as_name
 from ctx_sidecar.core.prompt import Prompt
+from ctx_sidecar.core.standing import ModelInUse
 from ctx_sidecar.files.jsonl import read_json
 from ctx_sidecar.kernels.base import Environment
-from ctx_sidecar.kernels.pi_family.family import AGENT_VARIABLE, SESSIONS_VARIABLE, PiFamily
+from ctx_sidecar.kernels.pi_family.family import AGENT_VARIABLE, RESERVE, SESSIONS_VARIABLE, PiFamily
 
 
 class Pi(PiFamily):
@@ -30,6 +32,9 @@ class Pi(PiFamily):
             agent / "sessions",
             default,
         ]
+
+    def defaults(self, model: ModelInUse, version: str | None) -> Defaults:
+        return Defaults(compact_at=lambda window: window - RESERVE if window > RESERVE else None)
 
     def attribute(self, prompt: Prompt) -> Prompt:
         from ctx_sidecar.kernels.pi_family import pi_markers

@@ -1,0 +1,52 @@
+"""The windows that Claude Code gives its models, and where it compacts, when its user has set nothing."""
+
+import re
+
+from ctx_sidecar.core.capacity import Defaults
+from ctx_sidecar.core.standing import ModelInUse
+from ctx_sidecar.kernels.base import is_at_least
+
+STANDARD_WINDOW, LONG_WINDOW = 200_000, 1_000_000
+LONG_MARK = "[1m]"
+# It compacts this far below its compaction window: room for the summary, and a margin.
+SUMMARY_ROOM, MARGIN = 20_000, 13_000
+
+# 2.1.200 still chose the newer models' window by plan and endpoint, and compacted them only when full.
+_SETTLED_SINCE = "2.1.358"
+_ALWAYS_LONG_SINCE = (4, 7)
+_LONG_COMPACTION_WINDOW = 400_000
+_MODEL = re.compile(r"claude-[a-z]+-(\d+)(?:-(\d{1,2}))?(?!\d)")
+
+
+def defaults_of(model: ModelInUse, version: str | None) -> Defaults:
+    def compact_at(window: int) -> int | None:
+        within = compaction_window(model.name, window, version)
+        return within - SUMMARY_ROOM - MARGIN if within else None
+
+    return Defaults(_windows(model, version), compact_at, SUMMARY_ROOM + MARGIN)
+
+
+def compaction_window(model: str, window: int, version: str | None) -> int | None:
+    """None where it compacts only once the provider refuses a request, and where that is not known."""
+    generation = _generation(model)
+    if _is_always_long(model, version):
+        return min(window, _LONG_COMPACTION_WINDOW)
+    return window if generation == (4, 6) and window == STANDARD_WINDOW else None
+
+
+def _windows(model: ModelInUse, version: str | None) -> tuple[int, ...]:
+    if (model.asked_as or model.name).lower().endswith(LONG_MARK) or _is_always_long(model.name, version):
+        return (LONG_WINDOW,)
+    if _generation(model.name) is None:
+        return ()
+    is_known_unmarked = model.asked_as and is_at_least(version, _SETTLED_SINCE)
+    return (STANDARD_WINDOW,) if is_known_unmarked else (STANDARD_WINDOW, LONG_WINDOW)
+
+
+def _is_always_long(model: str, version: str | None) -> bool:
+    return (_generation(model) or (0, 0)) >= _ALWAYS_LONG_SINCE and is_at_least(version, _SETTLED_SINCE)
+
+
+def _generation(model: str) -> tuple[int, int] | None:
+    found = _MODEL.search(model)
+    return (int(found[1]), int(found[2] or 0)) if found else None
