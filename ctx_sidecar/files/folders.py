@@ -2,10 +2,12 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-_WINDOWS_PATH = re.compile(r"(?:\\\\\?\\)?([A-Za-z]:(?:[\\/].*)?|\\\\.+)")
+_WINDOWS_PATH = re.compile(r"[A-Za-z]:(?:[\\/].*)?|\\\\.+")
+_LONG_SHARE, _LONG_PATH = "\\\\?\\UNC\\", "\\\\?\\"
 
 
 def children(folder: Path | str) -> list[os.DirEntry[str]]:
@@ -32,13 +34,15 @@ def files_in(folder: Path | str, suffixes: str | tuple[str, ...]) -> Iterator[tu
 
 def comparable(path: str) -> str:
     """One spelling for a folder, whatever links, case or separators it was written with."""
-    if windows := _WINDOWS_PATH.fullmatch(path):
-        plain = os.path.realpath(windows[1]) if os.name == "nt" else windows[1]
+    if is_windows_path(path):
+        plain = _without_long_prefix(os.path.realpath(path) if os.name == "nt" else path)
         return plain.replace("\\", "/").rstrip("/").casefold()
     import unicodedata
 
     # macOS hands out decomposed names, and kernels may record either form.
-    return unicodedata.normalize("NFC", os.path.realpath(path.replace("\0", ""))).rstrip("/")
+    real = unicodedata.normalize("NFC", os.path.realpath(path.replace("\0", ""))).rstrip("/")
+    # Its volumes ignore case unless they were formatted otherwise, and `realpath` keeps the case as given.
+    return real.casefold() if sys.platform == "darwin" else real
 
 
 def is_within(inner: str, outer: str) -> bool:
@@ -48,10 +52,16 @@ def is_within(inner: str, outer: str) -> bool:
 
 def spellings(folder: str) -> set[str]:
     """The forms of a folder's path from which a kernel may have made a name: as given, and without links."""
-    if windows := _WINDOWS_PATH.fullmatch(folder):
-        return {windows[1].rstrip("\\/")}
+    if is_windows_path(folder):
+        return {_without_long_prefix(folder).rstrip("\\/")}
     return {os.path.abspath(folder), os.path.realpath(folder)}
 
 
 def is_windows_path(path: str) -> bool:
     return _WINDOWS_PATH.fullmatch(path) is not None
+
+
+def _without_long_prefix(path: str) -> str:
+    if path.upper().startswith(_LONG_SHARE):
+        return "\\\\" + path[len(_LONG_SHARE) :]
+    return path.removeprefix(_LONG_PATH)

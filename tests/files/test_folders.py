@@ -1,0 +1,21 @@
+import sys
+
+import pytest
+
+from ctx_sidecar.files.folders import comparable, spellings
+
+
+@pytest.mark.parametrize(
+    ("long", "plain"),
+    [(r"\\?\UNC\harbour\share\app", r"\\harbour\share\app"), (r"\\?\C:\work\app", r"C:\work\app")],
+)
+def test_a_windows_path_is_the_same_with_its_long_prefix(long, plain, monkeypatch):
+    monkeypatch.setattr("os.path.realpath", str)  # Windows would look for the share
+    assert (comparable(long), spellings(long)) == (comparable(plain.upper()), {plain})
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="case never counts in Windows paths")
+@pytest.mark.parametrize(("platform", "is_same"), [("darwin", True), ("linux", False)])
+def test_case_is_ignored_on_macos(monkeypatch, home, platform, is_same):
+    monkeypatch.setattr(sys, "platform", platform)
+    assert (comparable(f"{home}/Projects/app") == comparable(f"{home}/projects/app")) == is_same
