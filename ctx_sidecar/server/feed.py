@@ -105,15 +105,18 @@ class Feed:
 
     def _refresh(self) -> None:
         self._refresh_is_due = False
-        sidecar, folders = self._sidecar, set[Path]()
+        sidecar, folders, files = self._sidecar, set[Path](), set[Path]()
         for subscription_id, subscription in self._subscriptions.items():
             try:
                 self._update(subscription_id, subscription)
                 reading = subscription.observation.reading
                 folders |= sidecar.library.folders_to_watch(subscription.session, sidecar.workspace, reading)
+                files.update(reading.files if reading else ())
             except Exception as fault:
                 unexpected(fault)
-        self._watcher.watch(folders | {sidecar.settings_file.path.parent} if self._subscriptions else ())
+        if self._subscriptions:
+            folders.add(sidecar.settings_file.path.parent)
+        self._watcher.watch(folders, files)
 
     def _update(self, subscription_id: str, subscription: _Subscription) -> None:
         try:
