@@ -5,10 +5,11 @@ from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
 from ctx_sidecar.core.answers import SessionRef
-from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.projection import RESHAPING
 from ctx_sidecar.core.settings import Settings
 from ctx_sidecar.core.standing import Standing
+from ctx_sidecar.server.background import in_background
+from ctx_sidecar.server.faults import as_refusal
 from ctx_sidecar.sessions.session import Reading
 
 # A tool loop changes the session several times a second. Only the state that it pauses in is counted.
@@ -43,7 +44,7 @@ class Estimates:
             return Estimate(used)
         self._wanted[reading.ref] = basis
         if self._task is None or self._task.done():
-            self._task = asyncio.ensure_future(self._work())
+            self._task = in_background(self._work())
         return Estimate(None, (used or 0) if counted_for and counted_for.footing == basis.footing else 0)
 
     async def _work(self) -> None:
@@ -54,7 +55,8 @@ class Estimates:
             session, basis = next(iter(self._wanted.items()))
             try:
                 used = await self._count(session)
-            except SidecarError:
+            except Exception as fault:
+                as_refusal(fault)  # which logs it, unless it is one
                 used = None
             wanted = self._wanted.pop(session, None)
             if wanted == basis:

@@ -18,9 +18,10 @@ from ctx_sidecar.core.loose import Json, as_dict
 from ctx_sidecar.queries.method import Method, SessionParams
 from ctx_sidecar.queries.quick_methods import QUICK_METHODS, Nothing
 from ctx_sidecar.queries.sidecar import Sidecar
+from ctx_sidecar.server.background import in_background
 from ctx_sidecar.server.counting_process import CountingProcess
 from ctx_sidecar.server.estimates import Estimates
-from ctx_sidecar.server.faults import as_refusal
+from ctx_sidecar.server.faults import as_refusal, unexpected
 from ctx_sidecar.server.feed import Feed, Subscribed, UnsubscribeParams
 from ctx_sidecar.server.jobs import ESTIMATE, MARKDOWN, SLOW_METHOD_NAMES, Job
 from ctx_sidecar.server.params import parse
@@ -81,7 +82,15 @@ class SidecarServer(LanguageServer):
         async def show_breakdown(*_: Any) -> None:
             with _refusals():
                 path = msgspec.json.decode(await self._in_child(MARKDOWN, None))["path"]
-                self.window_show_document(types.ShowDocumentParams(Path(path).as_uri(), take_focus=True))
+                self._show(Path(path))
+
+    def _show(self, path: Path) -> None:
+        window = self.client_capabilities.window
+        if window and window.show_document and window.show_document.support:
+            self.window_show_document(types.ShowDocumentParams(path.as_uri(), take_focus=True))
+        else:
+            message = f"The breakdown is in {path}"
+            self.window_show_message(types.ShowMessageParams(types.MessageType.Info, message))
 
     def _initialize(self, params: types.InitializeParams) -> None:
         folders = [folder.uri for folder in params.workspace_folders or ()]
@@ -89,7 +98,7 @@ class SidecarServer(LanguageServer):
         self._sidecar.workspace = (to_fs_path(uri) if uri else params.root_path) or os.getcwd()
         self._sidecar.settings_file.overrides = _our_section(params.initialization_options)
         self.protocol.experimental = {_SETTINGS_SECTION: {"version": __version__, "methods": METHOD_NAMES}}
-        self._housekeeping = self._housekeeping or asyncio.ensure_future(self._keep_house())
+        self._housekeeping = self._housekeeping or in_background(self._keep_house())
         self.initialized.set()
 
     def _configure(self, params: types.DidChangeConfigurationParams) -> None:
@@ -163,7 +172,10 @@ class SidecarServer(LanguageServer):
         from ctx_sidecar.journal.retention import expire_prompts
 
         while True:
-            await asyncio.to_thread(expire_prompts, self._sidecar.folder, self._sidecar.settings)
+            try:
+                await asyncio.to_thread(expire_prompts, self._sidecar.folder, self._sidecar.settings)
+            except Exception as fault:  # the ticks must go on
+                unexpected(fault)
             for _ in range(_TICKS_BETWEEN_EXPIRIES):
                 await asyncio.sleep(_TICK_SECONDS)
                 self._feed.refresh_soon()

@@ -11,6 +11,7 @@ from contextlib import suppress
 from io import BufferedWriter
 from typing import NoReturn
 
+from ctx_sidecar.server.background import log_stray_failures
 from ctx_sidecar.server.faults import take_stdout, unexpected
 from ctx_sidecar.server.framing import Oversized, read_frames
 from ctx_sidecar.server.handlers import SidecarServer
@@ -44,6 +45,7 @@ def serve() -> NoReturn:
 
 
 async def _serve(output: BufferedWriter) -> NoReturn:
+    log_stray_failures()
     server = SidecarServer()
     server.protocol.set_writer(_Output(output, server.leave))
     loop = asyncio.get_running_loop()

@@ -15,21 +15,24 @@ from pygls.protocol import JsonRPCNotification, JsonRPCRequestMessage, LanguageS
 
 from ctx_sidecar.core import limits
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.loose import Json, decode_json, encode_json
+from ctx_sidecar.core.loose import Json, as_dict, decode_json, encode_json
 from ctx_sidecar.server.framing import Oversized, frame
 
 _OPENING_ID = re.compile(
     rb'\{\s*(?:"(?:jsonrpc|method)"\s*:\s*"[^"]*"\s*,\s*)*"id"\s*:\s*(\d{1,15}|"[\w.-]*")'
 )
 _ENVELOPE = ("jsonrpc", "id", "method", "params", "result", "error")
+_INITIALIZE_FIELDS = ("processId", "rootUri", "rootPath", "workspaceFolders", "initializationOptions")
 
 
 class SidecarProtocol(LanguageServerProtocol):
     experimental: Json | None = None
+    _is_initialized = False
 
     @lsp_method(types.INITIALIZE)
     def lsp_initialize(self, params: types.InitializeParams) -> Generator[Any, Any, types.InitializeResult]:
         result = yield from super().lsp_initialize(params)
+        self._is_initialized = True
         result.capabilities.experimental = self.experimental
         # pygls would ask for whole buffers as they are opened, even with no sync.
         result.capabilities.text_document_sync = types.TextDocumentSyncOptions(
@@ -63,13 +66,23 @@ class SidecarProtocol(LanguageServerProtocol):
             if is_request and (self._shutdown or not isinstance(method, str)):
                 cause = "The server is shutting down" if self._shutdown else "A request needs a method"
                 raise JsonRpcException(cause, types.ErrorCodes.InvalidRequest)
+            if isinstance(method, str):
+                self._check_order(method)
             self.handle_message(self._structured(data))
         except JsonRpcException as error:
             if is_request:
                 self._refuse(data["id"], error)
 
+    def _check_order(self, method: str) -> None:
+        if self._is_initialized and method == types.INITIALIZE:
+            raise JsonRpcException("The server is initialized already", types.ErrorCodes.InvalidRequest)
+        if not self._is_initialized and method not in (types.INITIALIZE, types.EXIT):
+            raise JsonRpcException("Send `initialize` first", types.ErrorCodes.ServerNotInitialized)
+
     def _structured(self, data: Json) -> Any:
         method = data.get("method")
+        if method == types.INITIALIZE:
+            data["params"] = _used_in_initialize(as_dict(data.get("params")))
         if not isinstance(method, str) or method in types.METHOD_TO_TYPES:
             if data.get("params") in (None, {}, []) and method in (types.SHUTDOWN, types.EXIT):
                 data.pop("params", None)
@@ -103,6 +116,18 @@ def as_rpc_error(error: SidecarError) -> JsonRpcException:
     return JsonRpcException(
         str(error), int(types.LSPErrorCodes.RequestFailed), {"kind": error.kind, **error.details}
     )
+
+
+def _used_in_initialize(params: Json) -> Json:
+    """pygls refuses an enum value that it does not know, wherever it stands. LSP says to tolerate them."""
+    window = as_dict(as_dict(params.get("capabilities")).get("window"))
+    capabilities = {
+        "workDoneProgress": window.get("workDoneProgress") is True,
+        "showDocument": {"support": as_dict(window.get("showDocument")).get("support") is True},
+    }
+    return {name: params[name] for name in _INITIALIZE_FIELDS if name in params} | {
+        "capabilities": {"window": capabilities}
+    }
 
 
 def _id_in(opening: bytes) -> int | str | None:

@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+import time
 
 import pytest
 
@@ -156,3 +157,57 @@ def test_one_event_that_is_told_twice_is_pushed_once(server, pi):
     server.usage()
     pi.set_model("gpt-4.1")
     assert next_reasons(server) == {"modelChange"}
+
+
+def test_a_client_that_cannot_show_documents_is_told_where_the_breakdown_is(server, home, pi):
+    pi.turn(1000)
+    server.ask("workspace/executeCommand", {"command": "ctx-sidecar.showBreakdown"})
+    notice = server.notices.get(timeout=PATIENCE)
+    assert notice["method"] == "window/showMessage"
+    assert str(home / "sidecar" / "cache" / "breakdown.md") in notice["params"]["message"]
+
+
+def test_changes_are_pushed_where_the_file_system_sends_no_events(start_server, home, workspace, pi):
+    silent = (
+        "import time, watchfiles, ctx_sidecar.cli, ctx_sidecar.server.handlers as handlers\n"
+        "def watch(*_, stop_event, **__):\n"
+        "    while not stop_event.is_set(): time.sleep(0.02)\n"
+        "    return []\n"
+        "watchfiles.watch, handlers._TICK_SECONDS = watch, 3600\n"
+        "ctx_sidecar.cli.main()"
+    )
+    server = start_server(command=[sys.executable, "-c", silent])
+    pi.turn(1000)
+    server.ask("context/subscribe")
+    server.change("estimate")
+    pi.say()
+    assert server.change("newTurn")["usage"]["problems"] == []
+    PiSession(home, workspace, "s2").turn(2000)
+    assert server.change("sessionSwitch")["usage"]["identity"]["sessionId"] == "s2"
+
+
+@pytest.mark.parametrize(
+    "broken",
+    [
+        "journal.retention.expire_prompts",
+        "server.counting_process.CountingProcess.run",
+        "server.feed.Feed._on_files_changed",
+        "sessions.watching.Watcher._listen",
+    ],
+)
+def test_a_failure_in_the_background_is_logged_without_its_message(start_server, pi, broken):
+    breaking = (
+        "import pkgutil, ctx_sidecar.cli\n"
+        "def fail(*_): raise ZeroDivisionError('private'.upper())\n"
+        f"holder, _, name = 'ctx_sidecar.{broken}'.rpartition('.')\n"
+        "setattr(pkgutil.resolve_name(holder), name, fail)\n"
+        "ctx_sidecar.cli.main()"
+    )
+    server = start_server(command=[sys.executable, "-c", breaking])
+    pi.turn(1000)
+    server.ask("context/subscribe")
+    deadline = time.monotonic() + PATIENCE
+    while "ctx-sidecar: ZeroDivisionError at" not in server.log.read_text():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    assert ("PRIVATE" in server.log.read_text(), verdict(server.usage())) == (False, (1000, []))

@@ -148,3 +148,14 @@ def test_exit_tells_whether_shutdown_came_first(server, polite, status):
         assert refusal(server, "context/usage", {}).code == -32600
     server.send({"method": "exit"})
     assert server.process.wait(PATIENCE) == status
+
+
+def test_initialize_comes_first_and_once_and_may_hold_values_from_a_later_lsp(start_server):
+    server = start_server(initialize=False)
+    server.notify("workspace/didChangeConfiguration", {"settings": {"progress": True}})
+    assert refusal(server, "context/usage", {}).code == -32002
+    hover = {"hover": {"contentFormat": ["asciidoc"]}}
+    params = {"processId": None, "rootUri": None, "trace": "compact", "capabilities": {"textDocument": hover}}
+    assert server.ask("initialize", params)["serverInfo"]["name"] == "ctx-sidecar"
+    assert refusal(server, "initialize", params).code == -32600
+    assert server.usage()["status"] == "none"

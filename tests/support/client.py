@@ -62,8 +62,9 @@ class Client:
             "capabilities": {},
             "initializationOptions": settings,
         }
-        self.initialized = self.ask("initialize", params | (initialize or {}))
-        self.notify("initialized", {})
+        if initialize is not False:
+            self.initialized = self.ask("initialize", params | (initialize or {}))
+            self.notify("initialized", {})
 
     def __enter__(self):
         return self
