@@ -12,7 +12,10 @@ REMEDIES = Remedies(
     start_afresh="Run /clear",
     switch_off_connector="Run /mcp, select {name} and choose Disable in this project" + _DELAY,
     switch_off_tool='Add "{name}" to permissions.deny in .claude/settings.local.json' + _DELAY,
-    # /skills lists neither the skills that come with Claude Code nor those of plugins.
-    switch_off_skill='Add "{name}": "off" to skillOverrides in .claude/settings.local.json' + _DELAY,
+    # /skills sets the same, but does not list the skills that come with Claude Code.
+    switch_off_skill=(
+        'Add "{name}": "off" to skillOverrides in .claude/settings.local.json,'
+        " or if it is a plugin's, disable the plugin in /plugin" + _DELAY
+    ),
     think_less="Run /effort and choose a lower level",
 )

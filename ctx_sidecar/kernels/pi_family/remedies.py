@@ -22,6 +22,8 @@ OMP = Remedies(
     # `/mcp disable` needs the configured spelling of the name, which a request does not always show.
     switch_off_connector="Run /extensions, select the MCP server {name} and switch it off with Space",
     switch_off_tool="Restart with --continue and a --tools list that leaves out {name}",
-    switch_off_skill='Add "{name}" to skills.ignoredSkills in .omp/config.yml, then restart with --continue',
+    switch_off_skill=(
+        'Add "{name}" to skills.ignoredSkills in the project\'s .omp/config.yml, then restart with --continue'
+    ),
     think_less="Press Shift+Tab until the thinking level is lower",
 )
