@@ -56,8 +56,8 @@ def write(path, content):
     path.write_text(content if isinstance(content, str) else json.dumps(content))
 
 
-def write_skill(folder):
-    write(folder / "skills" / SKILL / "SKILL.md", f"---\nname: {SKILL}\ndescription: Ties up.\n---\nDo it.\n")
+def write_skill(folder, name=SKILL):
+    write(folder / "skills" / name / "SKILL.md", f"---\nname: {name}\ndescription: Ties up.\n---\nDo it.\n")
 
 
 def text_of(request):
@@ -251,15 +251,17 @@ def test_codex(user, home, workspace, stub):
     user.run(steps.think_less, "/model", then="(current)")
     user.press("Enter", then="Reasoning Level")
     user.choose("Low")
-    assert user.compacts(steps.compact, "/compact", "ompacted").body["reasoning"]["effort"] == "low"
-
-    step = about(SERVER, steps.switch_off_connector)
-    setting, table, file = re.match(r"Put (.+) under (\S+) in the project's ([\w./]+)", step).groups()
-    write(workspace / file, f"{table}\n{setting}\n")
+    addition = re.match(r"Add (.+) to the (\w+) table of {name} in ([\w.]+)", steps.switch_off_connector)
+    path, heading = home / ".codex" / addition[3], f"[{addition[2]}.{SERVER}]\n"
+    write(path, path.read_text().replace(heading, f"{heading}{addition[1]}\n"))
     user.run(steps.switch_off_skill, "/skills")
     user.choose(quoted(steps.switch_off_skill, "Enable/Disable Skills"))
     user.choose(SKILL, key="Space")
     user.press("Escape", then="Disabled 1 skill")
+    request = user.compacts(steps.compact, "/compact", "ompacted")
+    assert request.body["reasoning"]["effort"] == "low"
+    assert offered(request) == {SERVER, SKILL}  # which is why the steps name /new
+
     user.run(steps.start_afresh, "/new")
     assert not offered(user.starts_afresh())
 
@@ -281,6 +283,7 @@ def test_gemini_cli(user, home, stub):
         "1 skill",
         GOOGLE_GEMINI_BASE_URL=stub.url,
         GEMINI_API_KEY=KEY,
+        GEMINI_CLI_NO_RELAUNCH="true",
         GEMINI_CLI_TRUST_WORKSPACE="true",
     )
     assert offered(user.ask(), "write_todos") == {SERVER, SKILL, "write_todos"}
@@ -304,6 +307,7 @@ def test_gemini_cli(user, home, stub):
 def test_opencode(user, home, stub):
     steps = OPENCODE
     write_skill(home / ".agents")
+    write_skill(home / ".agents", "rowing")
     provider = {
         "npm": "@ai-sdk/openai-compatible",
         "options": {"baseURL": f"{stub.url}/v1", "apiKey": KEY},
@@ -313,28 +317,27 @@ def test_opencode(user, home, stub):
         "provider": {"stub": provider},
         "enabled_providers": ["stub"],
         "model": "stub/large",
-        "mcp": {SERVER: {"type": "local", "command": mcp_server.COMMAND}},
+        "mcp": {name: {"type": "local", "command": mcp_server.COMMAND} for name in (SERVER, "marina")},
         "compaction": {"tail_turns": 1},
         "share": "disabled",
     }
     write(home / ".config/opencode/opencode.json", settings)
     (home / "bin").symlink_to(tool("opencode") / "ripgrep/bin")
     switched_off = {f"OPENCODE_DISABLE_{feature}": "1" for feature in OPENCODE_FEATURES}
-    user.start([opencode_executable()], "large", OPENCODE_PURE="1", npm_config_offline="true", **switched_off)
-    request = user.ask(*(Call("read", {"filePath": str(path)}) for path in user.write_logs(7)))
-    assert offered(request, "task") == {SERVER, SKILL, "task"}
-    assert OLD_RESULT in text_of(request)
-
+    # It is slow to start, so it starts once. A second server and skill show what would have been sent.
     user.add_setting(about(SERVER, steps.switch_off_connector))
     user.add_setting(about("task", steps.switch_off_tool))
     user.add_setting(about(SKILL, steps.switch_off_skill))
     user.add_setting(steps.drop_old_results)
-    user.restart(steps.drop_old_results, "--continue")
-    user.sees("Answer 1:")
+    user.start([opencode_executable()], "large", OPENCODE_PURE="1", npm_config_offline="true", **switched_off)
+    request = user.ask(*(Call("read", {"filePath": str(path)}) for path in user.write_logs(7)))
+    assert offered(request, "task", "todowrite", "marina_tide_table") == {"todowrite", "marina_tide_table"}
+    assert "<name>rowing" in text_of(request)
+    assert OLD_RESULT in text_of(request)
+
     user.run(steps.think_less, "/variants", then="Select variant")
     user.enter("low")
-    request = user.ask()
-    assert (offered(request, "task"), request.body["reasoning_effort"]) == (set(), "low")
+    assert user.ask().body["reasoning_effort"] == "low"
 
     user.ask()  # it prunes when a turn ends, and spares the last two
     request = user.ask()
@@ -392,7 +395,8 @@ def test_pi(user):
 def test_omp(user):
     steps = OMP
     start_pi_family(user, "omp", "tide_table")
-    request = user.ask(*(Call("read", {"path": str(path)}) for path in user.write_logs(2)))
+    # One read a turn: parallel results are kept in the order that they finish, and /shake spares the newest.
+    _, request = (user.ask(Call("read", {"path": str(path)})) for path in user.write_logs(2))
     assert offered(request, "hub") == {SERVER, SKILL, "hub"}
     assert OLD_RESULT in text_of(request)
     assert request.body["reasoning"]["effort"] == "high"

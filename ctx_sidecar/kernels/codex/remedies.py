@@ -10,11 +10,9 @@ REMEDIES = Remedies(
     compact_keeping=None,  # /compact with words after it is sent as an ordinary prompt
     drop_old_results=None,
     start_afresh="Run /new",
-    # Requests spell `my-server` as `my_server`, and Codex refuses a table for a server that it does not know.
-    switch_off_connector=(
-        "Put enabled = false under [mcp_servers.{name}] in the project's .codex/config.toml,"
-        " spelling the name as /mcp does" + _DELAY
-    ),
+    # A new table in the project's file would be narrower. But requests spell `my-server` as `my_server`, and
+    # Codex does not start with a table for a server that it does not know.
+    switch_off_connector="Add enabled = false to the mcp_servers table of {name} in config.toml" + _DELAY,
     switch_off_tool=None,
     switch_off_skill="Run /skills, choose Enable/Disable Skills and untick {name}" + _DELAY,
     think_less="Run /model, keep the model and choose a lower reasoning level",
