@@ -5,11 +5,9 @@
 
 from typing import Any
 
-from ctx_sidecar.core.loose import Json, as_dict, as_name, compact_json
+from ctx_sidecar.core.loose import Json, compact_json
 from ctx_sidecar.core.prompt import Block, Image, Role
-
-# Arguments that name what a call is about. Commands and queries are prompt text, so they are not here.
-_SUBJECT_KEYS = ("path", "file_path", "filePath", "absolute_path", "notebook_path")
+from ctx_sidecar.core.subjects import path_in
 
 
 def instructions(text: str, **place: Any) -> Block:
@@ -50,13 +48,12 @@ def image(role: Role, picture: Image, **place: Any) -> Block:
 def tool_call(tool: str, call_id: str | None, arguments: object, **place: Any) -> Block:
     """`arguments` is the parsed object, or the raw text where it is not JSON."""
     text = arguments if isinstance(arguments, str) else compact_json(arguments)
-    label = _about(tool, arguments)
     return Block(
         "toolCall",
         "assistant",
         "conversation",
         tool,
-        label,
+        tool,
         text,
         tool=tool,
         call_id=call_id,
@@ -93,9 +90,4 @@ def tool_result(call: Block | None, call_id: str | None, text: str, **place: Any
 
 def subject(arguments: object) -> str | None:
     """The file that a call is about."""
-    return next(filter(None, (as_name(as_dict(arguments).get(key)) for key in _SUBJECT_KEYS)), None)
-
-
-def _about(tool: str, arguments: object) -> str:
-    path = subject(arguments)
-    return f"{tool} {path[-200:]}" if path else tool
+    return path_in(arguments)

@@ -22,6 +22,8 @@ def part_ids(blocks: list[Block]) -> list[str]:
     for block in blocks:
         if block.call_id:
             name = block.call_id
+        elif not block.text and block.entry_id and not block.image:
+            name = f"{block.entry_id}\0{block.label}"
         elif block.role == "system":
             name = f"{block.group}\0{block.label}"
         else:

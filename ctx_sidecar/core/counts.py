@@ -14,3 +14,4 @@ class Count(Struct, frozen=True):
 class Measurement(Struct, frozen=True):
     counts: list[Count | None]  # one for each block; None where the provider drops it before the model
     framing: int  # what the provider adds around the blocks
+    keeps_thinking: bool  # whether thinking stays once its turn is over

@@ -43,6 +43,11 @@ class CountedRequest(Struct, frozen=True):
     parts: list[Part]
     missing: list[Missing]
     framing: int
+    workspace: str | None = None
+    keeps_thinking: bool = True
+    thinking_level: str | None = None
+    number: int | None = None  # in the timeline, where the whole branch has been read
+    expected: int | None = None  # the estimate of the next request, if this is that request
 
     @property
     def counted(self) -> int:
@@ -50,4 +55,4 @@ class CountedRequest(Struct, frozen=True):
 
     @property
     def estimated_total(self) -> int:
-        return self.counted + self.framing
+        return self.counted + self.framing if self.expected is None else self.expected

@@ -22,7 +22,8 @@ def extended(measured: Prompt, following: Prompt, new_entry_ids: set[str]) -> Pr
 
 def with_unseen_reply(measured: Prompt, usage: TokenUsage) -> Prompt:
     """Without a transcript, a reply is known only by the provider's count of it."""
-    reply = blocks.message("assistant", "", message=0, tokens=max(usage.output - usage.reasoning, 0))
+    said = max(usage.output - usage.reasoning, 0)
+    reply = blocks.message("assistant", "", message=0, tokens=said, tokens_from="the reply's reported output")
     return replace(measured, blocks=joined(measured.blocks, [reply]))
 
 

@@ -15,6 +15,8 @@ Kind = Literal[
 ]
 Role = Literal["system", "user", "assistant", "tool"]
 Precision = Literal["tokenizer", "estimate", "unknown"]
+# What a stretch of instructions is there for, where that decides what can be done about it.
+Purpose = Literal["instructionFile", "skillListing", "loadedSkill", "reminder"]
 
 CATEGORIES: tuple[Category, ...] = get_args(Category)
 
@@ -25,12 +27,19 @@ class Image(Struct, frozen=True):
     detail: str | None = None  # the request's own detail or resolution setting
 
 
+class Subject(Struct, frozen=True):
+    """What a tool call is about."""
+
+    kind: Literal["file", "command", "pattern", "url", "other"]
+    text: str
+
+
 class Block(Struct, frozen=True):
     kind: Kind
     role: Role  # definitions have the role "system"
     category: Category
     group: str  # the tool's, server's, skill's, file's or section's name
-    label: str  # names the block to a person; never quotes message text
+    label: str  # names the block to a person; of all text it quotes only a subject
     text: str = ""  # never base64 or ciphertext
     source: str = ""  # where it sits or came from: "tools[3]", "messages[7]", a file's path
     message: int | None = None  # blocks with the same number share one message, and so its framing
@@ -40,7 +49,11 @@ class Block(Struct, frozen=True):
     data: Any = None  # a definition's name, description and parameters; a call's arguments
     image: Image | None = None
     opaque: bool = False  # sent, but of unknown size: encrypted content, or media that cannot be sized
-    tokens: int | None = None  # the size of content that is known only by the provider's count
+    tokens: int | None = None  # an estimate, for content whose text is not on record
+    tokens_from: str | None = None  # how that estimate was made
+    signature_length: int = 0  # of thinking, in characters
+    purpose: Purpose | None = None
+    subject: Subject | None = None  # on a call and its result
 
 
 class Missing(Struct, frozen=True):
@@ -63,6 +76,7 @@ class Source(Struct, frozen=True):
     group: str
     label: str | None = None  # by default the group
     kind: Kind | None = None  # by default unchanged
+    purpose: Purpose | None = None
 
 
 class Span(Struct, frozen=True):
@@ -78,6 +92,7 @@ def assign(block: Block, source: Source) -> Block:
         group=source.group,
         label=source.label or source.group,
         kind=source.kind or block.kind,
+        purpose=source.purpose,
     )
 
 

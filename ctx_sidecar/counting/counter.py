@@ -1,17 +1,19 @@
 """Measuring a prompt: the model's family says what it sees, and a tokenizer counts that."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from hashlib import blake2b
 from pathlib import Path
 
 from ctx_sidecar.core.counts import Count, Measurement
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.core.prompt import Block, Precision, Prompt
+from ctx_sidecar.core.replies import HeldReply, replies_by_entry
 from ctx_sidecar.core.settings import Settings
 from ctx_sidecar.counting.cache import CountCache
 from ctx_sidecar.counting.families import family_of
 from ctx_sidecar.counting.families.base import Family
 from ctx_sidecar.counting.names import setting_for, split_variant
+from ctx_sidecar.counting.thinking import hidden_thinking
 from ctx_sidecar.counting.tokenizers import Tokenizer, TokenizerError, tokenizer_file
 
 Progress = Callable[[int, int], None]
@@ -31,25 +33,33 @@ class Counter:
         progress: Progress | None = None,
         problems: Problems | None = None,
         rough: bool = False,
+        replies: Sequence[HeldReply] | None = None,
     ) -> Measurement:
         """Count each block, and the framing around them.
 
         `progress(done, total)` is told of the characters that were not in the cache. It may raise to
         cancel; what was counted until then is kept. With `rough`, an estimate replaces a slow tokenizer.
+        `replies` are those that the prompt holds, with their usage where that is known.
         """
+        replies = replies_by_entry(prompt.blocks, lambda _: None) if replies is None else replies
         family = family_of(model or "", prompt)
         if path := setting_for(self._settings.tokenizers, split_variant(model or "")[0]):
             try:
-                return self._measure(family, tokenizer_file(path), "tokenizer", progress)
+                return self._measure(family, tokenizer_file(path), "tokenizer", replies, progress)
             except TokenizerError as error:
                 if problems is not None:
                     problems.add("tokenizerUnusable", f"The tokenizer set for {model} is not used: {error}")
         tokenizer = family.quick_tokenizer() if rough else family.tokenizer()
         precision: Precision = "tokenizer" if tokenizer.is_exact and family.is_known() else "estimate"
-        return self._measure(family, tokenizer, precision, progress)
+        return self._measure(family, tokenizer, precision, replies, progress)
 
     def _measure(
-        self, family: Family, tokenizer: Tokenizer, precision: Precision, progress: Progress | None
+        self,
+        family: Family,
+        tokenizer: Tokenizer,
+        precision: Precision,
+        replies: Sequence[HeldReply],
+        progress: Progress | None,
     ) -> Measurement:
         blocks = family.prompt.blocks
         dropped = family.dropped()
@@ -59,15 +69,22 @@ class Counter:
         framing_texts = [piece for piece in framing if isinstance(piece, str)]
         sizes = self._sizes([*texts.values(), *framing_texts], tokenizer, progress)
 
-        def count(index: int, block: Block) -> Count | None:
+        def size_of(piece: int | str) -> int:
+            return sizes[piece] if isinstance(piece, str) else piece
+
+        def count(index: int, block: Block) -> Count:
             if index not in texts:
-                return _without_text(block, family) if index in seen else None
+                return _without_text(block, family)
             is_abridged = block.kind == "thinking" and family.abridges_thinking
             return Count(sizes[texts[index]], "estimate" if is_abridged else precision, tokenizer.label)
 
+        counts = {index: count(index, block) for index, block in seen.items()}
+        for reply in replies:
+            counts |= hidden_thinking(reply, family, counts, size_of)
         return Measurement(
-            [count(index, block) for index, block in enumerate(blocks)],
-            max(sum(sizes[piece] if isinstance(piece, str) else piece for piece in framing), 0),
+            [counts.get(index) for index in range(len(blocks))],
+            max(sum(map(size_of, framing)), 0),
+            keeps_thinking=family.rereads_output and family.thinking_turns() is None,
         )
 
     def _sizes(self, texts: Iterable[str], tokenizer: Tokenizer, progress: Progress | None) -> dict[str, int]:
@@ -117,6 +134,6 @@ def _rendered(block: Block, family: Family) -> str:
 
 def _without_text(block: Block, family: Family) -> Count:
     if block.tokens is not None:
-        return Count(block.tokens, "estimate", "the provider's count of the reply")
+        return Count(block.tokens, "estimate", block.tokens_from)
     tokens = family.image_tokens(block.image) if block.image and not block.opaque else None
     return _UNKNOWN if tokens is None else Count(tokens, "estimate", family.image_label)

@@ -8,16 +8,16 @@ from ctx_sidecar.core.prompt import Source, Span
 SUMMARY = Source("conversation", "summaries", "summary", "summary")
 SUBAGENT_REPORT = Source("conversation", "subagent reports", "subagent report", "message")
 ENVIRONMENT = Source("systemPrompt", "environment", kind="instructions")
-REMINDER = Source("systemPrompt", "reminders", "reminder", "instructions")
+REMINDER = Source("systemPrompt", "reminders", "reminder", "instructions", "reminder")
 # The wording round a list, which belongs to none of its members.
-SKILL_LISTING = Source("skills", "skill listing", kind="instructions")
+SKILL_LISTING = Source("skills", "skill listing", kind="instructions", purpose="skillListing")
 MCP_LISTING = Source("connectors", "MCP listing")
 
 _MCP_PREFIX = "mcp__"
 
 
 def instruction_file(path: str) -> Source:
-    return Source("systemPrompt", path, kind="instructions")
+    return Source("systemPrompt", path, kind="instructions", purpose="instructionFile")
 
 
 def attached_file(label: str | None) -> Source:
@@ -25,11 +25,11 @@ def attached_file(label: str | None) -> Source:
 
 
 def listed_skill(name: str) -> Source:
-    return Source("skills", name, f"{name} (listing)", "definition")
+    return Source("skills", name, f"{name} (listing)", "definition", "skillListing")
 
 
 def skill_body(name: str) -> Source:
-    return Source("skills", name, kind="instructions")
+    return Source("skills", name, kind="instructions", purpose="loadedSkill")
 
 
 def server_instructions(server: str) -> Source:

@@ -5,7 +5,7 @@ The parsers are imported on first use, because reading usage must not pay for th
 
 from importlib import import_module
 
-from ctx_sidecar.core.loose import as_dict, as_dicts, as_list, as_text
+from ctx_sidecar.core.loose import Json, as_dict, as_dicts, as_list, as_text
 from ctx_sidecar.core.prompt import Api, Block, Prompt
 
 _GEMINI_FIELDS = {"contents", "systemInstruction", "system_instruction", "cachedContent"}
@@ -37,6 +37,19 @@ def detect_api(body: object) -> Api | None:
     if _GEMINI_FIELDS & fields.keys() or "contents" in as_dict(fields.get("request")):
         return "gemini"
     return "openai-responses" if _RESPONSES_FIELDS & fields.keys() else None
+
+
+def thinking_level(options: Json) -> str | None:
+    """How hard a body asks the model to think, such as "high". None if it does not say."""
+    config = as_dict(options.get("generationConfig")) or options
+    settings = [
+        options.get("reasoning_effort"),
+        as_dict(options.get("reasoning")).get("effort"),
+        as_dict(options.get("output_config")).get("effort"),
+        *(as_dict(config.get("thinkingConfig")).get(key) for key in ("thinkingLevel", "thinkingBudget")),
+        *(as_dict(options.get("thinking")).get(key) for key in ("budget_tokens", "type")),
+    ]
+    return next((str(setting)[:40] for setting in settings if isinstance(setting, str | int)), None)
 
 
 def _is_anthropic(body: dict[str, object]) -> bool:

@@ -46,11 +46,11 @@ def add_content(history: History, role: Role, content: object) -> None:
 def _add_part(history: History, role: Role, part: Json) -> None:
     kind = as_text(part.get("type"))
     if kind == "thinking":
-        text = as_text(part.get("thinking"))
+        text, signature = as_text(part.get("thinking")), part.get("signature")
         # Where the text was not asked for, the signature alone carries the thinking.
-        history.add_thinking(text, opaque=not text and bool(part.get("signature")))
+        history.add_thinking(text, opaque=not text and bool(signature), signature=signature)
     elif kind == "redacted_thinking":
-        history.add_thinking("", opaque=True)
+        history.add_thinking("", opaque=True, signature=part.get("data"))
     elif kind == "compaction":
         history.blocks.append(blocks.summary(as_text(part.get("content")), **history.place))
     elif kind.endswith("tool_use"):

@@ -51,8 +51,7 @@ def parse(body: Json) -> Prompt:
 def _add_part(history: History, role: Role, part: Json, resolution: str | None) -> None:
     signature = as_text(part.pop("thoughtSignature", None))
     if signature and signature not in _PLACEHOLDER_SIGNATURES:
-        length = {"signatureLength": len(signature)}
-        history.blocks.append(blocks.thinking("", opaque=True, data=length, **history.place))
+        history.add_thinking("", opaque=True, signature=signature)
     if call := as_dict(part.get("functionCall")):
         history.add_call(call.get("name"), call.get("id"), call.get("args"))
     elif result := as_dict(part.get("functionResponse")):

@@ -60,9 +60,10 @@ class History:
         if not self.blocks or self.blocks[-1].source != self.place["source"]:
             self.blocks.append(blocks.message(role, "", **self.place))
 
-    def add_thinking(self, text: str, opaque: bool = False) -> None:
+    def add_thinking(self, text: str, opaque: bool = False, signature: object = None) -> None:
         if text or opaque:
-            self.blocks.append(blocks.thinking(text, opaque=opaque, **self.place))
+            length = len(as_text(signature))
+            self.blocks.append(blocks.thinking(text, opaque=opaque, signature_length=length, **self.place))
 
     def add_call(self, name: object, call_id: object, arguments: object, namespace: object = None) -> None:
         tool = qualified(as_name(name) or "unknown tool", as_name(namespace))

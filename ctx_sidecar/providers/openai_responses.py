@@ -78,7 +78,8 @@ def _add_tools(history: History, item: Json) -> None:
 
 
 def _add_call(history: History, kind: str, item: Json) -> None:
-    call_id = item.get("call_id") or item.get("id")
+    # Codex stores a hosted call without an id, and its result must still be tied to it.
+    call_id = item.get("call_id") or item.get("id") or f"{kind} {history.place['source']}"
     arguments = next((item[key] for key in _ARGUMENT_KEYS if item.get(key) is not None), None)
     namespace = item.get("namespace") or server_namespace(item.get("server_label"))
     history.add_call(as_name(item.get("name")) or kind, call_id, arguments, namespace)

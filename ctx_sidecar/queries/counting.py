@@ -6,11 +6,13 @@ from ctx_sidecar.core.answers import Origin, RequestState
 from ctx_sidecar.core.breakdown import as_part, part_ids
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.exchanges import CountedRequest
+from ctx_sidecar.core.labels import labelled
 from ctx_sidecar.core.loose import Json, as_name
 from ctx_sidecar.core.pairing import UNKNOWN_MODEL
 from ctx_sidecar.core.prompt import Prompt
+from ctx_sidecar.core.replies import HeldReply
 from ctx_sidecar.kernels import all_kernels
-from ctx_sidecar.providers import detect_api, parse_request
+from ctx_sidecar.providers import detect_api, parse_request, thinking_level
 
 if TYPE_CHECKING:
     from ctx_sidecar.queries.sidecar import Sidecar
@@ -27,20 +29,34 @@ def count_prompt(
     total: int | None = None,
     size: int | None = None,
     rough: bool = False,
+    workspace: str | None = None,
+    replies: list[HeldReply] | None = None,
 ) -> CountedRequest:
     measurement = sidecar.counter.measure(
-        prompt, model, sidecar.on_progress, sidecar.counting_problems, rough
+        prompt, model, sidecar.on_progress, sidecar.counting_problems, rough, replies
     )
     seen = [
         (block, as_part(part_id, block, count))
         for part_id, block, count in zip(
-            part_ids(prompt.blocks), prompt.blocks, measurement.counts, strict=True
+            part_ids(prompt.blocks), labelled(prompt.blocks, workspace), measurement.counts, strict=True
         )
         if count is not None
     ]
     blocks, parts = [block for block, _ in seen], [part for _, part in seen]
     return CountedRequest(
-        request_id, model, state, origin, total, size, blocks, parts, prompt.missing, measurement.framing
+        request_id,
+        model,
+        state,
+        origin,
+        total,
+        size,
+        blocks,
+        parts,
+        prompt.missing,
+        measurement.framing,
+        workspace,
+        measurement.keeps_thinking,
+        thinking_level(prompt.options),
     )
 
 

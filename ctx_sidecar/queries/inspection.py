@@ -3,16 +3,18 @@
 from collections import deque
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import dropwhile, takewhile
+from itertools import dropwhile, islice, takewhile
 from typing import Any
 
 from ctx_sidecar.core import projection
 from ctx_sidecar.core.answers import ActiveSession, Answer, RequestChoice, RequestId, Usage
 from ctx_sidecar.core.breakdown import part_ids
-from ctx_sidecar.core.entries import Entry
+from ctx_sidecar.core.entries import Entry, TokenUsage
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.exchanges import CountedRequest, Exchange, Step
 from ctx_sidecar.core.pairing import UNKNOWN_MODEL
+from ctx_sidecar.core.prompt import Prompt
+from ctx_sidecar.core.replies import HeldReply, replies_by_entry, replies_in_order
 from ctx_sidecar.core.standing import back_to_sample
 from ctx_sidecar.queries.counting import count_prompt
 from ctx_sidecar.queries.prompts import PromptReader, Witnessed
@@ -28,6 +30,8 @@ class Inspection:
     def __init__(self, sidecar: Sidecar, session: Session | None, others: list[ActiveSession]) -> None:
         self._sidecar, self._session, self._others = sidecar, session, others
         self._prompts = PromptReader(session, sidecar.library.journal) if session else None
+        self._unread_steps = self.steps()
+        self._usages: dict[str, TokenUsage | None] = {}
 
     @cached_property
     def usage(self) -> Usage:
@@ -69,7 +73,7 @@ class Inspection:
         return next(exchanges, None) if choice == "latest" else None
 
     def count(self, exchange: Exchange, rough: bool = False) -> CountedRequest:
-        assert self._prompts
+        assert self._prompts and self._session
         prompt, origin = self._prompts.sent(exchange)
         return count_prompt(
             self._sidecar,
@@ -81,6 +85,8 @@ class Inspection:
             total=exchange.usage.input if exchange.usage else None,
             size=exchange.size,
             rough=rough,
+            workspace=self._session.info.cwd,
+            replies=self._replies_in(prompt, exchange),
         )
 
     def counted(self, choice: RequestChoice) -> CountedRequest | None:
@@ -117,6 +123,24 @@ class Inspection:
                 return block.text
         raise SidecarError("partNotFound", f"Request {request_id!r} has no part {part_id!r}")
 
+    def _replies_in(self, prompt: Prompt, exchange: Exchange | None) -> list[HeldReply]:
+        def earlier() -> list[TokenUsage | None]:
+            before = islice(dropwhile(lambda step: step != exchange, self.steps()), 1, None)
+            return [s.usage for s in before if isinstance(s, Exchange) and s.state == "answered"][::-1]
+
+        if self._session and self._session.transcript:
+            return replies_by_entry(prompt.blocks, self._usage_of_reply)
+        return replies_in_order(prompt.blocks, earlier)
+
+    def _usage_of_reply(self, entry_id: str) -> TokenUsage | None:
+        """One walk serves every request that is counted, and goes no further back than it is asked to."""
+        while entry_id not in self._usages and (step := next(self._unread_steps, None)):
+            if not isinstance(step, Exchange):
+                self._usages[step.id] = None
+            elif step.entry:
+                self._usages[step.entry.id] = step.usage
+        return self._usages.get(entry_id)
+
     def _unseen_preamble(self, measured: Exchange) -> int:
         """The size of a prompt and tools that are not on record, which a compaction leaves in place.
 
@@ -146,6 +170,8 @@ class Inspection:
             state="projected",
             origin=witnessed.origin,
             size=standing.live_size,
+            workspace=self._session.info.cwd,
+            replies=self._replies_in(witnessed.prompt, self.exchange("latest")),
         )
 
     def _upcoming(self) -> Witnessed | None:

@@ -35,6 +35,8 @@ class Family:
 
     image_label = "estimate from the image's size"
     abridges_thinking = False  # whether the text of its thinking is a summary of what it reads
+    rereads_output = True  # whether thinking that is sent back takes as many tokens as it did to write
+    unread_output = 0  # tokens that a reply is charged for and that are not sent back, such as its ending
 
     def __init__(self, name: ModelName, prompt: Prompt) -> None:
         self.name = name
@@ -68,8 +70,19 @@ class Family:
     def framing(self, blocks: list[Block]) -> Framing:
         yield _REPLY_OPENING + _PER_MESSAGE * len(message_roles(blocks))
         for call in distinct(blocks, "toolCall"):
-            yield from (_PER_CALL, call.tool or "")
+            yield from self.call_framing(call)
         yield _PER_RESULT * len(distinct(blocks, "toolResult"))
+
+    def call_framing(self, call: Block) -> Framing:
+        yield from (_PER_CALL, call.tool or "")
+
+    def hides(self, thinking: Block) -> bool:
+        """Whether the model reads more of this thinking than its text shows."""
+        return thinking.opaque or self.abridges_thinking
+
+    def signature_tokens(self, length: int) -> int:
+        """The thinking that a signature of this length stands for; 0 where that cannot be told."""
+        return 0
 
     def dropped(self) -> set[int]:
         """The positions of the blocks that are sent, but that the provider leaves out of the prompt."""

@@ -29,6 +29,14 @@ class Generation(NamedTuple):
     image_tokens: int
 
 
+class Tags(NamedTuple):
+    """The tokens of the tags around these."""
+
+    exchange: int
+    call: int
+    argument: int
+
+
 _EARLIER = Weights(1.349, -0.078, 0.013, -0.205, 0.072, -0.069, -0.003)
 _LATER = Weights(1.348, 0.013, 0.593, -0.244, 0.262, -0.504, 0.014)
 
@@ -57,13 +65,16 @@ _TOOL_PROMPTS_BY_MODEL = {("haiku", (3, 5)): (264, 355), ("sonnet", (5, 0)): (35
 _KEEPS_THINKING = {"opus": (4, 5), "sonnet": (4, 6)}
 _ALL_KEEP_THINKING = (5, 0)
 
-# Fitted to recorded requests.
-_PER_EXCHANGE = 6
+# A signature is the thinking, encrypted: the characters of its header, and of each token after that.
+# Fitted to replies in public sessions whose output was reported.
+_SIGNATURES = {(3, 0): (300, 4.4), (4, 7): (400, 3.5)}
+
+# Fitted to recorded requests, and to the steps of public sessions. A new tokenizer spells the tags anew.
+_TAGS = {(3, 0): Tags(6, 30, 12), (4, 7): Tags(10, 31, 17), (4, 8): Tags(4, 14, 17)}
 _PER_TOOL = 2
 _PER_TOOL_WITH_PARAMETERS = 7
-_PER_CALL = 30
-_PER_ARGUMENT = 11
 _PER_RESULT = 13
+_PER_PARALLEL_RESULT = 22
 _THINKING_PROMPT = 29
 _OUTPUT_FORMAT_PROMPT = 128
 
@@ -71,6 +82,7 @@ _OUTPUT_FORMAT_PROMPT = 128
 class Claude(Family):
     image_label = "Anthropic's image formula"
     abridges_thinking = True
+    unread_output = 8
 
     def tokenizer(self) -> Tokenizer:
         return _tokenizer(since(_GENERATIONS, self.name.version))
@@ -114,17 +126,29 @@ class Claude(Family):
         # Neighbouring messages of one side become one turn, and results are the user's.
         turns = groupby(block.role == "assistant" for block in blocks if block.role != "system")
         # The frame holds the first of the user's turns and the opening of the reply.
-        yield _PER_EXCHANGE * max(sum(not is_reply for is_reply, _ in turns) - 1, 0)
+        yield since(_TAGS, self.name.version).exchange * max(
+            sum(not is_reply for is_reply, _ in turns) - 1, 0
+        )
         if tools := distinct(blocks, "definition"):
             yield self._tool_prompt()
             yield from (_PER_TOOL_WITH_PARAMETERS if _has_parameters(tool) else _PER_TOOL for tool in tools)
         for call in distinct(blocks, "toolCall"):
-            yield from (_PER_CALL + _PER_ARGUMENT * len(as_dict(call.data)), call.tool or "")
-        yield _PER_RESULT * len(distinct(blocks, "toolResult"))
+            yield from self.call_framing(call)
+        results = len(distinct(blocks, "toolResult"))
+        batches = sum(role == "tool" for role, _ in groupby(b.role for b in blocks if b.call_id))
+        yield _PER_RESULT * results + _PER_PARALLEL_RESULT * max(results - batches, 0)
         if self.option("thinking", "type") == "enabled":
             yield _THINKING_PROMPT
         if any(map(is_output_format, blocks)):
             yield _OUTPUT_FORMAT_PROMPT
+
+    def call_framing(self, call: Block) -> Framing:
+        tags = since(_TAGS, self.name.version)
+        yield from (tags.call + tags.argument * len(as_dict(call.data)), call.tool or "")
+
+    def signature_tokens(self, length: int) -> int:
+        header, characters_per_token = since(_SIGNATURES, self.name.version)
+        return round(max(length - header, 0) / characters_per_token)
 
     def _tool_prompt(self) -> int:
         usual = since(_TOOL_PROMPTS, self.name.version)

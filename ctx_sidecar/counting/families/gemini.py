@@ -1,9 +1,9 @@
 """Google's models. Their tokenizer is a download, so every count is an estimate."""
 
 from collections.abc import Iterator
-from itertools import groupby, takewhile
+from itertools import groupby
 
-from ctx_sidecar.core.loose import as_count, as_dict, compact_json
+from ctx_sidecar.core.loose import compact_json
 from ctx_sidecar.core.prompt import Block, Image
 from ctx_sidecar.counting.families.base import (
     Family,
@@ -50,13 +50,24 @@ _LONGEST_SIDE = 3072
 
 class Gemini(Family):
     image_label = "Google's image formula"
+    rereads_output = False
 
     def tokenizer(self) -> Tokenizer:
         return _ESTIMATE
 
     def dropped(self) -> set[int]:
-        """The reply's schema constrains decoding, and recorded requests were not charged for it."""
-        return {index for index, block in enumerate(self.prompt.blocks) if is_output_format(block)}
+        """Recorded requests were not charged for the reply's schema, or for earlier turns' signatures."""
+        blocks = self.prompt.blocks
+        turn_start = max((at for at, block in enumerate(blocks) if block.role == "user"), default=0)
+        charged_from = turn_start if self.name.version >= _SIGNATURES_SINCE else len(blocks)
+        return {
+            at
+            for at, block in enumerate(blocks)
+            if is_output_format(block) or (block.signature_length and not block.text and at < charged_from)
+        }
+
+    def signature_tokens(self, length: int) -> int:
+        return round(max(length - _SIGNATURE_HEADER, 0) / _SIGNATURE_CHARACTERS_PER_TOKEN)
 
     def render(self, block: Block) -> str:
         if tool := as_tool(block):
@@ -86,13 +97,6 @@ class Gemini(Family):
             messages = groupby(block.message for block in blocks if block.kind != "definition")
             yield _PER_MESSAGE * sum(1 for _ in messages) + _PER_TOOL * len(distinct(blocks, "definition"))
             yield _PER_CALL * len(calls) + _PER_RESULT * len(results)
-        if self.name.version >= _SIGNATURES_SINCE:
-            yield from map(_signature_charge, takewhile(lambda block: block.role != "user", reversed(blocks)))
-
-
-def _signature_charge(block: Block) -> int:
-    length = as_count(as_dict(block.data).get("signatureLength")) if block.kind == "thinking" else 0
-    return round(max(length - _SIGNATURE_HEADER, 0) / _SIGNATURE_CHARACTERS_PER_TOKEN)
 
 
 def _unquoted(value: object, depth: int = 0) -> str:

@@ -135,17 +135,23 @@ class Gpt(Family):
         return next(named, since(_IMAGES, self.name.version)).tokens(image)
 
     def framing(self, blocks: list[Block]) -> Framing:
-        overhead = since(_CHAT if self.prompt.api == "openai-chat" else _RESPONSES, self.name.version)
+        overhead = self._overhead()
         roles = message_roles(blocks)
         yield overhead.request + _PER_MESSAGE * len(roles)
         if distinct(blocks, "definition"):
             yield overhead.tools + (0 if "system" in roles else overhead.tools_without_system)
         calls = distinct(blocks, "toolCall")
         for call in calls:
-            yield from (overhead.call, call.tool or "")
+            yield from self.call_framing(call)
         for result in distinct(blocks, "toolResult"):
             yield from (overhead.result, result.tool or "")
         in_one_message = Counter(call.message for call in calls if call.message is not None)
         yield overhead.parallel_call * sum(number for number in in_one_message.values() if number > 1)
         if any(map(is_output_format, blocks)):
             yield _OUTPUT_FORMAT_HEADING
+
+    def call_framing(self, call: Block) -> Framing:
+        yield from (self._overhead().call, call.tool or "")
+
+    def _overhead(self) -> Overhead:
+        return since(_CHAT if self.prompt.api == "openai-chat" else _RESPONSES, self.name.version)

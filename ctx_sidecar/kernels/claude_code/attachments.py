@@ -5,6 +5,15 @@ from ctx_sidecar.kernels.claude_code.rows import parts_of
 
 REMINDER_OPEN, REMINDER_CLOSE = "<system-reminder>\n", "\n</system-reminder>"
 
+# The wording of reminders that older versions store only as facts: the median shortfall in public sessions.
+_WORDING_TOKENS = {
+    "task_reminder": 130,
+    "todo_reminder": 130,
+    "diagnostics": 80,
+    "edited_text_file": 100,
+    "date_change": 50,
+}
+
 
 def sent_parts(row: Json) -> list[Json]:
     """As the row stores them. Older versions store only the facts, without the wording round them."""
@@ -12,6 +21,15 @@ def sent_parts(row: Json) -> list[Json]:
         text = _facts(as_dict(row.get("attachment")))
         return [{"type": "text", "text": REMINDER_OPEN + text + REMINDER_CLOSE}] if text.strip() else []
     return [part for rendered in as_dicts(row["rendered"]) for part in parts_of(rendered)]
+
+
+def unstored_wording(row: Json) -> int:
+    """About how many tokens of this row's reminder were sent, and are not in the row."""
+    return (
+        0
+        if "rendered" in row
+        else _WORDING_TOKENS.get(as_text(as_dict(row.get("attachment")).get("type")), 0)
+    )
 
 
 def unwrapped(text: str) -> str:
@@ -41,6 +59,21 @@ def _facts(attachment: Json) -> str:
             return _lines(as_dict(content).get("content"))
         case "edited_text_file":
             return _lines(attachment.get("snippet"))
+        case "task_reminder" | "todo_reminder":
+            tasks = as_dicts(content)
+            return _lines(
+                [
+                    f"[{as_text(t.get('status'))}] {as_text(t.get('subject') or t.get('content'))}"
+                    for t in tasks
+                ]
+            )
+        case "diagnostics":
+            found = (
+                each
+                for file in as_dicts(attachment.get("files"))
+                for each in as_dicts(file.get("diagnostics"))
+            )
+            return _lines([each.get("message") for each in found])
         case "queued_command":
             return _lines(attachment.get("prompt"))
     return ""

@@ -109,7 +109,7 @@ def _owner_of(call: Block) -> Source | None:
         skill := as_name(arguments.get("skill")) or as_name(arguments.get("command"))
     ):
         name = skill.removeprefix("/")[:200]
-        return Source("skills", name, f"Skill {name}")
+        return Source("skills", name, call.tool)
     if call.tool in _RESOURCE_TOOLS and (server := as_name(arguments.get("server"))):
         return Source("connectors", sections.server_name(server[:200]), call.tool)
     query = as_text(arguments.get("query"))

@@ -5,7 +5,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from ctx_sidecar.core.loose import Json, as_dict, as_list, as_text
-from ctx_sidecar.kernels.claude_code.attachments import sent_parts, unwrapped
+from ctx_sidecar.kernels.claude_code.attachments import sent_parts, unstored_wording, unwrapped
 from ctx_sidecar.kernels.claude_code.rows import Node, parts_of, preserved_by
 from ctx_sidecar.kernels.claude_code.thread import NEARBY_BYTES, Link, Thread
 from ctx_sidecar.kernels.claude_code.walk import by_response
@@ -38,18 +38,28 @@ def context_at(thread: Thread, links: Iterator[Link]) -> Context:
         newest_first.append(group)
     cleared = _cleared_calls(newest_first)
     items = (_item([link.node for link in reversed(group)], cleared) for group in reversed(newest_first))
-    return Context([item for item in items if item.parts], start)
+    return Context([item for item in items if item.parts or unstored_wording(item.node.data)], start)
 
 
 def as_messages(items: list[Item]) -> list[Json]:
     """Roughly as the kernel sends them. It moves reminders about, but leaves none out."""
     messages: list[Json] = []
-    for item in items:
+    for item in (item for item in items if item.parts):
         if messages and messages[-1]["role"] == item.role:
-            messages[-1]["content"] += item.parts
+            messages[-1]["content"] += map(_as_written, item.parts)
         else:
-            messages.append({"role": item.role, "content": list(item.parts)})
+            messages.append({"role": item.role, "content": list(map(_as_written, item.parts))})
     return messages
+
+
+def _as_written(part: Json) -> Json:
+    """The kernel adds a plan's file to the stored call that ends planning, and takes it out again to send it."""
+    is_filled_in = part.get("name") == "ExitPlanMode" and "planFilePath" in as_dict(part.get("input"))
+    if not is_filled_in:
+        return part
+    return part | {
+        "input": {key: value for key, value in part["input"].items() if not key.startswith("plan")}
+    }
 
 
 def _with_preserved(

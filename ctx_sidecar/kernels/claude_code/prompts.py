@@ -14,6 +14,7 @@ from ctx_sidecar.kernels.claude_code.origins import Origins
 from ctx_sidecar.kernels.claude_code.request_log import messages_of, request_named, shape_of
 from ctx_sidecar.kernels.claude_code.rows import as_node
 from ctx_sidecar.kernels.claude_code.thread import NEARBY_BYTES, Link, Thread
+from ctx_sidecar.kernels.claude_code.unstored import with_unstored
 from ctx_sidecar.kernels.claude_code.walk import newest_request
 from ctx_sidecar.providers import parse_request
 
@@ -74,14 +75,13 @@ def _rebuilt(thread: Thread, request: Row, context: Context) -> Prompt:
     if lacking:
         gap = f"{lacking} of the request's {lacking + len(found)} messages are not in the transcript"
         missing.append(Missing("conversation", gap))
-    if as_dict(request.data.get("thread")).get("type") not in (None, "none"):
-        missing.append(Missing("conversation", "The request goes on from a thread that the provider holds"))
     return _parsed(preamble | {"messages": found}, context, missing)
 
 
 def _from_rows(context: Context, preamble: Json, why: str) -> Prompt:
     body = preamble | {"messages": as_messages(context.items)}
-    return _parsed(body, context, _preamble_gaps(preamble, why))
+    prompt = _parsed(body, context, _preamble_gaps(preamble, why))
+    return replace(prompt, blocks=with_unstored(prompt.blocks, context.items))
 
 
 def _preamble(thread: Thread, request: Row) -> Json:

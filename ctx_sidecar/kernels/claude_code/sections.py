@@ -13,7 +13,7 @@ from ctx_sidecar.core.prompt import Source, Span
 from ctx_sidecar.kernels import markers
 
 USER_WORDS = Source("conversation", "user messages", "user message", "message")
-REMINDERS = Source("systemPrompt", "reminders", kind="instructions")
+REMINDERS = Source("systemPrompt", "reminders", kind="instructions", purpose="reminder")
 
 _MARKERS = {
     "skill_listing": "The following skills are available",
@@ -33,7 +33,7 @@ _MARKERS = {
 }
 _OPENER = re.compile("^(?:" + "|".join(f"(?P<{k}>{marker})" for k, marker in _MARKERS.items()) + ")", re.M)
 _SKILL_LISTING = replace(markers.SKILL_LISTING, kind="definition")
-_HOOKS = Source("systemPrompt", "hooks", "hook output", "instructions")
+_HOOKS = Source("systemPrompt", "hooks", "hook output", "instructions", "reminder")
 _WHOLE = {
     "agent_listing_delta": Source("systemPrompt", "subagents", "list of subagents", "instructions"),
     "date": markers.ENVIRONMENT,
@@ -126,10 +126,14 @@ def _source_of(attachment: Json) -> Source:
         return markers.instruction_file(path)
     if section == "mcp_resource" and (server := as_name(attachment.get("server"))):
         return Source("connectors", server_name(server), f"{server} resource", "file")
-    if section == "queued_command" and as_dict(attachment.get("origin")).get("kind") == "task-notification":
+    if section == "queued_command" and _reports_a_task(attachment):
         return markers.SUBAGENT_REPORT
     label = section.replace("_", " ")[:60] or None
-    return _WHOLE.get(section) or Source("systemPrompt", "reminders", label, "instructions")
+    return _WHOLE.get(section) or replace(REMINDERS, label=label)
+
+
+def _reports_a_task(queued: Json) -> bool:
+    return "task-notification" in (as_dict(queued.get("origin")).get("kind"), queued.get("commandMode"))
 
 
 def _deferred_tools(text: str, start: int, end: int) -> Iterator[Span]:

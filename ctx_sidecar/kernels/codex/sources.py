@@ -25,7 +25,7 @@ def _section(name: str) -> Source:
 
 
 _BASE_PROMPT = _section("base prompt")
-_AGENTS_MD = _section("AGENTS.md")
+_AGENTS_MD = markers.instruction_file("AGENTS.md")
 _SKILL = markers.skill_body("skill")
 _TOOL_LISTING = Source("tools", "tool listing", kind="instructions")
 
@@ -38,6 +38,7 @@ _TAGS = {
     "apps_instructions": markers.server_instructions("codex_apps"),
     "user_instructions": _AGENTS_MD,
     "environment_context": markers.ENVIRONMENT,
+    "turn_aborted": markers.REMINDER,
     "permissions": _section("permissions"),
     "model_switch": _section("model instructions"),
     "multi_agent_role": _section("subagents"),
@@ -106,7 +107,7 @@ def _source_of(block: Block, label: str, may_be_base: bool) -> Source | None:
         return _section(family.replace("_", " "))
     if block.role == "system":
         return _BASE_PROMPT if may_be_base else _section("developer instructions")
-    return _section("reminders") if INJECTED.match(block.text) else None
+    return markers.REMINDER if INJECTED.match(block.text) else None
 
 
 def _pieces(block: Block, source: Source) -> list[Block]:
@@ -138,4 +139,4 @@ def _instruction_files(block: Block) -> list[Block]:
     folder = _AGENTS_FOLDER.match(block.text)
     block = replace(block, label=f"AGENTS.md for {folder[1].strip()}") if folder else block
     end = block.text.find(_PROJECT_DOC)
-    return split(block, [Span(0, end, _section("global AGENTS.md"))]) if end > 0 else [block]
+    return split(block, [Span(0, end, markers.instruction_file("global AGENTS.md"))]) if end > 0 else [block]

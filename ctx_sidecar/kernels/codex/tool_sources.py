@@ -11,7 +11,8 @@ from msgspec.structs import replace
 
 from ctx_sidecar.core import blocks
 from ctx_sidecar.core.loose import Json, as_dict, as_dicts, as_name, as_text, compact_json
-from ctx_sidecar.core.prompt import Block, Source, Span, assign, split
+from ctx_sidecar.core.prompt import Block, Source, Span, Subject, assign, split
+from ctx_sidecar.core.subjects import subject_of
 from ctx_sidecar.kernels import markers
 from ctx_sidecar.providers.tools import attributed
 
@@ -24,13 +25,14 @@ _LISTED_MCP_TOOL = re.compile(r'\{"name":"(mcp__\w{1,200})","description":"(?:[^
 _READS = re.compile(r"\b(?:cat|sed|head|nl|type|Get-Content) ")
 _SKILL_FILE = re.compile(r"(?<![\w.-])([\w.-]{1,100})[/\\]+SKILL\.md")
 _SEVERAL_COMMANDS = re.compile(r"&&|; *(?:cat|sed|ls|rg|git)\b")
+_RUNNING = re.compile(r"^Process running with session ID (\d+)$", re.MULTILINE)
 _MCP_RESULT = ('{"content":[{"type":"text","text":"', '"}]}')
 
 
 def attribute_tools(sent: list[Block], mcp_calls: Mapping[str, list[Json]]) -> list[Block]:
     owners: dict[str | None, Source | None] = {}
     attributed_blocks: list[Block] = []
-    for block in sent:
+    for block in _with_commands(sent):
         pieces = [block]
         if block.kind == "definition" and block.tool == "exec":
             pieces = list(_described_tools(block))
@@ -45,6 +47,21 @@ def attribute_tools(sent: list[Block], mcp_calls: Mapping[str, list[Json]]) -> l
                 pieces = split(pieces[0], [*_listed_mcp_tools(block.text), *found])
         attributed_blocks += pieces
     return attributed_blocks
+
+
+def _with_commands(sent: list[Block]) -> Iterator[Block]:
+    """A call that waits for more of a running command's output is about that command."""
+    commands: dict[str | None, Subject | None] = {}  # by the id of a call, or of the process that it started
+    for block in sent:
+        if block.kind == "toolCall" and block.tool == "write_stdin":
+            running = commands.get(str(as_dict(block.data).get("session_id")))
+            # Each of these results continues the one before, so none supersedes another as a command's would.
+            block = replace(block, subject=running and Subject("other", running.text))
+        elif block.kind == "toolCall" and block.tool in _SHELL_TOOLS:
+            commands[block.call_id] = subject_of(block.data)
+        elif block.call_id in commands and (process := _RUNNING.search(block.text, 0, 200)):
+            commands[process[1]] = commands[block.call_id]
+        yield block
 
 
 def _described_tools(definition: Block) -> Iterator[Block]:

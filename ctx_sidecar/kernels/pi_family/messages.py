@@ -89,14 +89,7 @@ class MessageReader:
                         **place,
                     )
                 case "thinking" | "redactedThinking" if same or self._keeps_all_thinking:
-                    text = as_text(item.get("thinking"))
-                    sealed = item.get("redacted") or "encrypted_content" in as_text(
-                        item.get("thinkingSignature")
-                    )
-                    if sealed or "data" in item:
-                        yield blocks.thinking(text, opaque=True, **place)
-                    elif text:
-                        yield blocks.thinking(text, **place)
+                    yield from _thinking(item, place)
                 case "text" if as_text(item.get("text")):
                     yield blocks.message("assistant", item["text"], **place)
 
@@ -154,6 +147,18 @@ class MessageReader:
             except (SidecarError, OSError):
                 continue
         return Image()
+
+
+def _thinking(item: Json, place: dict[str, Any]) -> Iterator[Block]:
+    text, signature = (
+        as_text(item.get("thinking")),
+        as_text(item.get("thinkingSignature") or item.get("data")),
+    )
+    is_sealed = item.get("redacted") or "data" in item or "encrypted_content" in signature
+    if text or is_sealed or signature:
+        yield blocks.thinking(
+            text, opaque=bool(is_sealed) or not text, signature_length=len(signature), **place
+        )
 
 
 def _call_id(stored: object) -> str | None:

@@ -1,0 +1,49 @@
+"""What a request held and the conversation's rows only hint at. A logged request needs none of this."""
+
+from collections import deque
+from collections.abc import Iterator
+
+from ctx_sidecar.core.loose import as_dict, as_dicts, as_name, as_text
+from ctx_sidecar.core.prompt import Block, Category, Source, assign
+from ctx_sidecar.kernels import markers
+from ctx_sidecar.kernels.claude_code.attachments import unstored_wording
+from ctx_sidecar.kernels.claude_code.context import Item
+
+
+def with_unstored(blocks: list[Block], items: list[Item]) -> list[Block]:
+    """The blocks, with one more for each reminder's wording and each tool that a search loaded."""
+    places = {item.node.id: place for place, item in enumerate(items)}
+    defined = {block.tool for block in blocks if block.kind == "definition"}
+    waiting = deque(
+        (place, block) for place, item in enumerate(items) for block in _unstored_of(item, defined)
+    )
+    merged = []
+    for block in blocks:
+        while waiting and waiting[0][0] < places.get(block.entry_id or "", -1):
+            merged.append(waiting.popleft()[1])
+        merged.append(block)
+    return merged + [block for _, block in waiting]
+
+
+def _unstored_of(item: Item, defined: set[str | None]) -> Iterator[Block]:
+    row, entry_id = item.node.data, item.node.id
+    if tokens := unstored_wording(row):
+        name = as_text(as_dict(row.get("attachment")).get("type")).replace("_", " ")
+        wording = Block(
+            "instructions",
+            "user",
+            "systemPrompt",
+            "",
+            "",
+            entry_id=entry_id,
+            tokens=tokens,
+            tokens_from="the usual size of its wording",
+        )
+        yield assign(wording, Source("systemPrompt", "reminders", f"{name} (wording)", purpose="reminder"))
+    for piece in (piece for part in item.parts for piece in as_dicts(part.get("content"))):
+        tool = as_name(piece.get("tool_name")) if piece.get("type") == "tool_reference" else None
+        if tool and tool not in defined:
+            defined.add(tool)
+            server = markers.server_of(tool)
+            category: Category = "connectors" if server else "tools"
+            yield Block("definition", "user", category, server or tool, tool, entry_id=entry_id, opaque=True)
