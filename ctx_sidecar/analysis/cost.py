@@ -5,18 +5,21 @@ from itertools import pairwise
 from typing import Literal
 
 from ctx_sidecar.analysis.history import History
-from ctx_sidecar.analysis.phrases import dollars, plural
+from ctx_sidecar.analysis.phrases import dollars, listed, plural
 from ctx_sidecar.core.answers import Wire
 from ctx_sidecar.core.entries import TokenUsage
 from ctx_sidecar.core.exchanges import Exchange
+from ctx_sidecar.core.models import same_model
 from ctx_sidecar.core.settings import Price
+from ctx_sidecar.core.wording import one_line
 
 PriceSource = Literal["setting", "catalog"]
 CostSource = Literal["kernel", "setting", "catalog"]
-# Takes a model, its provider and the input's size, on which some prices depend.
-Prices = Callable[[str, str | None, int], tuple[Price, PriceSource] | None]
+# Takes a model, its provider, the input's size and the service tier, on which some prices depend.
+Prices = Callable[[str, str | None, int, str | None], tuple[Price, PriceSource] | None]
 
 _TOKENS_PRICED = 1_000_000
+_HOUR_WRITE_FACTOR = 2
 _SOURCE_LABELS: dict[CostSource, str] = {
     "kernel": "as the kernel recorded it",
     "setting": "at the prices in your settings",
@@ -35,19 +38,59 @@ class TotalCost(Wire, frozen=True):
     unpriced: int  # measured requests that it leaves out
 
 
+def is_billed(exchange: Exchange) -> bool:
+    """Whether it was measured, and is on this session's bill: a fork's copies are on its parent's."""
+    reply = exchange.entry.reply if exchange.entry else None
+    return exchange.usage is not None and not (reply and reply.is_copied)
+
+
 def cost_of(exchange: Exchange, prices: Prices) -> Cost | None:
+    """None unless every pass of the request has a price."""
     usage = exchange.usage
-    if usage is None:
+    if usage is None or not is_billed(exchange):
         return None
     if usage.cost:  # kernels write 0 for a model whose price they do not know
         return Cost(usage.cost, "kernel")
-    listed = _listed_price(exchange, usage, prices)
-    if listed is None:
+    amount, sources = 0.0, set()
+    for model, billed in _passes(exchange, usage):
+        if (found := _listed_price(exchange, billed, prices, model)) is None:
+            return None
+        price = found[0]
+        amount += (billed.cached or 0) * _cached_price(price) + _uncached_amount(billed, price)
+        amount += billed.output * price.output
+        sources.add(found[1])
+    return Cost(amount / _TOKENS_PRICED, "setting" if sources == {"setting"} else "catalog")
+
+
+def total_cost(exchanges: Iterable[Exchange], prices: Prices) -> TotalCost | None:
+    costs = [cost_of(exchange, prices) for exchange in exchanges if is_billed(exchange)]
+    known = [cost for cost in costs if cost]
+    if not known:
         return None
-    price, source = listed
-    cached = usage.cached or 0
-    amount = cached * _cached_price(price) + _uncached_amount(usage, price) + usage.output * price.output
-    return Cost(amount / _TOKENS_PRICED, source)
+    sources = [source for source in _SOURCE_LABELS if any(cost.source == source for cost in known)]
+    return TotalCost(sum(cost.dollars for cost in known), sources, len(costs) - len(known))
+
+
+def unpriced_models(exchanges: Iterable[Exchange], prices: Prices) -> list[str]:
+    """The models that have no price, each with its tier if that is not the standard one."""
+    names = (
+        (model or exchange.model) + (f" ({usage.tier})" if usage.tier and not model else "")
+        for exchange in exchanges
+        if (usage := exchange.usage) and not usage.cost and is_billed(exchange)
+        for model, billed in _passes(exchange, usage)
+        if _listed_price(exchange, billed, prices, model) is None
+    )
+    return [one_line(name, 120) for name in dict.fromkeys(names)]
+
+
+def cost_of_rereading(exchange: Exchange, tokens: int, prices: Prices) -> Cost | None:
+    """What the request paid for so many tokens beyond what reading them from the cache would have cost."""
+    usage = exchange.usage
+    found = _listed_price(exchange, usage, prices) if usage and is_billed(exchange) else None
+    if usage is None or found is None:
+        return None
+    extra = _uncached_price(usage, found[0]) - _cached_price(found[0])
+    return Cost(tokens * extra / _TOKENS_PRICED, found[1])
 
 
 def resending_rates(history: History, prices: Prices) -> dict[int, Cost]:
@@ -58,13 +101,12 @@ def resending_rates(history: History, prices: Prices) -> dict[int, Cost]:
     """
     rates = {}
     for (_, before), (index, usage) in pairwise(history.measured):
-        if listed := _listed_price(history.requests[index].exchange, usage, prices):
-            price, source = listed
-            cached = usage.cached or 0
-            hit = min(cached / min(before.input, usage.input), 1)
-            uncached_price = _uncached_amount(usage, price) / max(usage.input - cached, 1)
-            rate = hit * _cached_price(price) + (1 - hit) * uncached_price
-            rates[index] = Cost(rate / _TOKENS_PRICED, source)
+        exchange = history.requests[index].exchange
+        if found := _listed_price(exchange, usage, prices):
+            price, source = found
+            hit = min((usage.cached or 0) / min(before.input, usage.input), 1)
+            rate = hit * _cached_price(price) + (1 - hit) * _uncached_price(usage, price)
+            rates[index] = Cost(rate / _TOKENS_PRICED if is_billed(exchange) else 0, source)
     return rates
 
 
@@ -77,34 +119,49 @@ def cost_of_resending(sendings: list[tuple[int, int]], rates: Mapping[int, Cost]
     return Cost(amount, "setting" if is_own else "catalog")
 
 
-def total_cost(of_measured_requests: Iterable[Cost | None]) -> TotalCost | None:
-    costs = list(of_measured_requests)
-    known = [cost for cost in costs if cost]
-    if not known:
-        return None
-    sources = [source for source in _SOURCE_LABELS if any(cost.source == source for cost in known)]
-    return TotalCost(sum(cost.dollars for cost in known), sources, len(costs) - len(known))
-
-
 def cost_phrase(cost: Cost) -> str:
     return dollars(cost.dollars) + ("" if cost.source == "kernel" else f" {_SOURCE_LABELS[cost.source]}")
 
 
-def cost_sentence(total: TotalCost) -> str:
+def total_cost_phrase(total: TotalCost) -> str:
     basis = " or ".join(_SOURCE_LABELS[source] for source in total.sources)
     left_out = f", without {plural(total.unpriced, 'request')} of unknown price" if total.unpriced else ""
-    return f"Cost: {dollars(total.dollars)}, {basis}{left_out}."
+    return f"{dollars(total.dollars)}, {basis}{left_out}"
 
 
-def _listed_price(exchange: Exchange, usage: TokenUsage, prices: Prices) -> tuple[Price, PriceSource] | None:
-    return prices(exchange.model, exchange.entry.provider if exchange.entry else None, usage.input)
+def unpriced_sentence(models: list[str]) -> str:
+    return f"No price is known for {listed(models)}. You can give one under `prices` in the settings."
+
+
+def _passes(exchange: Exchange, usage: TokenUsage) -> list[tuple[str | None, TokenUsage]]:
+    """Each with its model, or with None for the request's own."""
+    others = [
+        (None if same_model(model, exchange.model) else model, billed) for model, billed in usage.other_passes
+    ]
+    return [(None, usage), *others]
+
+
+def _listed_price(
+    exchange: Exchange, usage: TokenUsage, prices: Prices, other_model: str | None = None
+) -> tuple[Price, PriceSource] | None:
+    tier = exchange.usage.tier if exchange.usage and not other_model else None
+    provider = exchange.entry.provider if exchange.entry else None
+    return prices(other_model or exchange.model, provider, usage.input, tier)
 
 
 def _cached_price(price: Price) -> float:
     return price.input if price.cache_read is None else price.cache_read
 
 
+def _uncached_price(usage: TokenUsage, price: Price) -> float:
+    return _uncached_amount(usage, price) / max(usage.input - (usage.cached or 0), 1)
+
+
 def _uncached_amount(usage: TokenUsage, price: Price) -> float:
     plain = max(usage.input - (usage.cached or 0) - usage.cache_written, 0)
     write_price = price.input if price.cache_write is None else price.cache_write
-    return plain * price.input + usage.cache_written * write_price
+    hour_price = (
+        _HOUR_WRITE_FACTOR * price.input if price.cache_write_hour is None else price.cache_write_hour
+    )
+    written_short = usage.cache_written - usage.cache_written_long
+    return plain * price.input + written_short * write_price + usage.cache_written_long * hour_price

@@ -1,12 +1,16 @@
 """What differs between two requests."""
 
+from collections import Counter
+from collections.abc import Callable
+
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ctx_sidecar.analysis.cache import CacheBreak
-from ctx_sidecar.analysis.parts import gaps_beyond, info_of, is_same, may_hide, pieces
+from ctx_sidecar.analysis.parts import Piece, gaps_beyond, is_users_own, may_hide, pieces
 from ctx_sidecar.analysis.phrases import plural, signed
 from ctx_sidecar.core.answers import Answer, Part, RequestInfo, Wire
-from ctx_sidecar.core.breakdown import category_totals, weakest_precision
+from ctx_sidecar.core.breakdown import category_totals, info_of, weakest_precision
 from ctx_sidecar.core.exchanges import CountedRequest
 from ctx_sidecar.core.prompt import Category, Missing, Precision
 
@@ -44,6 +48,7 @@ class Dropped(Wire, frozen=True):
     part_count: int
     tokens: int
     summary_tokens: int | None
+    user_messages: list[Part]  # oldest first
 
 
 class Diff(Answer, frozen=True):
@@ -74,16 +79,58 @@ def side(kernel: str, session_id: str, request: CountedRequest) -> Side:
 
 def compare(old: CountedRequest, new: CountedRequest) -> Changes:
     """A part that the other request may have held unseen is neither added nor removed."""
-    olds, news = ({piece.part.id: piece for piece in pieces(request)} for request in (old, new))
+    common, only_old, only_new = _paired(list(pieces(old)), list(pieces(new)))
     unseen_before, unseen_after = gaps_beyond(old, new), gaps_beyond(new, old)
-    common = [(olds[part_id], now) for part_id, now in news.items() if part_id in olds]
-    changed = [PartChange(was.part, now.part) for was, now in common if not is_same(was, now)]
+    changed = [PartChange(was.part, now.part) for was, now in common if _content(was) != _content(now)]
     return Changes(
-        added=[part for part in new.parts if part.id not in olds and not may_hide(unseen_before, part)],
-        removed=[part for part in old.parts if part.id not in news and not may_hide(unseen_after, part)],
+        added=[part for part, _ in only_new if not may_hide(unseen_before, part)],
+        removed=[part for part, _ in only_old if not may_hide(unseen_after, part)],
         changed=changed,
         unchanged=len(common) - len(changed),
     )
+
+
+def _paired(
+    olds: list[Piece], news: list[Piece]
+) -> tuple[list[tuple[Piece, Piece]], list[Piece], list[Piece]]:
+    """The pairs that are one part, and the pieces left over on each side.
+
+    Parts with one name, such as the pieces of a base prompt, differ in their ids only by a serial number,
+    which shifts when one comes or goes. So among those, the text decides.
+    """
+    waiting: dict[str, list[Piece]] = {}
+    for was in olds:
+        waiting.setdefault(_name(was), []).append(was)
+    counts = Counter(map(_name, olds)) | Counter(map(_name, news))
+    pairs: dict[str, Piece] = {}  # by the later part's id
+    tests: tuple[Callable[[Piece, Piece], bool], ...] = (
+        lambda was, now: _content(was) == _content(now),
+        lambda was, now: counts[_name(now)] == 1 or _shares_most_words(was, now),
+    )
+    for matches in tests:
+        for now in (now for now in news if now.part.id not in pairs):
+            namesakes = waiting.get(_name(now), [])
+            if (place := next((n for n, was in enumerate(namesakes) if matches(was, now)), None)) is not None:
+                pairs[now.part.id] = namesakes.pop(place)
+    taken = {was.part.id for was in pairs.values()}
+    return (
+        [(pairs[now.part.id], now) for now in news if now.part.id in pairs],
+        [was for was in olds if was.part.id not in taken],
+        [now for now in news if now.part.id not in pairs],
+    )
+
+
+def _name(piece: Piece) -> str:
+    return piece.part.id.partition(".")[0]
+
+
+def _content(piece: Piece) -> object:
+    return piece.block.text, piece.block.image
+
+
+def _shares_most_words(was: Piece, now: Piece) -> bool:
+    one, other = (set(piece.block.text.split()) for piece in (was, now))
+    return 2 * len(one & other) >= max(len(one), len(other))
 
 
 def category_changes(old: CountedRequest, new: CountedRequest) -> list[CategoryChange]:
@@ -100,16 +147,24 @@ def category_changes(old: CountedRequest, new: CountedRequest) -> list[CategoryC
     ]
 
 
-def dropped_by_compaction(changes: Changes) -> Dropped:
+def dropped_by_compaction(changes: Changes, old: CountedRequest, include_text: bool) -> Dropped:
+    texts = {part.id: block.text for part, block in pieces(old)}
+    own = [replace(p, text=texts[p.id]) if include_text else p for p in changes.removed if is_users_own(p)]
     summaries = [part.tokens for part in changes.added if part.kind == "summary" or part.group == "summaries"]
     known = [tokens for tokens in summaries if tokens is not None]
     size = sum(known) if known and len(known) == len(summaries) else None
-    return Dropped(len(changes.removed), _size(changes.removed), size)
+    return Dropped(len(changes.removed), _size(changes.removed), size, own)
 
 
 def compaction_sentence(dropped: Dropped) -> str:
     summary = "" if dropped.summary_tokens is None else f" for a summary of {dropped.summary_tokens:,}"
-    return f"A compaction dropped {plural(dropped.part_count, 'part')} of {dropped.tokens:,} tokens{summary}."
+    own = (
+        f" Among them: {plural(len(dropped.user_messages), 'message')} of yours."
+        if dropped.user_messages
+        else ""
+    )
+    parts = plural(dropped.part_count, "part")
+    return f"A compaction dropped {parts} of {dropped.tokens:,} tokens{summary}.{own}"
 
 
 def changes_phrase(changes: Changes) -> str:

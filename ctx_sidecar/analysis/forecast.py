@@ -20,6 +20,7 @@ class Limits(Struct, frozen=True):
     window: int | None
     window_is_assumed: bool
     compact_at: int | None
+    compact_at_is_assumed: bool
     warning_percent: float
 
     @property
@@ -33,6 +34,7 @@ class Forecast(Wire, frozen=True):
     turns_seen: int  # the mean is over this many turns
     turns_to_warning: int | None  # whole turns that still fit below it; None if it is not approached
     turns_to_window: int | None
+    turns_to_compaction: int | None
 
 
 def forecast(history: History, limits: Limits) -> Forecast | None:
@@ -55,4 +57,6 @@ def forecast(history: History, limits: Limits) -> Forecast | None:
             return 0
         return floor((limit - used) / growth) if limit and growth > 0 else None
 
-    return Forecast(growth, turns, turns_to(limits.warning_at), turns_to(limits.window))
+    return Forecast(
+        growth, turns, turns_to(limits.warning_at), turns_to(limits.window), turns_to(limits.compact_at)
+    )

@@ -6,16 +6,18 @@ they can, and `History.look` refuses once an allowance is spent. What they then 
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache
-from itertools import pairwise
+from functools import cached_property, lru_cache
+from itertools import groupby, pairwise
 from math import inf
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ctx_sidecar.core.entries import TokenUsage
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.exchanges import CountedRequest, Exchange, Step
+from ctx_sidecar.core.falls import Fall, suspected_falls
 from ctx_sidecar.core.models import same_model
 from ctx_sidecar.core.pairing import UNKNOWN_MODEL
 
@@ -28,7 +30,7 @@ _EVENTS: dict[str, Event] = {
     "configChange": "configChange",
 }
 # A smaller fall is ordinary: some providers drop earlier thinking when a turn ends.
-_SHRUNK_BELOW = 0.9
+_SHRUNK_BELOW = 0.95
 # Rebuilding even a tiny request takes about as long as this many tokens do.
 _LEAST_WORK = 5_000
 
@@ -42,7 +44,7 @@ class Effort(Struct, frozen=True):
     rough_after: float = inf  # beyond this many tokens, an estimate may replace a slow tokenizer
 
 
-QUICK = Effort(requests=200, tokens=400_000)
+QUICK = Effort(requests=2_000, tokens=400_000)
 THOROUGH = Effort(requests=None, tokens=4_000_000, passes=4, rough_after=200_000)
 
 
@@ -59,7 +61,8 @@ class Sent(Struct, frozen=True):
 class History:
     """`steps` come newest first. `stated` are the changes that records gave, as (time, reason).
 
-    `count` rebuilds a request, and is told whether a rough count will do.
+    `count` rebuilds a request, and is told whether a rough count will do. `fall_between` says whether a
+    suspected fall of the input is one with no trace on disk.
     """
 
     def __init__(
@@ -68,6 +71,7 @@ class History:
         count: Callable[[Exchange, bool], CountedRequest],
         effort: Effort = THOROUGH,
         stated: Sequence[tuple[float, str]] = (),
+        fall_between: Callable[[Exchange, Exchange], Fall | None] = lambda *_: None,
     ) -> None:
         recent, self.is_whole = _newest(steps, effort.requests)
         self.requests, self.events_since = _in_order(recent, stated)
@@ -79,12 +83,39 @@ class History:
         self._has_transcript = any(sent.exchange.entry for sent in self.requests)
         self._allowance = effort.tokens + effort.passes * self._content_size()
         self._spent, self._rough_after = 0, effort.rough_after
-        self._count = count
+        self._count, self._steps, self._fall_between = count, recent, fall_between
         self._rebuilt = lru_cache(maxsize=8)(self._rebuild)
 
     def index_of(self, request: CountedRequest) -> int | None:
         """A projected request stands after the last one. None is a request older than those read."""
         return len(self.requests) if request.state == "projected" else self._places.get(request.id)
+
+    def number_of(self, request_id: str | None) -> int | None:
+        """In the timeline, which is known only if the whole branch was read."""
+        index = self._places.get(request_id or "")
+        return index + 1 if index is not None and self.is_whole else None
+
+    def numbered(self, request: CountedRequest) -> CountedRequest:
+        """The request with its number, and each part with that of the request that first sent it."""
+        if not self.is_whole:
+            return request
+        senders = (None if part.fixed else self.first_sender(part.entry_id) for part in request.parts)
+        parts = [
+            part if sender is None else replace(part, first_request=sender + 1)
+            for part, sender in zip(request.parts, senders, strict=True)
+        ]
+        number = len(self.requests) + 1 if request.state == "projected" else self.number_of(request.id)
+        return replace(request, parts=parts, number=number)
+
+    @cached_property
+    def falls(self) -> dict[int, Fall]:
+        """The falls of the input that left no trace on disk, by the request that was smaller."""
+        runs = groupby(reversed(self._steps), lambda s: isinstance(s, Exchange) or s.kind != "compaction")
+        pairs = (pair for _, run in runs for pair in suspected_falls(run))
+        found = (
+            self._fall_between(*pair) for pair in pairs if not self.requests[self._places[pair[1].id]].events
+        )
+        return {self._places[fall.request_id]: fall for fall in found if fall}
 
     def first_sender(self, entry_id: str | None) -> int | None:
         """The request that follows this entry, and so is the first to send it."""
@@ -133,7 +164,7 @@ class History:
         self._spent += _LEAST_WORK
         request = self._count(self.requests[index].exchange, self._spent > self._rough_after)
         self._spent += request.counted
-        return request
+        return self.numbered(request)
 
     def _stretches(self) -> list[range]:
         """Runs of requests within which the context only grew, so that the last one holds it all."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ctx_sidecar.core.answers import Breakdown, Part, RequestInfo
+from ctx_sidecar.core.answers import Breakdown, Part
 from ctx_sidecar.core.exchanges import CountedRequest
 from ctx_sidecar.core.prompt import Block, Category, Kind, Missing
 from ctx_sidecar.core.wording import one_line
@@ -38,10 +38,6 @@ def is_same(was: Piece, now: Piece) -> bool:
     return (was.part.id, was.block.text, was.block.image) == (now.part.id, now.block.text, now.block.image)
 
 
-def info_of(request: CountedRequest) -> RequestInfo:
-    return RequestInfo(request.id, request.model, request.state, request.origin)
-
-
 def size_of(some: Iterable[Piece]) -> int:
     return sum(piece.size for piece in some)
 
@@ -53,7 +49,11 @@ def by_size(parts: Iterable[Part]) -> list[Part]:
 
 def whole_size(request: CountedRequest | Breakdown) -> int:
     """What shares are taken of. Where we count more than the provider did, they still add up to one."""
-    return max(request.total or 0, request.counted)
+    return max(request.total or request.estimated_total or 0, request.counted)
+
+
+def is_users_own(part: Part) -> bool:
+    return part.group == "user messages"
 
 
 def is_standing(part: Part) -> bool:
@@ -84,6 +84,15 @@ def gaps_beyond(request: CountedRequest, other: CountedRequest) -> list[Missing]
 
 
 def name_of(part: Part) -> str:
-    """A part in a sentence: "read src/app.py (tool result)"."""
+    """A part in a sentence: "read src/app.py (tool result, request 12)"."""
     label, kind = one_line(part.label, 120), KIND_LABELS[part.kind]
-    return label if kind in label or part.kind == "message" else f"{label} ({kind})"
+    notes = ["" if kind in label or part.kind == "message" else kind, arrival_of(part)]
+    return f"{label} ({', '.join(filter(None, notes))})" if any(notes) else label
+
+
+def arrival_of(part: Part) -> str:
+    return f"request {part.first_request}" if part.first_request else ""
+
+
+def excerpt(text: str, length: int = 160) -> str:
+    return one_line(" ".join(text[: 10 * length].split()), length)

@@ -1,12 +1,23 @@
 """Amounts in words, the same in the terminal and in the panel."""
 
+from collections.abc import Sequence
+
 from ctx_sidecar.core.answers import Answer
 from ctx_sidecar.core.prompt import Precision
 from ctx_sidecar.core.wording import reason_label
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+    ending = "" if count == 1 else "es" if noun.endswith("ch") else "s"
+    return f"{count:,} {noun}{ending}"
+
+
+def listed(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def whole_percent(share: float) -> str:
+    return "<1%" if 0 < share < 0.005 else f"{share:.0%}"
 
 
 def figure(tokens: int | None, precision: Precision = "tokenizer") -> str:

@@ -10,7 +10,7 @@ _HEIGHT = 5
 _AXIS_WIDTH = 7
 _WIDEST_COLUMN = 3
 # Where one column has several marks, the first of these is shown.
-_SIGNS: dict[Mark, str] = {"compaction": "C", "modelChange": "M", "cacheBreak": "!"}
+_SIGNS: dict[Mark, str] = {"compaction": "C", "untracedFall": "?", "modelChange": "M", "cacheBreak": "!"}
 
 
 def main_mark(marks: list[Mark]) -> Mark | None:

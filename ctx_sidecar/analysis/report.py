@@ -1,20 +1,27 @@
-"""What a report adds to a breakdown: sums with shares, the largest parts and a budget."""
+"""What a report adds to a breakdown: the leading sources, sums, the largest parts and a budget."""
 
 from typing import Literal
 
 from ctx_sidecar.analysis.findings import Finding
-from ctx_sidecar.analysis.parts import KIND_LABELS, by_size, whole_size
-from ctx_sidecar.analysis.phrases import percent
-from ctx_sidecar.core.answers import Breakdown, Part, Usage, Wire
+from ctx_sidecar.analysis.limit import Limit, nearer_limit
+from ctx_sidecar.analysis.parts import KIND_LABELS, by_size, pieces, whole_size
+from ctx_sidecar.analysis.phrases import listed, percent, whole_percent
+from ctx_sidecar.analysis.sources import SourceGroup, by_broad_source, by_source
+from ctx_sidecar.analysis.unknowns import remainder_holds
+from ctx_sidecar.core.answers import Breakdown, Part, Wire
 from ctx_sidecar.core.breakdown import category_totals, known_sum, weakest_precision
 from ctx_sidecar.core.exchanges import CountedRequest
-from ctx_sidecar.core.models import same_model
-from ctx_sidecar.core.prompt import Precision
-from ctx_sidecar.core.wording import CATEGORY_LABELS
+from ctx_sidecar.core.prompt import Category, Precision
+from ctx_sidecar.core.wording import CATEGORY_LABELS, short_count
 
-Grouping = Literal["category", "kind"]
+Grouping = Literal["category", "kind", "group"]
 # "counted" is a lower bound: the request is only partly known.
 Basis = Literal["provider", "estimate", "counted"]
+
+# The lead stops once it has named this much of the request, or sources become too many or too small.
+_LEAD_SHARE = 0.85
+_MOST_LEADING = 6
+_LEAST_LEADING_SHARE = 0.03
 
 
 class Sum(Wire, frozen=True):
@@ -24,6 +31,9 @@ class Sum(Wire, frozen=True):
     share: float | None
     part_count: int
     precision: Precision
+    detail: str = ""
+    category: Category | None = None
+    fixed: bool | None = None
 
 
 class LargePart(Wire, frozen=True):
@@ -40,41 +50,122 @@ class Budget(Wire, frozen=True):
 
 
 class Report(Breakdown, frozen=True):
-    """Each addition but the window is None unless it was asked for."""
+    """Each addition but the limits and the lead is None unless it was asked for."""
 
     size: int | None = None  # the window on record
     assumed_size: int | None = None
+    compact_at: int | None = None
+    assumed_compact_at: int | None = None
+    used: int | None = None  # the best figure for the whole request
+    basis: Basis | None = None
+    leading: list[Sum] | None = None
     sums: list[Sum] | None = None
     largest: list[LargePart] | None = None
     budget: Budget | None = None
     findings: list[Finding] | None = None
+
+    @property
+    def limit(self) -> Limit | None:
+        return nearer_limit(self.size, self.assumed_size, self.compact_at, self.assumed_compact_at)
 
 
 def share_of(tokens: int | None, whole: int) -> float | None:
     return tokens / whole if tokens is not None and whole else None
 
 
-def _parts_in(request: CountedRequest, by: Grouping, sum_id: str) -> list[Part]:
-    return [part for part in request.parts if (part.kind if by == "kind" else part.category) == sum_id]
-
-
 def sums(request: CountedRequest, by: Grouping) -> list[Sum]:
-    """Always the five categories in their order, or else the kinds that occur, the largest first."""
+    """The five categories in their order, or else the kinds or sources that occur, the largest first."""
     whole = whole_size(request)
-
-    def summed(sum_id: str, label: str, tokens: int | None, precision: Precision) -> Sum:
-        return Sum(
-            sum_id, label, tokens, share_of(tokens, whole), len(_parts_in(request, by, sum_id)), precision
-        )
-
+    if by == "group":
+        return [_source_sum(group, whole) for group in by_source(request)]
     if by == "category":
-        return [summed(c.id, CATEGORY_LABELS[c.id], c.tokens, c.precision) for c in category_totals(request)]
+        return [
+            Sum(
+                total.id,
+                CATEGORY_LABELS[total.id],
+                total.tokens,
+                share_of(total.tokens, whole),
+                sum(group.part_count for group in total.groups),
+                total.precision,
+                category_detail(request, total.id),
+            )
+            for total in category_totals(request)
+        ]
     kinds = [
-        summed(kind, label.capitalize(), known_sum(parts), weakest_precision(parts))
+        Sum(
+            kind,
+            label.capitalize(),
+            known_sum(parts),
+            share_of(known_sum(parts), whole),
+            len(parts),
+            weakest_precision(parts),
+        )
         for kind, label in KIND_LABELS.items()
-        if (parts := _parts_in(request, by, kind))
+        if (parts := [part for part in request.parts if part.kind == kind])
     ]
     return sorted(kinds, key=lambda item: -(item.tokens or 0))
+
+
+def category_detail(request: CountedRequest, category: Category) -> str:
+    """What a reader would not guess from the category's name."""
+    members = [piece for piece in pieces(request) if piece.part.category == category]
+    parts = [piece.part for piece in members]
+    if category == "systemPrompt":
+        files = known_sum(part for part, block in members if block.purpose == "instructionFile")
+        return f"instruction and memory files {short_count(files)}" if files else ""
+    return _halves(parts, "listing", "loaded") if category == "skills" else connector_halves(parts)
+
+
+def connector_halves(parts: list[Part]) -> str:
+    """For example "definitions 1.2k, calls and results 6.6k". Switching a server off frees only the first."""
+    return _halves(
+        [part for part in parts if part.category == "connectors"], "definitions", "calls and results"
+    )
+
+
+def _halves(parts: list[Part], fixed_name: str, piled_name: str) -> str:
+    sizes = {
+        fixed_name: known_sum(p for p in parts if p.fixed),
+        piled_name: known_sum(p for p in parts if not p.fixed),
+    }
+    return ", ".join(f"{name} {short_count(tokens)}" for name, tokens in sizes.items() if tokens)
+
+
+def leading(request: CountedRequest) -> list[Sum]:
+    """The few sources that hold most of the request. What no part accounts for competes with them."""
+    whole = whole_size(request)
+    candidates = [_source_sum(group, whole) for group in by_broad_source(request)]
+    rest = whole - request.counted - request.framing
+    if (holds := remainder_holds(request)) and rest > 0:
+        candidates.append(
+            Sum("unattributed", "not on record", rest, rest / whole, 0, "estimate", f"among it {holds}")
+        )
+    chosen: list[Sum] = []
+    for item in sorted(candidates, key=lambda item: -(item.tokens or 0))[:_MOST_LEADING]:
+        if (item.share or 0) >= _LEAST_LEADING_SHARE and sum(
+            each.share or 0 for each in chosen
+        ) < _LEAD_SHARE:
+            chosen.append(item)
+    return chosen
+
+
+def lead_phrase(item: Sum) -> str:
+    """For example "results of Read: 266k, 82%, in 61 files"."""
+    facts = [short_count(item.tokens or 0), whole_percent(item.share or 0), item.detail]
+    return f"{item.label}: {', '.join(filter(None, facts))}"
+
+
+def fixed_and_piled_sentence(request: CountedRequest | Breakdown) -> str:
+    whole = whole_size(request) or 1
+    fixed, piled = (sum(p.tokens or 0 for p in request.parts if p.fixed == side) for side in (True, False))
+    setup = f"{short_count(fixed)} ({whole_percent(fixed / whole)})"
+    if {"systemPrompt", "tools"} & {gap.category for gap in request.missing}:
+        setup = listed([*([setup] if fixed else []), "what is not on record of the prompt and tools"])
+    at_least = "at least " if any(part.tokens is None and not part.fixed for part in request.parts) else ""
+    return (
+        f"The session has piled up {at_least}{short_count(piled)} ({whole_percent(piled / whole)})."
+        f" Every request also pays for the set-up: {setup}."
+    )
 
 
 def largest(request: CountedRequest, count: int) -> list[LargePart]:
@@ -82,19 +173,12 @@ def largest(request: CountedRequest, count: int) -> list[LargePart]:
     return [LargePart(part, share_of(part.tokens, whole)) for part in by_size(request.parts)[:count]]
 
 
-def best_total(request: CountedRequest | Breakdown) -> tuple[int, Basis]:
+def best_total(request: CountedRequest) -> tuple[int, Basis]:
     if request.total is not None:
         return request.total, "provider"
-    if request.missing or any(part.tokens is None for part in request.parts):
+    if request.expected is None and (request.missing or any(part.tokens is None for part in request.parts)):
         return request.counted, "counted"
-    return request.estimated_total or 0, "estimate"
-
-
-def assumed_size(request: CountedRequest, usage: Usage) -> int | None:
-    """The window that usage assumes holds for each request to that model that has none on record."""
-    if request.size or not (usage.assumed and usage.sample and same_model(usage.sample.model, request.model)):
-        return None
-    return usage.assumed.size if (request.total or 0) <= usage.assumed.size else None
+    return request.estimated_total, "estimate"
 
 
 def against_budget(request: CountedRequest, limit: int) -> Budget:
@@ -112,13 +196,25 @@ def budget_phrase(budget: Budget) -> str:
     return f"{budget.limit:,}: {used}, {outcome}" + (" (an estimate)" if budget.basis == "estimate" else "")
 
 
-def total_phrase(used: int, basis: Basis, window: int | None, window_is_assumed: bool = False) -> str:
+def total_phrase(used: int, basis: Basis, limit: Limit | None) -> str:
     """For example "17,071 of 262,144 tokens (6.5%), reported by the provider"."""
     amount = f"{used:,} tokens"
     # A window that a measured request exceeded is wrong, but an estimate may well not fit.
-    if window and (used <= window or basis != "provider"):
-        assumed = "an assumed " if window_is_assumed else ""
-        amount = f"{used:,} of {assumed}{window:,} tokens ({percent(used / window)})"
+    if limit and (used <= limit.tokens or basis != "provider" or limit.is_compaction):
+        assumed, end = (
+            "an assumed " if limit.is_assumed else "",
+            " to compaction" if limit.is_compaction else "",
+        )
+        amount = f"{used:,} of {assumed}{limit.tokens:,} tokens{end} ({percent(used / limit.tokens)})"
     if basis == "provider":
         return f"{amount}, reported by the provider"
     return f"about {amount}, estimated" if basis == "estimate" else f"at least {amount}, in the known parts"
+
+
+def _source_sum(group: SourceGroup, whole: int) -> Sum:
+    name, parts = group.name, [part for part, _ in group.pieces]
+    tokens = known_sum(parts)
+    share, precision = share_of(tokens, whole), weakest_precision(parts)
+    return Sum(
+        name.id, name.label, tokens, share, len(parts), precision, group.detail, name.category, name.fixed
+    )

@@ -34,6 +34,7 @@ class Loss(Wire, frozen=True):
     request_id: str | None  # the first without them; None if that was out of reach
     number: int | None  # of that request
     cause: Event | None
+    last_number: int | None
 
 
 class Found(Answer, frozen=True):
@@ -84,6 +85,10 @@ def losses(needle: Needle, history: History, request: CountedRequest) -> tuple[l
         return [], 0
     found: list[Loss] = []
     seen = {match.part.id for match in needle.in_request(request)}
+    # An instruction file that was dropped and then read in again is there, although as another part.
+    reloaded = {
+        (part.category, part.group) for part, block in pieces(request) if block.purpose == "instructionFile"
+    }
     later, later_index = request, index
     for run in history.runs_back_from(index - 1):
         place = run[-1]
@@ -91,7 +96,10 @@ def losses(needle: Needle, history: History, request: CountedRequest) -> tuple[l
         if earlier is None:
             return found, place + 1
         gaps = gaps_beyond(later, earlier)
-        gone = [m for m in needle.in_request(earlier) if m.part.id not in seen and not may_hide(gaps, m.part)]
+        absent = (
+            m for m in needle.in_request(earlier) if m.part.id not in seen and not may_hide(gaps, m.part)
+        )
+        gone = [match for match in absent if (match.part.category, match.part.group) not in reloaded]
         seen.update(match.part.id for match in gone)
         if gone:
             found += _located(needle, history, gone, place, later_index, later)
@@ -107,25 +115,27 @@ def _located(
     probe = later if held_at + 1 == gone_at else history.look(held_at + 1)
     kept = {match.part.id for match in needle.in_request(probe)} if probe else {m.part.id for m in gone}
     if lingering := [match for match in gone if match.part.id in kept]:
-        yield Loss(lingering, last_id, None, None, None)
+        yield Loss(lingering, last_id, None, None, None, history.number_of(last_id))
     if probe and (dropped := [match for match in gone if match.part.id not in kept]):
         events = history.events_between(held_at, held_at + 1)
         cause = next((event for event in _CAUSES if event in events), None)
-        yield Loss(dropped, last_id, probe.id, held_at + 2 if history.is_whole else None, cause)
+        yield Loss(dropped, last_id, probe.id, history.number_of(probe.id), cause, history.number_of(last_id))
 
 
 def presence_sentence(matches: list[Match], request_is_partial: bool) -> str:
     if not matches:
         return "Not in the known parts of this request." if request_is_partial else "Not in this request."
+    if all(match.part.maybe_gone for match in matches):
+        return "It was sent earlier, and may be gone: the input has since fallen with no trace on disk."
     tokens = sum(match.part.tokens or 0 for match in matches)
     return f"In {plural(len(matches), 'part')} of this request, of {plural(tokens, 'token')}."
 
 
 def loss_heading(loss: Loss) -> str:
     if loss.request_id is None:
-        return f"Dropped out some time after request {one_line(loss.last_request_id, 80)}"
+        return "Dropped out" + (f" some time after request {loss.last_number}" if loss.last_number else "")
     cause = f", by {_CAUSES[loss.cause]}" if loss.cause else ""
-    return f"Dropped out in request {loss.number or one_line(loss.request_id, 80)}{cause}"
+    return f"Dropped out in {f'request {loss.number}' if loss.number else 'an earlier request'}{cause}"
 
 
 def search_sentences(needle: Needle, history: History, request: CountedRequest) -> Iterator[str]:

@@ -2,18 +2,34 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
+from math import inf
 from typing import Any, Literal
 
-from ctx_sidecar.analysis.cache import CacheBreak, cache_break, cache_fell
-from ctx_sidecar.analysis.cost import Cost, Prices, TotalCost, cost_of, cost_sentence, total_cost
+from msgspec import Struct
+
+from ctx_sidecar.analysis.cache import CacheBreak, cache_break
+from ctx_sidecar.analysis.cost import (
+    Cost,
+    Prices,
+    TotalCost,
+    cost_of,
+    is_billed,
+    total_cost,
+    total_cost_phrase,
+    unpriced_models,
+    unpriced_sentence,
+)
 from ctx_sidecar.analysis.forecast import Forecast, Limits, forecast
 from ctx_sidecar.analysis.history import Event, History
-from ctx_sidecar.analysis.phrases import plural, signed
+from ctx_sidecar.analysis.phrases import dollars, listed, plural, signed
+from ctx_sidecar.analysis.subagents import SubagentShare, subagent_sentence, subagent_share
 from ctx_sidecar.analysis.traffic import Carried, Growth, Traffic
 from ctx_sidecar.core.answers import Answer, RequestState, Wire
+from ctx_sidecar.core.entries import KernelCost
+from ctx_sidecar.core.exchanges import Exchange
 from ctx_sidecar.core.loose import iso_time
 
-Mark = Event | Literal["cacheBreak"]
+Mark = Event | Literal["cacheBreak", "untracedFall"]
 
 MARK_LABELS: dict[Mark, str] = {
     "compaction": "compaction",
@@ -21,6 +37,7 @@ MARK_LABELS: dict[Mark, str] = {
     "modelChange": "model change",
     "configChange": "prompt or tools changed",
     "cacheBreak": "cache break",
+    "untracedFall": "fell with no trace on disk",
 }
 _NOTABLE_FACTOR = 1.1
 
@@ -41,6 +58,12 @@ class TimelineRequest(Wire, frozen=True):
     marks: list[Mark]
     grew: list[Growth] | None
     cache_break: CacheBreak | None
+    is_copied: bool
+
+
+class KernelTotal(Wire, frozen=True):
+    dollars: float
+    requests_since: int
 
 
 class Timeline(Answer, frozen=True):
@@ -52,18 +75,32 @@ class Timeline(Answer, frozen=True):
     forecast: Forecast | None
     window: int | None
     window_is_assumed: bool
+    compact_at: int | None
+    compact_at_is_assumed: bool
     warning_at: int | None
     cost: TotalCost | None
+    unpriced_models: list[str]
+    kernel_total: KernelTotal | None
+    subagents: SubagentShare | None
     carried: list[Carried]
     unexamined: int
 
 
+class Bill(Struct, frozen=True):
+    """What is known of a session's cost beyond its own requests."""
+
+    prices: Prices
+    kernel_cost: KernelCost | None
+    subagents: list[list[Exchange]]
+
+
 def timeline(
-    header: dict[str, Any], history: History, limits: Limits, prices: Prices, traffic: Traffic
+    header: dict[str, Any], history: History, limits: Limits, bill: Bill, traffic: Traffic
 ) -> Timeline:
-    requests = list(_requests(history, prices, traffic, _cache_breaks(history)))
-    usages = [usage for _, usage in history.measured]
+    requests = list(_requests(history, bill.prices, traffic, _cache_breaks(history, bill.prices)))
+    exchanges, usages = [sent.exchange for sent in history.requests], [usage for _, usage in history.measured]
     cached = [usage.cached for usage in usages if usage.cached is not None]
+    stated = bill.kernel_cost
     return Timeline(
         **header,
         requests=requests,
@@ -74,25 +111,24 @@ def timeline(
         forecast=forecast(history, limits),
         window=limits.window,
         window_is_assumed=limits.window_is_assumed,
+        compact_at=limits.compact_at,
+        compact_at_is_assumed=limits.compact_at_is_assumed,
         warning_at=limits.warning_at,
-        cost=total_cost(request.cost for request in requests if request.input is not None),
+        cost=total_cost(exchanges, bill.prices),
+        unpriced_models=unpriced_models(exchanges, bill.prices),
+        kernel_total=KernelTotal(stated.dollars, sum(e.sent_at > stated.at for e in exchanges))
+        if stated
+        else None,
+        subagents=subagent_share(bill.subagents, bill.prices),
         carried=traffic.carried,
         unexamined=traffic.unexamined,
     )
 
 
-def _cache_breaks(history: History) -> dict[int, CacheBreak]:
+def _cache_breaks(history: History, prices: Prices) -> dict[int, CacheBreak]:
     """Newest first, so that it is the old ones that go unexplained if the allowance runs out."""
-    breaks = {}
-    indexes = [index for index, _ in reversed(history.measured)]
-    for after, before in pairwise(indexes):
-        earlier, later = history.requests[before].exchange, history.requests[after].exchange
-        if cache_fell(earlier, later):
-            new = history.look(after)
-            old = history.look(before) if new else None
-            if found := cache_break(earlier, later, old, new, history.idle_before(after)):
-                breaks[after] = found
-    return breaks
+    pairs = pairwise(index for index, _ in reversed(history.measured))
+    return {after: found for after, before in pairs if (found := cache_break(history, before, after, prices))}
 
 
 def _requests(
@@ -102,6 +138,9 @@ def _requests(
     for index, sent in enumerate(history.requests):
         exchange, usage = sent.exchange, sent.usage
         sent_so_far += usage.input if usage else 0
+        marks: list[Mark] = [*sent.events]
+        marks += ["untracedFall"] if index in history.falls else []
+        marks += ["cacheBreak"] if index in breaks else []
         yield TimelineRequest(
             number=index + 1,
             turn=sent.turn,
@@ -115,9 +154,10 @@ def _requests(
             change=usage.input - previous.input if usage and previous else None,
             sent_so_far=sent_so_far,
             cost=cost_of(exchange, prices),
-            marks=[*sent.events, "cacheBreak"] if index in breaks else [*sent.events],
+            marks=marks,
             grew=traffic.grew.get(index),
             cache_break=breaks.get(index),
+            is_copied=usage is not None and not is_billed(exchange),
         )
         previous = usage or previous
 
@@ -135,23 +175,53 @@ def summary(line: Timeline, is_whole: bool = True) -> Iterator[str]:
         times = f"{factor:,.0f}" if factor >= 10 else f"{factor:.1f}"
         compared = f", {times} times the first" if factor >= _NOTABLE_FACTOR else ""
         yield f"Input went from {inputs[0]:,} to {inputs[-1]:,} tokens{compared}."
+    if falls := [str(request.number) for request in line.requests if "untracedFall" in request.marks]:
+        where = (
+            f"request{'s' * (len(falls) > 1)} {listed(falls)}" if is_whole else plural(len(falls), "request")
+        )
+        yield f"In {where} the input fell with no trace on disk, so earlier parts may be gone."
     if line.forecast:
         yield from _outlook(line, line.forecast, inputs[-1])
-    if line.cost:
-        yield cost_sentence(line.cost)
+    yield from _bill(line)
 
 
 def _outlook(line: Timeline, ahead: Forecast, used: int) -> Iterator[str]:
     yield f"Growth: {signed(ahead.growth_per_turn)} tokens a turn over the last {ahead.turns_seen} turns."
-    window = "the assumed window" if line.window_is_assumed else "the window"
-    stops = (
-        ("the warning", line.warning_at, ahead.turns_to_warning),
-        (window, line.window, ahead.turns_to_window),
+    end = (
+        "the assumed window" if line.window_is_assumed else "the window",
+        line.window,
+        ahead.turns_to_window,
     )
+    if line.compact_at and line.compact_at < (line.window or inf):
+        name = "the assumed compaction" if line.compact_at_is_assumed else "the compaction"
+        end = (name, line.compact_at, ahead.turns_to_compaction)
     phrases = [
-        f"past {name} at {limit:,}" if used >= limit else f"{plural(turns, 'turn')} until {name} at {limit:,}"
-        for name, limit, turns in stops
+        f"past {name} at {limit:,}" if used >= limit else f"{_turns(turns)} until {name} at {limit:,}"
+        for name, limit, turns in (("the warning", line.warning_at, ahead.turns_to_warning), end)
         if limit is not None and turns is not None
     ]
     if phrases:
         yield f"At that rate: {', '.join(phrases)}."
+
+
+def _turns(count: int) -> str:
+    return plural(count, "turn") if count else "less than a turn"
+
+
+def _bill(line: Timeline) -> Iterator[str]:
+    if line.cost:
+        yield f"Cost: {total_cost_phrase(line.cost)}."
+    if line.unpriced_models:
+        yield unpriced_sentence(line.unpriced_models)
+    if copied := sum(request.is_copied for request in line.requests):
+        yield f"The cost leaves out {plural(copied, 'request')} that this fork copied: its parent paid."
+    if compactions := sum("compaction" in request.marks for request in line.requests):
+        yield f"These figures leave out the summarising request of {plural(compactions, 'compaction')}."
+    breaks = [request.cache_break for request in line.requests if request.cache_break]
+    if wasted := sum(each.cost.dollars for each in breaks if each.cost):
+        yield f"{plural(len(breaks), 'cache break')} cost {dollars(wasted)} in all."
+    if line.subagents:
+        yield subagent_sentence(line.subagents, line.sent)
+    if total := line.kernel_total:
+        since = f", before the last {plural(total.requests_since, 'request')}" if total.requests_since else ""
+        yield f"The kernel's own total, with subagents and side calls: {dollars(total.dollars)}{since}."

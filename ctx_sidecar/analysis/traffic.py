@@ -89,7 +89,9 @@ def _growth_by_request(found: list[Arrival], stretch: range) -> dict[int, list[G
     for arrival in found:
         if arrival.is_known and arrival.latest in gains and arrival.part.tokens:
             gains[arrival.latest][arrival.part.category, arrival.part.group] += arrival.part.tokens
-    for earliest, latest in {(item.earliest, item.latest) for item in found if not item.is_known}:
+    # The prompt and tools did not grow a request just because they were first recorded with it.
+    unplaced = (item for item in found if not (item.is_known or item.part.fixed))
+    for earliest, latest in {(item.earliest, item.latest) for item in unplaced}:
         for index in range(earliest, latest + 1):
             gains.pop(index, None)
     return {

@@ -36,6 +36,7 @@ def run(arguments: argparse.Namespace) -> int:
         request=request_choice(sidecar, second, arguments.to),
         base_session=first if arguments.other else None,
         base_request=request_choice(sidecar, first, arguments.start) if arguments.start else None,
+        include_text=not arguments.json,  # to quote the user's own messages
     )
     answer = diff(sidecar, params)
     if arguments.json:

@@ -18,18 +18,20 @@ from ctx_sidecar.cli.views.common import absence, show_gaps
 from ctx_sidecar.cli.views.screen import Screen
 from ctx_sidecar.queries.breakdown import BreakdownParams, breakdown, saved_breakdown
 
-_FINDINGS_SHOWN = 5
+_SOURCES_SHOWN = 15
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "SESSION may also be a saved request body of the OpenAI, Anthropic or Gemini API."
     add_session(parser)
     add_request(parser)
-    parser.add_argument("--by", choices=("category", "kind"), default="category", help="how to sum the parts")
+    parser.add_argument(
+        "--by", choices=("category", "kind", "group"), default="category", help="how to sum the parts"
+    )
     parser.add_argument(
         "--top", type=whole_number, default=10, metavar="N", help="list the N largest parts (default: 10)"
     )
-    parser.add_argument("--all", action="store_true", help="list every part and every finding")
+    parser.add_argument("--all", action="store_true", help="list every part, source and finding")
     parser.add_argument(
         "--budget", type=partial(whole_number, least=1), metavar="TOKENS", help="hold the total against this"
     )
@@ -47,6 +49,7 @@ def run(arguments: argparse.Namespace) -> int:
         top=arguments.top,
         budget=arguments.budget,
         findings=True,
+        include_text=not arguments.json,  # to quote the user's own messages
     )
     report = saved_breakdown(sidecar, body, arguments.model, params) if body else breakdown(sidecar, params)
     if arguments.json:
@@ -62,9 +65,11 @@ def _show(screen: Screen, report: Report, arguments: argparse.Namespace, file: s
         show_gaps(screen, report, [])
         return
     view.show_summary(screen, report, file, is_recent(arguments.request))
-    view.show_sums(screen, report, f"By {arguments.by}")
+    view.show_lead(screen, report)
+    view.show_findings(screen, report, arguments.all)
+    view.show_sums(screen, report, arguments.by, None if arguments.all else _SOURCES_SHOWN)
     view.show_largest(screen, report)
     if arguments.all:
         view.show_all(screen, report)
-    view.show_findings(screen, report.findings or [], None if arguments.all else _FINDINGS_SHOWN)
-    show_gaps(screen, report, report.missing)
+    view.show_method(screen, report)
+    show_gaps(screen, report, report.missing, report.parts)

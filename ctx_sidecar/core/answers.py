@@ -113,6 +113,7 @@ class RequestInfo(Wire, frozen=True):
     model: str
     state: RequestState
     origin: Origin
+    number: int | None = None
 
 
 class Part(Wire, frozen=True):
@@ -128,6 +129,9 @@ class Part(Wire, frozen=True):
     precision: Precision
     tokenizer: str | None
     text: str | UnsetType = UNSET
+    fixed: bool = False
+    maybe_gone: bool = False
+    first_request: int | None = None
 
 
 class Group(Wire, frozen=True):
@@ -154,6 +158,7 @@ class Breakdown(Answer, frozen=True):
     estimated_total: int | None
     categories: list[CategoryTotal]
     parts: list[Part]
+    framing: int | None = None
 
 
 class SessionSummary(Wire, frozen=True):

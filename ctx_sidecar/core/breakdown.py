@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from ctx_sidecar.core.answers import Breakdown, CategoryTotal, Group, Part, RequestInfo
 from ctx_sidecar.core.counts import Count
 from ctx_sidecar.core.exchanges import CountedRequest
+from ctx_sidecar.core.labels import short_path
 from ctx_sidecar.core.prompt import CATEGORIES, Block, Category, Missing, Precision
 
 Detail = Literal["categories", "groups", "parts"]
@@ -47,7 +48,19 @@ def as_part(part_id: str, block: Block, count: Count) -> Part:
         count.tokens,
         count.precision,
         count.tokenizer,
+        fixed=is_fixed(block),
     )
+
+
+def is_fixed(block: Block) -> bool:
+    """Whether it comes with the set-up, so that a new session or a compaction would not be rid of it."""
+    if block.purpose == "reminder" or (block.purpose == "loadedSkill" and block.role != "system"):
+        return False
+    return block.kind in ("instructions", "definition")
+
+
+def info_of(request: CountedRequest) -> RequestInfo:
+    return RequestInfo(request.id, request.model, request.state, request.origin, request.number)
 
 
 def known_sum(parts: Iterable[Part]) -> int | None:
@@ -92,7 +105,7 @@ def describe(
     counted = request.counted
     return Breakdown(
         **header,
-        request=RequestInfo(request.id, request.model, request.state, request.origin),
+        request=info_of(request),
         coverage="partial" if request.missing else "complete",
         missing=request.missing,
         total=request.total,
@@ -103,6 +116,7 @@ def describe(
         if detail == "categories"
         else categories,
         parts=parts,
+        framing=request.framing,
     )
 
 
@@ -113,6 +127,9 @@ def _category_total(category: Category, request: CountedRequest) -> CategoryTota
     by_group: dict[str, list[Part]] = {}
     for part in parts:
         by_group.setdefault(part.group, []).append(part)
-    groups = [Group(name, name, known_sum(members), len(members)) for name, members in by_group.items()]
+    groups = [
+        Group(name, short_path(name, request.workspace), known_sum(members), len(members))
+        for name, members in by_group.items()
+    ]
     groups.sort(key=lambda group: -(group.tokens or 0))
     return CategoryTotal(category, known_sum(parts), weakest_precision(parts), groups)

@@ -29,6 +29,10 @@ class TokenUsage(Struct, frozen=True):
     output: int = 0  # includes reasoning
     reasoning: int = 0
     cost: float | None = None  # in US dollars, as the kernel recorded it
+    cache_written_long: int = 0  # the part of `cache_written` that is kept for an hour, and costs more
+    tier: str | None = None  # "fast", "priority", "flex"; None is the standard one
+    # What was billed beside this pass: the model, where it was another, and that pass's usage.
+    other_passes: tuple[tuple[str | None, "TokenUsage"], ...] = ()
 
 
 class Reply(Struct, frozen=True):

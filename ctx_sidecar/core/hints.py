@@ -5,15 +5,19 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
-from ctx_sidecar.core.prompt import Block, Source, Span, split
+from ctx_sidecar.core.prompt import Block, Source, Span, assign, split
 from ctx_sidecar.core.records import SourceHint
 
 
 def apply_hints(blocks: list[Block], hints: list[SourceHint]) -> list[Block]:
+    """Where two hints name the same tool or text, the later one wins."""
     by_tool = {hint.tool: hint for hint in hints if hint.tool}
     if by_tool:
         blocks = [_by_tool(block, by_tool) for block in blocks]
-    by_text = [hint for hint in hints if hint.text]
+    # Of two texts that start at one place, the longer is the more exact hint.
+    by_text = sorted(
+        {hint.text: hint for hint in hints if hint.text}.values(), key=lambda h: -len(h.text or "")
+    )
     if not by_text:
         return blocks
     # Markers may already have cut a hinted text into pieces, so each message is searched whole.
@@ -26,14 +30,14 @@ def annotate(recorded: list[Block], rebuilt: list[Block]) -> list[Block]:
     by_call = {(block.kind, block.call_id): block for block in reversed(rebuilt) if block.call_id}
     by_text: dict[tuple[str, str], list[Block]] = {}
     for block in reversed(rebuilt):
-        if block.entry_id and not block.call_id:
+        if block.entry_id and not block.call_id and (block.text or block.image):
             by_text.setdefault((block.role, block.text.strip()), []).append(block)
 
     def annotated(block: Block) -> Block:
         if block.call_id:
             twin = by_call.get((block.kind, block.call_id))
         else:
-            twins = by_text.get((block.role, block.text.strip()))
+            twins = by_text.get((block.role, block.text.strip())) if block.text or block.image else None
             twin = twins.pop() if twins else None
         if twin is None:
             return block
@@ -49,7 +53,11 @@ def _by_tool(block: Block, hints: dict[str, SourceHint]) -> Block:
     hint = hints.get(block.tool or "")
     if hint is None and block.kind in ("definition", "toolCall", "toolResult"):
         hint = hints.get(block.label) or hints.get(block.group)
-    return replace(block, category=hint.category, group=hint.group) if hint else block
+    if hint is None:
+        return block
+    # A call is always a call, but a result may be a file or a skill's instructions.
+    kind = hint.kind if block.kind == "toolResult" else None
+    return assign(block, Source(hint.category, hint.group, hint.label or block.label, kind))
 
 
 def _by_text(run: list[Block], hints: list[SourceHint]) -> Iterator[Block]:
@@ -66,5 +74,5 @@ def _occurrences(text: str, hints: list[SourceHint]) -> Iterator[Span]:
     for hint in hints:
         wanted, start = hint.text or "", 0
         while (start := text.find(wanted, start)) >= 0:
-            yield Span(start, start + len(wanted), Source(hint.category, hint.group))
+            yield Span(start, start + len(wanted), Source(hint.category, hint.group, hint.label, hint.kind))
             start += len(wanted)

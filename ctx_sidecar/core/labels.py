@@ -17,10 +17,12 @@ _SECRET = re.compile(
     r"""(?P<before>
           (?:token|secret|passw(?:or)?d|api[-_]?key|access[-_]?key|authorization|cookie|credentials?|_key|_pass)
             ["']?(?:=|:\ ?)["']?(?:(?:bearer|basic|token)\ )?
-        | --(?:token|password|secret|api-key|user)\ ["']? | \ -u\ ["']?(?=[^\s:]+:) | \bbearer\ | [?&](?:key|sig|signature)=
+        | --(?:token|password|secret|api-key|user)\ ["']? | \ -u\ ["']?(?=[^\s:]+:)
+        | \bbearer\ | [?&](?:key|sig|signature)=
         ) [^\s"'&]+
       | (?<=://) [^\s/@:]+ (?::[^\s/@]+)? (?=@)
-      | \b(?:sk|pk|rk|gh[pousr]|github_pat|glpat|xox[a-z]|hf|npm)[-_][\w-]{16,} | \b(?:AKIA|AIza|eyJ)[\w.-]{16,}""",
+      | \b(?:sk|pk|rk|gh[pousr]|github_pat|glpat|xox[a-z]|hf|npm)[-_][\w-]{16,}
+      | \b(?:AKIA|AIza|eyJ)[\w.-]{16,}""",
     re.IGNORECASE | re.VERBOSE,
 )
 

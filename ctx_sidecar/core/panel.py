@@ -26,7 +26,7 @@ class Column(Wire, frozen=True):
     state: RequestState
     title: str  # "Last answered", "Pending"
     summary: str  # "17,071 of 262,144 tokens (6.5%), reported by the provider"
-    bar: list[Segment]  # spans the window where one is known, else the request
+    bar: list[Segment]  # spans the limit where one is known, else the request
 
 
 class Cell(Wire, frozen=True):
@@ -47,7 +47,7 @@ class PartRef(Wire, frozen=True):
 class Row(Wire, frozen=True):
     id: str  # the same from one panel to the next, so that folds and the cursor can be kept
     label: str
-    note: str  # "12 parts", "tool result, messages[7]"
+    note: str  # "12 parts", "tool result, request 7"
     cells: list[Cell | None]  # one for each column; None where that request does not hold it
     part: PartRef | None  # on a row that has text to open
     children: list["Row"]
@@ -71,7 +71,7 @@ class ChartPoint(Wire, frozen=True):
     request_id: str  # pass {"id": ...} as `request` to open it
     input: int
     cached: int | None
-    mark: str | None  # "compaction", "modelChange" or "cacheBreak"
+    mark: str | None  # "compaction", "untracedFall", "modelChange" or "cacheBreak"
     text: str  # describes the request in one line
 
 
@@ -80,6 +80,7 @@ class Chart(Wire, frozen=True):
     window: int | None
     plot: list[str]  # the same chart in characters, at most 72 columns wide
     summary: list[str]  # growth, turns left, cost
+    compact_at: int | None
 
 
 class Panel(Answer, frozen=True):
@@ -92,3 +93,4 @@ class Panel(Answer, frozen=True):
     chart: Chart | None
     matches: list[str]  # with a filter: where the text is, or in which request it dropped out
     shown: RequestChoice  # the `request` that was asked for
+    lead: list[str]  # the few sources that hold most of the first column, a line each

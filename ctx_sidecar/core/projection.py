@@ -51,7 +51,21 @@ def joined(first: list[Block], second: list[Block]) -> list[Block]:
 
 def uncounted(request: CountedRequest) -> int:
     """What the provider saw in a measured request, and we did not."""
-    return (request.total or 0) - request.estimated_total
+    return (request.total or 0) - request.counted - request.framing
+
+
+def newly_known(measured: CountedRequest, projected: CountedRequest) -> int:
+    """The tokens of prompt and tools that the projection counts, and that the measured request held unseen.
+
+    Negative where it is the other way round.
+    """
+
+    def seen_only_in(one: CountedRequest, other: CountedRequest) -> int:
+        unseen = {gap.category for gap in other.missing if gap not in one.missing}
+        held = {part.id for part in other.parts}
+        return sum(p.tokens or 0 for p in one.parts if p.fixed and p.category in unseen and p.id not in held)
+
+    return seen_only_in(projected, measured) - seen_only_in(measured, projected)
 
 
 def as_preamble(tokens: int, window: int | None) -> int:

@@ -3,6 +3,14 @@
 from msgspec import Struct
 
 
+class Kept(Struct, frozen=True, kw_only=True):
+    """What a kernel's compaction leaves word for word, by its defaults."""
+
+    recent_tokens: int = 0
+    recent_share: float = 0  # of the conversation
+    prompt_tokens: int = 0  # of the user's own latest messages, however far back they lie
+
+
 class Remedies(Struct, frozen=True, kw_only=True):
     """Each is an instruction with no full stop, such as "Run /compact".
 
@@ -18,6 +26,7 @@ class Remedies(Struct, frozen=True, kw_only=True):
     switch_off_tool: str | None
     switch_off_skill: str | None
     think_less: str | None
+    kept: Kept = Kept()
 
 
 # For an agent whose commands we do not know. Its user is most likely its author.

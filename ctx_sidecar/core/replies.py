@@ -32,7 +32,7 @@ def replies_by_entry(blocks: list[Block], usage_of: Callable[[str], TokenUsage |
 
 
 def replies_in_order(blocks: list[Block], earlier: Callable[[], list[TokenUsage | None]]) -> list[HeldReply]:
-    """Without a transcript there are no ids, so the request must hold exactly the branch's earlier replies."""
+    """Without a transcript there are no ids, so a request must hold all the earlier replies and no others."""
     runs = list(_assistant_runs(blocks))
     usages = earlier() if any(_has_thinking(blocks, run) for run in runs) else []
     if len(usages) != len(runs):

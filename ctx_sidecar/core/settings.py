@@ -20,6 +20,7 @@ class Price(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
     output: Dollars
     cache_read: Dollars | None = None  # by default the input price
     cache_write: Dollars | None = None
+    cache_write_hour: Dollars | None = None  # by default twice the input price, as Anthropic has it
 
 
 class Settings(Struct, frozen=True, rename="camel"):

@@ -24,6 +24,8 @@ _CLAUDE_STANDARD_WINDOW = 200_000
 _GPT_REPLY_RESERVE = 128_000
 _GPT_STANDARD_WINDOW = 400_000
 _CHATGPT_PLANS = ("openai-codex", "chatgpt")
+# OpenAI has one quicker tier under two names.
+_OPENAI_TIER_NAMES: dict[str | None, str] = {"fast": "priority", "priority": "fast"}
 # A model on the user's own machine has the window that its server was started with, and no price.
 _LOCAL_PROVIDERS = ("ollama", "lmstudio", "lm-studio", "llama.cpp", "llamacpp", "llama-cpp", "vllm")
 
@@ -36,7 +38,7 @@ class _Memo(msgspec.Struct):
 class Catalog:
     def __init__(self, settings: Settings, cache_folder: Path) -> None:
         self._settings = settings
-        self._memo_path = cache_folder / "catalog-1.json"
+        self._memo_path = cache_folder / "catalog-2.json"
         self._listings: dict[str, Listing] = {}
 
     def window(self, model: str, provider: str | None = None) -> tuple[int, Origin] | None:
@@ -51,14 +53,17 @@ class Catalog:
         return (size, "catalog") if size else None
 
     def price(
-        self, model: str, provider: str | None = None, input_tokens: int = 0
+        self, model: str, provider: str | None = None, input_tokens: int = 0, tier: str | None = None
     ) -> tuple[Price, Origin] | None:
-        """Today's list price for a request of that size."""
+        """Today's list price for a request of that size. None for a tier that has no price of its own."""
         plain = split_variant(model)[0]
         prices = self._settings.prices
         if price := setting_for(prices, model, provider) or setting_for(prices, plain, provider):
             return price, "setting"
-        price = self._listing(plain, provider).price(time.strftime("%Y-%m-%d", time.gmtime()), input_tokens)
+        listing, today = self._listing(plain, provider), time.strftime("%Y-%m-%d", time.gmtime())
+        price = listing.price(today, input_tokens, tier)
+        if price is None and tier in _OPENAI_TIER_NAMES and read_name(plain).maker == "openai":
+            price = listing.price(today, input_tokens, _OPENAI_TIER_NAMES[tier])
         return (price, "catalog") if price else None
 
     def _listing(self, model: str, provider: str | None) -> Listing:

@@ -21,13 +21,15 @@ from ctx_sidecar.core.settings import Price
 from ctx_sidecar.counting.names import bare_name
 
 _COMPACT_DATE = re.compile(r"-(20\d\d)(\d\d)(\d\d)\b")
-_PRICE_KEYS = ("input_mtok", "output_mtok", "cache_read_mtok", "cache_write_mtok")
+_PRICE_KEYS = ("input_mtok", "output_mtok", "cache_read_mtok", "cache_write_mtok", "cache_write_1h_mtok")
+_TIER_KEYS = {"speed", "service_tier", "processing"}
 
 
 class Rate(Struct, frozen=True):
     since: str  # an ISO date, or "" for always
     above: int  # holds for requests with more input tokens than this
     price: Price
+    tier: str | None = None
 
 
 class Listing(Struct, frozen=True):
@@ -36,8 +38,9 @@ class Listing(Struct, frozen=True):
     window: int | None = None
     rates: list[Rate] = []
 
-    def price(self, day: str, input_tokens: int) -> Price | None:
-        applying = [rate.price for rate in self.rates if rate.since <= day and rate.above < input_tokens]
+    def price(self, day: str, input_tokens: int, tier: str | None = None) -> Price | None:
+        rates = (rate for rate in self.rates if rate.tier == tier)
+        applying = [rate.price for rate in rates if rate.since <= day and rate.above < input_tokens]
         return applying[-1] if applying else None
 
 
@@ -67,7 +70,7 @@ def look_up(table: list[Json], model: str, provider: str | None) -> Listing:
     for seller, name in _candidates(table, model.lower(), (provider or "").lower()):
         for spelling in dict.fromkeys((name, _COMPACT_DATE.sub(r"-\1-\2-\3", name))):
             if found := next((each for each in seller["models"] if _matches(each["match"], spelling)), None):
-                return Listing(found.get("context_window"), list(_rates(found["prices"])))
+                return Listing(found.get("context_window"), list(_all_rates(found)))
     return Listing()
 
 
@@ -105,18 +108,28 @@ def _matches(clause: Json | None, name: str) -> bool:
     return False
 
 
-def _rates(prices: Json | list[Json]) -> Iterator[Rate]:
-    for period in prices if isinstance(prices, list) else [{"prices": prices}]:
+def _all_rates(model: Json) -> Iterator[Rate]:
+    periods = model["prices"] if isinstance(model["prices"], list) else [{"prices": model["prices"]}]
+    yield from _rates(periods, None)
+    for variant in model.get("price_variants") or ():
+        (key, tier), *further = variant["when"].items()
+        if key in _TIER_KEYS and not further:
+            # A variant lists only the prices that differ.
+            yield from _rates([variant | {"prices": periods[-1]["prices"] | variant["prices"]}], tier)
+
+
+def _rates(periods: list[Json], service_tier: str | None) -> Iterator[Rate]:
+    for period in periods:
         constraint = period.get("constraint") or {}
         if "start_time" in constraint:
             continue  # a price for some hours of the day; the standing one is used
         amounts = [period["prices"].get(key) for key in _PRICE_KEYS]
         tiered = [amount for amount in amounts if isinstance(amount, dict)]
         for above in sorted({-1, *(tier["start"] for amount in tiered for tier in amount["tiers"])}):
-            paid_in, paid_out, cache_read, cache_write = (_amount(amount, above) for amount in amounts)
+            paid_in, paid_out, *for_cache = (_amount(amount, above) for amount in amounts)
             if paid_in is not None:
-                price = Price(paid_in, paid_out or 0, cache_read, cache_write)
-                yield Rate(str(constraint.get("start_date", "")), above, price)
+                price = Price(paid_in, paid_out or 0, *for_cache)
+                yield Rate(str(constraint.get("start_date", "")), above, price, service_tier)
 
 
 def _amount(amount: Json | float | None, above: int) -> float | None:

@@ -1,4 +1,4 @@
-"""Sizing thinking that is encrypted, hidden or summarised. Only its own reply is looked at, never an input."""
+"""Sizing thinking that is encrypted, hidden or summarised. It goes by its own reply, never by an input."""
 
 from collections.abc import Callable, Mapping
 
@@ -7,8 +7,8 @@ from ctx_sidecar.core.prompt import Block
 from ctx_sidecar.core.replies import HeldReply
 from ctx_sidecar.counting.families.base import Family, distinct
 
-_BY_REASONING = "the reply's reported reasoning"
-_BY_OUTPUT = "the reply's output less its visible parts"
+_BY_REASONING = "its reply's reported reasoning"
+_BY_OUTPUT = "its reply's output, less what is visible"
 _BY_SIGNATURE = "the length of its signature"
 
 

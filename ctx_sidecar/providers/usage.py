@@ -1,7 +1,9 @@
 """Usage objects. Each API has its own idea of whether cached tokens are part of the input."""
 
+from msgspec.structs import replace
+
 from ctx_sidecar.core.entries import TokenUsage
-from ctx_sidecar.core.loose import Json, as_amount, as_count, as_dict, as_dicts
+from ctx_sidecar.core.loose import Json, as_amount, as_count, as_dict, as_dicts, as_name
 from ctx_sidecar.core.prompt import Api
 
 # Servers that speak OpenAI's APIs name the cached part in several ways.
@@ -12,6 +14,7 @@ _CACHE_READ_KEYS = (
     "cache_read_input_tokens",
 )
 _CACHE_WRITE_KEYS = ("cache_write_tokens", "cache_write_input_tokens", "cache_creation_input_tokens")
+_STANDARD_TIERS = (None, "standard", "default", "auto")
 
 
 def read_usage(usage: object, api: Api | None = None) -> TokenUsage | None:
@@ -31,7 +34,9 @@ def read_usage(usage: object, api: Api | None = None) -> TokenUsage | None:
         found = _anthropic(fields)
     else:
         found = _openai(fields, "input_tokens", "output_tokens")
-    return found if found.input else None
+    tiers = (as_name(fields.get(key)) for key in ("speed", "service_tier", "serviceTier"))
+    tier = next((tier for tier in tiers if tier not in _STANDARD_TIERS), None)
+    return (replace(found, tier=tier) if tier else found) if found.input else None
 
 
 def _is_anthropic(usage: Json, api: Api | None) -> bool:
@@ -58,8 +63,16 @@ def _openai(usage: Json, input_key: str, output_key: str) -> TokenUsage:
 
 def _anthropic(usage: Json) -> TokenUsage:
     """With `iterations` the top level sums several passes, and only the last was in the window."""
-    passes = [_anthropic_pass(each) for each in as_dicts(usage.get("iterations")) if _is_reply(each)]
-    return next((found for found in reversed(passes) if found.input), None) or _anthropic_pass(usage)
+    passes = [(each, _anthropic_pass(each)) for each in as_dicts(usage.get("iterations"))]
+    last = next((found for each, found in reversed(passes) if _is_reply(each) and found.input), None)
+    whole = _anthropic_pass(usage)
+    others = tuple((as_name(each.get("model")), found) for each, found in passes if found is not last)
+    if last is None:
+        return whole
+    if others:
+        return replace(last, other_passes=others)
+    # Only the top level is sure to have the details.
+    return whole if (whole.input, whole.output) == (last.input, last.output) else last
 
 
 def _is_reply(iteration: Json) -> bool:
@@ -70,8 +83,10 @@ def _is_reply(iteration: Json) -> bool:
 def _anthropic_pass(usage: Json) -> TokenUsage:
     cached = _first(usage, "cache_read_input_tokens")
     written = as_count(usage.get("cache_creation_input_tokens"))
+    written_long = as_count(as_dict(usage.get("cache_creation")).get("ephemeral_1h_input_tokens"))
     return TokenUsage(
         input=as_count(usage.get("input_tokens")) + (cached or 0) + written,
+        cache_written_long=min(written_long, written),
         cached=cached,
         cache_written=written,
         output=as_count(usage.get("output_tokens")),
@@ -81,7 +96,9 @@ def _anthropic_pass(usage: Json) -> TokenUsage:
 
 def _gemini(usage: Json) -> TokenUsage:
     thoughts = _first(usage, "thoughtsTokenCount", "thoughts_token_count") or 0
+    by_tools = _first(usage, "toolUsePromptTokenCount", "tool_use_prompt_token_count")
     return TokenUsage(
+        other_passes=((None, TokenUsage(by_tools)),) if by_tools else (),
         input=_first(usage, "promptTokenCount", "prompt_token_count") or 0,
         # Gemini leaves out a count of zero.
         cached=_first(usage, "cachedContentTokenCount", "cached_content_token_count") or 0,
@@ -97,6 +114,9 @@ def _pi(usage: Json) -> TokenUsage:
         input=total,
         cached=None if cached is None else min(cached, total),
         cache_written=min(written, total),
+        cache_written_long=min(
+            as_count(usage.get("cacheWrite1h") or as_dict(usage.get("cttl")).get("ephemeral1h")), written
+        ),
         output=as_count(usage.get("output")),
         reasoning=_first(usage, "reasoningTokens", "reasoning") or 0,
         cost=as_amount(as_dict(usage.get("cost")).get("total")),

@@ -3,18 +3,18 @@
 from typing import Annotated, Any
 
 from msgspec import Meta
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from ctx_sidecar.analysis import report
-from ctx_sidecar.analysis.findings import findings
-from ctx_sidecar.analysis.history import History
+from ctx_sidecar.analysis.findings import Circumstances, findings
+from ctx_sidecar.analysis.limit import assumed_size, compaction_points
 from ctx_sidecar.analysis.report import Grouping, Report
 from ctx_sidecar.core.answers import Answer, RequestChoice, Wire
 from ctx_sidecar.core.breakdown import Detail, describe
 from ctx_sidecar.core.exchanges import CountedRequest
 from ctx_sidecar.core.loose import Json
 from ctx_sidecar.core.settings import Positive
-from ctx_sidecar.queries.exploration import history_of
+from ctx_sidecar.queries.exploration import circumstances_of, history_of
 from ctx_sidecar.queries.method import Method, SessionParams
 from ctx_sidecar.queries.sidecar import Sidecar
 
@@ -41,11 +41,22 @@ class PartText(Wire, frozen=True):
 def breakdown(sidecar: Sidecar, params: BreakdownParams) -> Report:
     with sidecar.inspect(params.session, params.expect) as inspection:
         request = inspection.counted(params.request)
-        history = history_of(inspection) if params.findings else None
-        assumed = None
-        if request and request.size is None:
-            assumed = report.assumed_size(request, sidecar.usage(params.session))
-        return _report(inspection.header(), request, history, params, assumed)
+        if request is None:
+            return Report(**asdict(describe(inspection.header(), None)))
+        found = None
+        if params.findings:
+            history = history_of(inspection)
+            request = history.numbered(request)
+            found = findings(request, circumstances_of(sidecar, inspection, request, history))
+        usage = inspection.usage_without_next()
+        compact_at, assumed_compact_at = compaction_points(request, usage)
+        return replace(
+            _report(inspection.header(), request, params),
+            assumed_size=assumed_size(request, usage),
+            compact_at=compact_at,
+            assumed_compact_at=assumed_compact_at,
+            findings=found,
+        )
 
 
 def saved_breakdown(sidecar: Sidecar, body: Json, model: str | None, params: BreakdownParams) -> Report:
@@ -54,27 +65,24 @@ def saved_breakdown(sidecar: Sidecar, body: Json, model: str | None, params: Bre
     problems = [*sidecar.settings_file.current()[1], *sidecar.counting_problems]
     header = asdict(Answer(None, 0, "none", [], "unknown", problems))
     window = sidecar.catalog.window(request.model)
-    return _report(header, request, None, params, window[0] if window else None)
+    return replace(
+        _report(header, request, params),
+        assumed_size=window[0] if window else None,
+        findings=findings(request, Circumstances()) if params.findings else None,
+    )
 
 
-def _report(
-    header: dict[str, Any],
-    request: CountedRequest | None,
-    history: History | None,
-    params: BreakdownParams,
-    assumed_size: int | None,
-) -> Report:
-    described = asdict(describe(header, request, params.detail, params.include_text))
-    if request is None:
-        return Report(**described)
+def _report(header: dict[str, Any], request: CountedRequest, params: BreakdownParams) -> Report:
+    used, basis = report.best_total(request)
     return Report(
-        **described,
+        **asdict(describe(header, request, params.detail, params.include_text)),
         size=request.size,
-        assumed_size=assumed_size,
+        used=used,
+        basis=basis,
+        leading=report.leading(request),
         sums=report.sums(request, params.by) if params.by else None,
         largest=None if params.top is None else report.largest(request, params.top),
         budget=report.against_budget(request, params.budget) if params.budget else None,
-        findings=findings(request, history) if params.findings else None,
     )
 
 

@@ -4,12 +4,13 @@ from typing import Any, NamedTuple
 
 from ctx_sidecar.analysis import diff as comparing
 from ctx_sidecar.analysis.cache import cache_break
+from ctx_sidecar.analysis.cost import Prices
 from ctx_sidecar.analysis.diff import Diff, Side
 from ctx_sidecar.analysis.history import History
 from ctx_sidecar.core.answers import RequestChoice, SessionRef
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.exchanges import CountedRequest, Exchange
-from ctx_sidecar.queries.exploration import history_back_to
+from ctx_sidecar.queries.exploration import history_of
 from ctx_sidecar.queries.inspection import Inspection
 from ctx_sidecar.queries.method import SessionParams
 from ctx_sidecar.queries.sidecar import Sidecar
@@ -19,6 +20,7 @@ class DiffParams(SessionParams, frozen=True, kw_only=True):
     request: RequestChoice = "latest"
     base_request: RequestChoice | None = None
     base_session: SessionRef | None = None
+    include_text: bool = False
 
 
 class _Picked(NamedTuple):
@@ -30,25 +32,38 @@ def diff(sidecar: Sidecar, params: DiffParams) -> Diff:
     old = None
     if params.base_session:
         with sidecar.inspect(params.base_session) as inspection:
-            old = _picked(inspection, inspection.counted(params.base_request or "latest"))
+            old = _picked(
+                inspection, history_of(inspection), inspection.counted(params.base_request or "latest")
+            )
     with sidecar.inspect(params.session, params.expect) as inspection:
-        new = _picked(inspection, inspection.counted(params.request))
-        if old is None and params.base_request:
-            old = _picked(inspection, inspection.counted(params.base_request))
-        if old and (old.side.kernel, old.side.session_id) != (new.side.kernel, new.side.session_id):
-            return _diff(inspection.header(), old, new, None)
-        history = history_back_to(inspection, [new.request, old.request] if old else [new.request])
-        old = old or _picked(inspection, inspection.count(_before(history, new.request)))
-        return _diff(inspection.header(), old, new, history)
+        history = history_of(inspection)
+        new = _picked(inspection, history, inspection.counted(params.request))
+        if old is None:
+            base = params.base_request
+            old = _picked(
+                inspection,
+                history,
+                inspection.counted(base) if base else inspection.count(_before(history, new.request)),
+            )
+        is_one_session = (old.side.kernel, old.side.session_id) == (new.side.kernel, new.side.session_id)
+        return _diff(
+            inspection.header(),
+            old,
+            new,
+            history if is_one_session else None,
+            sidecar.catalog.price,
+            params.include_text,
+        )
 
 
-def _picked(inspection: Inspection, request: CountedRequest | None) -> _Picked:
-    identity = inspection.header()["identity"]
-    if identity is None:
+def _picked(inspection: Inspection, history: History, request: CountedRequest | None) -> _Picked:
+    if inspection.session is None:
         raise SidecarError("sessionNotFound", "No agent session was found for this folder")
+    info = inspection.session.info
     if request is None:
-        raise SidecarError("requestNotFound", f"Session {identity.session_id} has no such request to compare")
-    return _Picked(request, comparing.side(identity.kernel, identity.session_id, request))
+        raise SidecarError("requestNotFound", f"Session {info.id} has no such request to compare")
+    request = history.numbered(request)
+    return _Picked(request, comparing.side(info.kernel, info.id, request))
 
 
 def _before(history: History, request: CountedRequest) -> Exchange:
@@ -59,17 +74,22 @@ def _before(history: History, request: CountedRequest) -> Exchange:
     return before
 
 
-def _diff(header: dict[str, Any], old: _Picked, new: _Picked, history: History | None) -> Diff:
+def _diff(
+    header: dict[str, Any],
+    old: _Picked,
+    new: _Picked,
+    history: History | None,
+    prices: Prices,
+    include_text: bool,
+) -> Diff:
     changes = comparing.compare(old.request, new.request)
     start, end = (history.index_of(picked.request) if history else None for picked in (old, new))
     compaction = fall = None
     if history and start is not None and end is not None and start < end:
         if "compaction" in history.events_between(start, end):
-            compaction = comparing.dropped_by_compaction(changes)
+            compaction = comparing.dropped_by_compaction(changes, old.request, include_text)
         if end < len(history.requests):
-            earlier, later = history.requests[start].exchange, history.requests[end].exchange
-            # Every request renews the cache, so only the wait just before the later one can have expired it.
-            fall = cache_break(earlier, later, old.request, new.request, history.idle_before(end))
+            fall = cache_break(history, start, end, prices)
     return Diff(
         **header,
         before=old.side,

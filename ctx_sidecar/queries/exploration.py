@@ -1,24 +1,53 @@
 """Gathering from an open session what the pure analyses work on."""
 
+from ctx_sidecar.analysis.findings import Circumstances
 from ctx_sidecar.analysis.forecast import Limits
-from ctx_sidecar.analysis.history import QUICK, THOROUGH, Effort, History
+from ctx_sidecar.analysis.history import THOROUGH, Effort, History
+from ctx_sidecar.analysis.limit import limit_of
+from ctx_sidecar.analysis.timeline import Bill
 from ctx_sidecar.core.exchanges import CountedRequest
+from ctx_sidecar.core.projection import RESHAPING
+from ctx_sidecar.core.remedies import ANY_AGENT
+from ctx_sidecar.kernels import kernel_named
 from ctx_sidecar.queries.inspection import Inspection
 from ctx_sidecar.queries.sidecar import Sidecar
 
 
 def history_of(inspection: Inspection, effort: Effort = THOROUGH) -> History:
-    return History(inspection.steps(), inspection.count, effort, inspection.stated_changes())
+    if inspection.requests is None:
+        return History((), inspection.count)
+    changes, fall_between = inspection.stated_changes(), inspection.requests.fall_between
+    return History(inspection.steps(), inspection.count, effort, changes, fall_between)
 
 
-def history_back_to(inspection: Inspection, requests: list[CountedRequest]) -> History:
-    """With these requests and the one before each. The whole branch is read only if they are old."""
-    recent = history_of(inspection, QUICK)
-    return recent if recent.is_whole or all(map(recent.index_of, requests)) else history_of(inspection)
+def bill_of(sidecar: Sidecar, inspection: Inspection) -> Bill:
+    session, relatives = inspection.session, inspection.relatives
+    if session is None or relatives is None:
+        return Bill(sidecar.catalog.price, None, [])
+    return Bill(sidecar.catalog.price, session.kernel_cost(), relatives.subagent_requests())
+
+
+def circumstances_of(
+    sidecar: Sidecar, inspection: Inspection, request: CountedRequest, history: History
+) -> Circumstances:
+    session, relatives = inspection.session, inspection.relatives
+    assert session and relatives
+    kernel, latest = kernel_named(session.info.kernel), inspection.exchange("latest")
+    is_reshaped = (
+        latest and latest.id == request.id and not session.standing.events.keys().isdisjoint(RESHAPING)
+    )
+    return Circumstances(
+        history=history,
+        remedies=kernel.remedies() if kernel else ANY_AGENT,
+        limit=limit_of(request, inspection.usage_without_next()),
+        warning_percent=sidecar.settings.warning_percent,
+        reshaped=inspection.counted("next") if is_reshaped and request.state != "pending" else None,
+        calls_elsewhere=lambda: relatives.calls,
+    )
 
 
 def limits_of(sidecar: Sidecar, inspection: Inspection) -> Limits:
-    usage, recorded = inspection.usage, inspection.live_size
+    usage, recorded = inspection.usage_without_next(), inspection.live_size
     # After a change of model, what the sample says of a window is about another model.
     sample = None if "modelChange" in usage.stale_reasons else usage.sample
     if sample and recorded and sample.used > recorded:
@@ -28,6 +57,7 @@ def limits_of(sidecar: Sidecar, inspection: Inspection) -> Limits:
         model=usage.identity.model if usage.identity else None,
         window=recorded or assumed,
         window_is_assumed=assumed is not None,
-        compact_at=usage.compact_at,
+        compact_at=usage.compact_at or usage.assumed_compact_at,
+        compact_at_is_assumed=usage.compact_at is None and usage.assumed_compact_at is not None,
         warning_percent=sidecar.settings.warning_percent,
     )

@@ -9,15 +9,15 @@ from ctx_sidecar.analysis import timeline as timelines
 from ctx_sidecar.analysis.diff import Diff
 from ctx_sidecar.analysis.findings import Findings
 from ctx_sidecar.analysis.gate import Checked
-from ctx_sidecar.analysis.parts import info_of
 from ctx_sidecar.analysis.search import LONGEST_NEEDLE, Found, Needle, losses
 from ctx_sidecar.analysis.timeline import Timeline
 from ctx_sidecar.analysis.traffic import traffic
 from ctx_sidecar.core.answers import RequestChoice
+from ctx_sidecar.core.breakdown import info_of
 from ctx_sidecar.core.panel import Panel
 from ctx_sidecar.queries.checking import CheckParams, check
 from ctx_sidecar.queries.comparison import DiffParams, diff
-from ctx_sidecar.queries.exploration import history_of, limits_of
+from ctx_sidecar.queries.exploration import bill_of, circumstances_of, history_of, limits_of
 from ctx_sidecar.queries.method import Method, SessionParams
 from ctx_sidecar.queries.panel import PanelParams, panel
 from ctx_sidecar.queries.sidecar import Sidecar
@@ -40,9 +40,9 @@ class FindParams(SessionParams, frozen=True, kw_only=True):
 def timeline(sidecar: Sidecar, params: TimelineParams) -> Timeline:
     with sidecar.inspect(params.session, params.expect) as inspection:
         history, limits = history_of(inspection), limits_of(sidecar, inspection)
-        prices = sidecar.catalog.price
-        flow = traffic(history, prices, params.top)
-        return timelines.timeline(inspection.header(), history, limits, prices, flow)
+        bill = bill_of(sidecar, inspection)
+        flow = traffic(history, bill.prices, params.top)
+        return timelines.timeline(inspection.header(), history, limits, bill, flow)
 
 
 def findings(sidecar: Sidecar, params: FindingsParams) -> Findings:
@@ -50,7 +50,9 @@ def findings(sidecar: Sidecar, params: FindingsParams) -> Findings:
         request = inspection.counted(params.request)
         if request is None:
             return Findings(**inspection.header(), request=None, findings=[], missing=[])
-        found = finding_rules.findings(request, history_of(inspection))
+        history = history_of(inspection)
+        request = history.numbered(request)
+        found = finding_rules.findings(request, circumstances_of(sidecar, inspection, request, history))
         return Findings(
             **inspection.header(), request=info_of(request), findings=found, missing=request.missing
         )
@@ -64,7 +66,9 @@ def find(sidecar: Sidecar, params: FindParams) -> Found:
             return Found(
                 **inspection.header(), request=None, matches=[], dropped=[], missing=[], unexamined=0
             )
-        dropped, unexamined = losses(needle, history_of(inspection), request)
+        history = history_of(inspection)
+        request = history.numbered(request)
+        dropped, unexamined = losses(needle, history, request)
         return Found(
             **inspection.header(),
             request=info_of(request),

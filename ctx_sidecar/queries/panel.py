@@ -5,6 +5,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from ctx_sidecar.analysis import panel as drawing
+from ctx_sidecar.analysis.findings import Circumstances
 from ctx_sidecar.analysis.history import QUICK
 from ctx_sidecar.analysis.report import Grouping
 from ctx_sidecar.analysis.search import LONGEST_NEEDLE
@@ -12,7 +13,7 @@ from ctx_sidecar.core.answers import RequestChoice
 from ctx_sidecar.core.exchanges import CountedRequest, Exchange
 from ctx_sidecar.core.panel import Panel
 from ctx_sidecar.kernels import title_of
-from ctx_sidecar.queries.exploration import history_of, limits_of
+from ctx_sidecar.queries.exploration import bill_of, circumstances_of, history_of, limits_of
 from ctx_sidecar.queries.inspection import Inspection
 from ctx_sidecar.queries.method import SessionParams
 from ctx_sidecar.queries.sidecar import Sidecar
@@ -26,14 +27,18 @@ class PanelParams(SessionParams, frozen=True, kw_only=True):
 
 def panel(sidecar: Sidecar, params: PanelParams) -> Panel:
     with sidecar.inspect(params.session, params.expect) as inspection:
-        usage = inspection.usage
+        usage, history = inspection.usage, history_of(inspection, QUICK)
+        requests = _columns(inspection, params.request)
         scene = drawing.Scene(
             usage=usage,
             kernel_title=title_of(usage.identity.kernel) if usage.identity else "",
-            requests=_columns(inspection, params.request),
-            history=history_of(inspection, QUICK),
+            requests=requests,
+            history=history,
             limits=limits_of(sidecar, inspection),
-            prices=sidecar.catalog.price,
+            bill=bill_of(sidecar, inspection),
+            circumstances=circumstances_of(sidecar, inspection, requests[-1], history)
+            if requests
+            else Circumstances(),
         )
         return drawing.panel(
             inspection.header(), scene, drawing.View(params.request, params.by, params.filter)

@@ -1,5 +1,9 @@
 """What a request held, from the best witness there is: its record, the transcript, or a snapshot."""
 
+from collections.abc import Sequence
+from functools import cached_property
+from math import inf
+from operator import itemgetter
 from typing import NamedTuple
 
 import msgspec
@@ -9,9 +13,9 @@ from ctx_sidecar.core import projection
 from ctx_sidecar.core.answers import Origin
 from ctx_sidecar.core.exchanges import Exchange, Step
 from ctx_sidecar.core.hints import annotate, apply_hints
-from ctx_sidecar.core.loose import Json, as_dict
+from ctx_sidecar.core.loose import Json, as_dict, as_time
 from ctx_sidecar.core.prompt import CATEGORIES, Missing, Prompt
-from ctx_sidecar.core.records import RequestRecord, SourceHint
+from ctx_sidecar.core.records import ContentRecord, RequestRecord, SnapshotRecord, SourceHint
 from ctx_sidecar.journal.store import Journal
 from ctx_sidecar.kernels import kernel_named
 from ctx_sidecar.providers import parse_request
@@ -47,6 +51,7 @@ class PromptReader:
             return Witnessed(recorded, "recorded")
         if rebuilt is None or exchange.entry is None:
             rebuilt = _unknown("This request's content is not on record, or has expired")
+        rebuilt = self._hinted(rebuilt, exchange.sent_at)
         return self._with_snapshot(rebuilt, exchange.sent_at) or Witnessed(rebuilt, "transcript")
 
     def upcoming(self, since: list[Step], measured: Exchange | None, reshaped: bool) -> Witnessed | None:
@@ -59,8 +64,12 @@ class PromptReader:
         if transcript is None or leaf is None:
             if base and measured and measured.usage and not reshaped:
                 return base._replace(prompt=projection.with_unseen_reply(base.prompt, measured.usage))
-            return None if base else self._with_snapshot(_unknown("There is no transcript"), float("inf"))
-        following = transcript.next_after(leaf)
+            return None if base else self._with_snapshot(_unknown("There is no transcript"), inf)
+        following = self._hinted(transcript.next_after(leaf), inf)
+        # A snapshot knows more than a transcript, and less than a recorded request.
+        described = None if base and base.origin == "recorded" else self._with_snapshot(following, inf)
+        if described and base and base.origin == "transcript":
+            return described
         if base and measured and not reshaped:
             entries = (step.entry if isinstance(step, Exchange) else step for step in [*since, measured])
             new_ids = {entry.id for entry in entries if entry}
@@ -70,7 +79,7 @@ class PromptReader:
             return base._replace(prompt=prompt)
         if base and base.origin != "snapshot" and following.missing:
             return base._replace(prompt=projection.with_preamble(following, base.prompt))
-        return self._with_snapshot(following, float("inf")) or Witnessed(following, "transcript")
+        return described or Witnessed(following, "transcript")
 
     def _recorded(self, record: RequestRecord, rebuilt: Prompt | None) -> Prompt | None:
         content = self._journal.content(record, self._session.problems)
@@ -88,22 +97,48 @@ class PromptReader:
             prompt = projection.with_preamble(rebuilt, replace(prompt, missing=[]))
         elif rebuilt:  # again, for the pieces that markers have cut a message into
             prompt = replace(prompt, blocks=annotate(prompt.blocks, rebuilt.blocks))
-        return _hinted(prompt, content)
+        return self._hinted(prompt, as_time(record.at), _hints_in(content))
 
     def _with_snapshot(self, prompt: Prompt, sent_at: float) -> Witnessed | None:
         """None unless a snapshot that describes the request fills a gap in it."""
         lacks_preamble = any(gap.category in ("systemPrompt", "tools") for gap in prompt.missing)
-        snapshot = snapshots.describing(self._session.branch, sent_at) if lacks_preamble else None
+        snapshot = self._describing(sent_at) if lacks_preamble else None
         content = self._journal.content(snapshot, self._session.problems) if snapshot else None
         if content is None:
             return None
-        merged = projection.with_preamble(prompt, self._attributed(snapshots.preamble_of(content)))
+        preamble = self._hinted(self._attributed(snapshots.preamble_of(content)), sent_at)
+        merged = projection.with_preamble(prompt, preamble)
         if self._session.transcript is None:
-            messages = self._attributed(snapshots.messages_of(content, self._kernel))
+            messages = self._hinted(self._attributed(snapshots.messages_of(content, self._kernel)), sent_at)
             merged = replace(merged, blocks=projection.joined(merged.blocks, messages.blocks))
-        return Witnessed(
-            _hinted(replace(merged, missing=[*merged.missing, snapshots.CAVEAT]), content), "snapshot"
-        )
+        return Witnessed(replace(merged, missing=[*merged.missing, snapshots.CAVEAT]), "snapshot")
+
+    def _describing(self, sent_at: float) -> SnapshotRecord | None:
+        def holds_messages(snapshot: SnapshotRecord) -> bool:
+            return self._session.transcript is None and "messages" in self._content(snapshot)
+
+        return snapshots.describing(self._session.branch, sent_at, holds_messages)
+
+    def _hinted(self, prompt: Prompt, sent_at: float, own: Sequence[SourceHint] = ()) -> Prompt:
+        """With the hints of the snapshot that was in force, then the session's, then the request's own."""
+        in_force = next((s for _, s in self._session.ledger.snapshots.back_from(sent_at) if s.digest), None)
+        hints = [*(_hints_in(self._content(in_force)) if in_force else ()), *self._session_hints, *own]
+        return replace(prompt, blocks=apply_hints(prompt.blocks, hints)) if hints else prompt
+
+    @cached_property
+    def _session_hints(self) -> list[SourceHint]:
+        """Oldest first. A snapshot that has only hints counts as a hints record."""
+        ledger = self._session.ledger
+        bare = [(at, snapshot) for at, snapshot in ledger.snapshots.after(-inf) if not snapshot.digest]
+        records: list[tuple[float, ContentRecord]] = [*bare, *ledger.hints.after(-inf)]
+        return [
+            hint
+            for _, record in sorted(records, key=itemgetter(0))
+            for hint in _hints_in(self._content(record))
+        ]
+
+    def _content(self, record: ContentRecord) -> Json:
+        return self._journal.content(record, self._session.problems) or {}
 
     def _attributed(self, prompt: Prompt) -> Prompt:
         return self._kernel.attribute(prompt) if self._kernel else prompt
@@ -113,9 +148,8 @@ def _unknown(what: str) -> Prompt:
     return Prompt([], missing=[Missing(category, what) for category in CATEGORIES])
 
 
-def _hinted(prompt: Prompt, content: Json) -> Prompt:
+def _hints_in(content: Json) -> list[SourceHint]:
     try:
-        hints = msgspec.convert(content.get("sources") or [], list[SourceHint])
+        return msgspec.convert(content.get("sources") or [], list[SourceHint])
     except msgspec.ValidationError:
-        return prompt  # `context/record` checks them, but a hook writes the journal itself
-    return replace(prompt, blocks=apply_hints(prompt.blocks, hints)) if hints else prompt
+        return []  # `context/record` checks them, but a hook writes the journal itself

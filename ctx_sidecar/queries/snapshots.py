@@ -1,5 +1,7 @@
 """Which snapshot describes a request, and what it says."""
 
+from collections.abc import Callable
+
 from ctx_sidecar.core import blocks
 from ctx_sidecar.core.branch import Branch
 from ctx_sidecar.core.loose import Json, as_dicts, as_list, as_text
@@ -17,9 +19,13 @@ _SAME_OCCASION_SECONDS = 1.0
 _IN_THE_PROMPT: tuple[Category, ...] = ("systemPrompt", "connectors", "skills")
 
 
-def describing(branch: Branch, sent_at: float) -> SnapshotRecord | None:
+def describing(
+    branch: Branch, sent_at: float, holds_messages: Callable[[SnapshotRecord], bool]
+) -> SnapshotRecord | None:
     """The latest snapshot from before a request, if it was still true then."""
-    taken = branch.ledger.snapshots.latest(sent_at)
+    # One with neither prompt nor tools only adds hints, unless its messages are all that there is.
+    earlier = branch.ledger.snapshots.back_from(sent_at)
+    taken = next((each for each in earlier if each[1].digest or holds_messages(each[1])), None)
     if taken is None:
         return None
     taken_at, snapshot = taken

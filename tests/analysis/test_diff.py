@@ -1,8 +1,6 @@
 import pytest
 
-from ctx_sidecar.analysis.history import Effort
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.queries import exploration
 from tests.analysis.builders import Loop, call, compact, labels, tool, turns, words
 from tests.support.gemini_session import GeminiSession
 from tests.support.pi_session import record
@@ -85,8 +83,7 @@ def test_messages_that_the_provider_keeps_are_not_taken_for_removed(ask):
     assert ask("diff", session)["removed"] == []
 
 
-def test_requests_older_than_the_recent_ones_can_be_compared(ask, pi, monkeypatch):
-    monkeypatch.setattr(exploration, "QUICK", Effort(requests=2, tokens=10**6))
+def test_any_two_requests_can_be_compared(ask, pi):
     turns(pi, 1)
     compact(pi)
     second = pi.reply(100)
@@ -132,7 +129,7 @@ def test_a_difference_beyond_the_cached_prefix_explains_nothing(ask):
 
 
 def test_a_compaction_and_a_new_model_break_the_cache_and_wavering_does_not(ask, pi):
-    for cached in (2_048, 1_920):
+    for cached in (2_944, 2_816):
         pi.say()
         pi.reply(3_000, cached=cached)
     compact(pi)
@@ -140,5 +137,55 @@ def test_a_compaction_and_a_new_model_break_the_cache_and_wavering_does_not(ask,
     pi.set_model("gpt-5")
     pi.turn(1_000)
     breaks = [request["cacheBreak"] for request in ask("timeline", pi)["requests"]]
-    assert [fall and fall["cause"] for fall in breaks] == [None, None, "part", "modelChange"]
-    assert breaks[2]["part"]["kind"] == "summary"
+    assert [fall and fall["cause"] for fall in breaks] == [None, None, "compaction", "modelChange"]
+
+
+def test_a_break_is_what_was_sent_and_not_reread_and_it_has_a_price(ask):
+    loop = Loop(ask)
+    loop.send("one", 54_000, cached=10_000)
+    loop.send("two", 60_000, cached=14_000)
+    loop.send("three", 61_000, cached=59_904)
+    line = ask("timeline", loop)
+    assert [request["marks"] for request in line["requests"]] == [[], ["cacheBreak"], []]
+    fall = line["requests"][1]["cacheBreak"]
+    # gpt-4o lists at $2.50 a million, and $1.25 from the cache.
+    assert (fall["lost"], fall["cost"]["dollars"]) == (40_000, pytest.approx(0.05))
+    assert "$0.0500" in fall["text"]
+
+
+def test_a_provider_that_caches_nothing_has_no_breaks(ask):
+    loop = Loop(ask)
+    for used in (5_000, 6_000):
+        loop.send("again", used)
+    assert ask("diff", loop)["cacheBreak"] is None
+
+
+def test_a_change_of_thinking_level_is_named_as_the_cause(ask, pi):
+    for level, cached in (("low", 2_000), ("high", 0)):
+        pi.add("thinking_level_change", thinkingLevel=level)
+        pi.say()
+        pi.reply(3_000, cached=cached)
+    fall = ask("diff", pi)["cacheBreak"]
+    assert (fall["cause"], "from low to high" in fall["text"]) == ("thinkingLevel", True)
+
+
+def test_a_compaction_lists_the_users_own_messages_however_small(ask, pi):
+    pi.say("never touch billing.py")
+    for number in range(12):
+        call(pi, "read", words(500 + number))
+    pi.reply(1_000)
+    compact(pi)
+    pi.reply(100)
+    [message] = ask("diff", pi, includeText=True)["compaction"]["userMessages"]
+    assert (message["text"], message["firstRequest"]) == ("never touch billing.py", 1)
+    assert "text" not in ask("diff", pi)["compaction"]["userMessages"][0]
+
+
+def test_pieces_with_one_name_are_paired_by_their_text(ask):
+    loop = Loop(ask)
+    loop.messages.append({"role": "system", "content": words(2_000, "rule")})
+    loop.send("one", 2_100)
+    del loop.messages[0]
+    loop.send("two", 2_100)
+    diff = ask("diff", loop)
+    assert (diff["changed"], [part["tokens"] for part in diff["removed"]]) == ([], [3])

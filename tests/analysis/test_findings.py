@@ -1,12 +1,20 @@
 from tests.analysis.builders import Loop, call, compact, tool, turns, words
+from tests.support.claude_session import ClaudeSession, definition
 
 
-def found(ask, session):
-    return [(finding["rule"], finding["tokens"]) for finding in ask("findings", session)["findings"]]
+def savings(ask, session, **params):
+    """The findings, without the note on what a compaction would lose."""
+    return [
+        each for each in ask("findings", session, **params)["findings"] if each["rule"] != "foldedMessages"
+    ]
+
+
+def found(ask, session, **params):
+    return [(finding["rule"], finding["tokens"]) for finding in savings(ask, session, **params)]
 
 
 def rules(ask, session):
-    return [rule for rule, _ in found(ask, session)]
+    return [finding["rule"] for finding in ask("findings", session)["findings"]]
 
 
 def instruction_file(tokens):
@@ -94,7 +102,7 @@ def test_findings_are_ranked_and_no_part_is_freed_twice(ask, pi):
         call(pi, "bash", words(11_000))
     pi.reply(40_000)
     assert found(ask, pi)[:2] == [("duplicate", 22_000), ("oversizedResult", 11_000)]
-    assert rules(ask, pi)[2:] == ["largeInstructions"]
+    assert rules(ask, pi)[2:] == ["largeInstructions", "foldedMessages"]
 
 
 def test_in_a_small_window_a_smaller_result_is_too_large(ask, pi):
@@ -112,7 +120,7 @@ def test_a_file_read_again_after_an_edit_moved_its_lines(ask, pi):
     call(pi, "read", code(0, 200), path="a.py")
     call(pi, "read", "1\timport new\n" + code(0, 200, numbered_from=2), path="a.py")
     pi.reply(5_000)
-    [finding] = ask("findings", pi)["findings"]
+    [finding] = savings(ask, pi)
     assert finding["title"] == "read a.py is in the context 2 times"
     assert "nearly the same" in finding["evidence"]
 
@@ -151,3 +159,106 @@ def test_a_skill_in_the_middle_of_a_long_context_until_it_is_loaded_again(ask, p
     assert found(ask, pi) == [("buriedInstructions", 0)]
     pi.turn(60_900, skill)
     assert found(ask, pi) == []
+
+
+def test_many_medium_results_are_one_finding_with_the_kernels_own_step(ask, omp):
+    omp.say()
+    for number in range(25):
+        call(
+            omp,
+            "read",
+            words(2_000, "word" if number % 2 else "text") + " more" * number,
+            path=f"{number}.py",
+        )
+    omp.reply(52_000)
+    [finding] = savings(ask, omp)
+    assert (finding["rule"], finding["step"].partition(".")[0]) == ("oldResults", "Run /shake")
+    assert "20 tool calls" in finding["evidence"]
+    assert 40_000 < finding["tokens"] < 41_000
+
+
+def test_a_later_run_or_read_supersedes_the_earlier_one(ask, pi):
+    pi.say()
+    call(pi, "bash", words(1_500, "failed"), command="cd /src && pytest")
+    call(pi, "read", code(0, 200), path="/src/a.py")
+    call(pi, "read", code(400, 600), path="/src/a.py")
+    call(pi, "bash", code(0, 150) + code(900, 950), command="cat a.py")
+    call(pi, "bash", words(300, "passed"), command="pytest")
+    pi.reply(9_000)
+    [finding] = savings(ask, pi)
+    parts = {part["id"]: part["label"] for part in ask("breakdown", pi)["parts"]}
+    assert finding["rule"] == "supersededResults"
+    assert sorted(parts[part_id] for part_id in finding["partIds"]) == ["bash pytest", "read /src/a.py"]
+
+
+def test_a_file_shown_twice_by_cat_is_a_duplicate_whatever_surrounds_it(ask, pi):
+    pi.say()
+    for seconds in (1, 2):
+        call(pi, "bash", f"took {seconds} s\n{code(0, 200)}", command="cat a.py")
+    pi.reply(5_000)
+    assert [each["title"] for each in savings(ask, pi)] == ["bash cat a.py is in the context 2 times"]
+
+
+def test_thinking_is_a_finding_only_where_the_model_keeps_it(ask, home, workspace):
+    for model, expected in (("claude-opus-4-8", ["thinking"]), ("claude-haiku-4-5", [])):
+        claude = ClaudeSession(home, workspace, model=model)
+        claude.say()
+        claude.reply(1_000, "", thinking="Hm.", calls=[("c1", "Bash", {})], output_tokens=20_000)
+        claude.result("c1")
+        claude.reply(21_100)
+        assert [rule for rule, _ in found(ask, claude)] == expected
+
+
+def test_advice_that_has_just_been_followed_is_not_repeated(ask, pi):
+    pi.system(instruction_file(4_000))
+    pi.say()
+    call(pi, "bash", words(11_000))
+    first = pi.reply(15_000)
+    assert rules(ask, pi)[:2] == ["oversizedResult", "largeInstructions"]
+    compact(pi)
+    assert rules(ask, pi) == ["largeInstructions"]
+    call(pi, "bash", words(11_000, "again"), used=4_000)
+    pi.reply(15_000)
+    assert rules(ask, pi) == ["largeInstructions"]
+    assert found(ask, pi, request={"id": first})[0] == ("oversizedResult", 11_000)
+
+
+def test_a_call_by_a_subagent_or_another_session_of_the_project_counts(ask, home, workspace):
+    def session_in(folder):
+        claude = ClaudeSession(home, folder)
+        claude.tools.append(definition("mcp__maps__route", words(900)))
+        for _ in range(4):
+            claude.turn(2_000)
+        return claude
+
+    def call_maps(claude):
+        claude.say()
+        claude.reply(1_000, calls=[("c1", "mcp__maps__route", {})])
+        claude.result("c1")
+        claude.reply(1_100)
+
+    lead, alone, beside = (session_in(workspace / name) for name in ("lead", "alone", "beside"))
+    call_maps(lead.subagent("a1"))
+    call_maps(ClaudeSession(home, workspace / "beside"))
+    assert [rules(ask, claude) for claude in (lead, alone, beside)] == [[], ["unusedConnector"], []]
+    assert "/mcp" in savings(ask, alone)[0]["step"]
+
+
+def test_near_the_limit_the_users_messages_are_listed_oldest_first(ask, home, workspace):
+    claude = ClaudeSession(home, workspace)
+    claude.turn(1_000, "Never touch billing.py")
+    claude.turn(2_000, words(500))
+    assert rules(ask, claude) == []
+    state = {"v": 1, "type": "state", "kernel": "claude-code", "sessionId": claude.id, "at": claude.stamp()}
+    ask("record", records=[state | {"model": claude.model, "size": 10_000}])
+    claude.turn(8_000, "Go on")
+    report = ask("breakdown", claude, findings=True, includeText=True)
+    [finding], texts = report["findings"], {part["id"]: part["text"] for part in report["parts"]}
+    assert [texts[part_id][:5] for part_id in finding["partIds"]] == ["Never", "word ", "Go on"]
+    assert "requests 1, 2 and 3" in finding["evidence"]
+    assert "billing" not in str(finding)
+
+
+def test_a_skills_name_does_not_make_it_the_listing(ask, pi):
+    pi.turn(5_000, f'<skill name="product-listing" location="SKILL.md">\n{words(4_000)}\n</skill>')
+    assert rules(ask, pi) == []

@@ -4,6 +4,7 @@ import re
 import msgspec
 import pytest
 
+from ctx_sidecar.analysis.history import Effort
 from ctx_sidecar.analysis.markdown import render
 from ctx_sidecar.core.panel import Panel
 from tests.analysis.builders import Loop, call, compact, tool, turns, words
@@ -30,7 +31,7 @@ def test_the_pending_request_stands_beside_the_answered_one(ask):
     assert panel["columns"][1]["summary"].endswith("estimated")
     assert texts(panel)["conversation/user messages"] == ["1,200", "1,500"]
     assert texts(panel)["conversation/replies"] == [None, "3"]
-    assert texts(panel)["unattributed"] == ["47", "unknown"]
+    assert texts(panel)["unattributed"] == ["47", "55"]
     assert texts(before).keys() <= texts(panel).keys()
     for column in panel["columns"]:
         assert sum(segment["share"] for segment in column["bar"]) == pytest.approx(1)
@@ -83,11 +84,12 @@ def test_the_filter_narrows_the_tree_and_tells_what_dropped_out(ask, pi):
     assert panel["rows"] == []
     assert panel["matches"] == [
         "Not in this request.",
-        "Dropped out in request 3, by a compaction: read a.py (tool result), 2 tokens.",
+        "Dropped out in request 3, by a compaction: read a.py (tool result, request 2), 2 tokens.",
     ]
 
 
-def test_the_chart_is_bounded_says_so_and_opens_a_request(ask, pi):
+def test_the_chart_is_bounded_says_so_and_opens_a_request(ask, pi, monkeypatch):
+    monkeypatch.setattr("ctx_sidecar.queries.panel.QUICK", Effort(requests=200, tokens=400_000))
     first = pi.turn(100)
     for number in range(209):
         pi.turn(1_000 + number)

@@ -3,15 +3,12 @@ import random
 import pytest
 
 from ctx_sidecar.analysis import history
-from ctx_sidecar.analysis.cost import cost_of, cost_sentence, total_cost
 from ctx_sidecar.analysis.traffic import traffic
 from ctx_sidecar.core.answers import SessionRef
-from ctx_sidecar.core.entries import TokenUsage
-from ctx_sidecar.core.exchanges import Exchange
-from ctx_sidecar.core.settings import Price
 from ctx_sidecar.queries.inspection import Inspection
 from ctx_sidecar.queries.sidecar import Sidecar
 from tests.analysis.builders import Loop, call, compact, turns, words
+from tests.support.direct import chat
 from tests.support.pi_session import record
 
 
@@ -33,6 +30,7 @@ def test_twenty_requests_that_start_at_32_and_grow_by_435(ask):
         "turnsSeen": 10,
         "turnsToWarning": 15,
         "turnsToWindow": 26,
+        "turnsToCompaction": None,
     }
 
 
@@ -67,6 +65,29 @@ def test_the_warning_comes_before_the_kernels_own_compaction(ask, pi):
         11,
         96,
     )
+    assert (line["compactAt"], line["forecast"]["turnsToCompaction"]) == (20_000, 16)
+    outlook = ask("panel", pi)["chart"]["summary"][3]
+    assert outlook.endswith("11 turns until the warning at 15,000, 16 turns until the compaction at 20,000.")
+
+
+def test_recording_that_begins_in_mid_session_leaves_earlier_growth_known(ask, omp):
+    omp.say()
+    omp.reply(1_000, calls=[("c1", "read", {})])
+    omp.result("c1", "read", words(500))
+    omp.reply(1_600, "done")
+    omp.say("more")
+    sent = chat("hello", "ok", "more", system=words(900))
+    sent["body"]["messages"][3:3] = [
+        {"role": "assistant", "tool_calls": [{"id": "c1", "function": {"name": "read", "arguments": "{}"}}]},
+        {"role": "tool", "tool_call_id": "c1", "content": words(500)},
+    ]
+    ask("record", records=[omp.record("request", requestId="r", **sent)])
+    omp.reply(1_700)
+    assert column(ask("timeline", omp), "grew")[1][0] == {
+        "category": "conversation",
+        "group": "read",
+        "tokens": 501,
+    }
 
 
 def test_marks_failures_and_abandoned_branches(ask, pi):
@@ -172,7 +193,7 @@ def test_far_back_in_a_claude_session_parts_are_estimated_and_marked(ask, pi):
         effort = history.Effort(None, 10**6, rough_after=5_000)
         branch = history.History(inspection.steps(), inspection.count, effort)
         new, old = (branch.look(index).parts[0] for index in (3, 1))
-        assert new == inspection.counted("latest").parts[0]
+        assert new == branch.numbered(inspection.counted("latest")).parts[0]
     assert (old.precision, old.tokenizer) == ("estimate", "estimate for Claude v3 from o200k_base")
 
 
@@ -208,30 +229,3 @@ def test_resending_to_a_model_of_unknown_price_has_no_cost(ask, pi):
     turns(pi, 1)
     first = ask("timeline", pi)["carried"][0]
     assert (first["tokens"], first["cost"]) == (1_000, None)
-
-
-def priced(usage, price):
-    exchange = Exchange("r1", "model", 0, 0, "complete", usage)
-    return cost_of(exchange, lambda *_: (price, "catalog") if price else None)
-
-
-def test_cached_input_has_its_own_price():
-    usage = TokenUsage(100_000, cached=80_000, cache_written=10_000, output=1_000)
-    # 10,000 fresh at $3, 80,000 read at $0.30, 10,000 written at $3.75 and 1,000 out at $15.
-    assert priced(usage, Price(3, 15, 0.3, 3.75)).dollars == pytest.approx(0.03 + 0.024 + 0.0375 + 0.015)
-    assert priced(usage, Price(3, 15)).dollars == pytest.approx(0.315)
-
-
-def test_the_kernels_cost_wins_and_an_unknown_price_is_not_zero():
-    recorded = priced(TokenUsage(1_000, cost=1.5), Price(3, 15))
-    listed = priced(TokenUsage(1_000_000, cost=0), Price(3, 15))
-    unknown = priced(TokenUsage(1_000), None)
-    assert (recorded.source, listed.source, unknown, total_cost([unknown])) == (
-        "kernel",
-        "catalog",
-        None,
-        None,
-    )
-    assert cost_sentence(total_cost([recorded, listed, unknown])) == (
-        "Cost: $4.50, as the kernel recorded it or at list price, without 1 request of unknown price."
-    )

@@ -44,8 +44,10 @@ def test_the_report_has_its_sections_and_words_the_budget(run, pi):
     assert status == 0
     assert [line for line in text.splitlines() if line[:1].isalpha()] == [
         "Summary",
+        "What fills it",
         "By category",
         "Largest parts",
+        "How it was counted (~ marks an estimate)",
     ]
     assert "75.2% used, 1,982 remaining" in text
     assert text.count("tool result") == 1

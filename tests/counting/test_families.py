@@ -157,10 +157,10 @@ def test_thinking_that_may_be_a_summary_is_an_estimate(measure):
 
 
 def test_gemini_3_charges_for_the_signatures_of_the_current_turn(measure):
-    signed = blocks.thinking("", opaque=True, data={"signatureLength": 5000}, message=1)
-    assert measure("gemini-3-flash", ASK, signed).framing == pytest.approx(1000, rel=0.05)
-    assert measure("gemini-3-flash", ASK, signed, ASK).framing < 10
-    assert measure("gemini-2.5-flash", ASK, signed).framing < 10
+    signed = blocks.thinking("", opaque=True, signature_length=5000, message=1)
+    assert measure("gemini-3-flash", ASK, signed).counts[1].tokens == pytest.approx(1000, rel=0.05)
+    assert measure("gemini-3-flash", ASK, signed, ASK).counts[1] is None
+    assert measure("gemini-2.5-flash", ASK, signed).counts[1] is None
 
 
 def test_the_schema_of_the_reply_counts_where_it_is_part_of_the_prompt(measure):

@@ -258,7 +258,6 @@ def test_a_failed_request_can_be_broken_down(direct, claude):
         ("api-request", None, {"systemPrompt", "tools", "connectors"}, SYSTEM),
         ("api-request", {"base": "gone"}, {"conversation"}, "Good morning"),
         ("api-request", {"keep": 0, "tail": ["a", "b"]}, {"conversation"}, "the reply itself"),
-        ("api-request", {"thread": {"type": "continue"}}, {"conversation"}, "the reply itself"),
     ],
 )
 def test_a_request_that_cannot_be_rebuilt_is_partial_and_never_wrong(
@@ -273,6 +272,15 @@ def test_a_request_that_cannot_be_rebuilt_is_partial_and_never_wrong(
     assert (breakdown["coverage"], breakdown["total"]) == ("partial", 2000)
     assert {gap["category"] for gap in breakdown["missing"]} == gaps
     assert (len(sources_of(breakdown, "Last words")), sources_of(breakdown, unknown)) == (1, [])
+
+
+def test_the_log_lists_the_whole_history_of_a_thread_that_the_provider_holds(direct, claude):
+    claude.turn(1000, "First words.")
+    claude.turn(2000)
+    thread = {"thread": {"type": "continue"}}
+    edit_rows(claude, lambda row: row | thread if row["type"] == "api-request" else row)
+    breakdown = parts(direct)
+    assert (breakdown["coverage"], len(sources_of(breakdown, "First words"))) == ("complete", 1)
 
 
 @pytest.mark.parametrize("seed", range(3))

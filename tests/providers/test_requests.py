@@ -109,7 +109,7 @@ def test_a_picture_in_a_result_is_a_block_of_its_own():
     result = {"type": "tool_result", "tool_use_id": "c", "content": ["one", picture, {"text": "two"}]}
     _, text, image = anthropic(call, result).blocks
 
-    assert (text.text, text.label) == ("one\ntwo", "read a.png")
+    assert (text.text, text.label) == ("one\ntwo", "read")
     assert (image.image, image.call_id, image.group) == (Image(640, 480), "c", "images")
 
 

@@ -40,7 +40,9 @@ def test_of_several_iterations_the_last_reply_is_the_request():
 
 def test_geminis_thoughts_are_output_and_its_tool_prompt_is_not_input():
     usage = {"promptTokenCount": 10, "candidatesTokenCount": 5, "thoughtsTokenCount": 7}
-    assert read_usage(usage | {"toolUsePromptTokenCount": 99}) == TokenUsage(10, 0, output=12, reasoning=7)
+    assert read_usage(usage | {"toolUsePromptTokenCount": 99}) == TokenUsage(
+        10, 0, output=12, reasoning=7, other_passes=((None, TokenUsage(99)),)
+    )
 
 
 def test_pis_own_context_size_and_cost_are_taken():

@@ -73,7 +73,7 @@ class CodexSession:
         self.add("turn_context", {"cwd": str(self.cwd), "model": self.model})
         self.message("user", text, "user.text")
 
-    def reply(self, used, text="ok", *, calls=(), cached=0, output=5):
+    def reply(self, used, text="ok", *, calls=(), cached=0, output=5, reasoning=0):
         """`calls` are (id, tool, arguments), where a string is a script. With none the turn ends."""
         if self.old:
             self.repeat_count()
@@ -84,12 +84,13 @@ class CodexSession:
                 self.item("custom_tool_call", call_id=call_id, name=name, input=arguments)
             else:
                 self.item("function_call", call_id=call_id, name=name, arguments=json.dumps(arguments))
-        self.usage(used, cached=cached, output=output)
+        self.usage(used, cached=cached, output=output, reasoning=reasoning)
         if not calls:
             self.event("task_complete")
 
-    def usage(self, used, *, cached=0, output=5):
+    def usage(self, used, *, cached=0, output=5, reasoning=0):
         last = {"input_tokens": used, "cached_input_tokens": cached, "output_tokens": output}
+        last["reasoning_output_tokens"] = reasoning
         self._responses += 1
         self._total += used + output
         if not self.old:

@@ -1,30 +1,33 @@
 """What could be changed to free tokens. A healthy session has no findings, so each rule has a floor."""
 
-from ctx_sidecar.analysis.findings import bulk, repeats, unused
-from ctx_sidecar.analysis.findings.finding import Finding, Findings, Subject
-from ctx_sidecar.analysis.history import History
+from ctx_sidecar.analysis.findings import compaction, instructions, pile, repeats, unused
+from ctx_sidecar.analysis.findings.finding import Circumstances, Examination, Finding, Findings
 from ctx_sidecar.core.exchanges import CountedRequest
 
-__all__ = ["Finding", "Findings", "findings"]
+__all__ = ["Circumstances", "Finding", "Findings", "findings"]
 
 # In order of precedence: a part that one finding would free is not offered to the later rules.
 _RULES = (
     unused.leftover_results,
     repeats.duplicates,
+    repeats.superseded_results,
     unused.never_called,
-    bulk.oversized_results,
-    bulk.large_instruction_files,
-    bulk.large_skill_listing,
-    bulk.buried_instructions,
+    pile.oversized_results,
+    pile.old_results,
+    pile.thinking,
+    instructions.large_instruction_files,
+    instructions.large_skill_listing,
+    instructions.buried_skills,
 )
 
 
-def findings(request: CountedRequest, history: History | None) -> list[Finding]:
+def findings(request: CountedRequest, circumstances: Circumstances) -> list[Finding]:
     """The most tokens first. Without a history, the rules that need one find nothing."""
-    subject = Subject(request, history)
+    examination = Examination(request, circumstances)
     found: list[Finding] = []
     for rule in _RULES:
-        for finding in list(rule(subject)):
+        for finding in list(rule(examination)):
             found.append(finding)
-            subject.claim(finding.part_ids)
+            examination.claim(finding.part_ids)
+    found += compaction.folded_messages(examination, found)
     return sorted(found, key=lambda finding: -finding.tokens)

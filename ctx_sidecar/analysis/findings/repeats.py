@@ -1,26 +1,40 @@
-"""The rule about content that is sent twice."""
+"""Rules about content that is sent twice, or that later content has made obsolete."""
 
 import re
 from collections.abc import Iterator
 
-from ctx_sidecar.analysis.findings.finding import Finding, Subject, ids_of
+from ctx_sidecar.analysis.findings.finding import Examination, Finding, ids_of
 from ctx_sidecar.analysis.parts import Piece, size_of
-from ctx_sidecar.core.blocks import subject as subject_of_call
-from ctx_sidecar.core.wording import one_line
+from ctx_sidecar.analysis.phrases import listed, plural
+from ctx_sidecar.core.prompt import Block
+from ctx_sidecar.core.wording import one_line, short_count
 
 _LEAST_COPY = 200
 _LEAST_FREED = 500
+# Copies of one thing are worth a finding of their own from this share of the request on.
+_LEAST_SHARE = 0.03
+_LEAST_SUPERSEDED = 2_000
+_EXAMPLES = 3
 # An earlier read of a file is a copy if a later one holds this much of it.
 _OVERLAP = 0.9
+# With this much in a later read, it is the same stretch of the file as that was before an edit.
+_OUTDATED_OVERLAP = 0.5
 # Each read is compared with this many later ones, which keeps a file read in many slices cheap.
 _READS_COMPARED = 16
 _LINE_NUMBER = re.compile(r"^ *\d+(?:#\w+)?[\t:|→] ?", re.MULTILINE)
+# A command that only prints one file.
+_SHOWN_FILE = re.compile(
+    r"""(?:cat|nl|head|tail|sed -n|type|Get-Content) (?:[^|;&<>\n]* )?"""
+    r"""["']?([^\s|;&<>"']+)["']?(?: \| sed -n \S+)?"""
+)
+
+Repeated = tuple[Piece, list[Piece]]  # the newest instance, and the earlier ones
 
 
-def duplicates(subject: Subject) -> Iterator[Finding]:
-    for kept, copies in _copies(subject):
+def duplicates(examination: Examination) -> Iterator[Finding]:
+    for kept, copies in _repeats(examination, _OVERLAP, by_command=False):
         tokens = size_of(copies)
-        if tokens >= _LEAST_FREED:
+        if examination.way_to_shed and tokens >= max(_LEAST_FREED, _LEAST_SHARE * examination.whole):
             same = all(copy.block.text == kept.block.text for copy in copies)
             earlier = (
                 "The earlier copy takes" if len(copies) == 1 else f"The {len(copies)} earlier copies take"
@@ -29,41 +43,66 @@ def duplicates(subject: Subject) -> Iterator[Finding]:
                 "duplicate",
                 tokens,
                 f"{one_line(kept.part.label, 120)} is in the context {len(copies) + 1} times",
-                f"The text is {'' if same else 'nearly '}the same. {earlier} {subject.amount(tokens)}.",
-                "Compact to drop the copies, and tell the agent to use what it has already read.",
+                f"The text is {'' if same else 'nearly '}the same. {earlier} {examination.amount(tokens)}.",
+                f"{examination.way_to_shed}, and tell the agent to use what it has already read.",
                 ids_of(copies),
             )
 
 
-def _copies(subject: Subject) -> list[tuple[Piece, list[Piece]]]:
-    """The newest instance of each content, with its earlier copies."""
-    paths = {b.call_id: subject_of_call(b.data) for _, b in subject.pieces if b.kind == "toolCall"}
-    by_text: dict[str, tuple[Piece, list[Piece]]] = {}
-    by_path: dict[str, list[tuple[set[str], list[Piece]]]] = {}
-    for piece in filter(_is_content, reversed(subject.open)):
-        part, block = piece
-        if block.text in by_text:
-            by_text[block.text][1].append(piece)
+def superseded_results(examination: Examination) -> Iterator[Finding]:
+    """Results for a file or command that was read or run again later."""
+    repeats = sorted(_repeats(examination, _OUTDATED_OVERLAP, by_command=True), key=lambda r: -size_of(r[1]))
+    earlier = [piece for _, some in repeats for piece in some]
+    tokens, shed = size_of(earlier), examination.way_to_shed
+    if shed and tokens >= max(_LEAST_SUPERSEDED, _LEAST_SHARE * examination.whole):
+        examples = [
+            f"{one_line(kept.part.label, 120)} ({len(some) + 1} times, {short_count(size_of(some))})"
+            for kept, some in repeats[:_EXAMPLES]
+        ]
+        yield Finding(
+            "supersededResults",
+            tokens,
+            f"{plural(len(earlier), 'result')} of files and commands that were read or run again later",
+            f"The outdated ones take {examination.amount(tokens)}: above all {listed(examples)}.",
+            f"{examination.remedies.drop_old_results or shed}.",
+            ids_of(earlier),
+        )
+
+
+def _repeats(examination: Examination, overlap: float, by_command: bool) -> list[Repeated]:
+    """With `by_command`, a command's output stands for its earlier ones however much they differ."""
+    found: dict[str, Repeated] = {}  # by text
+    by_subject: dict[str, list[tuple[set[str], list[Piece]]]] = {}
+    for piece in filter(_is_content, reversed(examination.open)):
+        text, subject, path = piece.block.text, piece.block.subject, _file_shown(piece.block)
+        if text in found:
+            found[text][1].append(piece)
             continue
-        path = part.label if part.kind == "file" else paths.get(block.call_id) if block.call_id else None
-        lines = _lines(block.text) if path else set()
-        later_reads = by_path.setdefault(path, []) if path else []
-        holders = (copies for later, copies in later_reads[-_READS_COMPARED:] if _is_within(lines, later))
+        command = subject.text if subject and subject.kind == "command" and not path else None
+        key = path or command
+        later = by_subject.setdefault(key, []) if key else []
+        lines = _lines(text) if key else set()
+        least = 0 if command and by_command else overlap
+        holders = (earlier for held, earlier in later[-_READS_COMPARED:] if _is_within(lines, held, least))
         if (holder := next(holders, None)) is not None:
             holder.append(piece)
         else:
-            by_text[block.text] = piece, []
-            later_reads.append((lines, by_text[block.text][1]))
-    return list(by_text.values())
+            found[text] = piece, []
+            later.append((lines, found[text][1]))
+    return [repeated for repeated in found.values() if repeated[1]]
+
+
+def _file_shown(block: Block) -> str | None:
+    """By its name alone: tools spell a path in different ways, and the text has to match anyway."""
+    subject = block.subject
+    shown = _SHOWN_FILE.fullmatch(subject.text[:1000]) if subject and subject.kind == "command" else None
+    path = shown[1] if shown else subject.text if subject and subject.kind == "file" else None
+    return re.split(r"[\\/]", path)[-1] if path else None
 
 
 def _is_content(piece: Piece) -> bool:
-    loaded = piece.part.kind == "instructions" and piece.part.category == "skills"
-    return (
-        piece.size >= _LEAST_COPY
-        and bool(piece.block.text)
-        and (loaded or piece.part.kind in ("toolResult", "file"))
-    )
+    is_content = piece.block.purpose == "loadedSkill" or piece.part.kind in ("toolResult", "file")
+    return is_content and piece.size >= _LEAST_COPY and bool(piece.block.text)
 
 
 def _lines(text: str) -> set[str]:
@@ -71,5 +110,5 @@ def _lines(text: str) -> set[str]:
     return set(_LINE_NUMBER.sub("", text).splitlines())
 
 
-def _is_within(lines: set[str], later: set[str]) -> bool:
-    return sum(map(len, lines & later)) >= _OVERLAP * max(sum(map(len, lines)), 1)
+def _is_within(lines: set[str], later: set[str], share: float) -> bool:
+    return sum(map(len, lines & later)) >= share * max(sum(map(len, lines)), 1)

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from ctx_sidecar.analysis.findings.finding import Finding, Subject, by_group, ids_of
+from ctx_sidecar.analysis.findings.finding import Examination, Finding, advised, by_group, ids_of
 from ctx_sidecar.analysis.history import History
-from ctx_sidecar.analysis.parts import Piece, is_standing, lacks, pieces, size_of
+from ctx_sidecar.analysis.parts import Piece, is_standing, lacks, size_of
 from ctx_sidecar.analysis.phrases import plural
 from ctx_sidecar.core.exchanges import CountedRequest
+from ctx_sidecar.core.prompt import Block
 from ctx_sidecar.core.wording import one_line
 
 _LEAST_CONNECTOR = 500
@@ -19,32 +20,39 @@ _LEAST_TOOL_SHARE = 0.05
 _TOOL_REQUESTS = 10
 
 
-def never_called(subject: Subject) -> Iterator[Finding]:
-    if subject.history is None or subject.index is None:
+def never_called(examination: Examination) -> Iterator[Finding]:
+    if examination.history is None or examination.index is None:
         return
-    suspects = list(_costly_definitions(subject))
-    for members, requests in _uncalled(subject.history, subject.request, subject.index, suspects):
+    suspects = list(_costly_definitions(examination))
+    for members, requests in _uncalled(examination.history, examination.request, examination.index, suspects):
         is_tool = members[0].part.category == "tools"
-        if requests >= (_TOOL_REQUESTS if is_tool else _CONNECTOR_REQUESTS):
-            yield _never_called(subject, one_line(members[0].part.group, 80), members, requests)
+        remedy = (
+            examination.remedies.switch_off_tool if is_tool else examination.remedies.switch_off_connector
+        )
+        is_long_enough = requests >= (_TOOL_REQUESTS if is_tool else _CONNECTOR_REQUESTS)
+        if remedy and is_long_enough and not _is_called(examination.circumstances.calls_elsewhere(), members):
+            yield _never_called(examination, remedy, members, requests)
 
 
-def _costly_definitions(subject: Subject) -> Iterator[list[Piece]]:
-    floors = {"connectors": _LEAST_CONNECTOR, "tools": max(_LEAST_TOOL, _LEAST_TOOL_SHARE * subject.whole)}
+def _costly_definitions(examination: Examination) -> Iterator[list[Piece]]:
+    floors = {
+        "connectors": _LEAST_CONNECTOR,
+        "tools": max(_LEAST_TOOL, _LEAST_TOOL_SHARE * examination.whole),
+    }
     for category, least in floors.items():
-        standing = (p for p in subject.open if p.part.category == category and is_standing(p.part))
+        standing = (p for p in examination.open if p.part.category == category and is_standing(p.part))
         for members in by_group(standing).values():
             if size_of(members) >= least and any(piece.part.kind == "definition" for piece in members):
                 yield members
 
 
-def _never_called(subject: Subject, name: str, members: list[Piece], requests: int) -> Finding:
-    tokens = size_of(members)
-    paid = f"It takes {subject.amount(tokens)}. The last {requests:,} requests all paid for it."
+def _never_called(examination: Examination, remedy: str, members: list[Piece], requests: int) -> Finding:
+    name, tokens = one_line(members[0].part.group, 80), size_of(members)
+    paid = f"It takes {examination.amount(tokens)}. The last {requests:,} requests all paid for it."
     if members[0].part.category == "tools":
-        step = f"Leave {name} out of the agent's tools if this work does not need it."
+        step = advised("Unless this work needs it", remedy, name)
         return Finding("unusedTool", tokens, f"Tool {name} is never called", paid, step, ids_of(members))
-    step = f"Switch off the MCP server {name} for this project, and on again when it is needed."
+    step = advised("Until it is needed", remedy, name)
     title = f"Connector {name} is never called"
     return Finding("unusedConnector", tokens, title, paid, step, ids_of(members))
 
@@ -60,7 +68,7 @@ def _uncalled(
             break
         for number, since in list(paid_since.items()):
             members = suspects[number]
-            if _is_called(held, members):
+            if _is_called(held.blocks, members):
                 del paid_since[number]
             elif since == run.stop and _defines(held, members[0]):
                 paid_since[number] = _defined_since(history, members[0], run.start, run[-1])
@@ -82,49 +90,55 @@ def _defines(request: CountedRequest, member: Piece) -> bool:
     return any((part.category, part.group) == source and is_standing(part) for part in request.parts)
 
 
-def _is_called(request: CountedRequest, members: list[Piece]) -> bool:
+def _is_called(blocks: list[Block], members: list[Piece]) -> bool:
     """Calls made from a script count too, though they are filed under the tool that ran it."""
     name, is_connector = members[0].part.group, members[0].part.category == "connectors"
     tools = {piece.block.tool for piece in members if piece.block.tool}
     scripted = re.compile(rf"mcp_+{re.escape(name)}_" if is_connector else rf"\b{re.escape(name)}\(")
     return any(
-        (part.group == name and (part.category == "connectors") == is_connector)
+        (block.group == name and (block.category == "connectors") == is_connector)
         or block.tool in tools
-        or (part.kind == "toolCall" and name in block.text and scripted.search(block.text))
-        for part, block in pieces(request)
-        if part.kind in ("toolCall", "toolResult")
+        or (block.kind == "toolCall" and name in block.text and scripted.search(block.text))
+        for block in blocks
+        if block.kind in ("toolCall", "toolResult")
     )
 
 
-def leftover_results(subject: Subject) -> Iterator[Finding]:
-    if lacks(subject.request, "connectors") or lacks(subject.request, "tools"):
+def leftover_results(examination: Examination) -> Iterator[Finding]:
+    if (
+        not examination.way_to_shed
+        or lacks(examination.request, "connectors")
+        or lacks(examination.request, "tools")
+    ):
         return
-    connectors = [piece for piece in subject.open if piece.part.category == "connectors"]
+    connectors = [piece for piece in examination.open if piece.part.category == "connectors"]
     listings = [piece.block.text for piece in connectors if is_standing(piece.part)]
     for name, members in by_group(connectors).items():
         tokens = size_of(members)
         if tokens < _LEAST_LEFTOVER or any(is_standing(piece.part) for piece in members):
             continue
-        if all(name not in text for text in listings) and _was_switched_off(subject, members):
+        if all(name not in text for text in listings) and _was_switched_off(examination, members):
             shown, results = one_line(name, 80), sum(piece.part.kind == "toolResult" for piece in members)
             yield Finding(
                 "leftoverResults",
                 tokens,
                 f"Connector {shown} is off, but its results remain",
                 f"Its tools are no longer offered. Still sent: {plural(results, 'result')} with the calls,"
-                f" {subject.amount(tokens)}.",
-                "Compact, or start a new session: switching a server off removes only its definitions.",
+                f" {examination.amount(tokens)}.",
+                f"{examination.way_to_shed}: switching a server off removes only its definitions.",
                 ids_of(members),
             )
 
 
-def _was_switched_off(subject: Subject, members: list[Piece]) -> bool:
+def _was_switched_off(examination: Examination, members: list[Piece]) -> bool:
     """Either its calls name tools that are gone, or the request that made the first of them defined it."""
-    offered = {piece.block.tool for piece in subject.pieces if piece.part.kind == "definition"}
+    offered = {piece.block.tool for piece in examination.pieces if piece.part.kind == "definition"}
     if all(piece.block.tool and piece.block.tool not in offered for piece in members):
         return True
-    if subject.history is None or not subject.index:
+    if examination.history is None or not examination.index:
         return False
-    sender = subject.history.first_sender(members[0].part.entry_id)
-    earlier = subject.history.look(sender - 1 if sender else subject.history.stretch_start(subject.index - 1))
+    sender = examination.history.first_sender(members[0].part.entry_id)
+    earlier = examination.history.look(
+        sender - 1 if sender else examination.history.stretch_start(examination.index - 1)
+    )
     return earlier is not None and _defines(earlier, members[0])

@@ -6,19 +6,20 @@ from typing import Any
 from msgspec import Struct
 
 from ctx_sidecar.analysis.arrivals import resendings
-from ctx_sidecar.analysis.cost import Prices
 from ctx_sidecar.analysis.diff import changes_phrase, compare
-from ctx_sidecar.analysis.findings import Finding, findings
+from ctx_sidecar.analysis.findings import Circumstances, Finding, findings
 from ctx_sidecar.analysis.forecast import Limits
 from ctx_sidecar.analysis.history import History
 from ctx_sidecar.analysis.panel.chart import chart
 from ctx_sidecar.analysis.panel.columns import column
 from ctx_sidecar.analysis.panel.rows import Tree
-from ctx_sidecar.analysis.phrases import status_phrase
-from ctx_sidecar.analysis.report import Grouping
+from ctx_sidecar.analysis.parts import is_users_own
+from ctx_sidecar.analysis.phrases import plural, status_phrase
+from ctx_sidecar.analysis.report import Grouping, fixed_and_piled_sentence, lead_phrase, leading
 from ctx_sidecar.analysis.search import Needle, search_sentences
-from ctx_sidecar.analysis.timeline import timeline
+from ctx_sidecar.analysis.timeline import Bill, timeline
 from ctx_sidecar.analysis.traffic import Traffic
+from ctx_sidecar.analysis.unknowns import unsized_sentence
 from ctx_sidecar.core.answers import RequestChoice, Usage
 from ctx_sidecar.core.exchanges import CountedRequest
 from ctx_sidecar.core.panel import Advice, Fact, Notice, Panel, PartRef
@@ -42,18 +43,20 @@ class Scene(Struct, frozen=True):
     requests: list[CountedRequest]  # one for each column
     history: History
     limits: Limits
-    prices: Prices
+    bill: Bill
+    circumstances: Circumstances  # of the last column
 
 
 def panel(header: dict[str, Any], scene: Scene, view: View) -> Panel:
     """The history's allowance is spent in the order of these lines, so the least useful comes last."""
-    requests, history = scene.requests, scene.history
+    history = scene.history
+    requests = list(map(history.numbered, scene.requests))
     newest = requests[-1] if requests else None
     needle = Needle(view.filter) if view.filter.strip() else None
     matches = list(search_sentences(needle, history, newest)) if needle and newest else []
     facts = [*_facts(scene, view.request), *(_change(history, newest) if newest else ())]
-    advice = [_advice(found, newest.id) for found in findings(newest, history)] if newest else []
-    line = timeline(header, history, scene.limits, scene.prices, Traffic())
+    advice = [_advice(found, newest.id) for found in findings(newest, scene.circumstances)] if newest else []
+    line = timeline(header, history, scene.limits, scene.bill, Traffic())
     tree = Tree(requests, needle, resendings(history, requests[0]) if requests else {})
     return Panel(
         **header,
@@ -66,6 +69,9 @@ def panel(header: dict[str, Any], scene: Scene, view: View) -> Panel:
         chart=chart(line, history.is_whole),
         matches=matches,
         shown=view.request,
+        lead=[*map(lead_phrase, leading(requests[0])), fixed_and_piled_sentence(requests[0])]
+        if requests and requests[0].counted
+        else [],
     )
 
 
@@ -82,7 +88,10 @@ def _facts(scene: Scene, shown: RequestChoice) -> Iterator[Fact]:
 def _change(history: History, request: CountedRequest) -> Iterator[Fact]:
     index = history.index_of(request)
     if index and (before := history.look(index - 1)) and before.origin == request.origin:
-        yield Fact("Change", f"{changes_phrase(compare(before, request))} since the request before")
+        changes = compare(before, request)
+        yield Fact("Change", f"{changes_phrase(changes)} since the request before")
+        if own := [part for part in changes.removed if is_users_own(part)]:
+            yield Fact("Dropped", f"{plural(len(own), 'message')} of yours; `ctx-sidecar diff` lists them")
 
 
 def _advice(finding: Finding, request_id: str) -> Advice:
@@ -98,4 +107,6 @@ def _notices(scene: Scene, header: dict[str, Any]) -> Iterator[Notice]:
     for what, fix in dict.fromkeys((gap.what, gap.fix) for r in scene.requests for gap in r.missing):
         mends = fix.removeprefix(_SETUP_COMMAND) if fix and fix.startswith(_SETUP_COMMAND) else None
         yield Notice(one_line(what), mends)
+    if scene.requests and (sizes := unsized_sentence(scene.requests[0].parts)):
+        yield Notice(f"{sizes} is not known", None)
     yield from (Notice(one_line(problem.message), None) for problem in header["problems"])

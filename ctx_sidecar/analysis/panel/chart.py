@@ -5,13 +5,16 @@ from ctx_sidecar.analysis.phrases import signed
 from ctx_sidecar.analysis.plot import main_mark, plot
 from ctx_sidecar.analysis.timeline import MARK_LABELS, Timeline, TimelineRequest, summary
 from ctx_sidecar.core.panel import Chart, ChartPoint
-from ctx_sidecar.core.wording import one_line
 
 
 def chart(line: Timeline, is_whole: bool) -> Chart | None:
     points = [
         ChartPoint(
-            request.id, request.input, request.cached, main_mark(request.marks), _text(request, is_whole)
+            request.id,
+            request.input,
+            request.cached,
+            main_mark(request.marks),
+            _text(request, None if is_whole else len(line.requests)),
         )
         for request in line.requests
         if request.input is not None
@@ -20,11 +23,17 @@ def chart(line: Timeline, is_whole: bool) -> Chart | None:
         return None
     breaks = [request.cache_break.text for request in line.requests if request.cache_break]
     sentences = [*summary(line, is_whole), *(f"Latest cache break. {text}" for text in breaks[-1:])]
-    return Chart(points, None if line.window_is_assumed else line.window, plot(line.requests), sentences)
+    return Chart(
+        points,
+        None if line.window_is_assumed else line.window,
+        plot(line.requests),
+        sentences,
+        None if line.compact_at_is_assumed else line.compact_at,
+    )
 
 
-def _text(request: TimelineRequest, is_whole: bool) -> str:
-    name = f"Request {request.number}" if is_whole else f"Request {one_line(request.id, 40)}"
+def _text(request: TimelineRequest, out_of: int | None) -> str:
+    name = f"Request {request.number}" + (f" of the last {out_of:,}" if out_of else "")
     facts = [f"{request.input:,} tokens" + ("" if request.change is None else f" ({signed(request.change)})")]
     facts += [f"{request.cached:,} cached"] if request.cached else []
     facts += [cost_phrase(request.cost)] if request.cost else []

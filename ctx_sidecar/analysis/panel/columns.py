@@ -1,8 +1,8 @@
 """The heading and the stacked bar of each request in the panel."""
 
-from ctx_sidecar.analysis.parts import whole_size
+from ctx_sidecar.analysis.limit import Limit, limit_of
 from ctx_sidecar.analysis.phrases import figure, percent
-from ctx_sidecar.analysis.report import assumed_size, best_total, sums, total_phrase
+from ctx_sidecar.analysis.report import best_total, sums, total_phrase
 from ctx_sidecar.core.answers import RequestChoice, Usage
 from ctx_sidecar.core.exchanges import CountedRequest
 from ctx_sidecar.core.models import same_model
@@ -11,11 +11,11 @@ from ctx_sidecar.core.wording import one_line
 
 
 def column(request: CountedRequest, choice: RequestChoice, usage: Usage) -> Column:
-    window = request.size or assumed_size(request, usage)
-    summary = total_phrase(*best_total(request), window, window_is_assumed=request.size is None)
+    limit = limit_of(request, usage)
+    summary = total_phrase(*best_total(request), limit)
     if usage.identity and not same_model(usage.identity.model, request.model):
         summary += f", on {one_line(request.model, 80)}"
-    return Column(request.id, request.state, _title(request, choice), summary, _bar(request, window))
+    return Column(request.id, request.state, _title(request, choice), summary, _bar(request, limit))
 
 
 def _title(request: CountedRequest, choice: RequestChoice) -> str:
@@ -23,24 +23,22 @@ def _title(request: CountedRequest, choice: RequestChoice) -> str:
         return {"pending": "Pending", "failed": "Failed", "projected": "Next (projected)"}[request.state]
     if choice in ("latest", "answered"):
         return "Last answered"
-    return "First request" if choice == "first" else "Chosen request"
+    if choice == "first":
+        return "First request"
+    return f"Request {request.number}" if request.number else "Chosen request"
 
 
-def _bar(request: CountedRequest, window: int | None) -> list[Segment]:
-    used = max(whole_size(request), best_total(request)[0])
-    span = max(used, window or 0)
-    slices = [(item.id, item.label, item.tokens, item.precision) for item in sums(request, "category")]
-    slices.append(
-        (
-            "unattributed",
-            "Framing" if request.total is None else "Unattributed",
-            used - request.counted,
-            "tokenizer",
-        )
-    )
-    # What is left cannot be told from parts that are only some of the request.
-    rest = "Free or unknown" if best_total(request)[1] == "counted" else "Free"
-    slices.append(("free", rest, span - used, "tokenizer"))
+def _bar(request: CountedRequest, limit: Limit | None) -> list[Segment]:
+    total, basis = best_total(request)
+    used = max(total, request.counted)
+    span = max(used, limit.tokens if limit else 0)
+    free = "Free until compaction" if limit and limit.is_compaction else "Free"
+    slices = [
+        *((item.id, item.label, item.tokens, item.precision) for item in sums(request, "category")),
+        ("unattributed", "Unattributed", used - request.counted, "tokenizer"),
+        # What is left cannot be told from parts that are only some of the request.
+        ("free", "Free or unknown" if basis == "counted" else free, span - used, "tokenizer"),
+    ]
     return [
         Segment(name, label, f"{figure(tokens, precision)} ({percent(tokens / span)})", tokens / span)
         for name, label, tokens, precision in slices

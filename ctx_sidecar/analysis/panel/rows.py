@@ -1,16 +1,21 @@
 """The panel's tree: categories or kinds, then groups, then parts, with a cell for each request."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
-from ctx_sidecar.analysis.parts import KIND_LABELS, lacks, whole_size
+from msgspec.structs import replace
+
+from ctx_sidecar.analysis.parts import KIND_LABELS, arrival_of, lacks, pieces, whole_size
 from ctx_sidecar.analysis.phrases import figure, plural
-from ctx_sidecar.analysis.report import Grouping, share_of
+from ctx_sidecar.analysis.report import Grouping, best_total, category_detail, connector_halves, share_of
 from ctx_sidecar.analysis.search import Needle
+from ctx_sidecar.analysis.sources import source_of
+from ctx_sidecar.analysis.unknowns import FRAMING_NOTE, remainder_holds
 from ctx_sidecar.core.answers import Part
 from ctx_sidecar.core.breakdown import known_sum, weakest_precision
 from ctx_sidecar.core.exchanges import CountedRequest
+from ctx_sidecar.core.labels import short_path
 from ctx_sidecar.core.panel import Cell, PartRef, Row
-from ctx_sidecar.core.prompt import CATEGORIES, Category
+from ctx_sidecar.core.prompt import CATEGORIES, Category, Precision
 from ctx_sidecar.core.wording import CATEGORY_LABELS, one_line, short_count
 
 # The rest of a longer group becomes one row. The filter still reaches its parts.
@@ -34,7 +39,10 @@ class Tree:
     def rows(self, by: Grouping) -> list[Row]:
         if not self._requests:
             return []
-        rows = list(self._categories()) if by == "category" else _largest_first(self._kinds())
+        if by == "category":
+            rows = list(self._categories())
+        else:
+            rows = _largest_first(self._kinds() if by == "kind" else self._sources())
         return rows if self._is_filtered else [*rows, self._unattributed()]
 
     def _categories(self) -> Iterator[Row]:
@@ -49,8 +57,11 @@ class Tree:
             for cell, request in zip(self._cells(parts), self._requests, strict=True)
         ]
         note = _part_count(parts) if any(parts) else ""
-        if note and any(lacks(request, category) for request in self._requests):
+        is_unsized = any(part.tokens is None for some in parts for part in some)
+        if note and (is_unsized or any(lacks(request, category) for request in self._requests)):
             note += ", partly known"
+        if not self._is_filtered and (detail := category_detail(self._requests[0], category)):
+            note += f", {detail}"
         return Row(category, CATEGORY_LABELS[category], note, cells, None, self._groups(category, parts))
 
     def _kinds(self) -> Iterator[Row]:
@@ -60,10 +71,18 @@ class Tree:
                 groups = self._groups(kind, parts)
                 yield Row(kind, label.capitalize(), _part_count(parts), self._cells(parts), None, groups)
 
+    def _sources(self) -> Iterator[Row]:
+        names = {piece.part.id: source_of(piece, r.workspace) for r in self._requests for piece in pieces(r)}
+        for source_id, parts in _divided(self._parts, lambda part: names[part.id].id).items():
+            name = names[next(filter(None, parts))[0].id]
+            row = self._group(one_line(source_id), name.label, parts)
+            yield replace(row, note=f"{row.note}, {'set-up' if name.fixed else 'piled up'}")
+
     def _groups(self, parent: str, parts: Columns) -> list[Row]:
-        groups = _divided(parts, lambda part: part.group)
+        workspace = self._requests[0].workspace
         return _largest_first(
-            self._group(one_line(f"{parent}/{name}"), name, some) for name, some in groups.items()
+            self._group(one_line(f"{parent}/{name}"), short_path(name, workspace), some)
+            for name, some in _divided(parts, lambda part: part.group).items()
         )
 
     def _group(self, row_id: str, name: str, parts: Columns) -> Row:
@@ -77,11 +96,12 @@ class Tree:
             rows.append(
                 Row(f"{row_id}/rest", plural(len(rest), "smaller part"), "", self._cells(merged), None, [])
             )
-        return Row(row_id, one_line(name), _part_count(parts), self._cells(parts), None, rows)
+        note = ", ".join(filter(None, [_part_count(parts), connector_halves(next(filter(None, parts)))]))
+        return Row(row_id, one_line(name), note, self._cells(parts), None, rows)
 
     def _part(self, parent: str, member: Columns) -> Row:
         request, part = next((r, some[0]) for r, some in zip(self._requests, member, strict=True) if some)
-        notes = [KIND_LABELS[part.kind], part.source]
+        notes = [KIND_LABELS[part.kind], arrival_of(part), "may be gone" if part.maybe_gone else ""]
         resent = self._resendings.get(part.id, 0)
         if (carried := resent * (part.tokens or 0)) >= _LEAST_CARRIED:
             notes.append(f"{short_count(carried)} resent in {plural(resent, 'request')}")
@@ -93,16 +113,38 @@ class Tree:
         return [_cell(some, whole) if some else None for some, whole in zip(parts, self._wholes, strict=True)]
 
     def _unattributed(self) -> Row:
+        gaps = [
+            None if r.total is None and r.expected is None else best_total(r)[0] - r.counted
+            for r in self._requests
+        ]
+        framings = [request.framing for request in self._requests]
+        rests = [None if gap is None else gap - framing for gap, framing in zip(gaps, framings, strict=True)]
+        holds = remainder_holds(self._requests[0])
+        children = [
+            Row(
+                "unattributed/framing",
+                "Framing",
+                FRAMING_NOTE,
+                self._gap_cells(framings, "estimate"),
+                None,
+                [],
+            ),
+            Row("unattributed/rest", "The rest", holds, self._gap_cells(rests, "estimate"), None, []),
+        ]
+        cells = self._gap_cells(gaps, None)
+        return Row("unattributed", "Unattributed", "the total minus the parts", cells, None, children)
+
+    def _gap_cells(self, gaps: Sequence[int | None], precision: Precision | None) -> list[Cell | None]:
+        """With no precision given, a gap is as exact as the count of the parts."""
         cells: list[Cell | None] = []
-        for request, whole in zip(self._requests, self._wholes, strict=True):
-            if request.total is None:
-                cells.append(_UNKNOWN)
-                continue
-            gap = request.total - request.counted
-            share = share_of(gap, whole) if gap >= 0 else None
-            parts = _cell(request.parts, whole)  # the gap is as exact as their count
-            cells.append(Cell(gap, figure(gap), share, parts.precision, parts.method))
-        return Row("unattributed", "Unattributed", "the provider's total minus the parts", cells, None, [])
+        for gap, request, whole in zip(gaps, self._requests, self._wholes, strict=True):
+            parts = _cell(request.parts, whole)
+            share = share_of(gap, whole) if gap is not None and gap >= 0 else None
+            how = (precision, precision) if precision else (parts.precision, parts.method)
+            cells.append(
+                _UNKNOWN if gap is None else Cell(gap, figure(gap, precision or "tokenizer"), share, *how)
+            )
+        return cells
 
 
 def _divided(parts: Columns, key: Callable[[Part], str]) -> dict[str, Columns]:

@@ -70,10 +70,11 @@ def _play(screen: Screen, client: Client, story: Story) -> None:
 def _explain(screen: Screen, client: Client) -> None:
     line = client.ask("context/timeline", {}, Timeline)
     peak = max(line.requests, key=lambda request: request.input or 0)
-    asked = {"request": {"id": peak.id}, "by": "category", "findings": True}
+    asked = {"request": {"id": peak.id}, "by": "category", "findings": True, "includeText": True}
     report = client.ask("context/breakdown", asked, Report)
-    report_view.show_sums(screen, report, f"What filled it at its fullest, in request {peak.number}")
-    report_view.show_findings(screen, report.findings or [])
+    report_view.show_lead(screen, report, f"What filled it at its fullest, in request {peak.number}")
+    report_view.show_sums(screen, report, "category")
+    report_view.show_findings(screen, report, everything=False)
     timeline_view.show_overview(screen, line)
     timeline_view.show_cache_breaks(screen, line, None)
     compacted = next(request for request in line.requests if "compaction" in request.marks)

@@ -4,7 +4,9 @@ from collections.abc import Iterable, Iterator
 
 from rich.text import Text
 
+from ctx_sidecar.analysis.parts import arrival_of, excerpt
 from ctx_sidecar.analysis.phrases import figure, status_phrase
+from ctx_sidecar.analysis.unknowns import unsized_sentence
 from ctx_sidecar.cli.views.screen import Cell, Screen, styled
 from ctx_sidecar.core.answers import Answer, Part, RequestInfo
 from ctx_sidecar.core.prompt import Missing
@@ -29,7 +31,7 @@ def session_facts(answer: Answer, with_status: bool = True) -> Iterator[tuple[st
 def request_phrase(request: RequestInfo) -> str:
     if request.state == "projected":
         return f"a projection of the next one, on {request.model}"
-    return f"{request.id} on {request.model}, {request.state}, {_ORIGINS[request.origin]}"
+    return f"{request.number or request.id} on {request.model}, {request.state}, {_ORIGINS[request.origin]}"
 
 
 def absence(answer: Answer) -> str:
@@ -43,22 +45,36 @@ def tokens_of(part: Part) -> str:
 
 
 def named(part: Part) -> Text:
-    """The part's label, and where it came from."""
+    """The part's label, whose it is and when it came."""
     origins = (
         [part.group] if part.category in ("connectors", "skills") and part.group not in part.label else []
     )
-    origins += [part.source] if part.source and part.source != part.label else []
+    origins += filter(None, [arrival_of(part), "may be gone" if part.maybe_gone else ""])
     return Text.assemble(styled(part.label), styled(f" ({', '.join(origins)})" if origins else "", "dim"))
 
 
-def show_gaps(screen: Screen, answer: Answer, missing: Iterable[Missing]) -> None:
-    gaps = list(missing)
-    if gaps:
+def show_messages(screen: Screen, messages: list[Part], limit: int | None) -> None:
+    """The user's own messages, which must have their text. A long list keeps both its ends."""
+    rows = [
+        (styled(arrival_of(part), "dim"), styled(excerpt(part.text or "", screen.width - 20), "cyan"))
+        for part in messages
+    ]
+    if limit is not None and len(rows) > limit:
+        rows[limit // 2 : -(limit // 2)] = [
+            (Text(), styled(f"--all lists {len(rows) - limit // 2 * 2} more", "dim"))
+        ]
+    screen.table("><", None, rows)
+
+
+def show_gaps(screen: Screen, answer: Answer, missing: Iterable[Missing], parts: Iterable[Part] = ()) -> None:
+    gaps, sizes = list(missing), unsized_sentence(parts)
+    if gaps or sizes:
         screen.heading("Not known")
         categories: dict[str, list[str]] = {}
         for gap in gaps:
             categories.setdefault(gap.what, []).append(CATEGORY_LABELS[gap.category])
-        screen.facts((", ".join(names), what) for what, names in categories.items())
+        rows = [(", ".join(names), what) for what, names in categories.items()]
+        screen.facts([*rows, ("Sizes", sizes)] if sizes else rows)
         for fix in dict.fromkeys(gap.fix for gap in gaps if gap.fix):
             screen.say(f"To record this from now on, run: {fix}")
     if answer.problems:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ctx_sidecar.analysis.diff import Diff, PartChange, Side, compaction_sentence
 from ctx_sidecar.analysis.parts import KIND_LABELS, by_size
 from ctx_sidecar.analysis.phrases import figure, plural, signed
-from ctx_sidecar.cli.views.common import named, request_phrase, tokens_of
+from ctx_sidecar.cli.views.common import named, request_phrase, show_messages, tokens_of
 from ctx_sidecar.cli.views.screen import Cell, Screen, styled
 from ctx_sidecar.core.wording import CATEGORY_LABELS
 from ctx_sidecar.kernels import title_of
@@ -31,10 +31,19 @@ def show_overview(screen: Screen, diff: Diff) -> None:
 
 
 def show_parts(screen: Screen, diff: Diff, limit: int | None) -> None:
+    own = diff.compaction.user_messages if diff.compaction else []
+    if own:
+        screen.heading(f"Dropped: {plural(len(own), 'message')} of yours")
+        show_messages(screen, own, None)
+    quoted = {part.id for part in own}
     changed = sorted(diff.changed, key=lambda change: -abs(change.tokens or 0))
     sections = (
         ("Added", "green", [(tokens_of(part), part) for part in by_size(diff.added)]),
-        ("Removed", "red", [(tokens_of(part), part) for part in by_size(diff.removed)]),
+        (
+            "Removed",
+            "red",
+            [(tokens_of(part), part) for part in by_size(diff.removed) if part.id not in quoted],
+        ),
         ("Changed", "yellow", [(_resized(change), change.after) for change in changed]),
     )
     for title, colour, entries in sections:
@@ -53,7 +62,12 @@ def _facts(diff: Diff) -> Iterator[tuple[str, Cell]]:
     if is_one_session:
         yield "Session", _session(diff.after)
     for label, side in (("From", diff.before), ("To", diff.after)):
-        yield label, request_phrase(side.request) + ("" if is_one_session else f", in {_session(side)}")
+        yield (
+            label,
+            ("request " if side.request.state != "projected" else "")
+            + request_phrase(side.request)
+            + ("" if is_one_session else f", in {_session(side)}"),
+        )
     counts = f"{len(diff.added):,} added, {len(diff.removed):,} removed, {len(diff.changed):,} changed"
     yield "Parts", f"{counts}, {diff.unchanged:,} the same"
     if diff.before.request.origin != diff.after.request.origin:

@@ -1,20 +1,31 @@
 """The report's sections."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
-from ctx_sidecar.analysis.findings import Finding
 from ctx_sidecar.analysis.parts import KIND_LABELS, whole_size
 from ctx_sidecar.analysis.phrases import figure, percent, plural
-from ctx_sidecar.analysis.report import Report, best_total, budget_phrase, share_of, total_phrase
-from ctx_sidecar.cli.views.common import named, request_phrase, session_facts, tokens_of
+from ctx_sidecar.analysis.report import (
+    Grouping,
+    Report,
+    Sum,
+    budget_phrase,
+    fixed_and_piled_sentence,
+    lead_phrase,
+    share_of,
+    total_phrase,
+)
+from ctx_sidecar.analysis.unknowns import FRAMING_NOTE, remainder_holds
+from ctx_sidecar.cli.views.common import named, request_phrase, session_facts, show_messages, tokens_of
 from ctx_sidecar.cli.views.screen import Cell, Screen, bar, styled
 from ctx_sidecar.core.answers import Part
+from ctx_sidecar.core.breakdown import known_sum, weakest_precision
 from ctx_sidecar.core.wording import CATEGORY_LABELS
 
 _COLOURS = ("blue", "magenta", "green", "yellow", "cyan")
-# What the columns before the bar take.
-_SUMS_WIDTH = 50
-_WIDEST_BAR = 40
+_BAR_WIDTH = 16
+_FINDINGS_SHOWN = 5
+_MESSAGES_SHOWN = 12
 
 
 def show_summary(screen: Screen, report: Report, file: str | None, is_recent: bool) -> None:
@@ -23,35 +34,99 @@ def show_summary(screen: Screen, report: Report, file: str | None, is_recent: bo
 
 
 def _facts(report: Report, file: str | None, is_recent: bool) -> Iterator[tuple[str, Cell]]:
-    assert report.request
+    assert report.request and report.basis
     yield from session_facts(report, is_recent)
     yield "Request", f"{file}, for {report.request.model}" if file else request_phrase(report.request)
-    yield "Total", total_phrase(*best_total(report), report.size or report.assumed_size, not report.size)
-    methods = dict.fromkeys(part.tokenizer for part in report.parts if part.tokenizer)
-    if methods:
-        counted = f"{report.counted:,} in {plural(len(report.parts), 'part')}, by {', '.join(methods)}"
-        has_estimates = any(part.precision == "estimate" for part in report.parts)
-        yield "Counted", counted + ("; ~ marks an estimate" if has_estimates else "")
-    if (excess := -(report.unattributed or 0)) > 0:
-        yield "Gap", f"the parts come to {excess:,} more than the total; nothing is scaled to fit"
+    yield "Total", styled(total_phrase(report.used or 0, report.basis, report.limit), "bold")
+    if report.limit is None and not file:
+        yield "Limit", "unknown; `ctx-sidecar usage` says how to get it"
     if report.budget:
         yield "Budget", styled(budget_phrase(report.budget), "red" if report.budget.remaining < 0 else "")
 
 
-def show_sums(screen: Screen, report: Report, title: str) -> None:
-    room = max(min(screen.width - _SUMS_WIDTH, _WIDEST_BAR), 0)
+def show_lead(screen: Screen, report: Report, title: str = "What fills it") -> None:
+    if report.leading:
+        screen.heading(title)
+        for item in report.leading:
+            screen.say(lead_phrase(item))
+        screen.say(styled(fixed_and_piled_sentence(report), "dim"))
+
+
+def show_sums(screen: Screen, report: Report, by: Grouping, limit: int | None = None) -> None:
+    """`limit` holds for sources, of which there can be hundreds."""
+    sums = report.sums or []
+    if by != "group":
+        screen.heading(f"By {by}")
+        _show_rows(screen, [*_sum_rows(report, sums), *_unattributed_rows(report)])
+        return
+    for title, fixed in (("Piled up by the session", False), ("Paid on every request", True)):
+        if some := [item for item in sums if item.fixed == fixed]:
+            screen.heading(title)
+            _show_rows(screen, _sum_rows(report, some[:limit]))
+            if limit is not None and (rest := some[limit:]):
+                screen.say(
+                    f"--all lists {len(rest):,} more, of {sum(item.tokens or 0 for item in rest):,} tokens."
+                )
+    if rows := list(_unattributed_rows(report)):
+        screen.heading("In no part")
+        _show_rows(screen, rows)
+
+
+def show_method(screen: Screen, report: Report) -> None:
+    methods: dict[str, list[Part]] = {}
+    for part in report.parts:
+        if part.tokenizer:
+            methods.setdefault(part.tokenizer, []).append(part)
+    if methods:
+        screen.heading("How it was counted (~ marks an estimate)")
+        screen.table("><", None, [_method_row(method, parts) for method, parts in methods.items()])
+    if (excess := -(report.unattributed or 0)) > 0:
+        screen.say(f"The parts come to {excess:,} more than the total; nothing is scaled to fit.")
+
+
+def _method_row(method: str, parts: list[Part]) -> tuple[str, str]:
+    kinds = {part.kind for part in parts}
+    what = plural(len(parts), "part") + (f" ({KIND_LABELS[kinds.pop()]})" if len(kinds) == 1 else "")
+    return figure(known_sum(parts), weakest_precision(parts)), f"in {what}, by {method}"
+
+
+class _SumRow(NamedTuple):
+    label: str
+    tokens: str
+    share: float | None
+    colour: str
+    note: str = ""
+
+
+def _sum_rows(report: Report, sums: list[Sum]) -> Iterator[_SumRow]:
     partial: set[str] = {gap.category for gap in report.missing}
-    rows: list[list[Cell]] = []
-    for place, item in enumerate(report.sums or ()):
+    partial |= {name for part in report.parts if part.tokens is None for name in (part.category, part.kind)}
+    for place, item in enumerate(sums):
         label = f"{item.label} (partly)" if item.id in partial and item.tokens is not None else item.label
-        parts = f"{item.part_count:,}" if item.part_count or item.tokens == 0 else ""
-        drawn = bar(item.share, room, _COLOURS[place % len(_COLOURS)])
-        rows.append([label, figure(item.tokens, item.precision), _share(item.share), parts, drawn])
-    if (gap := report.unattributed) is not None:
-        share = share_of(gap, whole_size(report)) if gap >= 0 else None
-        rows.append(["Unattributed", figure(gap), _share(share), "", bar(share, room, "dim")])
-    screen.heading(title)
-    screen.table("<>>><", ("", "Tokens", "Share", "Parts", ""), rows)
+        colour = _COLOURS[place % len(_COLOURS)]
+        yield _SumRow(label, figure(item.tokens, item.precision), item.share, colour, item.detail)
+
+
+def _unattributed_rows(report: Report) -> Iterator[_SumRow]:
+    if report.used is None or report.basis == "counted":
+        return
+    gap, framing, whole = report.used - report.counted, report.framing or 0, whole_size(report)
+    rows = (
+        ("Unattributed", gap, figure(gap), ""),
+        ("  framing", framing, figure(framing, "estimate"), FRAMING_NOTE),
+        ("  the rest", gap - framing, figure(gap - framing, "estimate"), remainder_holds(report)),
+    )
+    for label, tokens, shown, note in rows:
+        yield _SumRow(label, shown, share_of(tokens, whole) if tokens >= 0 else None, "dim", note)
+
+
+def _show_rows(screen: Screen, rows: Iterable[_SumRow]) -> None:
+    room = 0 if screen.is_narrow else _BAR_WIDTH
+    cells = [
+        (row.label, row.tokens, _share(row.share), bar(row.share, room, row.colour), styled(row.note, "dim"))
+        for row in rows
+    ]
+    screen.table("<>><<", ("", "Tokens", "Share", "", ""), cells)
 
 
 def show_largest(screen: Screen, report: Report) -> None:
@@ -67,7 +142,10 @@ def show_all(screen: Screen, report: Report) -> None:
             _show_parts(screen, report, parts)
 
 
-def show_findings(screen: Screen, findings: list[Finding], limit: int | None = None) -> None:
+def show_findings(screen: Screen, report: Report, everything: bool) -> None:
+    """The report must hold the text of its parts."""
+    limit = None if everything else _FINDINGS_SHOWN
+    findings = [finding for finding in report.findings or () if finding.rule != "foldedMessages"]
     if findings:
         screen.heading("Findings")
     for number, finding in enumerate(findings[:limit], start=1):
@@ -77,6 +155,13 @@ def show_findings(screen: Screen, findings: list[Finding], limit: int | None = N
         )
     if limit is not None and (rest := findings[limit:]):
         screen.say(f"--all lists {len(rest)} more.")
+    parts = {part.id: part for part in report.parts}
+    for folded in (finding for finding in report.findings or () if finding.rule == "foldedMessages"):
+        screen.heading(folded.title)
+        show_messages(
+            screen, [parts[part_id] for part_id in folded.part_ids], None if everything else _MESSAGES_SHOWN
+        )
+        screen.say(styled(folded.step, "green"))
 
 
 def _show_parts(screen: Screen, report: Report, parts: list[Part]) -> None:

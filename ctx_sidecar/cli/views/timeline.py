@@ -103,6 +103,8 @@ def _cost_figure(cost: Cost | None) -> str:
 
 def _remarks(request: TimelineRequest) -> Text:
     marks = [f"now {request.model}" if mark == "modelChange" else MARK_LABELS[mark] for mark in request.marks]
+    if request.is_copied:
+        marks.append("copied")
     if request.input is None:
         marks.append("not measured" if request.state == "answered" else request.state)
     grew = request.grew or []

@@ -6,6 +6,7 @@ from pathlib import Path
 from ctx_sidecar.core.capacity import Defaults
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.core.prompt import Prompt
+from ctx_sidecar.core.remedies import Remedies
 from ctx_sidecar.core.standing import ModelInUse
 from ctx_sidecar.kernels.base import Environment, Installer, Kernel, Location, Transcript
 from ctx_sidecar.kernels.claude_code import discovery
@@ -45,6 +46,11 @@ class ClaudeCode(Kernel):
         from ctx_sidecar.kernels.claude_code.installer import SettingsInstaller
 
         return SettingsInstaller()
+
+    def remedies(self) -> Remedies:
+        from ctx_sidecar.kernels.claude_code.remedies import REMEDIES
+
+        return REMEDIES
 
 
 KERNEL = ClaudeCode()

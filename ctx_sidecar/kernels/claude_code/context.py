@@ -53,7 +53,7 @@ def as_messages(items: list[Item]) -> list[Json]:
 
 
 def _as_written(part: Json) -> Json:
-    """The kernel adds a plan's file to the stored call that ends planning, and takes it out again to send it."""
+    """The kernel adds a plan's file to the stored call that ends planning, but does not send it."""
     is_filled_in = part.get("name") == "ExitPlanMode" and "planFilePath" in as_dict(part.get("input"))
     if not is_filled_in:
         return part

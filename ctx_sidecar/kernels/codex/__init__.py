@@ -6,6 +6,7 @@ from pathlib import Path
 from ctx_sidecar.core.capacity import Defaults
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.core.prompt import Prompt
+from ctx_sidecar.core.remedies import Remedies
 from ctx_sidecar.core.standing import ModelInUse
 from ctx_sidecar.files.folders import subfolders
 from ctx_sidecar.kernels.base import Environment, Kernel, Location, Transcript, is_at_least
@@ -57,6 +58,11 @@ class Codex(Kernel):
         from ctx_sidecar.kernels.codex.sources import attribute
 
         return attribute(prompt)
+
+    def remedies(self) -> Remedies:
+        from ctx_sidecar.kernels.codex.remedies import REMEDIES
+
+        return REMEDIES
 
 
 def _home(environment: Environment) -> Path:

@@ -48,7 +48,9 @@ def rebuild(history: History, place: Place) -> Prompt:
         else:
             missing.append(_NO_BASE_PROMPT)
 
-    prompt = parse_request("openai-responses", {"input": [item.data for item in items]})
+    prompt = parse_request(
+        "openai-responses", {"input": [item.data for item in items], "reasoning": {"effort": context.effort}}
+    )
     blocks = [
         b if b.message is None else replace(b, entry_id=items[b.message].entry_id) for b in prompt.blocks
     ]
@@ -68,6 +70,7 @@ class _Context:
         self.items: list[_Item] = []
         self.missing: list[Missing] = []
         self.mcp_calls: dict[str, list[Json]] = {}  # by the id of the call whose result they led to
+        self.effort: str | None = None
         self._budget: int | None = None
         self._result_id: str | None = None
         for step in steps(sifted(history.lines(place))):
@@ -91,6 +94,7 @@ class _Context:
             self.mcp_calls.setdefault(self._result_id, []).insert(0, _mcp_call(line.payload))
         elif line.kind == "turnContext":
             self._budget = self._budget or turn_budget(line.payload)
+            self.effort = self.effort or as_name(line.payload.get("effort"))
         elif line.kind == "compacted" and line.undone:
             self.missing.append(_UNDONE_COMPACTION)
         elif line.kind == "compacted":

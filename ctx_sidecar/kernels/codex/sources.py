@@ -137,6 +137,6 @@ def _listed_servers(text: str) -> Iterator[Span]:
 def _instruction_files(block: Block) -> list[Block]:
     """Codex marks where the user's own file ends. It joins a project's files with no mark at all."""
     folder = _AGENTS_FOLDER.match(block.text)
-    block = replace(block, label=f"AGENTS.md for {folder[1].strip()}") if folder else block
+    block = replace(block, label=f"{folder[1].strip()}/AGENTS.md") if folder else block
     end = block.text.find(_PROJECT_DOC)
     return split(block, [Span(0, end, markers.instruction_file("global AGENTS.md"))]) if end > 0 else [block]

@@ -6,6 +6,7 @@ from pathlib import Path
 from ctx_sidecar.core.capacity import Defaults
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.core.prompt import Prompt
+from ctx_sidecar.core.remedies import Remedies
 from ctx_sidecar.core.standing import ModelInUse
 from ctx_sidecar.kernels.base import Environment, Kernel, Location, Transcript
 from ctx_sidecar.kernels.gemini_cli import layout
@@ -41,6 +42,11 @@ class GeminiCli(Kernel):
         from ctx_sidecar.kernels.gemini_cli.markers import attribute
 
         return attribute(prompt)
+
+    def remedies(self) -> Remedies:
+        from ctx_sidecar.kernels.gemini_cli.remedies import REMEDIES
+
+        return REMEDIES
 
 
 KERNEL = GeminiCli()

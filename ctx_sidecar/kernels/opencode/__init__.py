@@ -9,6 +9,7 @@ from pathlib import Path
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.core.prompt import Prompt
+from ctx_sidecar.core.remedies import Remedies
 from ctx_sidecar.files.folders import comparable, files_in, is_within
 from ctx_sidecar.files.jsonl import open_regular
 from ctx_sidecar.kernels.base import Environment, Installer, Kernel, Location, Transcript
@@ -51,6 +52,11 @@ class Opencode(Kernel):
         from ctx_sidecar.kernels.opencode.installer import PluginInstaller
 
         return PluginInstaller()
+
+    def remedies(self) -> Remedies:
+        from ctx_sidecar.kernels.opencode.remedies import REMEDIES
+
+        return REMEDIES
 
 
 def _data_folder(environment: Environment) -> Path:

@@ -53,7 +53,14 @@ class ContextReader:
                 Missing("conversation", "Results that were pruned after this request are gone", self._fix)
             )
         api = _APIS.get(as_text(replies[-1].get("api"))) if replies else None
-        return Prompt(preamble + conversation, api, missing)
+        levels = [
+            n.row.data.get("thinkingLevel")
+            for n in history
+            if n.row.data.get("type") == "thinking_level_change"
+        ]
+        return Prompt(
+            preamble + conversation, api, missing, {"reasoning_effort": levels[-1]} if levels else {}
+        )
 
     def _in_context(self, ancestry: Iterator[Node]) -> tuple[list[Node], list[Json]]:
         """The entries that are sent, and those that define the prompt and tools, both oldest first."""

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from ctx_sidecar.core.capacity import Defaults
 from ctx_sidecar.core.prompt import Prompt
+from ctx_sidecar.core.remedies import Remedies
 from ctx_sidecar.core.standing import ModelInUse
 from ctx_sidecar.files.folders import subfolders
 from ctx_sidecar.kernels.base import Environment
@@ -45,6 +46,11 @@ class OhMyPi(PiFamily):
         from ctx_sidecar.kernels.pi_family import omp_markers
 
         return omp_markers.attribute(prompt)
+
+    def remedies(self) -> Remedies:
+        from ctx_sidecar.kernels.pi_family.remedies import OMP
+
+        return OMP
 
 
 def _compact_at(window: int) -> int:

@@ -6,6 +6,7 @@ from ctx_sidecar.core.capacity import Defaults
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.loose import as_dict, as_name
 from ctx_sidecar.core.prompt import Prompt
+from ctx_sidecar.core.remedies import Remedies
 from ctx_sidecar.core.standing import ModelInUse
 from ctx_sidecar.files.jsonl import read_json
 from ctx_sidecar.kernels.base import Environment
@@ -40,6 +41,11 @@ class Pi(PiFamily):
         from ctx_sidecar.kernels.pi_family import pi_markers
 
         return pi_markers.attribute(prompt)
+
+    def remedies(self) -> Remedies:
+        from ctx_sidecar.kernels.pi_family.remedies import PI
+
+        return PI
 
 
 def _configured(settings: Path, project: Path, environment: Environment) -> Path | None:

@@ -1,0 +1,46 @@
+"""The rule about what the user would lose to a compaction."""
+
+from collections.abc import Iterator
+
+from ctx_sidecar.analysis.findings.finding import Examination, Finding
+from ctx_sidecar.analysis.parts import Piece, is_users_own
+from ctx_sidecar.analysis.phrases import listed, plural
+from ctx_sidecar.core.remedies import Kept
+
+_REQUESTS_NAMED = 8
+
+
+def folded_messages(examination: Examination, found: list[Finding]) -> Iterator[Finding]:
+    """A compaction lies ahead if the limit is near, or if one of the findings advises it."""
+    limit, remedies = examination.circumstances.limit, examination.remedies
+    is_near = limit and 100 * examination.whole / limit.tokens >= examination.circumstances.warning_percent
+    is_advised = remedies.compact and any(remedies.compact in finding.step for finding in found)
+    folded = _folded(examination.pieces, remedies.kept)
+    if not (folded and (is_near or is_advised)) or examination.has_just_compacted:
+        return
+    numbers = list(dict.fromkeys(str(part.first_request) for part, _ in folded if part.first_request))
+    if len(numbers) > _REQUESTS_NAMED:
+        numbers[_REQUESTS_NAMED - 1 :] = [f"{len(numbers) - _REQUESTS_NAMED + 1} more"]
+    where = f" They came with request{'s' * (len(numbers) > 1)} {listed(numbers)}." if numbers else ""
+    keeping = f"{remedies.compact_keeping}. " if remedies.compact_keeping else ""
+    yield Finding(
+        "foldedMessages",
+        0,
+        f"A compaction would fold {plural(len(folded), 'message')} of yours into a summary",
+        f"A summary may leave out what you asked for or ruled out.{where}",
+        f"{keeping}Put any rule that must last into the project's instruction file.",
+        [part.id for part, _ in folded],
+    )
+
+
+def _folded(some: list[Piece], kept: Kept) -> list[Piece]:
+    """The user's messages that lie further back than a compaction keeps, oldest first."""
+    conversation = [piece for piece in some if not piece.part.fixed]
+    recent = max(kept.recent_tokens, kept.recent_share * sum(piece.size for piece in conversation))
+    folded, since, own_since = [], 0, 0
+    for piece in reversed(conversation):
+        since += piece.size
+        if is_users_own(piece.part) and piece.part.tokens:
+            own_since += piece.size
+            folded += [piece] if since > recent and own_since > kept.prompt_tokens else []
+    return folded[::-1]

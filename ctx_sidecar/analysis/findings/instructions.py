@@ -1,0 +1,81 @@
+"""Rules about instruction files and skills."""
+
+from collections.abc import Iterator
+from itertools import accumulate
+
+from ctx_sidecar.analysis.findings.finding import Examination, Finding, advised, by_group, ids_of
+from ctx_sidecar.analysis.parts import size_of
+from ctx_sidecar.analysis.phrases import listed, plural
+from ctx_sidecar.core.wording import one_line
+
+_LARGE = 3_000
+# Below this share of the request, trimming would not be noticed.
+_LEAST_SHARE = 0.03
+_ENTRIES_NAMED = 3
+_LONG_CONTEXT = 50_000
+_EDGE_SHARE = 0.2
+_LEAST_BURIED = 200
+
+
+def large_instruction_files(examination: Examination) -> Iterator[Finding]:
+    files = (piece for piece in examination.open if piece.block.purpose == "instructionFile")
+    for members in by_group(files).values():
+        tokens = size_of(members)
+        if _is_large(examination, tokens):
+            yield Finding(
+                "largeInstructions",
+                tokens,
+                f"Instruction file {one_line(members[0].part.label, 120)} is large",
+                f"It takes {examination.amount(tokens)}, before any work is done.",
+                "Keep the rules that every task needs; move the rest to skills or files read on demand.",
+                ids_of(members),
+            )
+
+
+def large_skill_listing(examination: Examination) -> Iterator[Finding]:
+    listing = [piece for piece in examination.open if piece.block.purpose == "skillListing"]
+    tokens, remedy = size_of(listing), examination.remedies.switch_off_skill
+    loaded = {
+        part.group for part, block in examination.pieces if part.category == "skills" and not part.fixed
+    }
+    entries = (piece for piece in listing if piece.part.group not in {*loaded, "skill listing"})
+    skills = {piece.part.group for piece in listing} - {"skill listing"}
+    longest = sorted(entries, key=lambda piece: -piece.size)[:_ENTRIES_NAMED]
+    if remedy and longest and _is_large(examination, tokens):
+        named = listed([f"{one_line(part.group, 80)} ({part.tokens:,})" for part, _ in longest])
+        yield Finding(
+            "largeSkillListing",
+            tokens,
+            "The skill listing is large",
+            f"It takes {examination.amount(tokens)}, for {plural(len(skills), 'skill')}."
+            f" {len(skills - loaded)} of them are not loaded; the longest are {named}.",
+            advised("For each that this project does not need", remedy, one_line(longest[0].part.group, 80)),
+            ids_of(listing),
+        )
+
+
+def buried_skills(examination: Examination) -> Iterator[Finding]:
+    """Only the skill that was loaded last, since the work has moved on from the others.
+
+    Only known tokens count towards the distance from either end, so unknown parts cannot mislead.
+    """
+    bodies = [p for p in examination.open if p.block.purpose == "loadedSkill" and not p.part.fixed]
+    if not bodies or examination.whole < _LONG_CONTEXT:
+        return
+    last = bodies[-1]
+    sizes = accumulate(piece.size for piece in examination.pieces)
+    end = next(end for piece, end in zip(examination.pieces, sizes, strict=True) if piece is last)
+    before, after = end - last.size, examination.request.counted - end
+    if last.size >= _LEAST_BURIED and min(before, after) >= _EDGE_SHARE * examination.whole:
+        yield Finding(
+            "buriedInstructions",
+            0,
+            f"Skill {one_line(last.part.group, 120)} sits in the middle of a long context",
+            f"{before:,} tokens come before it and {after:,} after it. Models attend least there.",
+            "If the agent has stopped following it, invoke it again.",
+            [last.part.id],
+        )
+
+
+def _is_large(examination: Examination, tokens: int) -> bool:
+    return tokens >= max(_LARGE, _LEAST_SHARE * examination.whole)

@@ -1,0 +1,96 @@
+"""A request's parts, summed by who put them there: a tool, a server, a skill or a file."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from ctx_sidecar.analysis.parts import Piece, pieces, size_of
+from ctx_sidecar.analysis.phrases import plural
+from ctx_sidecar.core.exchanges import CountedRequest
+from ctx_sidecar.core.labels import short_path
+from ctx_sidecar.core.prompt import Category
+from ctx_sidecar.core.wording import one_line
+
+_GROUP_NAMES = {
+    "user messages": "your messages",
+    "replies": "the model's replies",
+    "reminders": "the kernel's reminders",
+}
+_SUBJECT_NOUNS = {"file": "file", "command": "command", "pattern": "search", "url": "page"}
+
+
+class SourceName(NamedTuple):
+    category: Category
+    fixed: bool
+    label: str
+
+    @property
+    def id(self) -> str:
+        return f"{self.category}/{'fixed' if self.fixed else 'piled'}/{self.label}"
+
+
+class SourceGroup(Struct, frozen=True):
+    name: SourceName
+    pieces: list[Piece]
+
+    @property
+    def detail(self) -> str:
+        """For example "in 61 files". Empty where there is only one of it."""
+        subjects = {block.subject for _, block in self.pieces}
+        kinds = {subject.kind if subject else "other" for subject in subjects}
+        if len(kinds) == 1 and (noun := _SUBJECT_NOUNS.get(kinds.pop())):
+            return f"in {plural(len(subjects), noun)}"
+        calls = {part.tool_call_id for part, _ in self.pieces}
+        count, noun = (len(self.pieces), "part") if None in calls else (len(calls), "call")
+        return f"in {plural(count, noun)}" if count > 1 else ""
+
+
+def source_of(piece: Piece, workspace: str | None) -> SourceName:
+    part, block = piece
+    name = one_line(short_path(part.group, workspace), 120)
+    traffic = "calls to" if part.kind == "toolCall" else "results of"
+    if block.purpose == "instructionFile":
+        label = f"instruction file {name}"
+    elif block.purpose == "skillListing":
+        label = name if part.group == "skill listing" else f"listing of skill {name}"
+    elif part.category == "skills":
+        label = f"skill {name}"
+    elif part.category == "connectors":
+        label = f"{'definitions of' if part.fixed else traffic} connector {name}"
+    elif part.category == "tools":
+        label = f"definition of {name}" if part.kind == "definition" else name
+    elif part.kind in ("toolCall", "toolResult"):
+        label = f"{traffic} {name}"
+    elif part.kind == "file":
+        label = f"file {one_line(part.label, 120)}"
+    else:
+        label = _GROUP_NAMES.get(part.group, name)
+    return SourceName(part.category, part.fixed, label)
+
+
+def by_source(request: CountedRequest) -> list[SourceGroup]:
+    """The largest first."""
+    return grouped(pieces(request), lambda piece: source_of(piece, request.workspace))
+
+
+def by_broad_source(request: CountedRequest) -> list[SourceGroup]:
+    """Like `by_source`, but what comes in dozens of small pieces counts as one source."""
+
+    def broad_source(piece: Piece) -> SourceName:
+        name = source_of(piece, request.workspace)
+        if piece.block.purpose == "skillListing":
+            return name._replace(label="the skill listing")
+        if name.category == "tools":
+            return name._replace(label="tool definitions")
+        is_attached = piece.part.kind == "file" and name.category == "conversation"
+        return name._replace(label="attached files") if is_attached else name
+
+    return grouped(pieces(request), broad_source)
+
+
+def grouped(some: Iterable[Piece], name_of: Callable[[Piece], SourceName]) -> list[SourceGroup]:
+    groups: dict[SourceName, list[Piece]] = {}
+    for piece in some:
+        groups.setdefault(name_of(piece), []).append(piece)
+    return sorted((SourceGroup(*group) for group in groups.items()), key=lambda group: -size_of(group.pieces))

@@ -1,0 +1,45 @@
+"""What a request holds beyond the parts that have a size."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from ctx_sidecar.analysis.phrases import listed, plural
+from ctx_sidecar.core.answers import Breakdown, Part
+from ctx_sidecar.core.exchanges import CountedRequest
+from ctx_sidecar.core.prompt import Category, Kind
+
+FRAMING_NOTE = "the tags around messages and calls"
+
+_UNRECORDED: dict[Category, str] = {"systemPrompt": "the system prompt", "tools": "tool definitions"}
+_UNSIZED: dict[Kind, str] = {
+    "thinking": "hidden thinking",
+    "summary": "an encrypted summary",
+    "definition": "definitions that are not on record",
+    "toolResult": "results that only the provider holds",
+    "image": "images",
+    "file": "documents",
+}
+_MAYBE_GONE = "what is left of earlier parts"
+
+
+def unsized(parts: Iterable[Part]) -> Counter[str]:
+    """How many parts of each sort were sent, and are of unknown size."""
+    unknown = (part for part in parts if part.tokens is None and not part.maybe_gone)
+    return Counter(_UNSIZED.get(part.kind, "encoded content") for part in unknown)
+
+
+def unsized_sentence(parts: Iterable[Part]) -> str | None:
+    sorts = [f"{sort} ({plural(count, 'part')})" for sort, count in unsized(parts).most_common()]
+    return f"The size of {listed(sorts)}" if sorts else None
+
+
+def remainder_holds(request: CountedRequest | Breakdown) -> str:
+    """What is known to lie in the unattributed tokens beyond the framing. Empty if nothing is."""
+    gaps = {gap.category for gap in request.missing}
+    sorts = [name for category, name in _UNRECORDED.items() if category in gaps]
+    sorts += [_MAYBE_GONE] if any(part.maybe_gone for part in request.parts) else []
+    # Where all definitions are missing, those of single tools need no mention.
+    sorts += [
+        sort for sort in unsized(request.parts) if "tools" not in gaps or sort != _UNSIZED["definition"]
+    ]
+    return listed(sorts)

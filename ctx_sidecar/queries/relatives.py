@@ -1,0 +1,60 @@
+"""What a session's subagents sent, and what they and the project's other sessions called."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from typing import TypeVar
+
+from ctx_sidecar.core.answers import SessionRef
+from ctx_sidecar.core.entries import SessionInfo
+from ctx_sidecar.core.errors import SidecarError
+from ctx_sidecar.core.exchanges import Exchange
+from ctx_sidecar.core.prompt import Block
+from ctx_sidecar.queries.prompts import PromptReader
+from ctx_sidecar.sessions.library import Library
+from ctx_sidecar.sessions.relatives import descendants, neighbours
+from ctx_sidecar.sessions.session import Session
+
+_RECENT_SESSIONS = 10
+
+_Found = TypeVar("_Found")
+
+
+class Relatives:
+    """Nothing is read before it is asked for."""
+
+    def __init__(self, library: Library, info: SessionInfo) -> None:
+        self._library, self._info = library, info
+
+    def subagent_requests(self) -> list[list[Exchange]]:
+        return list(self._each(descendants(self._info.id, self._neighbours), _requests))
+
+    @cached_property
+    def calls(self) -> list[Block]:
+        """Those of all subagents, and of the most recent other sessions."""
+        own = descendants(self._info.id, self._neighbours)
+        others = [info for info in self._neighbours if info not in own][:_RECENT_SESSIONS]
+        return [call for calls in self._each(own + others, self._calls) for call in calls]
+
+    @cached_property
+    def _neighbours(self) -> list[SessionInfo]:
+        return neighbours(self._library.discovery, self._info)
+
+    def _each(self, sessions: list[SessionInfo], read: Callable[[Session], _Found]) -> Iterator[_Found]:
+        for info in sessions:
+            # Another session's damage must not cost this one its answer.
+            with (
+                suppress(SidecarError),
+                self._library.open(SessionRef(info.kernel, info.id, info.path)) as session,
+            ):
+                yield read(session)
+
+    def _calls(self, session: Session) -> list[Block]:
+        """Those that its latest request held."""
+        latest = next((step for step in session.steps() if isinstance(step, Exchange)), None)
+        blocks = PromptReader(session, self._library.journal).sent(latest).prompt.blocks if latest else []
+        return [block for block in blocks if block.kind == "toolCall"]
+
+
+def _requests(session: Session) -> list[Exchange]:
+    return [step for step in session.steps() if isinstance(step, Exchange)]
