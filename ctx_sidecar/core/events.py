@@ -72,8 +72,9 @@ def _is_left_behind(
 
 def _changed_snapshot(ledger: Ledger, taken_at: float) -> str | None:
     """A snapshot that leaves out the prompt, or the tools, says nothing about them."""
-    in_force, newest = ledger.snapshots.latest(taken_at), ledger.snapshots.latest()
-    if not (in_force and newest and in_force[1].digest and newest[1].digest):
-        return None
-    halves = zip(in_force[1].digest.split("."), newest[1].digest.split("."), strict=False)
-    return newest[1].digest if any(old and new and old != new for old, new in halves) else None
+    in_force, newest = (
+        next(filter(None, (snapshot.digest for _, snapshot in ledger.snapshots.back_from(at))), "")
+        for at in (taken_at, inf)
+    )
+    halves = zip(in_force.split("."), newest.split("."), strict=False)
+    return newest if any(old and new and old != new for old, new in halves) else None

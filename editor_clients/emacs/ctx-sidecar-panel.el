@@ -171,10 +171,11 @@ No file is visited and no mode is guessed, so its local variables stay text."
           (kernel (ctx-sidecar-panel--offer-setup kernel)))))
 
 (defun ctx-sidecar-panel-switch-grouping ()
-  "Switch between grouping by category and by kind."
+  "Switch between grouping by category, by kind and by source."
   (interactive nil ctx-sidecar-panel-mode)
   (let ((by (ctx-sidecar-feed-get ctx-sidecar-panel--feed :by)))
-    (ctx-sidecar-feed-set ctx-sidecar-panel--feed :by (if (equal by "kind") "category" "kind"))))
+    (ctx-sidecar-feed-set ctx-sidecar-panel--feed :by
+                          (pcase by ("category" "kind") ("kind" "group") (_ "category")))))
 
 (defun ctx-sidecar-panel-filter (text)
   "Show only the parts that hold TEXT, or all of them if it is empty."
@@ -235,7 +236,7 @@ No file is visited and no mode is guessed, so its local variables stay text."
   :interactive nil
   (buffer-disable-undo)
   (setq word-wrap t
-        header-line-format "RET open  k by kind  f filter  r request  s session  g refresh  q quit")
+        header-line-format "RET open  k grouping  f filter  r request  s session  g refresh  q quit")
   (setq-local truncate-partial-width-windows nil
               nobreak-char-display nil
               revert-buffer-function (lambda (&rest _) (ctx-sidecar-watch-renew (ctx-sidecar-watch-require))))

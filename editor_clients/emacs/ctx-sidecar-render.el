@@ -102,8 +102,8 @@ If TEXT wraps, it hangs below itself."
              " "))
 
 (defun ctx-sidecar-render--overview (panel width)
-  "Insert the facts and the bars of PANEL, in WIDTH columns."
-  (cl-destructuring-bind (&key facts columns &allow-other-keys) panel
+  "Insert the facts, the bars and the lead of PANEL, in WIDTH columns."
+  (cl-destructuring-bind (&key facts columns lead &allow-other-keys) panel
     (let ((widest (seq-max (seq-map (lambda (fact) (string-width (plist-get fact :label))) facts))))
       (seq-doseq (fact facts)
         (let ((label (plist-get fact :label)))
@@ -118,7 +118,11 @@ If TEXT wraps, it hangs below itself."
                                   (plist-get column :summary))
         (insert (ctx-sidecar-render--bar (plist-get column :bar) width) "\n")))
     (unless (seq-empty-p columns)
-      (insert (ctx-sidecar-render--legend columns) "\n"))))
+      (insert (ctx-sidecar-render--legend columns) "\n"))
+    (unless (seq-empty-p lead)
+      (ctx-sidecar-render--heading "What fills it"))
+    (seq-do-indexed (lambda (text index) (ctx-sidecar-render--line (format "lead:%d" index) "  " text))
+                    lead)))
 
 (defun ctx-sidecar-render--cell (cell)
   "Return the tokens and the share in CELL, which may be nil."
@@ -160,7 +164,7 @@ figures.  OPEN-P says whether the row with a given id is open."
           (ctx-sidecar-render--rows children (concat indent "  ") label-width details-width open-p))))))
 
 (defun ctx-sidecar-render--table (panel by width open-p)
-  "Insert the rows of PANEL, grouped BY category or kind, in WIDTH columns.
+  "Insert the rows of PANEL, grouped as BY says, in WIDTH columns.
 OPEN-P says whether the row with a given id is open."
   (cl-destructuring-bind (&key columns rows &allow-other-keys) panel
     (let* ((room (- width (* (length columns) ctx-sidecar-render--cell-width) 2))

@@ -19,7 +19,7 @@ def session(pi):
         ("(a.*b)", ["user message"]),
         ("重试", ["user message"]),
         ("src/retry.py", ["read src/retry.py", "read src/retry.py"]),
-        ('"a b" > C:\\out', ['bash echo "a b" > C:\\out']),
+        ('"a b" > C:\\out', ['bash echo "a b" > C:\\out'] * 2),
         ("l.m.t", []),
         ("user message", []),
     ],

@@ -82,6 +82,7 @@ def test_without_a_transcript_replies_are_matched_only_if_all_are_there(direct, 
 
 
 def test_what_cannot_be_sized_is_named(direct, pi):
+    pi.set_model("home-made")
     pi.say()
     pi.reply(0, content=[{"type": "redactedThinking", "data": "x"}, {"type": "text", "text": "ok"}])
     pi.turn(5_000)

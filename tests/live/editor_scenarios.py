@@ -166,9 +166,11 @@ class EditorScenarios:
         with_tools(session).turn(3000)
         editor = start()
         editor.command("panel")
-        editor.shows("By category", "3,000 of")
+        editor.shows("By category", "3,000 of", "What fills it")
         editor.panel_key("kind")
         editor.shows("By kind", without=["▸ Conversation"])
+        editor.panel_key("kind")
+        editor.shows("By group", "your messages")
         editor.panel_key("kind")
         editor.shows("▸ Conversation")
 

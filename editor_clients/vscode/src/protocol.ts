@@ -97,12 +97,14 @@ export interface ChartPoint {
 export interface Chart {
   points: ChartPoint[];
   window: number | null;
+  compactAt: number | null;
   summary: string[];
 }
 
 export interface Panel {
   identity: Identity | null;
   display: Display;
+  lead: string[];
   facts: { label: string; value: string }[];
   columns: Column[];
   rows: Row[];
@@ -114,7 +116,7 @@ export interface Panel {
 
 export interface PanelQuery {
   request: RequestChoice;
-  by: "category" | "kind";
+  by: "category" | "kind" | "group";
   filter: string;
 }
 

@@ -17,6 +17,13 @@ export function App({ view: { panel, query, message, progress } }: { view: View 
         {message && (progress ?? message)}
       </p>
       {panel && <Requests columns={panel.columns} />}
+      {panel?.lead?.length ? (
+        <ul class="lead" aria-label="What fills it">
+          {panel.lead.map((line) => (
+            <li key={line}>{line}</li>
+          ))}
+        </ul>
+      ) : null}
       <div class={hasAside ? "contents with-aside" : "contents"} aria-busy={Boolean(progress)}>
         <section aria-label="Breakdown" hidden={!panel?.columns.length && !query.filter}>
           <Toolbar query={query} />

@@ -4,6 +4,7 @@ import { send } from "./host";
 
 const MARKS: Record<string, { sign: string; name: string }> = {
   compaction: { sign: "▼", name: "Compaction" },
+  untracedFall: { sign: "?", name: "Fell with no trace" },
   modelChange: { sign: "◆", name: "Model change" },
   cacheBreak: { sign: "✕", name: "Cache break" },
 };
@@ -19,7 +20,9 @@ export function Timeline({ chart, shownId }: { chart: Chart; shownId?: string })
 
   // A window far above every request would flatten the bars, so it joins the scale only once it is near.
   const peak = points.reduce((most, { input }) => Math.max(most, input), 1);
-  const limit = chart.window && chart.window <= 2 * peak ? chart.window : undefined;
+  const nearest = chart.compactAt ?? chart.window;
+  const limit = nearest && nearest <= 2 * peak ? nearest : undefined;
+  const limitName = chart.compactAt ? "Compacts at" : "Window";
   const top = Math.max(peak, limit ?? 0);
 
   // A long history scrolls sideways. It stays at its newest end unless the reader has moved away from there.
@@ -53,7 +56,7 @@ export function Timeline({ chart, shownId }: { chart: Chart; shownId?: string })
       <h2>Timeline</h2>
       <div class="plot">
         <div class="rule" style={{ "--height": (limit ?? peak) / top }}>
-          <span>{limit ? `Window ${limit.toLocaleString("en")}` : peak.toLocaleString("en")}</span>
+          <span>{limit ? `${limitName} ${limit.toLocaleString("en")}` : peak.toLocaleString("en")}</span>
         </div>
         <div
           ref={list}

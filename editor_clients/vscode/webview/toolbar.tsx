@@ -6,6 +6,7 @@ const TYPING_PAUSE_MS = 300;
 const GROUPINGS = [
   ["category", "By category"],
   ["kind", "By kind"],
+  ["group", "By group"],
 ] as const;
 
 export function Toolbar({ query }: { query: PanelQuery }) {

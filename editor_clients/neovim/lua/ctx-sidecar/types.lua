@@ -64,6 +64,7 @@
 ---@field summary string[]
 
 ---@class ctx_sidecar.Panel: ctx_sidecar.Usage
+---@field lead? string[]
 ---@field facts { label: string, value: string }[]
 ---@field columns ctx_sidecar.Column[]
 ---@field rows ctx_sidecar.Row[]
@@ -74,5 +75,5 @@
 
 ---@class ctx_sidecar.Query
 ---@field request? "first"|"next"|{ id: string }
----@field by "category"|"kind"
+---@field by "category"|"kind"|"group"
 ---@field filter? string

@@ -7,7 +7,8 @@ local render = require("ctx-sidecar.panel.render")
 local server = require("ctx-sidecar.server")
 local window = require("ctx-sidecar.panel.window")
 
-local HINTS = "⏎ open  K by kind  F filter  R request  S session  q close"
+local NEXT_GROUPING = { category = "kind", kind = "group", group = "category" }
+local HINTS = "⏎ open  K grouping  F filter  R request  S session  q close"
 
 local M = {}
 
@@ -49,7 +50,7 @@ local function activate()
 end
 
 local function switch_grouping()
-  feed:set("by", feed.query.by == "kind" and "category" or "kind")
+  feed:set("by", NEXT_GROUPING[feed.query.by])
 end
 
 local function ask_filter()
@@ -106,7 +107,7 @@ local function map_keys(buf)
     end, { buffer = buf, desc = desc, nowait = true })
   end
   map("<CR>", "Open the fold, the part's text or the action", activate)
-  map("K", "Switch between categories and kinds", switch_grouping)
+  map("K", "Switch between categories, kinds and groups", switch_grouping)
   map("F", "Filter the parts", ask_filter)
   map("R", "Pick a request", pick_request)
   map("[[", "Earlier request", step_request, -1)

@@ -86,6 +86,12 @@ local function overview(lines, panel, width)
   if #panel.columns > 0 then
     add(lines, legend(panel.columns))
   end
+  for index, text in ipairs(panel.lead or {}) do
+    if index == 1 then
+      heading(lines, "What fills it")
+    end
+    add(lines, { { "   " .. text } }, { id = "lead:" .. index })
+  end
 end
 
 ---@param cell ctx_sidecar.Cell|false
