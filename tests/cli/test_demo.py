@@ -30,7 +30,7 @@ def test_the_written_session_is_served_whole_with_believable_totals(home, start_
     for point in panel["chart"]["points"]:
         breakdown = server.breakdown(**session, request={"id": point["requestId"]}, detail="categories")
         assert abs(breakdown["estimatedTotal"] / breakdown["total"] - 1) < 0.05
-    assert len(server.ask("context/findings", session)["findings"]) == len(panel["advice"]) == 3
+    assert len(server.ask("context/findings", session)["findings"]) == len(panel["advice"]) == 2
     assert server.ask("context/find", session | {"text": "test_total"})["dropped"][0]["cause"] == "compaction"
     assert server.ask("context/check", session | {"budgets": {"total": 20_000}})["passed"]
 

@@ -1,6 +1,6 @@
 """How a user of Codex frees context."""
 
-from ctx_sidecar.core.remedies import Remedies
+from ctx_sidecar.core.remedies import Kept, Remedies
 
 # A thread keeps the servers and skills that it began with, even through a compaction.
 _DELAY = "; it leaves the context at the next /new"
@@ -16,4 +16,5 @@ REMEDIES = Remedies(
     switch_off_tool=None,
     switch_off_skill="Run /skills, choose Enable/Disable Skills and untick {name}" + _DELAY,
     think_less="Run /model, keep the model and choose a lower reasoning level",
+    kept=Kept(prompt_tokens=20_000),
 )

@@ -1,6 +1,6 @@
 """How a user of Gemini CLI frees context."""
 
-from ctx_sidecar.core.remedies import Remedies
+from ctx_sidecar.core.remedies import Kept, Remedies
 
 _IN_SETTINGS = " in the project's .gemini/settings.json, then restart with --resume"
 
@@ -14,4 +14,5 @@ REMEDIES = Remedies(
     switch_off_tool='Add "{name}" to tools.exclude' + _IN_SETTINGS,
     switch_off_skill="Run /skills disable {name}, then /skills reload",
     think_less=None,  # it has no command, and the override in its settings differs by model
+    kept=Kept(recent_share=0.3),
 )

@@ -1,6 +1,6 @@
 """How a user of opencode frees context."""
 
-from ctx_sidecar.core.remedies import Remedies
+from ctx_sidecar.core.remedies import Kept, Remedies
 
 _IN_SETTINGS = " in the project's opencode.json, then restart with --continue"
 
@@ -13,4 +13,5 @@ REMEDIES = Remedies(
     switch_off_tool='Add "{name}": false to tools' + _IN_SETTINGS,
     switch_off_skill='Add "{name}": "deny" to permission.skill' + _IN_SETTINGS,
     think_less="Run /variants and choose a lower level",
+    kept=Kept(recent_tokens=2_000),  # the least; it keeps more under a large window
 )

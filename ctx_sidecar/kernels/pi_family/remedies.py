@@ -1,6 +1,6 @@
 """How users of pi and oh-my-pi free context."""
 
-from ctx_sidecar.core.remedies import Remedies
+from ctx_sidecar.core.remedies import Kept, Remedies
 
 PI = Remedies(
     compact="Run /compact",
@@ -12,6 +12,7 @@ PI = Remedies(
     switch_off_tool="Restart with --continue --exclude-tools {name}",
     switch_off_skill="Run pi config --local in a shell and switch {name} off, then run /reload in pi",
     think_less="Run /thinking and choose a lower level",
+    kept=Kept(recent_tokens=20_000),
 )
 
 OMP = Remedies(
@@ -26,4 +27,5 @@ OMP = Remedies(
         'Add "{name}" to skills.ignoredSkills in the project\'s .omp/config.yml, then restart with --continue'
     ),
     think_less="Press Shift+Tab until the thinking level is lower",
+    kept=Kept(recent_tokens=20_000),
 )
