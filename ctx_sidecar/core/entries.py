@@ -8,6 +8,7 @@ EntryKind = Literal[
     "prompt",  # the user typed it, and it starts a turn
     "toolResult",  # will be sent, and the agent goes on by itself
     "input",  # anything else that will be sent: a shell command's output, a reminder, a branch summary
+    "aside",  # a command that the kernel ran by itself; it will be sent, but it is no turn
     "request",  # a request that the kernel logged as sent and that has no reply; never the leaf
     "reply",  # exactly one for each response, however many rows hold it
     "compaction",
@@ -73,6 +74,13 @@ class Entry(Struct, frozen=True):
     size: int | None = None  # the window from here on, where a model change or a turn's start gives it
     tokens_after: int | None = None  # on a compaction, the kernel's own estimate of what is left
     handle: Any = None  # the kernel's own way back to the row, such as an offset
+
+
+class Ancestor(Struct, frozen=True):
+    """A session whose entries a fork took over, under the same ids."""
+
+    id: str
+    left_at: float  # what it did later is no part of the fork
 
 
 class SessionInfo(Struct, frozen=True):

@@ -1,11 +1,13 @@
 """One session's records, indexed by the time that each gives, whatever order they came in."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from math import inf, nextafter
 from typing import Generic, NamedTuple, TypeVar
 
-from ctx_sidecar.core.entries import Outcome, TokenUsage
+from msgspec.structs import replace
+
+from ctx_sidecar.core.entries import Ancestor, Outcome, TokenUsage
 from ctx_sidecar.core.loose import Json, as_time
 from ctx_sidecar.core.models import other_provider, same_model
 from ctx_sidecar.core.records import (
@@ -56,9 +58,12 @@ class Ending(NamedTuple):
 
 
 class Ledger:
-    def __init__(self, read_usage: Callable[[Json], TokenUsage | None]) -> None:
-        self._read_usage = read_usage
-        self.is_empty = True
+    def __init__(
+        self, read_usage: Callable[[Json], TokenUsage | None], ancestors: Sequence[Ancestor] = ()
+    ) -> None:
+        self.read_usage = read_usage
+        self.ancestors = list(ancestors)  # nearest first
+        self.records: list[Record] = []  # as they came
         self.requests: dict[str, RequestRecord] = {}
         self.turns: Series[RequestRecord] = Series()
         self.snapshots: Series[SnapshotRecord] = Series()
@@ -72,8 +77,33 @@ class Ledger:
         self._ends: dict[str, Ending] = {}
         self._requests_by_response: dict[str, tuple[str, ...]] = {}
 
+    @property
+    def is_empty(self) -> bool:
+        return not self.records
+
+    @property
+    def forked_at(self) -> float:
+        """The requests before this time are inherited."""
+        return self.ancestors[0].left_at if self.ancestors else 0.0
+
+    def inherit(self, record: Record, left_at: float) -> None:
+        """Add what a record of an ancestor's says of the requests that were sent before it was left."""
+        at = as_time(record.at)
+        if isinstance(record, HintsRecord | UsageRecord | EndRecord):
+            self.add(record)  # these may come later than the requests that they are about
+        elif isinstance(record, StateRecord) and at <= left_at:
+            # Its leaf, its model and its turns may be those of the branch that the fork has left.
+            self._add_window(at, record)
+            if record.compact_at is not None:
+                self._stated.setdefault("compact_at", Series()).add(at, record)
+            if "configChange" in (record.changed or ()):
+                change = replace(record, changed=("configChange",))
+                self._stated.setdefault("changed", Series()).add(at, change)
+        elif at <= left_at:
+            self.add(record)
+
     def add(self, record: Record) -> None:
-        self.is_empty = False
+        self.records.append(record)
         at = as_time(record.at)
         match record:
             case StateRecord():
@@ -156,12 +186,15 @@ class Ledger:
             self._leaves_first_stated[state.leaf_id] = min(
                 at, self._leaves_first_stated.get(state.leaf_id, at)
             )
+        self._add_window(at, state)
+
+    def _add_window(self, at: float, state: StateRecord) -> None:
         if state.size:
             windows = self._windows.setdefault((state.model, state.provider), Series())
             windows.add(min(at, as_time(state.since) or at), state)
 
     def _add_usage(self, at: float, record: UsageRecord) -> None:
-        ending = Ending(at, "complete", self._read_usage(record.usage), record.response_id)
+        ending = Ending(at, "complete", self.read_usage(record.usage), record.response_id)
         if record.request_id not in self.requests:
             self._orphans.add(record.request_id)
         known = self._usages.get(record.request_id)

@@ -75,6 +75,8 @@ def _request_of(ledger: Ledger, entry: Entry, before: _Stretch, after: _Stretch)
     assert entry.reply
     earliest, response_id = before.earliest_send, entry.reply.response_id
     named = ledger.turns_answered_by(response_id) or ledger.turns_answered_by(entry.id)
+    if not entry.reply.is_copied:
+        earliest = max(earliest, ledger.forked_at)
     # Some servers reuse response ids, so even a match has to fit in time.
     if named := [record for record in named if as_time(record.at) >= earliest - _CLOCK_SLACK]:
         return min(named, key=lambda r: (as_time(r.at) > entry.at, abs(as_time(r.at) - entry.at)))
@@ -106,7 +108,7 @@ def _with_open_requests(
 ) -> list[Step]:
     """What follows the last reply, with the recorded requests that the transcript has no reply to."""
     rewound = stretch.opening.fork.left_at if stretch.opening and stretch.opening.fork else 0.0
-    earliest = max(stretch.earliest_send, rewound, branch.moved_at or 0.0)
+    earliest = max(stretch.earliest_send, rewound, branch.moved_at or 0.0, branch.ledger.forked_at)
     sent = list(takewhile(lambda turn: turn[0] >= earliest, branch.ledger.turns.back_from()))
     for _, record in reversed(sent):
         left_behind = stretch.forks and record.leaf_id and all(e.id != record.leaf_id for e in branch.head())

@@ -93,11 +93,14 @@ def assess(
     leaf_id, basis = next(iter(leaf_ids), None), _basis(branch, recent)
     live_size = _live_size(branch, recent, model, provider)
     contradicted = sample and live_size and sample.used > live_size and "modelChange" not in events
+    own_names: dict[str, str | None] = {}
 
     def in_use(name: str, provider: str | None, size: int | None, among: list[Step]) -> ModelInUse:
         """Its own name takes a search, which a recorded window makes needless."""
         entry = next((_entry_of(step) for step in among if same_model(step.model, name)), None)
-        return ModelInUse(name, provider, asked_as(entry) if entry and not size else None)
+        if entry and not size and entry.id not in own_names:
+            own_names[entry.id] = asked_as(entry)
+        return ModelInUse(name, provider, own_names.get(entry.id) if entry else None)
 
     return Standing(
         identity=Identity(info.kernel, info.id, provider, model, past.branch_id, leaf_id, basis),

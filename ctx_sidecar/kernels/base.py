@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ctx_sidecar.core.capacity import Defaults
-from ctx_sidecar.core.entries import Entry, Fork, KernelCost, SessionInfo
+from ctx_sidecar.core.entries import Ancestor, Entry, Fork, KernelCost, SessionInfo
 from ctx_sidecar.core.loose import Json
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.core.prompt import Prompt
@@ -81,6 +81,18 @@ class Transcript(ABC):
     def asked_as(self, entry: Entry) -> str | None:
         """The name by which the kernel asked for this entry's model, where a name can pick a window."""
         return None
+
+    def ancestors(self) -> list[Ancestor]:
+        """The sessions whose records also describe this one's copied replies, nearest first."""
+        return []
+
+    def idle_since(self) -> float | None:
+        """When the kernel last stopped working, if it says so other than by an entry."""
+        return None
+
+    def is_closed(self) -> bool:
+        """Whether the kernel is known to have left the session."""
+        return False
 
     def kernel_cost(self) -> KernelCost | None:
         """The latest total that the kernel wrote for the whole session."""

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from ctx_sidecar.core.answers import ActiveSession, Expect, Next, SessionRef, Usage
 from ctx_sidecar.core.capacity import Capacity, Defaults, capacity_of
 from ctx_sidecar.core.display import NO_SESSION, Situation, display
+from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.exchanges import CountedRequest
 from ctx_sidecar.core.expectations import require
 from ctx_sidecar.core.loose import Json
@@ -77,6 +78,15 @@ class Sidecar:
         reading = self.library.read(chosen) if chosen else None
         require(expect, reading.standing if reading else None)
         return Observation(reading, others)
+
+    def observe_or_await(self, session: SessionRef | None) -> Observation:
+        """For a subscriber. A host knows a new session's kernel and id before anything of it is written."""
+        try:
+            return self.observe(session)
+        except SidecarError as error:
+            if error.kind == "sessionNotFound" and session and session.kernel and session.id:
+                return Observation(None, [])
+            raise
 
     def usage(self, session: SessionRef | None, expect: Expect | None = None) -> Usage:
         """Without `next`, so it never waits for a tokenizer. `inspect(...).usage` has it."""

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,6 +36,7 @@ class _Contender(NamedTuple):
     claim: float  # when the user last acted in it, less any handicap
     modified: float
     session: SessionRef
+    is_closed: bool
 
 
 class _LastPrompt(NamedTuple):
@@ -69,7 +70,8 @@ class Follower:
         if not contenders:
             return Choice(None, [])
         chosen, *rest = sorted(contenders, key=lambda c: (c.claim, c.session.id), reverse=True)
-        active = [other.session for other in rest if other.modified > time.time() - ACTIVE_SECONDS]
+        active_since = time.time() - ACTIVE_SECONDS
+        active = [other.session for other in rest if other.modified > active_since and not other.is_closed]
         return Choice(chosen.session, [ActiveSession(ref.kernel or "", ref.id or "") for ref in active])
 
     def _contenders(
@@ -95,20 +97,22 @@ class Follower:
     def _contender(self, session: SessionRef, modified: float) -> _Contender | None:
         try:
             located = self._locator.locate(session, Problems())
-            acted_at = self._acted_at(session, located)
+            with closing(located.transcript) if located.transcript else nullcontext():
+                acted_at = self._acted_at(session, located)
+                is_closed = bool(located.transcript and located.transcript.is_closed())
         except (SidecarError, OSError):
             return None
         if located.info.parent_id:
             return None
-        return _Contender(acted_at - (_HEADLESS_HANDICAP if located.info.headless else 0), modified, session)
+        claim = acted_at - (_HEADLESS_HANDICAP if located.info.headless else 0)
+        return _Contender(claim, modified, session, is_closed)
 
     def _acted_at(self, session: SessionRef, located: Located) -> float:
         """When the user last typed a prompt in the session, or switched to it."""
         ledger, opened = located.ledger, located.ledger.stating("opened").latest()
         times = [opened[0] if opened else 0.0, located.info.started_at]
         if located.transcript:
-            with closing(located.transcript):
-                return max(*times, self._last_prompt_at(session, located.transcript))
+            return max(*times, self._last_prompt_at(session, located.transcript))
         if prompted := next((at for at, turn in ledger.turns.back_from() if not turn.continues), None):
             return max(*times, prompted)
         # A kernel that has merely started takes over only from sessions that are no longer active.

@@ -74,6 +74,8 @@ class Library:
             with self.open(ref) as session:
                 self._look_for_damage(ref, session)
                 reading, has_transcript = session.reading(), session.transcript is not None
+            if reading.expires_at:
+                return reading
             cached = _Cached([stamp(path) for path in reading.files], reading)
             # These stamps are younger than the reading. They vouch for it only if nothing came between.
             if not (has_transcript and settled_before(map(nearest_stamp, reading.files), started_ns)):
@@ -113,7 +115,11 @@ class Library:
         if not (ref.path or ref.id) and folder:
             for scope in scopes(folder):
                 folders.update(self.discovery.folders(scope.folder, ref.kernel))
-        elif reading and not reading.info.path:  # its kernel may yet write a transcript
+        elif reading is None:  # a session that is awaited
+            folders.update(
+                [Path(ref.path).parent] if ref.path else self.discovery.folders(folder, ref.kernel)
+            )
+        elif not reading.info.path:  # its kernel may yet write a transcript
             folders.update(self.discovery.folders(reading.info.cwd or folder, reading.info.kernel))
         return folders
 

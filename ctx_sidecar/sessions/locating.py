@@ -16,6 +16,7 @@ from ctx_sidecar.journal.store import Journal
 from ctx_sidecar.kernels import kernel_named
 from ctx_sidecar.kernels.base import Kernel, Transcript
 from ctx_sidecar.sessions.discovery import Discovery
+from ctx_sidecar.sessions.inheritance import Inheritance
 from ctx_sidecar.sessions.recognising import Recogniser
 from ctx_sidecar.sessions.samples import SampleStore
 
@@ -29,7 +30,7 @@ class Located(NamedTuple):
 class Locator:
     def __init__(self, discovery: Discovery, journal: Journal, samples: SampleStore) -> None:
         self._discovery, self._journal, self._samples = discovery, journal, samples
-        self._recogniser = Recogniser()
+        self._recogniser, self._inheritance = Recogniser(), Inheritance(journal)
         self._found: dict[SessionRef, SessionInfo] = {}
 
     def locate(self, ref: SessionRef, problems: Problems) -> Located:
@@ -41,7 +42,7 @@ class Locator:
             exact = SessionRef(info.kernel, info.id)
             transcript = self._recogniser.open(info.path, exact, problems) if info.path else None
             info = transcript.info if transcript else info
-        ledger = self._journal.ledger(info.kernel, info.id, problems)
+        ledger = self._inheritance.ledger(info, transcript.ancestors() if transcript else [], problems)
         return Located(_with_stated(info, ledger), transcript, ledger)
 
     def _without_file(self, ref: SessionRef) -> SessionInfo:

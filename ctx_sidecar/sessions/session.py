@@ -1,7 +1,9 @@
 """One session at one moment: its files opened, and the rules applied."""
 
 import os
+import time
 from collections.abc import Iterator
+from operator import attrgetter
 from pathlib import Path
 
 from msgspec import Struct
@@ -20,6 +22,9 @@ from ctx_sidecar.journal.folder import DataFolder
 from ctx_sidecar.sessions.locating import Located
 from ctx_sidecar.sessions.samples import SampleStore, StoredSample
 
+# A kernel may say that it is idle just before its last rows reach the file: Claude Code takes about 0.1 s.
+_WRITING_SECONDS = 0.5
+
 
 class Reading(Struct, frozen=True):
     """What is left of a session once its files are closed."""
@@ -30,6 +35,7 @@ class Reading(Struct, frozen=True):
     files: list[Path]  # it holds for as long as these are unchanged
     transcript_stamps: list[Stamp]
     modified: float
+    expires_at: float | None = None  # it changes at this time even if no file does
 
     @property
     def ref(self) -> SessionRef:
@@ -55,6 +61,9 @@ class Session:
             self.transcript.asked_as if self.transcript else lambda _: None,
             problems,
         )
+        self._expires_at = self._given_up_at()
+        if self._expires_at and self._expires_at <= time.time():
+            self.standing, self._expires_at = replace(self.standing, activity="idle"), None
         if self._has_lost_transcript():
             self.standing = self._as_history()
         else:
@@ -65,7 +74,11 @@ class Session:
         return self._stored_steps() if self._from_store else steps(self.branch)
 
     def kernel_cost(self) -> KernelCost | None:
-        return self.transcript.kernel_cost() if self.transcript else None
+        """The later of the totals that the kernel wrote and that it stated."""
+        found = [self.transcript.kernel_cost() if self.transcript else None]
+        if stated := self.ledger.stating("kernel_cost").latest():
+            found.append(KernelCost(stated[1].kernel_cost or 0.0, stated[0]))
+        return max(filter(None, found), key=attrgetter("at"), default=None)
 
     def reading(self) -> Reading:
         own = [self._folder.records_of(self.info.kernel, self.info.id)]
@@ -78,7 +91,10 @@ class Session:
         modified = max(
             (found.modified_ns / 1e9 for found in filter(None, [*written, stamp(own[0])])), default=0.0
         )
-        return Reading(self.info, self.standing, list(self.problems), files + own, written, modified)
+        own += [self._folder.records_of(self.info.kernel, each.id) for each in self.ledger.ancestors]
+        return Reading(
+            self.info, self.standing, list(self.problems), files + own, written, modified, self._expires_at
+        )
 
     def _as_history(self) -> Standing:
         """What was last served, unless a request has been recorded since. Only it knew the branch."""
@@ -88,6 +104,13 @@ class Session:
             self._from_store = not standing.sample or standing.sample.request_id != stored.sample.request_id
             standing = Standing(stored.identity, stored.sample, {}, leaf_ids=[stored.identity.leaf_id or ""])
         return replace(standing, events=standing.events | {"transcriptGone": "gone"}, activity="idle")
+
+    def _given_up_at(self) -> float | None:
+        """From when a turn that the transcript leaves open counts as over, if the kernel has stopped."""
+        if self.standing.activity != "working" or self.transcript is None:
+            return None
+        idle_since, newest = self.transcript.idle_since(), next(steps(self.branch), None)
+        return idle_since + _WRITING_SECONDS if idle_since and newest and idle_since >= newest.at else None
 
     def _has_lost_transcript(self) -> bool:
         """A kernel may name its file before it writes it, but has written it by the first reply."""

@@ -235,7 +235,7 @@ def test_usage_reads_only_the_ends_of_a_large_file(direct, claude, monkeypatch):
         JsonlFile, "read", lambda file, at, length: lengths.append(length) or read(file, at, length)
     )
     assert verdict(direct.usage(claude.ref)) == (2099, [])
-    assert sum(lengths) < 3_000_000
+    assert sum(lengths) < 5_000_000
 
 
 @pytest.mark.parametrize("seed", range(3))

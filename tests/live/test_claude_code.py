@@ -4,12 +4,13 @@ import json
 
 import pytest
 
+from ctx_sidecar.core.answers import SessionRef
 from tests.live import mcp_server
 from tests.live.child import eventually
 from tests.live.claude_code import Headless, Terminal, is_side_call
 from tests.live.compaction import assert_compacts_at
 from tests.live.stub_model import Call, Reply, StubModel, Usage
-from tests.live.wire import assert_breakdown_equals, sources_of
+from tests.live.wire import assert_breakdown_equals, copied_replies, sources_of
 from tests.support.client import run_cli
 
 pytestmark = pytest.mark.live
@@ -182,3 +183,33 @@ def test_it_compacts_where_usage_says(direct, home, workspace, stub, settings, f
     with Headless(home, workspace, stub) as kernel:
         kernel.turn("Good morning.")  # a large first request would raise its compaction window
         assert_compacts_at(direct, turn, field, point)
+
+
+def test_a_command_esc_and_a_fork_in_the_terminal(server, direct, home, workspace, stub):
+    assert run_cli(home, "setup", "claude-code").returncode == 0
+    with Terminal(home, workspace, stub) as terminal:
+        terminal.shows("no measurement yet")
+        first = stub.script(Reply("Aye."))
+        terminal.enter("First.")
+        before = settled(server, first.request())["identity"]
+        terminal.enter("/context")
+        usage = eventually(server.usage, lambda usage: usage["identity"]["leafId"] != before["leafId"])
+        assert usage["status"] == "current"
+        with direct.sidecar.library.open(SessionRef("claude-code", before["sessionId"])) as session:
+            assert session.kernel_cost().dollars > 0
+
+        held = stub.script(Reply("Never sent.", hold="before"))
+        terminal.enter("Second.")
+        held.request()
+        eventually(server.usage, lambda usage: usage["activity"] == "working")
+        terminal.press("Escape")
+        eventually(server.usage, lambda usage: usage["activity"] == "idle")
+        held.release()
+
+        terminal.press("C-u")
+        terminal.enter("/branch")
+        terminal.shows("Branched")
+        last = stub.script(Reply("Aye again."))
+        terminal.enter("Third.")
+        assert settled(server, last.request())["otherActive"] == []
+        assert copied_replies(direct) == [True, False]

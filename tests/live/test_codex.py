@@ -9,7 +9,7 @@ from tests.live import mcp_server
 from tests.live.child import JsonChild, eventually
 from tests.live.compaction import assert_compacts_at
 from tests.live.stub_model import Call, Reply, StubModel
-from tests.live.wire import assert_breakdown_equals
+from tests.live.wire import assert_breakdown_equals, copied_replies
 from tests.support.client import clean_environment
 from tests.support.tools import tool
 
@@ -257,3 +257,11 @@ def test_an_interruption_and_a_shell_command_leave_the_thread_idle(codex, server
 def test_it_compacts_where_it_is_assumed_to(codex, direct):
     codex.start(MODEL)
     assert_compacts_at(direct, codex.turn, "assumedCompactAt", 244_800)
+
+
+def test_a_forks_copies_are_told_from_its_own_replies(codex, server, direct):
+    codex.start(MODEL)
+    codex.turn("One.")
+    codex.thread = codex.tell("thread/fork")["thread"]["id"]
+    settled(server, codex.turn("Two."))
+    assert copied_replies(direct) == [True, False]

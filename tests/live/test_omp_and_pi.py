@@ -14,7 +14,7 @@ from tests.live.child import eventually
 from tests.live.compaction import assert_compacts_at
 from tests.live.pi_family import agent as kernel
 from tests.live.stub_model import Call, Reply, StubModel
-from tests.live.wire import assert_breakdown_equals, sources_of
+from tests.live.wire import assert_breakdown_equals, copied_replies, sources_of
 
 pytestmark = pytest.mark.live
 
@@ -388,3 +388,29 @@ def test_it_compacts_where_usage_says(direct, start_agent, release, compaction, 
     at_once = {"keepRecentTokens": 20, "autoContinue": False, "asyncEnabled": False}
     settings = {"compaction": at_once | compaction}
     assert_compacts_at(direct, start_agent(release, settings=settings).turn, field, point)
+
+
+@every_release
+def test_a_fork_keeps_the_records_of_the_requests_that_it_copies(server, direct, start_agent, release):
+    agent = start_agent(release)
+    kept = agent.turn("One.")
+    agent.turn("Two.")
+    parent_id, command = agent.state()["sessionId"], "branch" if release == "omp" else "fork"
+    agent.ask(command, entryId=agent.ask(f"get_{command}_messages")["messages"][-1]["entryId"])
+    eventually(server.usage, lambda usage: usage["identity"]["sessionId"] != parent_id)
+    assert_measures(server, kept)
+    assert server.usage()["sample"]["size"] == kernel.WINDOWS["alpha"]
+    assert_measures(server, agent.turn("Three."))
+    assert copied_replies(direct) == [True, False]
+
+
+def test_new_host_tools_are_noticed_after_a_switch_of_session(server, start_agent):
+    agent = start_agent("omp")
+    agent.turn("One.")
+    transcript = str(agent.transcript())
+    agent.ask("new_session")
+    agent.ask("switch_session", sessionPath=transcript)
+    assert_measures(server, agent.turn("Two."))
+    tool = {"name": "sound", "description": "Measures the depth.", "parameters": {"type": "object"}}
+    agent.ask("set_host_tools", tools=[tool])
+    usage_when(server, staleReasons=["configChange"])

@@ -9,6 +9,7 @@ from tests.live.child import eventually
 from tests.live.pi_family import agent as kernel
 from tests.live.stub_model import Call, Reply, StubModel
 from tests.live.wire import assert_breakdown_equals, sources_of
+from tests.support.client import Refused
 from tests.support.tools import REPOSITORY
 
 pytestmark = pytest.mark.live
@@ -106,3 +107,38 @@ def test_a_host_that_sees_each_request(host, agent, server):
     usage = current_usage(server)
     assert usage["sample"]["requestId"] == "r2"
     assert (usage["sample"]["used"], usage["sample"]["size"]) == (request.usage.prompt, 99_000)
+
+
+def test_a_host_that_branches_switches_and_changes_provider(host, agent, server):
+    def report(**news):
+        host.report_state(server.ask, agent.state(), host.sources_of({"pilot": PILOT}, {}), **news)
+        return {"kernel": "omp", "id": agent.state()["sessionId"]}
+
+    parent, transcript = report(), str(agent.transcript())
+    kept = agent.turn("How deep is it here?")
+    before = server.breakdown(parent, includeText=True)
+    agent.turn("And over there?")
+    agent.ask("branch", entryId=agent.ask("get_branch_messages")["messages"][-1]["entryId"])
+    fork = report()
+    usage = server.usage(fork)
+    assert fork != parent
+    assert (usage["status"], usage["sample"]["used"]) == ("current", kept.usage.prompt)
+    assert usage["sample"]["size"] == kernel.WINDOWS["alpha"]
+    assert server.breakdown(fork, includeText=True)["parts"] == before["parts"]
+
+    agent.ask("switch_session", sessionPath=transcript)
+    report()
+    agent.turn("Is it safe?")
+    assert server.usage(report())["status"] == "current"
+    agent.ask("set_host_tools", tools=[SOUNDING])
+    assert server.usage(report(changed=["configChange"]))["staleReasons"] == ["configChange"]
+    agent.turn("Measure it.")
+    assert server.usage(report())["status"] == "current"
+
+    agent.ask("set_model", provider="stub-responses", modelId="alpha")
+    assert "modelChange" in server.usage(parent)["staleReasons"]
+    assert "modelChange" in server.usage(report())["staleReasons"]
+    with pytest.raises(Refused, match="provider is 'stub-responses'"):
+        server.ask("context/usage", {"session": parent, "expect": {"provider": "stub-chat"}})
+    agent.turn("Once more.")
+    assert server.usage(report())["status"] == "current"

@@ -106,3 +106,10 @@ def _assert_same_text(held, sent):
     assert same, (
         f"the parts hold\n  {held[start : start + 240]}\nbut this was sent\n  {sent[start : start + 240]}"
     )
+
+
+def copied_replies(direct, session=None):
+    """Whether each measured reply of a session is a fork's copy, oldest first."""
+    with direct.sidecar.inspect(session) as inspection:
+        entries = [getattr(step, "entry", None) for step in inspection.steps()]
+    return [entry.reply.is_copied for entry in entries if entry and entry.reply and entry.reply.usage][::-1]

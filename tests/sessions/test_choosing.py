@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from ctx_sidecar.core.answers import SessionRef
 from ctx_sidecar.core.errors import SidecarError
 from tests.support.direct import Direct, chat, verdict
 from tests.support.pi_session import PiSession, record
@@ -208,3 +209,13 @@ def test_a_folder_settles_which_namesake_is_meant(direct, home, workspace, pi):
     PiSession(home, home / "other", "s1").turn(2000)
     pi.turn(1000)
     assert verdict(direct.usage({"id": "s1", "cwd": str(workspace)})) == (1000, [])
+
+
+def test_a_subscriber_may_await_a_session_by_its_kernel_and_id(direct, home, workspace):
+    sidecar, ref = direct.sidecar, SessionRef("omp", "soon")
+    assert sidecar.observe_or_await(ref).reading is None
+    assert home / ".omp/agent/sessions" in sidecar.library.folders_to_watch(ref, str(workspace), None)
+    with pytest.raises(SidecarError, match="No session has the id"):
+        sidecar.observe_or_await(SessionRef(id="soon"))
+    PiSession(home, workspace, "soon", kernel="omp")
+    assert sidecar.observe_or_await(ref).reading.info.id == "soon"

@@ -13,9 +13,9 @@ SUMMARY_ROOM, MARGIN = 20_000, 13_000
 
 # 2.1.200 still chose the newer models' window by plan and endpoint, and compacted them only when full.
 _SETTLED_SINCE = "2.1.358"
-_ALWAYS_LONG_SINCE = (4, 7)
+_ALWAYS_LONG_SINCE, _NEWEST_KNOWN = (4, 7), (5, 6)
 _LONG_COMPACTION_WINDOW = 400_000
-_MODEL = re.compile(r"claude-[a-z]+-(\d+)(?:-(\d{1,2}))?(?!\d)")
+_MODEL = re.compile(r"claude-[a-z]+-(\d{1,2})(?:-(\d{1,2}))?(?!\d)")
 
 
 def defaults_of(model: ModelInUse, version: str | None) -> Defaults:
@@ -48,5 +48,7 @@ def _is_always_long(model: str, version: str | None) -> bool:
 
 
 def _generation(model: str) -> tuple[int, int] | None:
+    """None for another maker's model, and for one that is newer than we have run."""
     found = _MODEL.search(model)
-    return (int(found[1]), int(found[2] or 0)) if found else None
+    generation = (int(found[1]), int(found[2] or 0)) if found else None
+    return generation if generation and generation <= _NEWEST_KNOWN else None

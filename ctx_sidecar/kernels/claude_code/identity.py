@@ -11,7 +11,7 @@ from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.loose import Json, as_dict, as_name, as_time
 from ctx_sidecar.files.jsonl import JsonlFile, read_json
 from ctx_sidecar.kernels.claude_code.rows import Node, as_node
-from ctx_sidecar.kernels.claude_code.thread import Thread
+from ctx_sidecar.kernels.claude_code.thread import Birth, Thread
 
 NAME = "claude-code"
 
@@ -46,11 +46,13 @@ def identify(file: JsonlFile, wanted_id: str | None) -> tuple[SessionInfo, Threa
         return SessionInfo(NAME, path.stem, str(path)), Thread(file, _main_row)
     # A resumed session of an old version opens with rows copied under the earlier id.
     session_id = as_name(last.data.get("sessionId")) or path.stem
+    birth = Birth(session_id, _first_queued_at(file, first))
     if agent_id := _agent_of(path, first, last):
-        return _describe(path, agent_id, first, last, session_id, _agent_title(path)), Thread(file, _any_row)
+        info = _describe(path, agent_id, first, last, session_id, _agent_title(path))
+        return info, Thread(file, _any_row, birth)
     if wanted_id and wanted_id.startswith(f"{session_id}."):
         return _inline_subagent(file, session_id, wanted_id)
-    return _describe(path, session_id, first, last, None, _title(file)), Thread(file, _main_row)
+    return _describe(path, session_id, first, last, None, _title(file)), Thread(file, _main_row, birth)
 
 
 def inline_subagent_ids(file: JsonlFile, session_id: str) -> list[str]:
@@ -73,6 +75,11 @@ def _opening(file: JsonlFile) -> tuple[Node | None, bool]:
         if count == _FOREIGN_ROWS and not (is_ours or is_in_place):
             break
     return None, is_ours
+
+
+def _first_queued_at(file: JsonlFile, first: Node) -> float:
+    row = next(file.forward(0, first.row.offset, b'"queue-operation"'), None)
+    return as_time(row.data.get("timestamp")) if row else 0.0
 
 
 def _lies_in_a_project(path: Path) -> bool:

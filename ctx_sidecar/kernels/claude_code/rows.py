@@ -10,13 +10,9 @@ from ctx_sidecar.files.jsonl import Row
 _TREE_TYPES = ("user", "assistant", "attachment", "system")
 _SYNTHETIC_MODEL = "<synthetic>"
 _INTERRUPTION = "[Request interrupted"
-_LOCAL_COMMAND_OPENERS = (
-    "<command-name>",
-    "<local-command-",
-    "<bash-input>",
-    "<bash-stdout>",
-    "<bash-stderr>",
-)
+_SLASH_COMMAND_OPENERS = ("<command-name>", "<local-command-")
+_LOCAL_COMMAND_OPENERS = (*_SLASH_COMMAND_OPENERS, "<bash-input>", "<bash-stdout>", "<bash-stderr>")
+_CONTEXT_REPORT = "## Context Usage"
 _MODEL_NOTICE = "<local-command-stdout>Set model to "
 MODEL_CHOICES = (b"Set model to ", b'"modelId"')  # one of these is in each row that tells of a choice
 _SYSTEM_KINDS: dict[str, EntryKind] = {
@@ -78,6 +74,13 @@ class Node(NamedTuple):
         return self.kind == "turnEnd" and self.is_message
 
     @property
+    def is_slash_command(self) -> bool:
+        """Whether it is part of a command that the kernel answers by itself, such as `/context`."""
+        return self.kind == "input" and _opening(self.data).startswith(
+            (*_SLASH_COMMAND_OPENERS, _CONTEXT_REPORT)
+        )
+
+    @property
     def response(self) -> tuple[object, ...]:
         """Equal for the rows of one response."""
         message_id = as_name(self.message.get("id")) or self.id
@@ -104,6 +107,10 @@ def as_node(row: Row) -> Node | None:
     # Passing over a prompt for want of an id would make an old figure look current.
     node_id = as_name(data.get("uuid")) or f"@{row.offset}"
     return Node(node_id, parent_id, as_time(data.get("timestamp")), kind, row)
+
+
+def as_dollars(value: object) -> float | None:
+    return float(value) if isinstance(value, int | float) and 0 <= value < 1e9 else None
 
 
 def parts_of(data: Json) -> list[Json]:

@@ -14,6 +14,7 @@ from ctx_sidecar.kernels.base import Environment
 from ctx_sidecar.kernels.claude_code.compaction import Overrides, Share, read_overrides, window_in_force
 from ctx_sidecar.kernels.claude_code.defaults import LONG_MARK, LONG_WINDOW, compaction_window
 from ctx_sidecar.kernels.claude_code.identity import NAME
+from ctx_sidecar.kernels.claude_code.rows import as_dollars
 from ctx_sidecar.kernels.claude_code.thread import START
 from ctx_sidecar.providers.usage import read_usage
 
@@ -23,6 +24,7 @@ _TICK = 0.001
 # Rows reach the file a moment after the hook has run.
 _UNWRITTEN_SECONDS = 5.0
 _LONGEST_REWIND = 5000
+_COST_INTERVAL_SECONDS = 60.0
 
 
 class Frame(NamedTuple):
@@ -40,6 +42,7 @@ class Frame(NamedTuple):
     version: str | None
     overrides: Overrides
     has_status_line: bool
+    cost: float | None  # of the whole session
 
 
 class History(NamedTuple):
@@ -74,6 +77,7 @@ def read_frame(data: Json, environment: Environment) -> Frame | None:
         as_name(data.get("version")),
         read_overrides(environment, environment.variables.get("CLAUDE_PROJECT_DIR") or project, name),
         environment.variables.get("CLAUDE_CODE_ENTRYPOINT") == "cli",
+        as_dollars(as_dict(data.get("cost")).get("total_cost_usd")),
     )
 
 
@@ -89,6 +93,8 @@ def states_for(
         states.append(_state(frame, now, model=model, cwd=frame.cwd, transcript=frame.transcript, **news))
     if not is_hook and (moved := _moved_leaf(frame, walk, ledger)):
         states.append(moved)
+    if _is_cost_due(frame, walk, ledger, now):
+        states.append(_state(frame, now, kernel_cost=frame.cost))
     return states
 
 
@@ -111,6 +117,17 @@ def _news(
     stated = ledger.latest_stating("kernel_used")
     if newest is None and frame.usage and frame.usage.input != (stated and stated.kernel_used):
         yield "kernel_used", frame.usage.input
+
+
+def _is_cost_due(frame: Frame, walk: Walk, ledger: Ledger, now: float) -> bool:
+    """A new total is recorded as a turn ends, and otherwise once in a while: it grows with every request."""
+    stated = ledger.stating("kernel_cost").latest()
+    if not frame.cost or (stated and stated[1].kernel_cost == frame.cost):
+        return False
+    if stated is None or now - stated[0] >= _COST_INTERVAL_SECONDS:
+        return True
+    last = next((entry for entry in islice(walk(), HEAD_LENGTH) if entry.reply), None)
+    return bool(last and last.reply and last.reply.outcome != "toolUse" and last.at > stated[0])
 
 
 def _live_model(walk: Walk, ledger: Ledger) -> str | None:

@@ -28,11 +28,24 @@ class Link(NamedTuple):
     is_landing: bool = False  # a rewind ended here, and nothing has been written since
 
 
+class Birth(NamedTuple):
+    session_id: str
+    at: float  # when its first prompt was queued; 0 if that is not on record
+
+
 class Thread:
     """The rows of one conversation. `owns` tells them from those of the others in the file."""
 
-    def __init__(self, file: JsonlFile, owns: Callable[[Json], bool]) -> None:
-        self.file, self.owns = file, owns
+    def __init__(self, file: JsonlFile, owns: Callable[[Json], bool], birth: Birth | None = None) -> None:
+        self.file, self.owns, self._birth = file, owns, birth
+
+    def is_copied(self, node: Node) -> bool:
+        """Whether a fork took this row over. Each way of forking, in each version, leaves its own trace."""
+        if self._birth is None:
+            return False
+        session_id, data = self._birth.session_id, node.data
+        sent_by = as_name(data.get("requestSessionId")) or as_name(data.get("sessionId")) or session_id
+        return sent_by != session_id or bool(data.get("forkedFrom")) or 0 < node.at < self._birth.at
 
     def nodes_before(self, end: int | None, start: int = 0, containing: bytes = b"") -> Iterator[Node]:
         rows = self.file.backward(end, start, containing)

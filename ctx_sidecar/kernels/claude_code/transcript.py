@@ -3,24 +3,34 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from ctx_sidecar.core.entries import Entry, SessionInfo
+from ctx_sidecar.core import limits
+from ctx_sidecar.core.entries import Entry, KernelCost, SessionInfo
+from ctx_sidecar.core.loose import as_time
 from ctx_sidecar.core.models import same_model
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.core.prompt import Prompt
-from ctx_sidecar.files.jsonl import JsonlFile
+from ctx_sidecar.files.jsonl import JsonlFile, Row
+from ctx_sidecar.files.stamps import stamp
 from ctx_sidecar.kernels.base import Transcript
 from ctx_sidecar.kernels.claude_code.identity import identify, inline_subagent_ids
-from ctx_sidecar.kernels.claude_code.rows import MODEL_CHOICES, as_node, model_asked_for
-from ctx_sidecar.kernels.claude_code.thread import NEARBY_BYTES, Thread
+from ctx_sidecar.kernels.claude_code.processes import Process, notes_folder, process_in
+from ctx_sidecar.kernels.claude_code.rows import MODEL_CHOICES, as_dollars, as_node, model_asked_for
+from ctx_sidecar.kernels.claude_code.thread import Thread
 from ctx_sidecar.kernels.claude_code.walk import walk
+
+# Usage must not cost more as the file grows, so an older choice of model goes unseen.
+_CHOICE_REACH = 2 * limits.MIB
 
 
 class ClaudeTranscript(Transcript):
     def __init__(self, info: SessionInfo, thread: Thread) -> None:
         self.info, self.thread = info, thread
+        self._consulted: list[Path] = []
 
     def files(self) -> list[Path]:
-        return [self.thread.file.path]
+        notes = notes_folder(self.thread.file.path)
+        # The folder is named between turns too, so that what is watched does not change with each.
+        return [self.thread.file.path, *([notes] if notes and notes.is_dir() else []), *self._consulted]
 
     def inner_ids(self) -> list[str]:
         return [] if self.info.parent_id else inline_subagent_ids(self.thread.file, self.info.id)
@@ -40,21 +50,36 @@ class ClaudeTranscript(Transcript):
 
     def asked_as(self, entry: Entry) -> str | None:
         """Older versions do not name it with each reply, only when a model is chosen."""
-        file = self.thread.file
-        own = file.row_at(entry.handle.offset)
-        name = model_asked_for(own.data) if own else None
-        start = entry.handle.offset - NEARBY_BYTES
-        for sign in () if name else MODEL_CHOICES:
-            for row in file.backward(entry.handle.offset, start, sign):
-                if self.thread.owns(row.data) and (chosen := model_asked_for(row.data)):
-                    name, start = chosen, row.end
-                    break
+        own = self.thread.file.row_at(entry.handle.offset)
+        name = (model_asked_for(own.data) if own else None) or self._choice_before(entry.handle.offset)
         return name if same_model(name, entry.model) else None
 
+    def kernel_cost(self) -> KernelCost | None:
+        file = self.thread.file
+        for row in file.backward(containing=b'"cost-state"'):
+            dollars = as_dollars(row.data.get("totalCostUSD"))
+            is_own = row.data.get("sessionId", self.info.id) == self.info.id
+            if row.data.get("type") == "cost-state" and is_own and dollars is not None:
+                return KernelCost(dollars, self._time_of(row))
+        return None
+
+    def idle_since(self) -> float | None:
+        """Esc before the reply has begun writes no row, and runs neither the status line nor a hook."""
+        if self.info.parent_id:
+            return None
+        process = self._process()
+        if process:
+            self._consulted.append(process.note)
+            return process.idle_since
+        return self._written_at() if self.has_exited() else None
+
+    def is_closed(self) -> bool:
+        return self.has_exited() and self._process() is None
+
     def has_exited(self) -> bool:
-        """The kernel writes its running totals as it leaves a session."""
+        """The kernel writes its running totals as it leaves a session. Another may have resumed it since."""
         for row in self.thread.file.backward():
-            if as_node(row):
+            if as_node(row) or row.data.get("type") == "api-request":
                 break
             if row.data.get("type") == "cost-state":
                 return True
@@ -62,6 +87,31 @@ class ClaudeTranscript(Transcript):
 
     def close(self) -> None:
         self.thread.file.close()
+
+    def _choice_before(self, offset: int) -> str | None:
+        """The latest choice of a model that lies within reach. Searching the bytes parses no other row."""
+        start = max(0, offset - _CHOICE_REACH)
+        stretch = self.thread.file.read(start, offset - start)
+        end = len(stretch)
+        while (found := max(stretch.rfind(sign, 0, end) for sign in MODEL_CHOICES)) >= 0:
+            end = stretch.rfind(b"\n", 0, found) + 1
+            row = self.thread.file.row_at(start + end) if end or not start else None
+            if row and self.thread.owns(row.data) and (chosen := model_asked_for(row.data)):
+                return chosen
+        return None
+
+    def _process(self) -> Process | None:
+        folder = notes_folder(self.thread.file.path)
+        return process_in(folder, self.info.id) if folder else None
+
+    def _time_of(self, undated: Row) -> float:
+        """The latest time at which it can have been written."""
+        later = (as_time(row.data.get("timestamp")) for row in self.thread.file.forward(undated.end))
+        return next(filter(None, later), None) or self._written_at()
+
+    def _written_at(self) -> float:
+        found = stamp(self.thread.file.path)
+        return found.modified_ns / 1e9 if found else 0.0
 
 
 def open_transcript(path: Path, session_id: str | None, problems: Problems) -> ClaudeTranscript | None:

@@ -75,7 +75,7 @@ def _entries(thread: Thread, links: Iterator[Link]) -> Iterator[Entry]:
         if node.kind == "reply":
             yield from _response_entries(thread, group, interrupted)
         else:
-            yield _entry(group[0])
+            yield _entry(group[0], "aside" if node.is_slash_command else None)
         interrupted = node.is_interruption if node.is_message else interrupted
 
 
@@ -110,7 +110,10 @@ def _response_entries(thread: Thread, newest_first: list[Link], interrupted: boo
     yield from (_entry(link, "bookkeeping") for link in later)
     rows = [link.node for link in newest_first]
     if first.is_synthetic:
-        model, reply = None, Reply("failed", request_id=_failed_request_id(thread, first))
+        model, reply = (
+            None,
+            Reply("failed", request_id=_failed_request_id(thread, first), is_copied=thread.is_copied(first)),
+        )
     else:
         usages = (read_usage(row.message.get("usage"), "anthropic-messages") for row in rows)
         model = as_name(rows[0].message.get("model")) or as_name(first.data.get("requestedModel"))
@@ -119,6 +122,7 @@ def _response_entries(thread: Thread, newest_first: list[Link], interrupted: boo
             next(filter(None, usages), None),
             as_name(first.message.get("id")),
             as_name(first.data.get("requestRef")) or as_name(first.data.get("requestId")),
+            is_copied=thread.is_copied(first),
         )
     yield Entry(first.id, "reply", first.at, model, reply=reply, fork=opening.fork, handle=_place(opening))
 

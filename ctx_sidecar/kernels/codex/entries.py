@@ -31,6 +31,8 @@ _KINDS: dict[str, EntryKind] = {
 _TURN_REACH = 16 * limits.MIB
 _SETTINGS_REACH = limits.MIB
 _LOOK_AHEAD = 100  # lines or entries
+_TIME_ORDERED_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")  # UUID version 7
+_REPLAY_SECONDS = 1.0  # a fork writes its copies at once, and a model takes longer to answer
 
 _FALLBACK_WINDOW = 258_400
 _KNOWN_TO_CODEX = re.compile(r"(?:[\w-]+/)?(?:gpt-(?:[5-9]|\d\d|daybreak)|codex-)")
@@ -52,7 +54,7 @@ class Translator:
 
     def __init__(self, history: History) -> None:
         self._history = history
-        self._turn: tuple[Place, Place, str | None] | None = None  # its start, a place in it, and its model
+        self._turn: tuple[Place, Place, Json] | None = None  # its start, a place in it, and its context
 
     def entries(self) -> Iterator[Entry]:
         return _with_model_changes(self._translated())
@@ -90,7 +92,7 @@ class Translator:
         if size is None:
             recent_model, size = self._recent_in_turn(handle.before)
             model = model or recent_model
-        model = model or self._turn_model(handle.before)
+        model = model or model_named(self._turn_context(handle.before))
         provider = self._provider(first, {})
         sent_at = (response.follows or first).at
         if response.outcome is None:
@@ -104,17 +106,30 @@ class Translator:
             sent_at,
             size,
             _FALLBACK_NOTE if in_doubt else None,
+            is_copied=self._is_copied(first),
         )
         at = usage.at if usage and recorded else last.at
         return Entry(response.id, "reply", at, model, provider, reply, handle=handle)
 
-    def _turn_model(self, place: Place) -> str | None:
+    def _is_copied(self, line: Line) -> bool:
+        """A fork points into its parent's file, or in older versions writes its rows again with new times."""
+        rollout = self._history.chain[line.start.depth]
+        if rollout.thread_id != self._history.chain[0].thread_id:
+            return True
+        if not rollout.header.get("forked_from_id") or rollout.header.get("history_base"):
+            return False
+        turn_id = as_name(self._turn_context(line.start).get("turn_id")) or ""
+        if _TIME_ORDERED_ID.match(turn_id) and _TIME_ORDERED_ID.match(rollout.thread_id):
+            return turn_id < rollout.thread_id
+        return not rollout.follows_revert and line.at < rollout.written_at + _REPLAY_SECONDS
+
+    def _turn_context(self, place: Place) -> Json:
         if self._turn and self._turn[0] < place <= self._turn[1]:
             return self._turn[2]
         row = self._history.search("turn_context", place, _TURN_REACH)
-        model = model_named(as_dict(row.data.get("payload"))) if row else None
-        self._turn = Place(place.depth, row.offset if row else place.offset - _TURN_REACH), place, model
-        return model
+        context = as_dict(row.data.get("payload")) if row else {}
+        self._turn = Place(place.depth, row.offset if row else place.offset - _TURN_REACH), place, context
+        return context
 
     def _recent_in_turn(self, place: Place) -> tuple[str | None, int | None]:
         """The model and window for a response whose own count is not written yet, or never will be."""

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from ctx_sidecar.core import limits
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.loose import Json, as_dict, as_name
+from ctx_sidecar.core.loose import Json, as_dict, as_name, as_time
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.files.jsonl import JsonlFile, open_regular, spool
 from ctx_sidecar.kernels.codex.layout import parse_name
@@ -25,6 +25,7 @@ class Rollout(Struct, frozen=True):
     thread_id: str
     header: Json  # empty if that line is damaged
     follows_revert: bool
+    written_at: float  # of its first line
 
 
 def read_rollout(path: Path) -> Rollout | None:
@@ -39,9 +40,8 @@ def read_rollout(path: Path) -> Rollout | None:
     thread_id = as_name(header.get("id")) or (name.thread_id if name else None)
     if thread_id is None:
         return None
-    return Rollout(
-        path, name.rollout_id if name else thread_id, thread_id, header, bool(name and name.revert_id)
-    )
+    rollout_id, follows_revert = name.rollout_id if name else thread_id, bool(name and name.revert_id)
+    return Rollout(path, rollout_id, thread_id, header, follows_revert, as_time(row.data.get("timestamp")))
 
 
 def open_rows(path: Path, problems: Problems) -> JsonlFile:

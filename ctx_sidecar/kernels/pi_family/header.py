@@ -1,15 +1,19 @@
 """The first lines of a session file: whose it is, and in which dialect."""
 
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from ctx_sidecar.core.entries import SessionInfo
+from ctx_sidecar.core.entries import Ancestor, SessionInfo
+from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.loose import Json, as_count, as_dict, as_name, as_time
+from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.files.jsonl import JsonlFile
 
 _ROWS_TO_HEADER = 4
 _OPENING_ROWS = 6
+_MOST_ANCESTORS = 16  # each is opened for every query
 # pi writes a rename as an entry. One that lies further from both ends than this is not worth the search.
 _TITLE_BYTES = 32 << 10
 
@@ -19,6 +23,7 @@ class Header(NamedTuple):
     format_version: int
     end: int  # where the entries begin
     stores_prompt: bool  # pi has done so since 1.0; oh-my-pi does for subagents only
+    copied_from: str | None  # the path or id of the session whose entries it starts with
 
 
 def read_header(file: JsonlFile, kernel: str) -> Header | None:
@@ -44,7 +49,36 @@ def read_header(file: JsonlFile, kernel: str) -> Header | None:
         started_at=as_time(row.data.get("timestamp")),
     )
     has_system = any(as_dict(data.get("message")).get("role") == "system" for data in opening)
-    return Header(info, as_count(row.data.get("version")) or 1, row.end, is_subagent or has_system)
+    # A copy keeps its time. A session that merely follows on from another names it too.
+    has_copies = any(0 < as_time(data.get("timestamp")) < info.started_at for data in opening)
+    copied_from = as_name(row.data.get("parentSession")) or as_name(row.data.get("branchedFrom"))
+    version = as_count(row.data.get("version")) or 1
+    return Header(info, version, row.end, is_subagent or has_system, copied_from if has_copies else None)
+
+
+def ancestors_of(header: Header) -> list[Ancestor]:
+    """Nearest first. A file that is gone still gives its id, but ends the line."""
+    found: list[Ancestor] = []
+    heir: Header | None = header
+    while heir and heir.copied_from and len(found) < _MOST_ANCESTORS:
+        name = _stem(heir.copied_from)
+        parent = _header_in(Path(heir.copied_from), heir.info.kernel) if name != heir.copied_from else None
+        parent_id = parent.info.id if parent else name.partition("Z_")[2] or name
+        if parent_id in (header.info.id, *(each.id for each in found)):
+            break
+        found.append(Ancestor(parent_id, heir.info.started_at))
+        heir = parent
+    return found
+
+
+def _header_in(path: Path, kernel: str) -> Header | None:
+    with suppress(SidecarError, OSError, ValueError), JsonlFile(path, Problems()) as file:
+        return read_header(file, kernel)
+    return None
+
+
+def _stem(path: str) -> str:
+    return path.replace("\\", "/").rpartition("/")[2].removesuffix(".jsonl")
 
 
 def _dialect(path: Path, slot: Json | None, opening: list[Json]) -> str | None:
@@ -59,8 +93,7 @@ def _dialect(path: Path, slot: Json | None, opening: list[Json]) -> str | None:
 
 def _parent_id(path: Path, header: Json, is_subagent: bool) -> str | None:
     """A subagent's file lies in a folder named after its parent's. A fork is no subagent."""
-    parent = as_name(header.get("parentSession")) or ""
-    parent_name = parent.replace("\\", "/").rpartition("/")[2].removesuffix(".jsonl")
+    parent_name = _stem(as_name(header.get("parentSession")) or "")
     if is_subagent or parent_name == path.parent.name or Path(f"{path.parent}.jsonl").is_file():
         return (parent_name or path.parent.name).partition("Z_")[2] or parent_name or path.parent.name
     return None

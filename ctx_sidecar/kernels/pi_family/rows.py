@@ -15,12 +15,13 @@ _KIND_BY_ROLE: dict[str, EntryKind] = {"user": "prompt", "toolResult": "toolResu
 _OUTCOMES: dict[str, Outcome] = {"toolUse": "toolUse", "aborted": "aborted", "error": "failed"}
 
 
-def to_entry(node: Node, fork: Fork | None) -> Entry:
+def to_entry(node: Node, fork: Fork | None, copied_until: float) -> Entry:
     data = node.row.data
     message = as_dict(data.get("message")) if data.get("type") == "message" else {}
     if message.get("role") == "assistant":
         model, provider = as_name(message.get("model")), as_name(message.get("provider"))
-        return Entry(node.id, "reply", node.at, model, provider, _reply(message), fork, handle=node.row.end)
+        reply = _reply(message, is_copied=0 < node.at < copied_until)
+        return Entry(node.id, "reply", node.at, model, provider, reply, fork, handle=node.row.end)
     if data.get("type") == "model_change":  # whatever its role: oh-my-pi writes one only as it switches
         provider, model = _chosen_model(data)
         return Entry(node.id, "modelChange", node.at, model, provider, fork=fork, handle=node.row.end)
@@ -28,12 +29,17 @@ def to_entry(node: Node, fork: Fork | None) -> Entry:
     return Entry(node.id, _kind(data, message), node.at, fork=fork, tokens_after=left, handle=node.row.end)
 
 
-def _reply(message: Json) -> Reply:
+def is_exit(data: Json) -> bool:
+    return data.get("type") == "custom" and data.get("customType") == "session_exit"
+
+
+def _reply(message: Json, is_copied: bool) -> Reply:
     return Reply(
         _OUTCOMES.get(as_text(message.get("stopReason")), "complete"),
         read_usage(as_dict(message.get("usage"))),
         response_id=as_name(message.get("responseId")),
         sent_at=as_time(message.get("timestamp")) or None,
+        is_copied=is_copied,
     )
 
 
@@ -48,7 +54,7 @@ def _kind(data: Json, message: Json) -> EntryKind:
     row_type = as_text(data.get("type"))
     if row_type == "custom_message":
         return "prompt" if data.get("attribution") == "user" else "input"
-    if row_type == "custom" and data.get("customType") == "session_exit":
+    if is_exit(data):
         return "turnEnd"
     if not message or message.get("excludeFromContext"):
         return _KIND_BY_TYPE.get(row_type, "bookkeeping")

@@ -6,14 +6,14 @@ from itertools import chain, islice, pairwise
 from pathlib import Path
 
 from ctx_sidecar.core import limits
-from ctx_sidecar.core.entries import Entry
+from ctx_sidecar.core.entries import Ancestor, Entry
 from ctx_sidecar.core.loose import as_count, as_dict, as_name, as_time
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.core.prompt import Prompt
 from ctx_sidecar.files.jsonl import JsonlFile, Row
 from ctx_sidecar.kernels.base import Transcript
-from ctx_sidecar.kernels.pi_family.header import Header
-from ctx_sidecar.kernels.pi_family.rows import to_entry
+from ctx_sidecar.kernels.pi_family.header import Header, ancestors_of
+from ctx_sidecar.kernels.pi_family.rows import is_exit, to_entry
 from ctx_sidecar.kernels.tree import Node, follow
 
 _NEWEST_FORMAT = 3
@@ -40,7 +40,15 @@ class PiTranscript(Transcript):
         self._file.close()
 
     def walk(self, leaf_id: str | None = None) -> Iterator[Entry]:
-        return (to_entry(node, fork) for node, fork in follow(self._nodes_before, leaf_id))
+        copied_until = self.info.started_at if self._header.copied_from else 0.0
+        return (to_entry(node, fork, copied_until) for node, fork in follow(self._nodes_before, leaf_id))
+
+    def ancestors(self) -> list[Ancestor]:
+        return ancestors_of(self._header)
+
+    def is_closed(self) -> bool:
+        last = next(self._file.backward(), None)
+        return last is not None and is_exit(last.data)
 
     def sent_with(self, entry: Entry) -> Prompt:
         return self._rebuild(islice(self._ancestry(entry), 1, None), entry.model, entry)

@@ -1,0 +1,44 @@
+"""A fork's records together with those of the sessions whose requests it took over."""
+
+from typing import NamedTuple
+
+from ctx_sidecar.core.entries import Ancestor, SessionInfo
+from ctx_sidecar.core.ledger import Ledger
+from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.journal.store import Journal
+
+_MOST_KEPT = 8
+
+
+class _Joined(NamedTuple):
+    ledger: Ledger
+    sources: list[Ledger]  # the fork's own, then each ancestor's
+    taken: list[int]  # how many records of each it holds
+
+
+class Inheritance:
+    """Remembers what it has joined, so that one more record does not cost as much as all of them."""
+
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        self._joined: dict[tuple[str, str], _Joined] = {}
+
+    def ledger(self, info: SessionInfo, ancestors: list[Ancestor], problems: Problems) -> Ledger:
+        own = self._journal.ledger(info.kernel, info.id, problems)
+        if not ancestors:
+            return own
+        sources = [own, *(self._journal.ledger(info.kernel, each.id, problems) for each in ancestors)]
+        joined = self._joined.pop((info.kernel, info.id), None)
+        if joined is None or (joined.sources, joined.ledger.ancestors) != (sources, ancestors):
+            joined = _Joined(Ledger(own.read_usage, ancestors), sources, [0] * len(sources))
+        for place, source in enumerate(sources):
+            for record in source.records[joined.taken[place] :]:
+                if place == 0:
+                    joined.ledger.add(record)
+                else:
+                    joined.ledger.inherit(record, ancestors[place - 1].left_at)
+            joined.taken[place] = len(source.records)
+        if len(self._joined) == _MOST_KEPT:
+            del self._joined[next(iter(self._joined))]
+        self._joined[info.kernel, info.id] = joined
+        return joined.ledger
