@@ -12,6 +12,7 @@ from pathlib import Path
 
 from ctx_sidecar._version import __version__
 from ctx_sidecar.cli.arguments import open_sidecar
+from ctx_sidecar.cli.hook_health import is_outdated, is_silent
 from ctx_sidecar.core.answers import SessionRef
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.loose import as_dict, as_name
@@ -19,8 +20,9 @@ from ctx_sidecar.core.wording import one_line
 from ctx_sidecar.files.folders import children
 from ctx_sidecar.files.jsonl import read_json
 from ctx_sidecar.kernels import all_kernels
-from ctx_sidecar.kernels.base import Kernel
+from ctx_sidecar.kernels.base import Installer, Kernel
 from ctx_sidecar.queries.sidecar import Sidecar
+from ctx_sidecar.sessions.session import Reading
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -87,10 +89,30 @@ def _about_kernel(sidecar: Sidecar, kernel: Kernel, steps: list[str]) -> Iterato
     if version or reading:
         yield f"Version    {version or 'unknown'}; the newest tested is {kernel.newest_tested}"
     if installer and installer.is_installed(sidecar.environment):
-        yield f"Capture    set up, for {installer.adds}"
+        yield f"Capture    {_about_hook(sidecar, kernel, installer, reading, steps)}"
     elif installer and reading:
         yield "Capture    not set up"
         steps.append(f"Run `ctx-sidecar setup {kernel.name}`. It adds {installer.adds}.")
+
+
+def _about_hook(
+    sidecar: Sidecar, kernel: Kernel, installer: Installer, reading: Reading | None, steps: list[str]
+) -> str:
+    try:
+        outdated = is_outdated(sidecar, installer)
+        silent = reading is not None and is_silent(sidecar, installer, reading.ref)
+    except SidecarError as error:
+        return f"set up, but it cannot be checked: {error}"
+    if outdated:
+        steps.append(f"Run `ctx-sidecar setup {kernel.name}` to update its hook, and restart {kernel.title}.")
+        return "outdated, and it recorded nothing of the last turn" if silent else "outdated"
+    if silent:
+        steps.append(
+            f"Restart {kernel.title}. If a turn still leaves no record, the hook does not load or cannot "
+            f"write: see that hooks are not switched off, and that it can write to {sidecar.folder.path}."
+        )
+        return "set up, but it recorded nothing of the last turn"
+    return f"set up, for {installer.adds}"
 
 
 def _installed_version(kernel: Kernel) -> str | None:

@@ -1,28 +1,28 @@
-"""The real opencode against the stub model, with and without the capture plugin."""
+"""The real opencode 1.x against the stub model, with and without the capture plugin."""
 
-import json
-import os
-import re
-import signal
 import subprocess
-import urllib.request
-from contextlib import contextmanager
-from types import SimpleNamespace
 
 import pytest
 
 from tests.live import mcp_server
 from tests.live.child import eventually
+from tests.live.opencode import (
+    OUTPUT_LIMIT,
+    WINDOWS,
+    assert_compacts_at,
+    assert_current,
+    assert_holds,
+    copied_replies,
+    executable,
+    prepare,
+    serving,
+    without_mcp_tools,
+    without_preamble,
+)
 from tests.live.stub_model import Call, Reply, StubModel
-from tests.live.wire import assert_breakdown_equals
-from tests.support.client import PATIENCE, clean_environment, run_cli
-from tests.support.tools import tool
+from tests.support.client import PATIENCE, run_cli
 
 pytestmark = pytest.mark.live
-
-WINDOWS = {"small": 100_000, "large": 400_000}
-OUTPUT_LIMIT = 8_000
-SWITCHED_OFF = ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "CLAUDE_CODE")
 
 
 @pytest.fixture
@@ -33,98 +33,7 @@ def stub():
 
 @pytest.fixture
 def environment(home, workspace, stub):
-    skill = workspace / ".agents" / "skills" / "knots" / "SKILL.md"
-    skill.parent.mkdir(parents=True)
-    skill.write_text("---\nname: knots\ndescription: Ties knots.\n---\nA bowline makes a fixed loop.\n")
-    (workspace / "AGENTS.md").write_text("Answer like a harbour master.\n")
-    (workspace / "log.txt").write_text("The ferry left at noon.\n")
-    models = {name: {"limit": {"context": size, "output": OUTPUT_LIMIT}} for name, size in WINDOWS.items()}
-    options = {"baseURL": f"{stub.url}/v1", "apiKey": "dummy"}
-    settings = {
-        "provider": {"stub": {"npm": "@ai-sdk/openai-compatible", "options": options, "models": models}},
-        "enabled_providers": ["stub"],
-        "model": "stub/small",
-        "mcp": {"harbour": {"type": "local", "command": mcp_server.COMMAND, "timeout": PATIENCE * 1000}},
-        "share": "disabled",
-    }
-    return clean_environment(
-        home,
-        PATH=f"{tool('opencode') / 'ripgrep' / 'bin'}{os.pathsep}{os.environ['PATH']}",
-        OPENCODE_CONFIG_CONTENT=json.dumps(settings),
-        npm_config_offline="true",
-        **{f"OPENCODE_DISABLE_{feature}": "1" for feature in SWITCHED_OFF},
-    )
-
-
-def executable():
-    return tool("opencode") / "node_modules" / "opencode-linux-x64" / "bin" / "opencode"
-
-
-class Opencode:
-    """One session of `opencode serve`."""
-
-    def __init__(self, url):
-        self._url = url
-        self.id = self._post("/session")["id"]
-
-    def say(self, text, model="small", **fields):
-        parts = [{"type": "text", "text": text}]
-        return self.do("message", parts=parts, model={"providerID": "stub", "modelID": model}, **fields)[
-            "info"
-        ]
-
-    def do(self, action, **body):
-        return self._post(f"/session/{self.id}/{action}", **body)
-
-    def _post(self, path, **body):
-        headers = {"Content-Type": "application/json"}
-        request = urllib.request.Request(self._url + path, json.dumps(body).encode(), headers)
-        with urllib.request.urlopen(request, timeout=3 * PATIENCE) as response:
-            return json.load(response)
-
-
-@contextmanager
-def serving(environment, workspace):
-    log = workspace.parent / "opencode.log"
-    with log.open("wb") as output:
-        process = subprocess.Popen(
-            [executable(), "serve", "--hostname", "127.0.0.1", "--port", "0"],
-            env=environment,
-            cwd=workspace,
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-            start_new_session=True,
-        )
-    try:
-        yield Opencode(eventually(lambda: re.search(r"(http://127\.0\.0\.1:\d+)\s", log.read_text()))[1])
-    finally:
-        os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
-
-
-def assert_current(server, request, session=None):
-    usage = server.usage(session)
-    assert (usage["status"], usage["sample"]["used"]) == ("current", request.usage.prompt)
-    assert usage["sample"]["model"] == request.model
-    return usage
-
-
-def assert_holds(server, request, body, session=None):
-    """The breakdown holds exactly `body`, the share of the request that can be known."""
-    breakdown = server.breakdown(session, includeText=True)
-    assert (breakdown["total"], breakdown["coverage"]) == (request.usage.prompt, "partial")
-    assert_breakdown_equals(breakdown | {"coverage": "complete"}, SimpleNamespace(body=body))
-    return {(part["category"], part["group"]): part["text"] for part in breakdown["parts"]}
-
-
-def without_preamble(request):
-    return {"messages": [message for message in request.body["messages"] if message["role"] != "system"]}
-
-
-def without_mcp_tools(request):
-    tools = [each for each in request.body["tools"] if not each["function"]["name"].startswith("harbour_")]
-    return request.body | {"tools": tools}
+    return prepare(home, workspace, stub)
 
 
 def test_a_session_is_followed_from_its_database_alone(environment, workspace, stub, server):
@@ -222,6 +131,10 @@ def test_the_plugin_adds_the_prompt_the_built_in_tools_and_the_window(
         opencode.say("What is here?", model="large", tools={"webfetch": False})
         assert_captured(answer.request())
         assert_captured(delegated.request(), {"id": delegated.request().headers["x-opencode-session-id"]})
+        assert_compacts_at(WINDOWS["small"] - OUTPUT_LIMIT, opencode.say, stub, server)
+
+        assert copied_replies(home, opencode.do("fork")["id"]) == {True}
+        assert copied_replies(home, opencode.id) == {False}
 
 
 def test_a_plugin_that_cannot_write_costs_the_agent_nothing(home, environment, workspace, stub, server):

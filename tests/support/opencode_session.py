@@ -20,17 +20,30 @@ _SCHEMA = """
     CREATE INDEX part_order ON part (message_id, id);
     CREATE INDEX part_session ON part (session_id);
 """
+_SCHEMA_V2 = """
+    PRAGMA journal_mode = wal;
+    PRAGMA synchronous = off;
+    CREATE TABLE session_v2 (id text PRIMARY KEY, parent_id text, directory text, version text, revert text,
+        cost real, time_created integer, time_updated integer);
+    CREATE TABLE session_message (id text PRIMARY KEY, session_id text, type text, seq integer,
+        time_created integer, data text);
+    CREATE TABLE session_part (message_id text, session_id text, ordinal integer, type text, data text);
+    CREATE TABLE kv (value text);
+"""
 
 
 class OpencodeDatabase:
     """While it is open, what it writes stays in the write-ahead log, as under a running opencode."""
 
-    def __init__(self, home: Path, path: Path | None = None):
+    def __init__(self, home: Path, path: Path | None = None, *, v2=False):
         self.path = path or home / ".local" / "share" / "opencode" / "opencode.db"
         self.path.parent.mkdir(parents=True, exist_ok=True)
         self.connection = sqlite3.connect(self.path, isolation_level=None)
-        self.connection.executescript(_SCHEMA)
+        self.connection.executescript(_SCHEMA_V2 if v2 else _SCHEMA)
         self._clock = itertools.count(int(time.time() * 1000) - 60_000, 2)
+
+    def upgrade(self):
+        self.connection.executescript(_SCHEMA_V2)
 
     def now(self) -> int:
         return next(self._clock)
@@ -120,3 +133,44 @@ class OpencodeSession:
             self.database.run("DELETE FROM message WHERE session_id = ? AND id >= ?", self.id, first)
             self.database.run("DELETE FROM part WHERE session_id = ? AND message_id >= ?", self.id, first)
             self.revert(None)
+
+
+def tool_content(name, arguments, output="", **state):
+    """A finished call of opencode 2, unless `state` says otherwise."""
+    finished = {"status": "completed", "input": arguments, "content": [{"type": "text", "text": output}]}
+    return {"type": "tool", "id": f"call_{name}_{len(output)}", "name": name, "state": finished | state}
+
+
+class OpencodeSessionV2:
+    def __init__(self, database: OpencodeDatabase, cwd, session_id="ses_1", *, parent=None, cost=0):
+        self.database, self.id, self.model = database, session_id, {"id": "gpt-4o", "providerID": "openai"}
+        self.ref = {"path": str(database.path), "id": session_id}
+        at = database.now()
+        row = (session_id, parent, str(cwd), "2.2.5", None, cost, at, at)
+        database.run("INSERT INTO session_v2 VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *row)
+
+    def add(self, kind, ended=True, **data):
+        at = self.database.now()
+        message_id = f"msg_{10**14 - at}"  # ids say nothing about the order
+        data["time"] = {"created": at} | ({"completed": at + 1} if ended else {})
+        row = (message_id, self.id, kind, at, at, json.dumps(data))
+        self.database.run("INSERT INTO session_message VALUES (?, ?, ?, ?, ?, ?)", *row)
+        self.database.run("UPDATE session_v2 SET time_updated = ? WHERE id = ?", at, self.id)
+        return message_id
+
+    def reply(self, used, *parts):
+        finish = "tool-calls" if any(part["type"] == "tool" for part in parts) else "stop"
+        tokens = {"input": used - 300, "output": 40, "reasoning": 0, "cache": {"read": 200, "write": 100}}
+        content = [*parts] or [{"type": "text", "text": "ok"}]
+        return self.add("assistant", model=self.model, content=content, finish=finish, tokens=tokens)
+
+    def turn(self, used, text="hello"):
+        """Returns the prompt's id, which is what an undo names."""
+        prompt = self.add("user", text=text)
+        self.reply(used)
+        self.add("idle", outcome="succeeded")
+        return prompt
+
+    def revert(self, message_id):
+        revert = message_id and json.dumps({"messageID": message_id})
+        self.database.run("UPDATE session_v2 SET revert = ? WHERE id = ?", revert, self.id)

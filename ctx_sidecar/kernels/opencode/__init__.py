@@ -22,7 +22,7 @@ class Opencode(Kernel):
 
     name = "opencode"
     title = "opencode"
-    newest_tested = "1.19.5"
+    newest_tested = "2.2.5"
     setup_records_window = True
 
     def folders(self, environment: Environment, workspace: str | None) -> list[Path]:
@@ -39,9 +39,7 @@ class Opencode(Kernel):
     def open(self, path: Path, session_id: str | None, problems: Problems) -> Transcript | None:
         if not (_has_usual_name(path) or _has_usual_tables(path)):
             return None
-        from ctx_sidecar.kernels.opencode.transcript import OpencodeTranscript
-
-        return OpencodeTranscript(path, session_id, problems)
+        return _transcript(path, session_id, problems)
 
     def attribute(self, prompt: Prompt) -> Prompt:
         from ctx_sidecar.kernels.opencode.markers import attribute
@@ -57,6 +55,23 @@ class Opencode(Kernel):
         from ctx_sidecar.kernels.opencode.remedies import REMEDIES
 
         return REMEDIES
+
+
+def _transcript(path: Path, session_id: str | None, problems: Problems) -> Transcript:
+    from ctx_sidecar.kernels.opencode.database import Database
+    from ctx_sidecar.kernels.opencode.v1.transcript import TranscriptV1
+    from ctx_sidecar.kernels.opencode.v2.transcript import TranscriptV2
+
+    database = Database(path, problems)
+    try:
+        session = database.session(session_id)
+        if session is None:
+            wanted = f"no session with the id {session_id!r}" if session_id else "no session"
+            raise SidecarError("sessionNotFound", f"{path} holds {wanted}")
+    except SidecarError:
+        database.close()
+        raise
+    return (TranscriptV2 if session.is_v2 else TranscriptV1)(database, session)
 
 
 def _data_folder(environment: Environment) -> Path:

@@ -4,24 +4,34 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.loose import Json, as_dict, as_name, as_text, as_time, decode_json, without_surrogates
+from ctx_sidecar.core.loose import (
+    Json,
+    as_amount,
+    as_dict,
+    as_dicts,
+    as_name,
+    as_text,
+    as_time,
+    decode_json,
+    without_surrogates,
+)
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.files.jsonl import open_regular
 from ctx_sidecar.files.stamps import stamp
 
 # The same file holds the user's accounts and credentials.
-_READABLE_TABLES = ("session", "message", "part")
+_V1_TABLES = ("session", "message", "part")
+_V2_TABLES = ("session_v2", "session_message")
+_READABLE_TABLES = (*_V1_TABLES, *_V2_TABLES, "session_part")
 _HARMLESS_ACTIONS = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_TRANSACTION)
 _LOCK_PATIENCE = 0.5  # seconds
 # Pruning starts 40,000 tokens of tool output from the end, so it always touches a recent part.
 _RECENT_PARTS = 2000
-_SESSIONS = "SELECT * FROM session"  # its columns come and go between versions
-_MESSAGES = "SELECT id, time_created, data FROM message WHERE session_id = ?"
-_NEWEST_FIRST = "ORDER BY time_created DESC, id DESC"
 
 
 class SessionRow(NamedTuple):
@@ -31,14 +41,18 @@ class SessionRow(NamedTuple):
     title: str | None
     version: str | None
     created_at: float
+    updated_at: float
     revert: Json  # names the first message, or part, that an undo has hidden
     permissions: object
+    cost: float
+    is_v2: bool
 
 
 class Message(NamedTuple):
     id: str
     created_at: float
     data: Json
+    type: str  # empty in 1.x
 
 
 class Part(NamedTuple):
@@ -50,7 +64,7 @@ class Database:
     """One consistent view, from the first query until `close`. Any failure is a SidecarError."""
 
     def __init__(self, path: Path, problems: Problems) -> None:
-        self._path, self._problems = path, problems
+        self.path, self._problems = path, problems
         self.log = Path(f"{os.path.realpath(path)}-wal")
         if not os.path.isfile(path):
             open_regular(path).close()  # names the cause
@@ -70,54 +84,67 @@ class Database:
         self._connection.close()
 
     def has_opencodes_tables(self) -> bool:
-        """It is tried, because the list of tables is not among those that may be read."""
-        with self._explaining():
-            try:
-                self._connection.execute(f"SELECT 1 FROM {', '.join(_READABLE_TABLES)} LIMIT 0")
-            except sqlite3.OperationalError as error:
-                if str(error).startswith("no such table"):
-                    return False
-                raise
-        return True
+        return self._has(*_V1_TABLES) or self._has(*_V2_TABLES)
 
     def listing(self) -> Iterator[tuple[str, str, float]]:
         """Each session's id, folder and time of last change."""
-        for session_id, folder, updated in self._rows("SELECT id, directory, time_updated FROM session"):
-            if as_name(session_id):
-                yield session_id, as_text(folder), as_time(updated)
+        latest: dict[str, tuple[float, str]] = {}
+        for table in self._session_tables:
+            for session_id, folder, updated in self._rows(f"SELECT id, directory, time_updated FROM {table}"):
+                if as_name(session_id):
+                    found = as_time(updated), as_text(folder)
+                    latest[session_id] = max(found, latest.get(session_id, found))
+        return ((session_id, folder, at) for session_id, (at, folder) in latest.items())
 
     def session(self, session_id: str | None) -> SessionRow | None:
-        """With no id, the latest session that is no subagent."""
-        if session_id is None:
-            rows = self._rows(f"{_SESSIONS} WHERE parent_id IS NULL ORDER BY time_updated DESC LIMIT 1")
-        else:
-            rows = self._rows(f"{_SESSIONS} WHERE id = ?", without_surrogates(session_id))
-        row = dict(next(rows, {}))
-        if not row:
-            return None
-        return SessionRow(
-            as_text(row.get("id")),
-            as_name(row.get("parent_id")),
-            as_name(row.get("directory")),
-            as_name(row.get("title")),
-            as_name(row.get("version")),
-            as_time(row.get("time_created")),
-            self._object(row["revert"], f"the revert of {row.get('id')}") if row.get("revert") else {},
-            _decoded(row.get("permission")),
-        )
+        """With no id, the latest session that is no subagent.
 
-    def messages_back(self, session_id: str, newest_id: str | None = None) -> Iterator[Message]:
-        """Newest first, from the message `newest_id` on. An unknown id yields nothing."""
-        if newest_id is None:
-            rows = self._rows(f"{_MESSAGES} {_NEWEST_FIRST}", session_id)
+        An upgrade copies the sessions once, and either version may go on with its own copy.
+        So the copy that changed last is taken.
+        """
+        if session_id is None:
+            condition, values = "parent_id IS NULL ORDER BY time_updated DESC LIMIT 1", []
         else:
-            bound = (
-                "(time_created, id) <= (SELECT time_created, id FROM message WHERE session_id = ? AND id = ?)"
-            )
-            query = f"{_MESSAGES} AND {bound} {_NEWEST_FIRST}"
-            rows = self._rows(query, session_id, session_id, without_surrogates(newest_id))
-        for message_id, created, data in rows:
-            yield Message(as_text(message_id), as_time(created), self._object(data, f"message {message_id}"))
+            condition, values = "id = ?", [without_surrogates(session_id)]
+        copies = [row for table in self._session_tables for row in self._sessions(table, condition, *values)]
+        return max(copies, key=lambda copy: (copy.updated_at, copy.is_v2), default=None)
+
+    def with_descendants(self, session: SessionRow) -> list[SessionRow]:
+        """A session of version 2, its subagents, theirs, and so on."""
+        family = [session]
+        for member in family:
+            known = {each.id for each in family}
+            family += [
+                row for row in self._sessions("session_v2", "parent_id = ?", member.id) if row.id not in known
+            ]
+        return family
+
+    def messages_back(self, session: SessionRow, newest_id: str | None = None) -> Iterator[Message]:
+        """Newest first, from the message `newest_id` on. An unknown id yields nothing."""
+        table, type_column, order = (
+            ("session_message", "type", ["seq"])
+            if session.is_v2
+            else ("message", "''", ["time_created", "id"])
+        )
+        query, values = (
+            f"SELECT id, time_created, data, {type_column} FROM {table} WHERE session_id = ?",
+            [session.id],
+        )
+        if newest_id is not None:
+            key = ", ".join(order)
+            query += f" AND ({key}) <= (SELECT {key} FROM {table} WHERE session_id = ? AND id = ?)"
+            values += [session.id, without_surrogates(newest_id)]
+        query += f" ORDER BY {', '.join(f'{column} DESC' for column in order)}"
+        for message_id, created, data, kind in self._rows(query, *values):
+            fields = self._object(data, f"message {message_id}")
+            yield Message(as_text(message_id), as_time(created), fields, as_text(kind))
+
+    def content(self, session: SessionRow, message: Message) -> list[Json]:
+        """The parts of a reply in version 2. Rows of their own, if there are any, replace those within it."""
+        query = "SELECT type, data FROM session_part WHERE session_id = ? AND message_id = ? ORDER BY ordinal"
+        rows = self._rows(query, session.id, message.id) if self._has_part_rows else ()
+        parts = [{"type": kind} | self._object(data, f"a part of {message.id}") for kind, data in rows]
+        return parts or as_dicts(message.data.get("content"))
 
     def parts(self, message_id: str) -> list[Part]:
         return list(self._parts("SELECT id, data FROM part WHERE message_id = ? ORDER BY id", message_id))
@@ -130,6 +157,43 @@ class Database:
             AND time_updated >= ? AND instr(data, '"compacted"')
         """
         return self._parts(query, session_id, _RECENT_PARTS, since * 1000)
+
+    @cached_property
+    def _session_tables(self) -> list[str]:
+        """With neither, reading that of 1.x fails and names the cause."""
+        return [table for table in ("session", "session_v2") if self._has(table)] or ["session"]
+
+    @cached_property
+    def _has_part_rows(self) -> bool:
+        return self._has("session_part")
+
+    def _has(self, *tables: str) -> bool:
+        """It is tried, because the list of tables is not among those that may be read."""
+        with self._explaining():
+            try:
+                self._connection.execute(f"SELECT 1 FROM {', '.join(tables)} LIMIT 0")
+            except sqlite3.OperationalError as error:
+                if str(error).startswith("no such table"):
+                    return False
+                raise
+        return True
+
+    def _sessions(self, table: str, condition: str, *values: object) -> Iterator[SessionRow]:
+        # The columns come and go between versions.
+        for row in map(dict, self._rows(f"SELECT * FROM {table} WHERE {condition}", *values)):
+            yield SessionRow(
+                as_text(row.get("id")),
+                as_name(row.get("parent_id")),
+                as_name(row.get("directory")),
+                as_name(row.get("title")),
+                as_name(row.get("version")),
+                as_time(row.get("time_created")),
+                as_time(row.get("time_updated")),
+                self._object(row["revert"], f"the revert of {row.get('id')}") if row.get("revert") else {},
+                _decoded(row.get("permission")),
+                as_amount(row.get("cost")) or 0.0,
+                is_v2=table == "session_v2",
+            )
 
     def _parts(self, query: str, *values: object) -> Iterator[Part]:
         for part_id, data in self._rows(query, *values):
@@ -144,7 +208,7 @@ class Database:
     def _object(self, text: object, name: str) -> Json:
         value = _decoded(text)
         if not isinstance(value, dict):
-            self._problems.add("damagedRow", f"Skipped {name} in {self._path}: not a JSON object")
+            self._problems.add("damagedRow", f"Skipped {name} in {self.path}: not a JSON object")
         return as_dict(value)
 
     @contextmanager
@@ -152,7 +216,7 @@ class Database:
         try:
             yield
         except sqlite3.Error as error:
-            message = f"{self._path} cannot be read as opencode's database: {error}"
+            message = f"{self.path} cannot be read as opencode's database: {error}"
             raise SidecarError("unreadableSession", message) from None
 
 

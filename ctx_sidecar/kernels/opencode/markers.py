@@ -11,19 +11,24 @@ from ctx_sidecar.core.prompt import Block, Prompt, Source, Span, assign, split
 from ctx_sidecar.kernels import markers
 
 SUMMARY_QUESTION = "What did we do so far?"
+OWN_NAMESPACE = "opencode"  # of the tools that are reached through `execute`; each MCP server has another
 
+_CODE_MODE = Source("tools", "execute", "code mode", "instructions")
 # An MCP tool is called `<server>_<tool>`. These have that form, and are opencode's own.
 _BUILT_IN = ("apply_patch", "plan_enter", "plan_exit", "_noop")
 _RESOURCE_TOOLS = ("list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource")
 # Each match starts a section of the system prompt, which runs to the next match.
+# opencode 2 escapes the tags of what it adds in mid-session.
 _SECTION = re.compile(
     r"""^(?:
-        (?P<environment>You\ are\ powered\ by\ the\ model\ named\ |<env>$)
+        (?P<environment>You\ are\ powered\ by\ the\ model\ named\ |<env>$|\#\ Your\ Model$|Today's\ date:\ )
+      | (?P<code_mode>\#\ Code\ Mode$)
+      | (?:-\ \S+\ \(\d+\ tools?\b.*\n)?\ \ -\ tools(?:\.|\[")(?P<namespace>[\w-]+)(?:"\])?[.\[]\S+\(
       | Instructions\ from:\ (?P<file>.+)
-      | (?P<servers></?mcp_instructions>$)
-      | \ *<server\ name="(?P<server>[^"\n]+)">$
+      | (?P<servers>(?:<|&lt;)/?mcp_instructions(?:>|&gt;)$)
+      | \ *(?:<|&lt;)server\ name="(?P<server>[^"\n]+)"(?:>|&gt;)$
       | (?P<skills>Skills\ provide\ specialized\ instructions\ |</?available_skills>$)
-      | \ *<skill>\n\ *<name>(?P<skill>[^<\n]+)</name>
+      | \ *<skill>\n\ *<(?:id|name)>(?P<skill>[^<\n]+)</
     ) | (?<=^</env>\n) | (?<=^</mcp_instructions>\n) | (?<=^</available_skills>\n)""",
     re.MULTILINE | re.VERBOSE,
 )
@@ -70,6 +75,12 @@ def _section_source(found: re.Match[str]) -> Source | None:
     match found.lastgroup:
         case "environment":
             return markers.ENVIRONMENT
+        case "code_mode":
+            return _CODE_MODE
+        case "namespace" if found["namespace"] == OWN_NAMESPACE:
+            return _CODE_MODE
+        case "namespace":
+            return Source("connectors", found["namespace"], f"{found['namespace']} tools", "definition")
         case "file":
             return markers.instruction_file(found["file"])
         case "servers":
@@ -87,6 +98,10 @@ def _message_spans(block: Block, previous: Block | None) -> list[Span]:
     text, before = block.text, previous.text if previous and previous.role == "user" else ""
     if block.role != "user":
         return [Span(0, len(text), markers.SUMMARY)] if before == SUMMARY_QUESTION else []
+    if text.startswith("<conversation-checkpoint>"):
+        return [Span(0, len(text), markers.SUMMARY)]
+    if text.startswith("<system-update>"):
+        return list(markers.filled(0, len(text), markers.REMINDER, _sections(text)))
     if text.startswith("<system-reminder>"):
         return [Span(0, len(text), markers.REMINDER)]
     if before.startswith(_READ_FOR_USER):
@@ -118,7 +133,7 @@ def _result_spans(block: Block) -> list[Span]:
 def _tool_source(block: Block, servers: list[str]) -> Source | None:
     tool = block.tool or ""
     arguments = as_dict(block.data) if block.kind == "toolCall" else {}
-    if tool == "skill" and (skill := as_name(arguments.get("name"))):
+    if tool == "skill" and (skill := as_name(arguments.get("id")) or as_name(arguments.get("name"))):
         return Source("skills", skill, block.label)
     if tool in _RESOURCE_TOOLS:
         server = as_name(arguments.get("server"))

@@ -1,39 +1,29 @@
-"""One session of the database, as far as an undo has left it."""
+"""One session of the database, in either version, as far as an undo has left it."""
 
-from collections.abc import Iterator
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator
 from itertools import dropwhile
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from ctx_sidecar.core.entries import Entry, Fork, SessionInfo
-from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.loose import Json, as_dicts, as_name
-from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.core.prompt import Prompt
 from ctx_sidecar.kernels.base import Transcript
-from ctx_sidecar.kernels.opencode.database import Database, Message
-from ctx_sidecar.kernels.opencode.entries import entries_of, message_id, pruned_at
+from ctx_sidecar.kernels.opencode.database import Database, Message, SessionRow
+from ctx_sidecar.kernels.opencode.rows import message_id
 
 
 class OpencodeTranscript(Transcript):
-    def __init__(self, path: Path, session_id: str | None, problems: Problems) -> None:
-        self._path = path
-        self._database = Database(path, problems)
-        try:
-            session = self._database.session(session_id)
-            if session is None:
-                wanted = f"no session with the id {session_id!r}" if session_id else "no session"
-                raise SidecarError("sessionNotFound", f"{path} holds {wanted}")
-        except SidecarError:
-            self.close()
-            raise
+    def __init__(self, database: Database, session: SessionRow) -> None:
+        self._database, self._session = database, session
         self._undone_message = as_name(session.revert.get("messageID"))
         self._undone_part = as_name(session.revert.get("partID"))
         self.info = SessionInfo(
             "opencode",
             session.id,
-            str(path),
+            str(database.path),
             session.folder,
             session.parent_id,
             session.title,
@@ -42,8 +32,15 @@ class OpencodeTranscript(Transcript):
             version=session.version,
         )
 
+    @abstractmethod
+    def _entries_of(self, newest_first: Iterable[Message]) -> Iterator[Entry]: ...
+
+    @abstractmethod
+    def _rebuild(self, newest_first: Iterator[Message], request: Message | None) -> Prompt:
+        """What these messages came to in the request of an assistant message, or with None would now."""
+
     def files(self) -> list[Path]:
-        return [self._path, self._database.log]
+        return [self._database.path, self._database.log]
 
     def walk(self, leaf_id: str | None = None) -> Iterator[Entry]:
         if leaf_id is None and self._undone_message is None:
@@ -57,31 +54,20 @@ class OpencodeTranscript(Transcript):
             yield from entries
 
     def sent_with(self, entry: Entry) -> Prompt:
-        from ctx_sidecar.kernels.opencode.context import rebuild
-
         messages = self._messages(entry.id)
-        own = next(messages)
-        return rebuild(messages, self._parts, own.created_at)
+        return self._rebuild(messages, next(messages))
 
     def next_after(self, leaf: Entry) -> Prompt:
-        from ctx_sidecar.kernels.opencode.context import rebuild
-
-        return rebuild(self._messages(message_id(leaf.id)), self._parts, float("inf"))
-
-    def rewritten_since(self, reply: Entry) -> str | None:
-        sent_at = (reply.reply and reply.reply.sent_at) or reply.at
-        marked = self._database.parts_marked_pruned(self.info.id, sent_at)
-        latest = max((pruned_at(part.data) for part in marked), default=0.0)
-        return str(latest) if latest > sent_at else None
+        return self._rebuild(self._messages(message_id(leaf.id)), None)
 
     def close(self) -> None:
         self._database.close()
 
     def _messages(self, newest_id: str | None) -> Iterator[Message]:
-        return self._database.messages_back(self.info.id, newest_id)
+        return self._database.messages_back(self._session, newest_id)
 
     def _entries(self, newest_id: str | None) -> Iterator[Entry]:
-        return entries_of(self._messages(newest_id), self._parts)
+        return self._entries_of(self._messages(newest_id))
 
     def _entries_from(self, leaf_id: str) -> Iterator[Entry]:
         return dropwhile(lambda entry: entry.id != leaf_id, self._entries(message_id(leaf_id)))
@@ -93,17 +79,11 @@ class OpencodeTranscript(Transcript):
         if undone is None or self._undone_part:
             yield from self._entries(undone.id if undone else None)
             return
-        yield from entries_of(messages, self._parts)
+        yield from self._entries_of(messages)
         # With the first prompt undone, only the session's start is left to mark the switch.
         yield Entry(self.info.id, "bookkeeping", self.info.started_at)
 
-    def _parts(self, message: Message) -> list[Json]:
-        parts = self._database.parts(message.id)
-        if message.id == self._undone_message and self._undone_part:
-            parts = [part for part in parts if part.id < self._undone_part]
-        return [part.data for part in parts]
-
 
 def _forbids_questions(rule: Json) -> bool:
-    """`opencode run` marks its sessions so, since nobody is there to answer."""
+    """`opencode run` of 1.x marks its sessions so, since nobody is there to answer."""
     return (rule.get("permission"), rule.get("action")) == ("question", "deny")

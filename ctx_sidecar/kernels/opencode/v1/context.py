@@ -1,4 +1,4 @@
-"""Rebuilding the messages of a request, as opencode chooses and renders them."""
+"""Rebuilding the messages of a request, as opencode 1.x chooses and renders them."""
 
 from collections.abc import Iterator
 
@@ -8,16 +8,16 @@ from ctx_sidecar.core import blocks
 from ctx_sidecar.core.loose import Json, as_dict, as_dicts, as_name, as_text
 from ctx_sidecar.core.prompt import Block, Missing, Prompt, Role
 from ctx_sidecar.kernels.opencode.database import Message
-from ctx_sidecar.kernels.opencode.entries import (
+from ctx_sidecar.kernels.opencode.markers import SUMMARY_QUESTION, attribute
+from ctx_sidecar.kernels.opencode.reasoning import keeps_thinking, thinking
+from ctx_sidecar.kernels.opencode.rows import results_id
+from ctx_sidecar.kernels.opencode.v1.entries import (
     Parts,
     is_finished_summary,
     model_of,
     pruned_at,
-    results_id,
     was_aborted,
 )
-from ctx_sidecar.kernels.opencode.markers import SUMMARY_QUESTION, attribute
-from ctx_sidecar.kernels.opencode.reasoning import keeps_thinking, thinking
 from ctx_sidecar.providers.media import image_from_url
 
 _SETUP = "ctx-sidecar setup opencode"

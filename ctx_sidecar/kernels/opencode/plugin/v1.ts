@@ -1,17 +1,9 @@
-// ctx-sidecar capture plugin. `ctx-sidecar setup opencode` writes this file, and overwrites any edits.
-//
-// It runs inside opencode, and notes what the database leaves out: the system prompt, the built-in
-// tools and the window. It only watches: its hooks change nothing, wait for nothing and never throw.
-// The journal's format is in ctx-sidecar's docs/storage.md.
+// The hooks for opencode 1.x, which see no request, but its system prompt and its model.
 
-import { createHash } from "node:crypto";
-import * as fs from "node:fs";
-import { dirname, join } from "node:path";
-
-const DATA_FOLDER = "";
+import { type Limit, quietly, Recorder, recentSessions } from "./recording.ts";
 
 const SIDE_AGENTS = ["title", "summary", "compaction"];
-const SESSIONS_KEPT = 64;
+const MOST_OUTPUT_TOKENS = 32_000;
 // The most that opencode keeps free for the reply, unless it is configured otherwise.
 const RESERVED_TOKENS = 20_000;
 // Tools that go by another's permission.
@@ -20,7 +12,7 @@ const PERMISSIONS: Record<string, string> = { write: "edit", apply_patch: "edit"
 // The parts of the plugin interface that are used here.
 type Rule = { permission: string; pattern: string; action: string };
 type Tool = { name: string; description: string; parameters: unknown };
-type Model = { id: string; providerID: string; limit: { context: number; input?: number } };
+type Model = { id: string; providerID: string; limit: Limit };
 type Message = { info: { sessionID: string; time: { created: number; completed?: number } } };
 type Compaction = { auto?: boolean; reserved?: number };
 type Request = {
@@ -40,47 +32,30 @@ type Session = {
   lastActive?: number;
   system?: string[];
   tools?: { promptId: string; listed: Promise<Tool[] | undefined> };
-  written: Record<string, string>; // the latest record of each type
+  recorder: Recorder;
 };
 
-// opencode takes every export for a plugin, so this is the only one.
-export default async function capture({ client }: { client: Client }) {
-  const sessions = new Map<string, Session>();
+export async function hooksForV1({ client }: { client: Client }) {
+  const session = recentSessions<Session>((id) => ({ recorder: new Recorder(id) }));
   let compaction: Compaction = {};
 
-  function session(id: string): Session {
-    const found = sessions.get(id) ?? { written: {} };
-    sessions.delete(id);
-    sessions.set(id, found);
-    for (const stale of [...sessions.keys()].slice(0, -SESSIONS_KEPT)) sessions.delete(stale);
-    return found;
-  }
-
-  async function record(request: Request, outputLimit: number | undefined): Promise<void> {
+  async function record(request: Request): Promise<void> {
     const current = session(request.sessionID);
     const { model, message } = request;
     // opencode stamps a request before any hook runs. To describe that request, a record has to be older.
-    const at = new Date(current.lastActive ?? Date.now()).toISOString();
-    const journal = journalOf(request.sessionID);
-    if (!fs.existsSync(journal)) current.written = {};
-    const write = (type: string, fields: object) => {
-      const content = JSON.stringify(fields);
-      if (current.written[type] === content) return;
-      append(journal, { v: 1, type, kernel: "opencode", sessionId: request.sessionID, at, ...fields });
-      current.written[type] = content;
-    };
+    const at = current.lastActive ?? Date.now();
+    const write = (type: string, fields: object) => current.recorder.writeIfNew(type, fields, at);
     const systemPrompt = current.system?.slice();
     current.system = undefined;
-    // A state in every turn shows that the last snapshot still holds.
     if (current.tools?.promptId !== message.id) {
-      delete current.written.state;
+      current.recorder.beginTurn();
       current.tools = { promptId: message.id, listed: builtInTools(client, request).catch(() => undefined) };
     }
     write("state", {
       model: model.id,
       provider: model.providerID,
       size: model.limit.input || model.limit.context || undefined,
-      compactAt: compactAt(model, outputLimit, compaction),
+      compactAt: compactAtV1(model.limit, compaction),
     });
     write("snapshot", { systemPrompt, tools: await current.tools.listed, perTurn: true });
   }
@@ -101,26 +76,19 @@ export default async function capture({ client }: { client: Client }) {
         if (sessionID && system.some((text) => text.includes("<env>"))) session(sessionID).system = system;
       },
     ),
-    "chat.params": quietly((request: Request, params: { maxOutputTokens?: number }) => {
-      if (!SIDE_AGENTS.includes(request.agent)) record(request, params.maxOutputTokens).catch(() => {});
+    "chat.params": quietly((request: Request) => {
+      if (!SIDE_AGENTS.includes(request.agent)) record(request).catch(() => {});
     }),
   };
 }
 
-function quietly<Arguments extends unknown[]>(hook: (...values: Arguments) => void) {
-  return async (...values: Arguments): Promise<void> => {
-    try {
-      hook(...values);
-    } catch {
-      // A meter's failure must not cost the user a turn.
-    }
-  };
-}
-
-function compactAt({ limit }: Model, outputLimit: number | undefined, settings: Compaction) {
-  if (settings.auto === false || !limit.context || !outputLimit) return undefined;
-  const reserved = settings.reserved ?? Math.min(RESERVED_TOKENS, outputLimit);
-  const tokens = limit.input ? limit.input - reserved : limit.context - outputLimit;
+/** 0 if it does not compact by itself. */
+function compactAtV1(limit: Limit, settings: Compaction): number | undefined {
+  if (settings.auto === false || !limit.context) return 0;
+  const most = Number(process.env.OPENCODE_EXPERIMENTAL_OUTPUT_TOKEN_MAX) || MOST_OUTPUT_TOKENS;
+  const output = Math.min(limit.output || most, most);
+  const reserved = settings.reserved ?? Math.min(RESERVED_TOKENS, output);
+  const tokens = limit.input ? limit.input - reserved : limit.context - output;
   return tokens > 0 ? tokens : undefined;
 }
 
@@ -148,15 +116,4 @@ function isDenied(tool: string, rules: Rule[]): boolean {
 function matches(wildcard: string, name: string): boolean {
   const escaped = wildcard.replace(/[.+^${}()|[\]\\]/g, "\\$&");
   return new RegExp(`^${escaped.replaceAll("*", ".*").replaceAll("?", ".")}$`).test(name);
-}
-
-function journalOf(sessionId: string): string {
-  const key = createHash("sha256").update(`opencode\0${sessionId}`).digest("hex").slice(0, 32);
-  return join(process.env.CTX_SIDECAR_HOME || DATA_FOLDER, "journal", `${key}.jsonl`);
-}
-
-function append(journal: string, record: object): void {
-  fs.mkdirSync(dirname(journal), { recursive: true, mode: 0o700 });
-  // The first newline ends any half line that a writer left when it died. Readers skip blank lines.
-  fs.appendFileSync(journal, `\n${JSON.stringify(record)}\n`, { mode: 0o600 });
 }

@@ -1,0 +1,1 @@
+"""Sessions of opencode 1.x: the tables `session`, `message` and `part`."""

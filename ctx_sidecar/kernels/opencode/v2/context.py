@@ -1,0 +1,151 @@
+"""Rebuilding the messages of a request, as opencode 2 chooses and renders them."""
+
+from base64 import b64decode
+from collections.abc import Callable, Iterator
+
+from msgspec.structs import replace
+
+from ctx_sidecar.core import blocks
+from ctx_sidecar.core.loose import Json, as_dict, as_dicts, as_name, as_text, compact_json
+from ctx_sidecar.core.prompt import Block, Missing, Prompt, Role, Source, assign
+from ctx_sidecar.kernels import markers
+from ctx_sidecar.kernels.opencode.database import Message
+from ctx_sidecar.kernels.opencode.markers import OWN_NAMESPACE, attribute
+from ctx_sidecar.kernels.opencode.reasoning import keeps_thinking, thinking
+from ctx_sidecar.kernels.opencode.rows import results_id
+from ctx_sidecar.kernels.opencode.v2.entries import is_finished_summary, model_of
+from ctx_sidecar.providers.media import image_from_url
+
+Content = Callable[[Message], list[Json]]
+
+_SETUP = "ctx-sidecar setup opencode"
+_NOT_STORED = [
+    Missing("systemPrompt", "The system prompt, which opencode does not store", _SETUP),
+    Missing("tools", "The tool definitions, which opencode does not store", _SETUP),
+    Missing("connectors", "The definitions of MCP tools, which opencode does not store as sent", _SETUP),
+]
+_KEPT_OUTPUT = 1250  # characters of each output, in the turns that a summary keeps
+_INLINED_TYPES = ("text/plain", "application/x-directory")
+
+
+def rebuild(newest_first: Iterator[Message], content: Content) -> Prompt:
+    sent: list[list[Block]] = []  # the blocks of each message on the wire, newest first
+    for message in newest_first:
+        is_oldest = is_finished_summary(message)
+        rendered = [_checkpoint(message, newest_first, content)] if is_oldest else _render(message, content)
+        sent += (_placed(found, message) for found in reversed(rendered) if found)
+        if is_oldest:
+            break
+    numbered = [replace(block, message=number) for number, found in enumerate(sent[::-1]) for block in found]
+    return attribute(Prompt(numbered, missing=_NOT_STORED))
+
+
+def _placed(found: list[Block], message: Message) -> list[Block]:
+    entry_id = results_id(message) if found[0].role == "tool" else message.id
+    return [replace(block, source=message.id, entry_id=entry_id) for block in found]
+
+
+def _checkpoint(summary: Message, older: Iterator[Message], content: Content) -> list[Block]:
+    """The summary, and the turns that it kept as one text. A provider's own summary cannot be read."""
+    if "messages" in as_dict(summary.data.get("native")):
+        return [blocks.summary("", opaque=True)]
+    details = as_dict(summary.data.get("metadata"))
+    kept = [as_text(details.get("recent"))]  # where the summary was copied from 1.x
+    for message in older if details.get("keepID") and not kept[0] else ():
+        rendered = [] if message.type == "system" else _render(message, content)
+        kept.append("\n".join(_abridged(b) for found in rendered for b in found if b.kind != "thinking"))
+        if message.id == details["keepID"]:
+            break
+    recent = replace(blocks.summary("\n\n".join(filter(None, kept[::-1]))), label="recent turns")
+    return [block for block in (blocks.summary(as_text(summary.data.get("summary"))), recent) if block.text]
+
+
+def _abridged(block: Block) -> str:
+    return block.text[:_KEPT_OUTPUT] if block.kind == "toolResult" else block.text
+
+
+def _render(message: Message, content: Content) -> list[list[Block]]:
+    """The blocks of each message that this row becomes on the wire."""
+    data, text = message.data, as_text(message.data.get("text"))
+    match message.type:
+        case "assistant":
+            return _reply(message, content(message))
+        case "user":
+            skills = [_skill(skill) for skill in as_dicts(data.get("skills")) if skill.get("text")]
+            said = [blocks.message("user", text)] if text else []
+            return [[*skills, *said, *map(_attached, as_dicts(data.get("files")))]]
+        case "skill":
+            return [[_skill(data)]]
+        case "synthetic":
+            return [[blocks.message("user", text)]]
+        case "system":
+            return [[blocks.instructions(text)]]
+        # One that ran in the background is sent as a synthetic row.
+        case "shell" if not as_dict(data.get("metadata")).get("background"):
+            output = as_text(as_dict(data.get("output")).get("output"))
+            return [[blocks.message("user", f"{as_text(data.get('command'))}\n{output}")]]
+    return []
+
+
+def _reply(message: Message, parts: list[Json]) -> list[list[Block]]:
+    has_thinking = not message.data.get("error") and keeps_thinking(*model_of(message))
+    said: list[Block] = []
+    results: list[list[Block]] = []
+    for part in parts:
+        kind, text = part.get("type"), as_text(part.get("text"))
+        if kind == "text" and text:
+            said.append(blocks.message("assistant", text))
+        elif kind == "reasoning" and has_thinking:
+            said += thinking(text, [part.get("native")])
+        elif kind == "tool":
+            said.append(_call(part))
+            results.append(_result(said[-1], as_dict(part.get("state"))))
+    return [said, *results]
+
+
+def _call(part: Json) -> Block:
+    """MCP tools are called from the code that `execute` runs. It goes to the first server that it calls."""
+    state = as_dict(part.get("state"))
+    tool = as_name(part.get("name")) or "unknown tool"
+    call = blocks.tool_call(tool, as_name(part.get("id")), state.get("input") or {})
+    for inner in as_dicts(as_dict(state.get("metadata")).get("toolCalls")):
+        server, _, name = as_text(inner.get("tool")).partition(".")
+        if name and server != OWN_NAMESPACE:
+            return assign(call, Source("connectors", server, call.label))
+    return call
+
+
+def _result(call: Block, state: Json) -> list[Block]:
+    items = as_dicts(state.get("content"))
+    if state.get("status") == "error":
+        failure = compact_json({"error": state.get("error"), "content": items})
+        return [blocks.tool_result(call, call.call_id, failure)]
+    if state.get("status") != "completed":
+        return []
+    text = "\n".join(as_text(item.get("text")) for item in items if item.get("type") == "text")
+    media = (_media("tool", item, as_text(item.get("uri"))) for item in items if item.get("type") == "file")
+    return [
+        blocks.tool_result(call, call.call_id, text),
+        *(replace(block, group=call.group, tool=call.tool, call_id=call.call_id) for block in media),
+    ]
+
+
+def _skill(skill: Json) -> Block:
+    name = as_name(skill.get("id")) or as_name(skill.get("name")) or "skill"
+    return assign(blocks.message("user", as_text(skill.get("text"))), markers.skill_body(name))
+
+
+def _attached(file: Json) -> Block:
+    name, encoded = as_name(file.get("name")) or "file", as_text(file.get("data"))
+    if file.get("mime") not in _INLINED_TYPES:
+        return _media("user", file, f"data:{as_text(file.get('mime'))};base64,{encoded}")
+    try:
+        return blocks.file(name, b64decode(encoded).decode(errors="replace"))
+    except ValueError:
+        return blocks.file(name, "", opaque=True)
+
+
+def _media(role: Role, file: Json, url: str) -> Block:
+    if as_text(file.get("mime")).startswith("image/"):
+        return blocks.image(role, image_from_url(url))
+    return replace(blocks.file(as_name(file.get("name")) or "file", "", opaque=True), role=role)
