@@ -94,6 +94,12 @@ class Bill(Struct, frozen=True):
     subagents: list[list[Exchange]]
 
 
+def shown_marks(request: TimelineRequest) -> list[Mark]:
+    """An untraced fall says more than the rewrite that it implies."""
+    is_fall = "untracedFall" in request.marks
+    return [mark for mark in request.marks if not (is_fall and mark == "historyRewritten")]
+
+
 def timeline(
     header: dict[str, Any], history: History, limits: Limits, bill: Bill, traffic: Traffic
 ) -> Timeline:
@@ -139,7 +145,9 @@ def _requests(
         exchange, usage = sent.exchange, sent.usage
         sent_so_far += usage.input if usage else 0
         marks: list[Mark] = [*sent.events]
-        marks += ["untracedFall"] if index in history.falls else []
+        if fall := history.falls.get(index):
+            # Counts on its two sides cannot be compared, as after any other rewrite.
+            marks += ["historyRewritten", "untracedFall"] if fall.doubted else ["untracedFall"]
         marks += ["cacheBreak"] if index in breaks else []
         yield TimelineRequest(
             number=index + 1,

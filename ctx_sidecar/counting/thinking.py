@@ -28,6 +28,7 @@ def hidden_thinking(
             return _shared(reply.usage.reasoning, _BY_REASONING, thinking)
         calls = distinct(list(held.values()), "toolCall")
         framing = sum(size_of(piece) for call in calls for piece in family.call_framing(call))
+        framing += family.thinking_tags * len(thinking)
         visible = sum(counts[at].tokens or 0 for at in held.keys() - thinking.keys())
         shown = sum(counts[at].tokens or 0 for at in thinking)
         # Some kernels store the output as it stood when the stream began: far less than what can be seen.

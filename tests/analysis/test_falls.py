@@ -19,7 +19,7 @@ def marks(ask, session):
 
 
 def test_it_is_marked_and_no_size_is_claimed_for_earlier_parts(ask, pruned):
-    assert marks(ask, pruned) == [[], [], ["untracedFall"]]
+    assert marks(ask, pruned) == [[], [], ["historyRewritten", "untracedFall"]]
     report = ask("breakdown", pruned, findings=True)
     results = {
         p["label"]: (p["tokens"], p["maybeGone"]) for p in report["parts"] if p["kind"] == "toolResult"

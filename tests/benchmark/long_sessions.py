@@ -3,8 +3,8 @@
 usage: python -m tests.benchmark.long_sessions TRANSCRIPT_OR_FOLDER...
 
 A transcript lacks the system prompt, so whole requests cannot be compared, but their differences can. A
-span is the shortest run of requests over which the input grows by 2,000 tokens, with no compaction, rewrite or
-change of model in it. Each session gives at most eight, evenly spread, so that none outweighs the others.
+span is the shortest run of requests over which the input grows by 2,000 tokens, with no compaction, rewrite,
+marked fall or change of model in it. Each session gives at most eight, evenly spread.
 """
 
 import os
@@ -21,10 +21,10 @@ from ctx_sidecar.queries.sidecar import Sidecar
 LEAST_GROWTH, MOST_SPANS = 2_000, 8
 
 
-def spans(requests):
+def spans(history):
     start = None
-    for sent in requests:
-        start = None if sent.events else start
+    for index, sent in enumerate(history.requests):
+        start = None if sent.events or index in history.falls else start
         if sent.usage and start and sent.usage.input - start.usage.input >= LEAST_GROWTH:
             yield start.exchange, sent.exchange
             start = None
@@ -32,7 +32,7 @@ def spans(requests):
 
 
 def errors(inspection):
-    found = list(spans(history_of(inspection).requests))
+    found = list(spans(history_of(inspection)))
     taken = min(len(found), MOST_SPANS)
     for place in range(taken):
         first, last = map(inspection.count, found[(2 * place + 1) * len(found) // (2 * taken)])

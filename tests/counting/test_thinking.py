@@ -36,7 +36,7 @@ def test_a_claude_reply_comes_back_as_large_as_its_output(direct, home, workspac
 def test_a_placeholder_for_the_output_leaves_the_signature_to_go_by(direct, pi):
     pi.set_model("claude-opus-4-8")
     pi.say()
-    sealed = {"type": "thinking", "thinking": "", "thinkingSignature": "s" * 3_900}
+    sealed = {"type": "thinking", "thinking": "", "thinkingSignature": "s" * 3_950}
     pi.reply(1_000, output=2, content=[sealed, {"type": "text", "text": "More than two tokens of reply."}])
     pi.turn(2_000)
     [part] = thoughts(direct, pi.ref)

@@ -3,7 +3,7 @@
 from ctx_sidecar.analysis.cost import cost_phrase
 from ctx_sidecar.analysis.phrases import signed
 from ctx_sidecar.analysis.plot import main_mark, plot
-from ctx_sidecar.analysis.timeline import MARK_LABELS, Timeline, TimelineRequest, summary
+from ctx_sidecar.analysis.timeline import MARK_LABELS, Timeline, TimelineRequest, shown_marks, summary
 from ctx_sidecar.core.panel import Chart, ChartPoint
 
 
@@ -37,5 +37,5 @@ def _text(request: TimelineRequest, out_of: int | None) -> str:
     facts = [f"{request.input:,} tokens" + ("" if request.change is None else f" ({signed(request.change)})")]
     facts += [f"{request.cached:,} cached"] if request.cached else []
     facts += [cost_phrase(request.cost)] if request.cost else []
-    facts += [MARK_LABELS[mark] for mark in request.marks if mark != "cacheBreak"]
+    facts += [MARK_LABELS[mark] for mark in shown_marks(request) if mark != "cacheBreak"]
     return f"{name}: {', '.join(facts)}" + (f". {request.cache_break.text}" if request.cache_break else "")

@@ -6,7 +6,7 @@ from ctx_sidecar.analysis.cost import Cost
 from ctx_sidecar.analysis.parts import KIND_LABELS
 from ctx_sidecar.analysis.phrases import dollars, figure, percent, plural, signed
 from ctx_sidecar.analysis.plot import plot
-from ctx_sidecar.analysis.timeline import MARK_LABELS, Timeline, TimelineRequest, summary
+from ctx_sidecar.analysis.timeline import MARK_LABELS, Timeline, TimelineRequest, shown_marks, summary
 from ctx_sidecar.analysis.traffic import Carried
 from ctx_sidecar.cli.views.common import named
 from ctx_sidecar.cli.views.screen import Cell, Screen, styled
@@ -102,7 +102,10 @@ def _cost_figure(cost: Cost | None) -> str:
 
 
 def _remarks(request: TimelineRequest) -> Text:
-    marks = [f"now {request.model}" if mark == "modelChange" else MARK_LABELS[mark] for mark in request.marks]
+    marks = [
+        f"now {request.model}" if mark == "modelChange" else MARK_LABELS[mark]
+        for mark in shown_marks(request)
+    ]
     if request.is_copied:
         marks.append("copied")
     if request.input is None:

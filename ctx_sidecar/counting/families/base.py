@@ -36,6 +36,7 @@ class Family:
     image_label = "estimate from the image's size"
     abridges_thinking = False  # whether the text of its thinking is a summary of what it reads
     rereads_output = True  # whether thinking that is sent back takes as many tokens as it did to write
+    thinking_tags = 0  # the tokens around each piece of thinking
     unread_output = 0  # tokens that a reply is charged for and that are not sent back, such as its ending
 
     def __init__(self, name: ModelName, prompt: Prompt) -> None:

@@ -67,7 +67,7 @@ _ALL_KEEP_THINKING = (5, 0)
 
 # A signature is the thinking, encrypted: the characters of its header, and of each token after that.
 # Fitted to replies in public sessions whose output was reported.
-_SIGNATURES = {(3, 0): (300, 4.4), (4, 7): (400, 3.5)}
+_SIGNATURES = {(3, 0): (370, 4.4), (4, 7): (450, 3.5)}
 
 # Fitted to recorded requests, and to the steps of public sessions. A new tokenizer spells the tags anew.
 _TAGS = {(3, 0): Tags(6, 30, 12), (4, 7): Tags(10, 31, 17), (4, 8): Tags(4, 14, 17)}
@@ -82,6 +82,7 @@ _OUTPUT_FORMAT_PROMPT = 128
 class Claude(Family):
     image_label = "Anthropic's image formula"
     abridges_thinking = True
+    thinking_tags = 16
     unread_output = 8
 
     def tokenizer(self) -> Tokenizer:
@@ -134,6 +135,7 @@ class Claude(Family):
             yield from (_PER_TOOL_WITH_PARAMETERS if _has_parameters(tool) else _PER_TOOL for tool in tools)
         for call in distinct(blocks, "toolCall"):
             yield from self.call_framing(call)
+        yield self.thinking_tags * sum(block.kind == "thinking" for block in blocks)
         results = len(distinct(blocks, "toolResult"))
         batches = sum(role == "tool" for role, _ in groupby(b.role for b in blocks if b.call_id))
         yield _PER_RESULT * results + _PER_PARALLEL_RESULT * max(results - batches, 0)
