@@ -20,12 +20,12 @@ from ctx_sidecar.kernels.pi_family.remedies import OMP, PI
 from ctx_sidecar.providers.tools import listed_tools
 from tests.live import mcp_server
 from tests.live.child import eventually
+from tests.live.opencode import SWITCHED_OFF as OPENCODE_FEATURES
+from tests.live.opencode import executable as opencode_executable
 from tests.live.pi_family import agent
 from tests.live.stub_model import Call, Reply, StubModel
 from tests.live.terminal import Terminal, line_with
 from tests.live.test_codex import CONFIG as CODEX_CONFIG
-from tests.live.test_opencode import SWITCHED_OFF as OPENCODE_FEATURES
-from tests.live.test_opencode import executable as opencode_executable
 from tests.support.tools import tool
 
 pytestmark = pytest.mark.live
