@@ -99,7 +99,8 @@ export default function capture(kernel: Kernel, setup = SETUP): void {
   on("session_switch", (session, ctx, { reason, previousSessionFile }) => {
     const opened = previousSessionFile !== ctx.sessionManager.getSessionFile() || undefined;
     // oh-my-pi restores a resumed session's model only after this event. The next look finds it.
-    session.state(ctx, reason === "resume" ? { opened, ...describe(undefined), compactAt: undefined } : { opened });
+    const noModel = { ...describe(undefined), compactAt: undefined };
+    session.state(ctx, reason === "resume" ? { opened, ...noModel } : { opened });
   });
   on("session_branch", (session, ctx) => session.state(ctx, { opened: true }));
   on("session_tree", (session, ctx) => {
