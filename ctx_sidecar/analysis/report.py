@@ -1,5 +1,6 @@
 """What a report adds to a breakdown: the leading sources, sums, the largest parts and a budget."""
 
+from collections import Counter
 from typing import Literal
 
 from ctx_sidecar.analysis.findings import Finding
@@ -134,12 +135,12 @@ def _halves(parts: list[Part], fixed_name: str, piled_name: str) -> str:
 def leading(request: CountedRequest) -> list[Sum]:
     """The few sources that hold most of the request. What no part accounts for competes with them."""
     whole = whole_size(request)
-    candidates = [_source_sum(group, whole) for group in by_broad_source(request)]
+    groups = by_broad_source(request)
+    candidates = [_source_sum(group, whole) for group in groups]
     rest = whole - request.counted - request.framing
     if (holds := remainder_holds(request)) and rest > 0:
-        candidates.append(
-            Sum("unattributed", "not on record", rest, rest / whole, 0, "estimate", f"among it {holds}")
-        )
+        detail = f"among it {holds}{_former_sources(request, groups)}"
+        candidates.append(Sum("unattributed", "not on record", rest, rest / whole, 0, "estimate", detail))
     chosen: list[Sum] = []
     for item in sorted(candidates, key=lambda item: -(item.tokens or 0))[:_MOST_LEADING]:
         if (item.share or 0) >= _LEAST_LEADING_SHARE and sum(
@@ -147,6 +148,15 @@ def leading(request: CountedRequest) -> list[Sum]:
         ) < _LEAD_SHARE:
             chosen.append(item)
     return chosen
+
+
+def _former_sources(request: CountedRequest, groups: list[SourceGroup]) -> str:
+    """What the parts that may be gone came to before the input fell."""
+    sizes = Counter(
+        {g.name.label: sum(request.former_sizes.get(p.id, 0) for p, _ in g.pieces) for g in groups}
+    )
+    named = [f"{label} ({short_count(tokens)})" for label, tokens in sizes.most_common(3) if tokens]
+    return f". Before the input fell, those were above all {listed(named)}" if named else ""
 
 
 def lead_phrase(item: Sum) -> str:

@@ -37,12 +37,13 @@ class SourceGroup(Struct, frozen=True):
     @property
     def detail(self) -> str:
         """For example "in 61 files". Empty where there is only one of it."""
-        subjects = {block.subject for _, block in self.pieces}
+        held = [piece for piece in self.pieces if not piece.part.maybe_gone]
+        subjects = {block.subject for _, block in held}
         kinds = {subject.kind if subject else "other" for subject in subjects}
         if len(kinds) == 1 and (noun := _SUBJECT_NOUNS.get(kinds.pop())):
             return f"in {plural(len(subjects), noun)}"
-        calls = {part.tool_call_id for part, _ in self.pieces}
-        count, noun = (len(self.pieces), "part") if None in calls else (len(calls), "call")
+        calls = {part.tool_call_id for part, _ in held}
+        count, noun = (len(held), "part") if None in calls else (len(calls), "call")
         return f"in {plural(count, noun)}" if count > 1 else ""
 
 

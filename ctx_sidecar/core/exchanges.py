@@ -46,6 +46,7 @@ class CountedRequest(Struct, frozen=True):
     workspace: str | None = None
     keeps_thinking: bool = True
     thinking_level: str | None = None
+    former_sizes: dict[str, int] = {}  # of the parts that may be gone, by their ids
     number: int | None = None  # in the timeline, where the whole branch has been read
     expected: int | None = None  # the estimate of the next request, if this is that request
 

@@ -62,7 +62,8 @@ def untraced_fall(earlier: CountedRequest, later: CountedRequest) -> Fall | None
 
 def in_doubt(request: CountedRequest, fall: Fall) -> CountedRequest:
     """The request, with no size claimed for the parts that it may no longer hold."""
-    if not any(part.id in fall.doubted for part in request.parts):
+    former = {part.id: part.tokens or 0 for part in request.parts if part.id in fall.doubted}
+    if not former:
         return request
     parts = [
         replace(part, tokens=None, precision="unknown", tokenizer=None, maybe_gone=True)
@@ -75,6 +76,8 @@ def in_doubt(request: CountedRequest, fall: Fall) -> CountedRequest:
         request,
         parts=parts,
         missing=[*request.missing, Missing("conversation", what)],
+        framing=round(request.framing * (1 - len(former) / len(parts))),  # a part's tags go with it
+        former_sizes=former,
     )
 
 

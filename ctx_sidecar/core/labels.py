@@ -37,7 +37,9 @@ def labelled(blocks: list[Block], workspace: str | None) -> list[Block]:
             subject = block.subject or subject_of(block.data)
             calls[call] = (subject, _shown(subject, block.data, workspace)) if subject else None
         if block.kind in ("toolCall", "toolResult") and (about := calls.get(call)):
-            label = block.label if about[1] in block.label.split(" ") else f"{block.label} {about[1]}"
+            # A skill that is loaded by reading its file is named by its group already.
+            name = block.tool if block.category == "skills" and block.tool else block.label
+            label = name if about[1] in name.split(" ") else f"{name} {about[1]}"
             block = replace(block, subject=about[0], label=label)
         elif block.kind == "file" or block.purpose == "instructionFile":
             subject = Subject("file", block.label) if block.kind == "file" else None

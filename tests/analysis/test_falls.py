@@ -27,7 +27,10 @@ def test_it_is_marked_and_no_size_is_claimed_for_earlier_parts(ask, pruned):
     assert results == {"read old.py": (None, True), "read new.py": (2_000, False)}
     assert (report["coverage"], report["findings"]) == ("partial", [])
     assert report["unattributed"] > 10_000
-    assert "what is left of earlier parts" in report["leading"][0]["detail"]
+    assert (
+        "earlier parts. Before the input fell, those were above all results of read (30k)"
+        in report["leading"][0]["detail"]
+    )
 
 
 def test_the_next_request_starts_from_the_measured_total(ask, direct, pruned):

@@ -262,3 +262,15 @@ def test_near_the_limit_the_users_messages_are_listed_oldest_first(ask, home, wo
 def test_a_skills_name_does_not_make_it_the_listing(ask, pi):
     pi.turn(5_000, f'<skill name="product-listing" location="SKILL.md">\n{words(4_000)}\n</skill>')
     assert rules(ask, pi) == []
+
+
+def test_a_listing_that_was_sent_again_is_called_that(ask, home, workspace):
+    claude = ClaudeSession(home, workspace)
+    names = [f"s{number}" for number in range(40)]
+    for used in (5_000, 9_000):
+        claude.say()
+        claude.attach("skill_listing", "\n".join(f"- {name}: {words(100)}" for name in names), names=names)
+        claude.reply(used)
+    [finding] = savings(ask, claude)
+    assert "for 40 skills. Entries that were sent again take 4," in finding["evidence"]
+    assert finding["step"].startswith("Run /compact to drop the repeats.")

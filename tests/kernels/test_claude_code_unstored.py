@@ -56,3 +56,10 @@ def test_a_background_tasks_report_is_not_the_users_words(direct, claude):
     assert [part["group"] for part in parts(direct, claude) if "build" in part["text"]] == [
         "subagent reports"
     ]
+
+
+@pytest.mark.parametrize(("version", "is_named"), [("2.1.80", True), ("2.1.200", False)])
+def test_a_version_that_stores_no_reminders_says_so(direct, home, workspace, version, is_named):
+    claude = ClaudeSession(home, workspace, logs_requests=False, version=version)
+    claude.turn(1_000)
+    assert any("Reminders" in gap["what"] for gap in direct.breakdown(claude.ref)["missing"]) == is_named

@@ -40,7 +40,7 @@ def _folded(some: list[Piece], kept: Kept) -> list[Piece]:
     folded, since, own_since = [], 0, 0
     for piece in reversed(conversation):
         since += piece.size
-        if is_users_own(piece.part) and piece.part.tokens:
+        if is_users_own(piece.part) and piece.block.text.strip():
             own_since += piece.size
             folded += [piece] if since > recent and own_since > kept.prompt_tokens else []
     return folded[::-1]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import accumulate
 
 from ctx_sidecar.analysis.findings.finding import Examination, Finding, advised, by_group, ids_of
-from ctx_sidecar.analysis.parts import size_of
+from ctx_sidecar.analysis.parts import is_users_own, size_of
 from ctx_sidecar.analysis.phrases import listed, plural
 from ctx_sidecar.core.wording import one_line
 
@@ -15,6 +15,7 @@ _ENTRIES_NAMED = 3
 _LONG_CONTEXT = 50_000
 _EDGE_SHARE = 0.2
 _LEAST_BURIED = 200
+_MOST_MESSAGES_SINCE = 2
 
 
 def large_instruction_files(examination: Examination) -> Iterator[Finding]:
@@ -35,27 +36,25 @@ def large_instruction_files(examination: Examination) -> Iterator[Finding]:
 def large_skill_listing(examination: Examination) -> Iterator[Finding]:
     listing = [piece for piece in examination.open if piece.block.purpose == "skillListing"]
     tokens, remedy = size_of(listing), examination.remedies.switch_off_skill
-    loaded = {
-        part.group for part, block in examination.pieces if part.category == "skills" and not part.fixed
-    }
-    entries = (piece for piece in listing if piece.part.group not in {*loaded, "skill listing"})
-    skills = {piece.part.group for piece in listing} - {"skill listing"}
-    longest = sorted(entries, key=lambda piece: -piece.size)[:_ENTRIES_NAMED]
-    if remedy and longest and _is_large(examination, tokens):
-        named = listed([f"{one_line(part.group, 80)} ({part.tokens:,})" for part, _ in longest])
-        yield Finding(
-            "largeSkillListing",
-            tokens,
-            "The skill listing is large",
-            f"It takes {examination.amount(tokens)}, for {plural(len(skills), 'skill')}."
-            f" {len(skills - loaded)} of them are not loaded; the longest are {named}.",
-            advised("For each that this project does not need", remedy, one_line(longest[0].part.group, 80)),
-            ids_of(listing),
-        )
+    entries = {name: some for name, some in by_group(listing).items() if name != "skill listing"}
+    loaded = {part.group for part, _ in examination.pieces if part.category == "skills" and not part.fixed}
+    idle = sorted((some[-1] for name, some in entries.items() if name not in loaded), key=lambda p: -p.size)
+    if not (remedy and idle and _is_large(examination, tokens)):
+        return
+    named = listed([f"{one_line(part.group, 80)} ({part.tokens:,})" for part, _ in idle[:_ENTRIES_NAMED]])
+    evidence = f"It takes {examination.amount(tokens)}, for {plural(len(entries), 'skill')}."
+    step = advised("For each that this project does not need", remedy, one_line(idle[0].part.group, 80))
+    # Some kernels send the listing anew whenever a session is resumed.
+    copies = size_of(piece for some in entries.values() for piece in some[:-1])
+    if copies >= _LARGE and examination.way_to_shed:
+        evidence += f" Entries that were sent again take {copies:,} of that."
+        step = f"{examination.way_to_shed} to drop the repeats. {step}"
+    evidence += f" The longest that are not loaded: {named}."
+    yield Finding("largeSkillListing", tokens, "The skill listing is large", evidence, step, ids_of(listing))
 
 
 def buried_skills(examination: Examination) -> Iterator[Finding]:
-    """Only the skill that was loaded last, since the work has moved on from the others.
+    """Only the skill that was loaded last, and lately: the work has moved on from the others.
 
     Only known tokens count towards the distance from either end, so unknown parts cannot mislead.
     """
@@ -63,6 +62,9 @@ def buried_skills(examination: Examination) -> Iterator[Finding]:
     if not bodies or examination.whole < _LONG_CONTEXT:
         return
     last = bodies[-1]
+    since = examination.pieces[examination.pieces.index(last) :]
+    if sum(is_users_own(piece.part) for piece in since) > _MOST_MESSAGES_SINCE:
+        return
     sizes = accumulate(piece.size for piece in examination.pieces)
     end = next(end for piece, end in zip(examination.pieces, sizes, strict=True) if piece is last)
     before, after = end - last.size, examination.request.counted - end

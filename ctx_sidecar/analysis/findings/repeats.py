@@ -13,7 +13,7 @@ _LEAST_COPY = 200
 _LEAST_FREED = 500
 # Copies of one thing are worth a finding of their own from this share of the request on.
 _LEAST_SHARE = 0.03
-_LEAST_SUPERSEDED = 2_000
+_LEAST_SUPERSEDED, _LEAST_SUPERSEDED_SHARE = 2_000, 0.05
 _EXAMPLES = 3
 # An earlier read of a file is a copy if a later one holds this much of it.
 _OVERLAP = 0.9
@@ -54,7 +54,7 @@ def superseded_results(examination: Examination) -> Iterator[Finding]:
     repeats = sorted(_repeats(examination, _OUTDATED_OVERLAP, by_command=True), key=lambda r: -size_of(r[1]))
     earlier = [piece for _, some in repeats for piece in some]
     tokens, shed = size_of(earlier), examination.way_to_shed
-    if shed and tokens >= max(_LEAST_SUPERSEDED, _LEAST_SHARE * examination.whole):
+    if shed and tokens >= max(_LEAST_SUPERSEDED, _LEAST_SUPERSEDED_SHARE * examination.whole):
         examples = [
             f"{one_line(kept.part.label, 120)} ({len(some) + 1} times, {short_count(size_of(some))})"
             for kept, some in repeats[:_EXAMPLES]

@@ -13,6 +13,7 @@ from ctx_sidecar.core.prompt import Missing
 from ctx_sidecar.core.wording import CATEGORY_LABELS
 from ctx_sidecar.kernels import title_of
 
+_SHORTEST_RULE = 12  # characters
 _ORIGINS = {
     "recorded": "as recorded",
     "transcript": "rebuilt from the transcript",
@@ -54,16 +55,18 @@ def named(part: Part) -> Text:
 
 
 def show_messages(screen: Screen, messages: list[Part], limit: int | None) -> None:
-    """The user's own messages, which must have their text. A long list keeps both its ends."""
+    """The messages must have their text. A long list loses its shortest ones, and then its middle."""
+    shown = messages
+    if limit is not None and len(shown) > limit:
+        shown = [part for part in shown if len(part.text or "") >= _SHORTEST_RULE]
+        shown = shown if len(shown) <= limit else [*shown[: limit // 2], *shown[-(limit // 2) :]]
+    width = screen.width - len("request 1000") - 8
     rows = [
-        (styled(arrival_of(part), "dim"), styled(excerpt(part.text or "", screen.width - 20), "cyan"))
-        for part in messages
+        (styled(arrival_of(part), "dim"), styled(excerpt(part.text or "", width), "cyan")) for part in shown
     ]
-    if limit is not None and len(rows) > limit:
-        rows[limit // 2 : -(limit // 2)] = [
-            (Text(), styled(f"--all lists {len(rows) - limit // 2 * 2} more", "dim"))
-        ]
     screen.table("><", None, rows)
+    if len(shown) < len(messages):
+        screen.say(f"--all lists {len(messages) - len(shown):,} more.")
 
 
 def show_gaps(screen: Screen, answer: Answer, missing: Iterable[Missing], parts: Iterable[Part] = ()) -> None:

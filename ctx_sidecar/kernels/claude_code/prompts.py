@@ -14,7 +14,7 @@ from ctx_sidecar.kernels.claude_code.origins import Origins
 from ctx_sidecar.kernels.claude_code.request_log import messages_of, request_named, shape_of
 from ctx_sidecar.kernels.claude_code.rows import as_node
 from ctx_sidecar.kernels.claude_code.thread import NEARBY_BYTES, Link, Thread
-from ctx_sidecar.kernels.claude_code.unstored import with_unstored
+from ctx_sidecar.kernels.claude_code.unstored import unstored_gaps, with_unstored
 from ctx_sidecar.kernels.claude_code.walk import newest_request
 from ctx_sidecar.providers import parse_request
 
@@ -80,7 +80,7 @@ def _rebuilt(thread: Thread, request: Row, context: Context) -> Prompt:
 
 def _from_rows(context: Context, preamble: Json, why: str) -> Prompt:
     body = preamble | {"messages": as_messages(context.items)}
-    prompt = _parsed(body, context, _preamble_gaps(preamble, why))
+    prompt = _parsed(body, context, _preamble_gaps(preamble, why) + unstored_gaps(context.items))
     return replace(prompt, blocks=with_unstored(prompt.blocks, context.items))
 
 

@@ -4,10 +4,14 @@ from collections import deque
 from collections.abc import Iterator
 
 from ctx_sidecar.core.loose import as_dict, as_dicts, as_name, as_text
-from ctx_sidecar.core.prompt import Block, Category, Source, assign
+from ctx_sidecar.core.prompt import Block, Category, Missing, Source, assign
 from ctx_sidecar.kernels import markers
+from ctx_sidecar.kernels.base import is_at_least
 from ctx_sidecar.kernels.claude_code.attachments import unstored_wording
 from ctx_sidecar.kernels.claude_code.context import Item
+
+# Public sessions of 2.1.91 lack most of them, and those of 2.1.101 have them.
+_STORES_REMINDERS = "2.1.100"
 
 
 def with_unstored(blocks: list[Block], items: list[Item]) -> list[Block]:
@@ -23,6 +27,12 @@ def with_unstored(blocks: list[Block], items: list[Item]) -> list[Block]:
             merged.append(waiting.popleft()[1])
         merged.append(block)
     return merged + [block for _, block in waiting]
+
+
+def unstored_gaps(items: list[Item]) -> list[Missing]:
+    version = as_name(items[-1].node.data.get("version")) if items else None
+    what = "Reminders, diagnostics and nested instruction files: this version does not store them"
+    return [Missing("systemPrompt", what)] if version and not is_at_least(version, _STORES_REMINDERS) else []
 
 
 def _unstored_of(item: Item, defined: set[str | None]) -> Iterator[Block]:
