@@ -318,7 +318,7 @@ def test_a_headless_run_does_not_take_over(release, start_agent, server, home, w
         assert script.finish() == 0
     assert "nightly job" in json.dumps(stub.requests[-1].body)
     usage, _ = assert_measures(server, request)
-    assert len(usage["otherActive"]) == 1
+    assert len(usage["otherActive"]) == (0 if release == "omp" else 1)  # only oh-my-pi writes that it left
 
 
 @both_kernels
