@@ -14,6 +14,7 @@ from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.loose import as_dict, decode_json
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.core.wording import one_line
+from ctx_sidecar.journal.folder import HOME_VARIABLE
 from ctx_sidecar.kernels.claude_code import KERNEL
 from ctx_sidecar.kernels.claude_code.status import NO_HISTORY, Frame, History, read_frame, states_for
 from ctx_sidecar.kernels.claude_code.transcript import open_transcript
@@ -28,9 +29,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--hook", action="store_true", help="run as a Stop hook: record, and print nothing")
     mode.add_argument("--after", metavar="COMMAND", help="first show what this status-line command prints")
+    mode.add_argument(
+        "--after-encoded", dest="after", type=_decoded, metavar="COMMAND", help="the same, URL-encoded"
+    )
+    parser.add_argument("--data-folder", metavar="FOLDER", help=f"stands for {HOME_VARIABLE}")
+
+
+def _decoded(command: str) -> str:
+    from urllib.parse import unquote_plus
+
+    return unquote_plus(command)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.data_folder:
+        os.environ[HOME_VARIABLE] = arguments.data_folder
     given = _standard_input()
     with _shown_first(arguments.after, given):
         try:
@@ -110,11 +123,10 @@ def _shown_first(command: str | None, given: bytes) -> Iterator[None]:
 def _output_of(command: str, given: bytes) -> bytes:
     import subprocess
 
-    # Claude Code uses /bin/sh too, and on Windows the Git Bash that has started us.
-    shell = os.environ.get("SHELL", "bash") if os.name == "nt" else "/bin/sh"
+    shell = _shell()
     try:
         return subprocess.run(
-            [shell, "-c", command],
+            [*shell, command],
             input=given,
             stdout=subprocess.PIPE,
             timeout=_OWN_COMMAND_SECONDS,
@@ -123,4 +135,15 @@ def _output_of(command: str, given: bytes) -> bytes:
     except subprocess.TimeoutExpired as expired:
         return expired.stdout or b""
     except (OSError, ValueError):
-        return b""
+        return one_line(f"ctx-sidecar: cannot start {shell[0]} for your own status line").encode()
+
+
+def _shell() -> list[str]:
+    """The one that Claude Code uses: on Windows, Git Bash if that has started us, and else PowerShell."""
+    if os.name != "nt":
+        return ["/bin/sh", "-c"]
+    if "SHELL" in os.environ or "MSYSTEM" in os.environ:
+        return [os.environ.get("SHELL", "bash"), "-c"]
+    from shutil import which
+
+    return ["pwsh" if which("pwsh") else "powershell", "-NoProfile", "-NonInteractive", "-Command"]

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.kernels.claude_code import KERNEL
+from ctx_sidecar.kernels.claude_code import KERNEL, commands
 from ctx_sidecar.kernels.claude_code.json_text import with_value, without
 from ctx_sidecar.queries.setup import SetupParams, setup
 from ctx_sidecar.queries.sidecar import Sidecar
@@ -61,7 +61,7 @@ def test_setup_adds_only_its_own_and_removal_gives_back_every_byte(settings, tex
     assert not run_setup()
     written = settings.read_bytes().decode()
     before, after = (json.loads(each.removeprefix("\ufeff")) for each in (text, written))
-    assert after["hooks"]["Stop"].pop()["hooks"][0]["command"].endswith("statusline --hook")
+    assert after["hooks"]["Stop"].pop()["hooks"][0]["command"].endswith(" --hook")
     assert after["hooks"] == {"Stop": []} | before.get("hooks", {})
     assert after["statusLine"].get("padding") == before.get("statusLine", {}).get("padding")
     assert list(after)[: len(before)] == list(before)
@@ -112,9 +112,12 @@ def test_a_command_that_the_user_has_built_on_ours_is_left_alone(settings):
     assert json.loads(settings.read_text()) == {"statusLine": own}
 
 
+@pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell")
+@pytest.mark.parametrize("as_on_windows", [False, True])
 def test_the_installed_command_shows_both_lines_from_a_path_with_spaces(
-    home, workspace, settings, monkeypatch
+    home, workspace, settings, monkeypatch, as_on_windows
 ):
+    monkeypatch.setattr(commands, "_IS_WINDOWS", as_on_windows)
     settings.write_text(json.dumps(OWN))
     run_setup()
     moved = home / "my tool's bin"
@@ -126,12 +129,27 @@ def test_the_installed_command_shows_both_lines_from_a_path_with_spaces(
     claude = ClaudeSession(home, workspace)
     claude.turn(50_000)
     command = json.loads(settings.read_text())["statusLine"]["command"]
+    monkeypatch.setenv("CTX_SIDECAR_HOME", str(home / "elsewhere"))
     shown = subprocess.run(
         command, shell=True, input=json.dumps(claude.frame()), capture_output=True, text=True
     )
     assert shown.stdout.splitlines() == [f"it's {home}", "Claude Code 50k/200k 25%"]
+    assert ((home / "sidecar/journal").exists(), (home / "elsewhere").exists()) == (True, False)
     run_setup(remove=True)
     assert json.loads(settings.read_text()) == OWN
+
+
+def test_on_windows_no_word_opens_with_a_quote_and_an_old_command_is_mended(settings, monkeypatch):
+    old = "CTX_SIDECAR_HOME='C:/my data' 'C:/my tools/ctx-sidecar.exe' statusline --after 'line.exe \"a b\"'"
+    settings.write_text(json.dumps({"statusLine": {"type": "command", "command": old}}))
+    monkeypatch.setattr(commands, "_IS_WINDOWS", True)
+    monkeypatch.setattr(commands, "_program", lambda: ["C:/José O'Neil/ctx-sidecar.exe"])
+    run_setup()
+    command = json.loads(settings.read_bytes())["statusLine"]["command"]
+    assert command.startswith("""C:/José' 'O"'"Neil/ctx-sidecar.exe statusline --data-folder """)
+    assert command.endswith(" --after-encoded=line.exe+%22a+b%22")
+    run_setup(remove=True)
+    assert json.loads(settings.read_bytes())["statusLine"]["command"] == 'line.exe "a b"'
 
 
 def test_a_dry_run_shows_a_diff_without_any_text_of_the_users(home, settings):
