@@ -30,10 +30,11 @@ FAILED = 2  # as for a mistake in the arguments; 1 is left for a command's own "
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
+    # On Windows a pipe would get the ANSI code page, which lacks most characters.
+    encoding = "utf-8" if os.name == "nt" and "PYTHONIOENCODING" not in os.environ else None
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
-            # On Windows a pipe would get the ANSI code page, which lacks most characters.
-            reconfigure(encoding="utf-8" if os.name == "nt" else None, errors="replace")
+            reconfigure(encoding=encoding, errors="replace")
     parser = _parser(words[0] if words else None)
     arguments = parser.parse_args(words)
     if arguments.command is None:

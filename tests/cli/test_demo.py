@@ -1,6 +1,9 @@
+import os
 import re
 import shlex
 from pathlib import Path
+
+import pytest
 
 from ctx_sidecar.cli import main
 from tests.support.client import run_cli
@@ -35,6 +38,7 @@ def test_the_written_session_is_served_whole_with_believable_totals(home, start_
     assert server.ask("context/check", session | {"budgets": {"total": 20_000}})["passed"]
 
 
+@pytest.mark.skipif(os.name == "nt", reason="on an old Windows console, text wraps one column earlier")
 def test_the_how_to_shows_what_the_commands_print(home, capsys, monkeypatch):
     main(["demo", "--write", str(home)])
     monkeypatch.chdir(home / "bakery")

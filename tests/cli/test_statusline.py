@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import sys
 
 import pytest
@@ -273,6 +274,7 @@ def test_the_figure_is_shown_even_where_nothing_can_be_stored(show, home, claude
     assert show(claude.frame()).startswith("50k")
 
 
+@pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell")
 def test_the_users_own_command_gets_the_input_and_may_fail(home, claude):
     claude.turn(50_000)
     given = json.dumps(claude.frame())

@@ -1,4 +1,5 @@
 import json
+import os
 import re
 
 import pytest
@@ -65,7 +66,16 @@ def test_removal_takes_only_our_file(installer, environment, home):
     ]
 
 
-@pytest.mark.parametrize("obstacle", ["file", "folder", "broken link"])
+@pytest.mark.parametrize(
+    "obstacle",
+    [
+        "file",
+        "folder",
+        pytest.param(
+            "broken link", marks=pytest.mark.skipif(os.name == "nt", reason="links need privileges there")
+        ),
+    ],
+)
 def test_what_is_not_ours_is_neither_overwritten_nor_removed(obstacle, installer, environment, home):
     path = install(installer, environment, home).path
     path.unlink()

@@ -1,5 +1,7 @@
 """Finding Claude Code's sessions, and keeping them apart."""
 
+import os
+
 import pytest
 
 from ctx_sidecar.core.errors import SidecarError
@@ -80,6 +82,7 @@ def test_a_windows_folder_with_wide_characters_is_found(direct, home, asked):
     assert used_in(direct, asked) == 1000
 
 
+@pytest.mark.skipif(os.name == "nt", reason="links need privileges there")
 def test_subfolders_and_links_are_followed_but_not_neighbours(direct, home, workspace):
     ClaudeSession(home, workspace / "src").turn(1000)
     ClaudeSession(home, f"{workspace}-old").turn(2000)

@@ -19,6 +19,14 @@ def next_reasons(server):
     return reasons
 
 
+def remove_folder(folder):
+    """Windows refuses while the server is listing it."""
+    deadline = time.monotonic() + PATIENCE
+    while folder.exists():
+        shutil.rmtree(folder, ignore_errors=time.monotonic() < deadline)
+        time.sleep(0.02)
+
+
 def test_each_change_is_pushed_once_and_bookkeeping_never(server, omp):
     first = omp.turn(1000)
     before = server.ask("context/subscribe", {"session": omp.ref})["usage"]
@@ -56,7 +64,7 @@ def test_folders_that_appear_later_or_are_made_again_are_picked_up(server, home,
         session.set_model("gpt-4.1")
         while "modelChange" not in server.changes.get(timeout=PATIENCE)["usage"]["staleReasons"]:
             pass
-        shutil.rmtree(session.path.parent if number == 1 else home / ".pi")
+        remove_folder(session.path.parent if number == 1 else home / ".pi")
     assert verdict(server.usage()) == (1000, ["transcriptGone"])
 
 
