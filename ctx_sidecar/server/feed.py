@@ -1,6 +1,7 @@
 """One connection's view of usage: its revisions, and the subscriptions that it is pushed to."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from functools import partial
 from itertools import count
@@ -77,7 +78,7 @@ class Feed:
     def subscribe(self, session: SessionRef | None, deliver: Callable[[DidChange], None]) -> Subscribed:
         if len(self._subscriptions) >= limits.SUBSCRIPTIONS:
             raise SidecarError("limitExceeded", f"A connection can hold {limits.SUBSCRIPTIONS} subscriptions")
-        observation = self._sidecar.observe(session)
+        observation = self._sidecar.observe_or_await(session)
         usage, subscription_id = self.usage_of(observation), str(next(self._ids))
         # An id that has been resolved stays with that session, even if a namesake appears.
         if session and session.id and observation.reading:
@@ -112,6 +113,8 @@ class Feed:
                 reading = subscription.observation.reading
                 folders |= sidecar.library.folders_to_watch(subscription.session, sidecar.workspace, reading)
                 files.update(reading.files if reading else ())
+                if reading and reading.expires_at:
+                    asyncio.get_running_loop().call_later(reading.expires_at - time.time(), self.refresh_soon)
             except Exception as fault:
                 unexpected(fault)
         if self._subscriptions:

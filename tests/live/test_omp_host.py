@@ -114,8 +114,10 @@ def test_a_host_that_branches_switches_and_changes_provider(host, agent, server)
         host.report_state(server.ask, agent.state(), host.sources_of({"pilot": PILOT}, {}), **news)
         return {"kernel": "omp", "id": agent.state()["sessionId"]}
 
+    server.ask("context/subscribe", {"session": {"kernel": "omp", "id": agent.state()["sessionId"]}})
     parent, transcript = report(), str(agent.transcript())
     kept = agent.turn("How deep is it here?")
+    assert server.change("sessionSwitch")["usage"]["identity"]["sessionId"] == parent["id"]
     before = server.breakdown(parent, includeText=True)
     agent.turn("And over there?")
     agent.ask("branch", entryId=agent.ask("get_branch_messages")["messages"][-1]["entryId"])

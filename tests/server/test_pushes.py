@@ -1,5 +1,6 @@
 """`context/didChange`: once for each real change, and for nothing else."""
 
+import json
 import shutil
 import sys
 import time
@@ -7,6 +8,7 @@ import time
 import pytest
 
 from ctx_sidecar.core import limits
+from tests.support.claude_session import ClaudeSession
 from tests.support.client import PATIENCE, Refused
 from tests.support.direct import chat, verdict
 from tests.support.pi_session import PiSession
@@ -219,3 +221,20 @@ def test_a_failure_in_the_background_is_logged_without_its_message(start_server,
         assert time.monotonic() < deadline
         time.sleep(0.05)
     assert ("PRIVATE" in server.log.read_text(), verdict(server.usage())) == (False, (1000, []))
+
+
+def test_a_session_can_be_subscribed_to_before_it_exists(server, home, workspace):
+    usage = server.ask("context/subscribe", {"session": {"kernel": "omp", "id": "soon"}})["usage"]
+    assert (usage["status"], usage["identity"]) == ("none", None)
+    PiSession(home, workspace, "soon", kernel="omp").turn(1000)
+    assert server.change("sessionSwitch")["usage"]["identity"]["sessionId"] == "soon"
+
+
+def test_a_turn_that_is_given_up_without_a_row_is_pushed(server, home, workspace):
+    claude, notes = ClaudeSession(home, workspace), home / ".claude/sessions"
+    notes.mkdir()
+    claude.say()
+    assert server.ask("context/subscribe")["usage"]["activity"] == "working"
+    note = {"sessionId": claude.id, "status": "idle", "statusUpdatedAt": int(claude.now() * 1000)}
+    (notes / "4242.json").write_text(json.dumps(note))
+    assert server.change("activity")["usage"]["activity"] == "idle"
