@@ -25,7 +25,7 @@ _CHANGE_OF_FOLDER = re.compile(r"""cd\s+(?:"[^"]*"|'[^']*'|[^\s;&]+)\s*(?:2>/dev
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)|\A\[([^\]\n#]+)#\w+\]", re.MULTILINE)
 # Some kernels have the model call its tools from a script.
 _ARGUMENT_IN_SCRIPT = re.compile(
-    r"""\b(cmd|command|pattern|query|url|path)["']?\s*:\s*(["'`])((?:\\.|(?!\2).){1,2000})\2"""
+    r"""\b(cmd|command|pattern|query|url|path)["']?\s*:\s*(["'`])((?:\\.|(?!\2)[^\\\n]){1,2000}+)\2"""
 )
 _SEARCHED_LENGTH = 20_000
 _DEEPEST = 3
@@ -65,9 +65,10 @@ def _command(value: object) -> str:
     if len(words) >= 3 and _SHELLS.fullmatch(words[0]):
         value = words[-1]
     command = (as_text(value) or shlex.join(words)).strip()
-    while found := _CHANGE_OF_FOLDER.match(command):
-        command = command[found.end() :] or found[0].rstrip(" \n;&")
-    return command
+    last = None
+    while found := _CHANGE_OF_FOLDER.match(command, last.end() if last else 0):
+        last = found
+    return command[last.end() :] or last[0].rstrip(" \n;&") if last else command
 
 
 def _in_text(text: str) -> Subject | None:

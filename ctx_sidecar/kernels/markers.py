@@ -58,6 +58,25 @@ def each(
     return [Span(*found.span(), source(found[1])) for found in pattern.finditer(text, start, end)]
 
 
+def enclosed(
+    opener: re.Pattern[str],
+    closer: re.Pattern[str],
+    text: str,
+    start: int,
+    end: int,
+    source: Callable[[str], Source],
+) -> list[Span]:
+    """A span from each opener, whose first group names its source, to the next closer.
+
+    One pattern for both would search to the end of the text again for each opener that is never closed.
+    """
+    spans = []
+    while (opened := opener.search(text, start, end)) and (closed := closer.search(text, opened.end(), end)):
+        start = closed.end()
+        spans.append(Span(opened.start(), start, source(opened[1])))
+    return spans
+
+
 def headed(headings: Iterable[re.Match[str]], end: int) -> Iterator[tuple[re.Match[str], int]]:
     """Each heading with the end of its section, which is where the next one starts."""
     found = list(headings)

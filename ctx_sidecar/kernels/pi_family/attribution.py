@@ -7,12 +7,13 @@ from msgspec.structs import replace
 
 from ctx_sidecar.core.blocks import subject
 from ctx_sidecar.core.prompt import Block, Prompt, Source, Span, assign, split
-from ctx_sidecar.kernels.markers import SUMMARY, attached_file, each
+from ctx_sidecar.kernels.markers import SUMMARY, attached_file, enclosed
 
 _WRAPPED_SUMMARY = re.compile(
     r"(?:[^<]{0,300}|Context replaced\..{0,1000}?\n)<(summary|handoff)>\n.*</\1>\s*", re.DOTALL
 )
-_ATTACHED_FILE = re.compile(r'^<file (?:path|name)="([^"\n]+)">\n.*?\n</file>$', re.DOTALL | re.MULTILINE)
+_FILE_START = re.compile(r'^<file (?:path|name)="([^"\n]+)">\n', re.MULTILINE)
+_FILE_END = re.compile(r"\n</file>$", re.MULTILINE)
 _SKILL_FILE = re.compile(r"(?:.*[\\/])?skills[\\/](?:.*[\\/])?([^\\/]+)[\\/]SKILL\.md")
 
 Spans = Callable[[str], Iterable[Span]]
@@ -54,9 +55,13 @@ def tagged(text: str, tag: str) -> tuple[int, int] | None:
     return (start, end + len(tag) + 4) if end >= 0 else None
 
 
+def files_in(text: str, start: int, end: int, source: Callable[[str], Source]) -> list[Span]:
+    return enclosed(_FILE_START, _FILE_END, text, start, end, source)
+
+
 def _common_user_spans(text: str) -> list[Span]:
     if text.endswith((">", ">\n")) and _WRAPPED_SUMMARY.fullmatch(text):
         return [Span(0, len(text), SUMMARY)]
     if text.startswith("<file "):
-        return each(_ATTACHED_FILE, text, 0, len(text), attached_file)
+        return files_in(text, 0, len(text), attached_file)
     return []

@@ -10,10 +10,9 @@ from ctx_sidecar.core.prompt import Block, Prompt, Source, Span, assign
 from ctx_sidecar.kernels import markers
 from ctx_sidecar.kernels.markers import each, filled, headed
 from ctx_sidecar.kernels.pi_family import attribution
-from ctx_sidecar.kernels.pi_family.attribution import skill_read_by, tagged
+from ctx_sidecar.kernels.pi_family.attribution import files_in, skill_read_by, tagged
 from ctx_sidecar.kernels.pi_family.servers import slug
 
-_INSTRUCTION_FILE = re.compile(r'^<file path="([^"\n]+)">\n.*?\n</file>$', re.DOTALL | re.MULTILINE)
 _LISTED_SKILL = re.compile(r"^- ([^:\s]+): .*\n(?:(?!- |</).*\n)*", re.MULTILINE)
 _LISTED_DEVICE = re.compile(r"^- xd://([\w.-]+) .*\n?", re.MULTILINE)
 _DOCUMENTED_DEVICE = re.compile(r"^## (?:([\w.-]+) — .*|Additional devices.*)$", re.MULTILINE)
@@ -68,7 +67,7 @@ class _Servers:
 
     def in_system(self, text: str) -> Iterator[Span]:
         if rules := tagged(text, "repo-rules"):
-            yield from each(_INSTRUCTION_FILE, text, *rules, markers.instruction_file)
+            yield from files_in(text, *rules, markers.instruction_file)
         if skills := tagged(text, "skills"):
             yield from filled(
                 *skills, markers.SKILL_LISTING, each(_LISTED_SKILL, text, *skills, markers.listed_skill)

@@ -8,19 +8,19 @@ from msgspec.structs import replace
 from ctx_sidecar.core.blocks import subject
 from ctx_sidecar.core.prompt import Block, Prompt, Source, Span
 from ctx_sidecar.kernels import markers
-from ctx_sidecar.kernels.markers import each, filled, headed
+from ctx_sidecar.kernels.markers import each, enclosed, filled, headed
 from ctx_sidecar.kernels.pi_family import attribution
 from ctx_sidecar.kernels.pi_family.attribution import skill_read_by, tagged
 from ctx_sidecar.kernels.pi_family.servers import slug, source_of_calls
 
-_INSTRUCTION_FILE = re.compile(
-    r'<project_instructions path="([^"\n]+)">.*?</project_instructions>', re.DOTALL
-)
+_FILE_START = re.compile(r'<project_instructions path="([^"\n]+)">')
+_FILE_END = re.compile("</project_instructions>")
 _OLD_INSTRUCTION_FILE = re.compile(r"^## ((?:/|[A-Za-z]:[\\/]).*\.md)$", re.MULTILINE | re.IGNORECASE)
 _OLD_ENVIRONMENT = re.compile(r"^Current date\b.*\nCurrent working directory: .*", re.MULTILINE)
-_LISTED_SKILL = re.compile(r" *<skill>\s*<name>([^<]+)</name>.*?</skill>\n?", re.DOTALL)
+_SKILL_START = re.compile(r"(?<! ) *<skill>\s*<name>([^<]+)</name>")
+_SKILL_END = re.compile(r"</skill>\n?")
 _SKILL_LOCATION = re.compile(
-    r"<name>([^<]+)</name>(?:(?!</skill>).)*?<location>([^<]+)</location>", re.DOTALL
+    r"<name>([^<]+)</name>(?:(?!</skill>|<name>).)*?<location>([^<]+)</location>", re.DOTALL
 )
 _LISTED_TOOL = re.compile(r"^- ([\w.-]+): .*\n?", re.MULTILINE)
 _LISTED_SERVER = re.compile(r"^- (?:mcp__)?([\w.-]+).*\n?(?:(?!- |</).*\n)*", re.MULTILINE)
@@ -70,11 +70,10 @@ def _one_name_a_server(prompt: Prompt) -> Prompt:
 
 
 def _in_system(text: str) -> Iterator[Span]:
-    yield from each(_INSTRUCTION_FILE, text, 0, len(text), markers.instruction_file)
+    yield from enclosed(_FILE_START, _FILE_END, text, 0, len(text), markers.instruction_file)
     if skills := tagged(text, "skills") or tagged(text, "available_skills"):
-        yield from filled(
-            *skills, markers.SKILL_LISTING, each(_LISTED_SKILL, text, *skills, markers.listed_skill)
-        )
+        listed = enclosed(_SKILL_START, _SKILL_END, text, *skills, markers.listed_skill)
+        yield from filled(*skills, markers.SKILL_LISTING, listed)
     if tools := tagged(text, "tools"):
         yield from each(_LISTED_TOOL, text, *tools, _listed_tool)
     for servers in filter(None, (tagged(text, "codemode"), tagged(text, "mcp_servers"))):
