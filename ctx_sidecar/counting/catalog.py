@@ -38,7 +38,7 @@ class _Memo(msgspec.Struct):
 class Catalog:
     def __init__(self, settings: Settings, cache_folder: Path) -> None:
         self._settings = settings
-        self._memo_path = cache_folder / "catalog-2.json"
+        self._memo_path = cache_folder / "catalog-3.json"
         self._listings: dict[str, Listing] = {}
 
     def window(self, model: str, provider: str | None = None) -> tuple[int, Origin] | None:

@@ -16,8 +16,14 @@ UNVERSIONED: Version = (999, 0)
 
 _LONGEST_NAME = 256
 _VARIANT = re.compile(r"\[(\w+)\]$")
+# What Ollama and OpenRouter put after a colon. Any other word there is a model, after its provider.
+_TAGS = (
+    r"latest|cloud|instruct|text|chat|code|q\d\w*|fp\d+|free|beta|nitro|floor|online|thinking|extended|exacto"
+)
 # "us.anthropic.", "ft:", "openai:", "anthropic--", "databricks-"
-_PREFIXES = re.compile(r"^(?:[a-z-]+[.:]|(?:anthropic|openai|azure|google|databricks)-+)+(?=[a-z])")
+_PREFIXES = re.compile(
+    rf"^(?:[a-z-]+[.:]|(?:anthropic|openai|azure|google|databricks)-+)+(?=[a-z])(?!(?:{_TAGS})$)"
+)
 _RELEASE = re.compile(r"[-@]20\d\d-?\d\d-?\d\d(?:-v\d+(?::\d+)?)?$")
 _VERSION = re.compile(r"-(\d{1,2})(?:[-.](\d{1,2})(?![\dk]))?(?![\db])")
 _CLAUDE = re.compile(r"claude|(?:opus|sonnet|haiku)(?:plan)?(?:$|-\d)")

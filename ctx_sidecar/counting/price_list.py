@@ -21,6 +21,7 @@ from ctx_sidecar.core.settings import Price
 from ctx_sidecar.counting.names import bare_name
 
 _COMPACT_DATE = re.compile(r"-(20\d\d)(\d\d)(\d\d)\b")
+_OLLAMA_TAG = re.compile(r":(?:latest|cloud|instruct|q\d|fp\d|e?[\d.x]+[bm]\b)[^:]*$")
 _PRICE_KEYS = ("input_mtok", "output_mtok", "cache_read_mtok", "cache_write_mtok", "cache_write_1h_mtok")
 _TIER_KEYS = {"speed", "service_tier", "processing"}
 
@@ -67,11 +68,21 @@ def read_table(path: Path) -> list[Json]:
 
 
 def look_up(table: list[Json], model: str, provider: str | None) -> Listing:
-    for seller, name in _candidates(table, model.lower(), (provider or "").lower()):
+    """The prices of the first entry that fits, and the window of the first that has one; for Claude, the least."""
+    entries = list(_entries(table, model.lower(), (provider or "").lower()))
+    windows = [entry["context_window"] for entry in entries if entry.get("context_window")]
+    # A reseller may list the long window that Claude has only on request.
+    window = min(windows, default=None) if "claude" in model.lower() else next(iter(windows), None)
+    if model.lower().endswith(":free"):
+        return Listing(window, [Rate("", -1, Price(0, 0))])
+    return Listing(window, list(_all_rates(entries[0])) if entries else [])
+
+
+def _entries(table: list[Json], model: str, provider: str) -> Iterator[Json]:
+    for seller, name in _candidates(table, model, provider):
         for spelling in dict.fromkeys((name, _COMPACT_DATE.sub(r"-\1-\2-\3", name))):
             if found := next((each for each in seller["models"] if _matches(each["match"], spelling)), None):
-                return Listing(found.get("context_window"), list(_all_rates(found)))
-    return Listing()
+                yield found
 
 
 def _candidates(table: list[Json], model: str, provider: str) -> Iterator[tuple[Json, str]]:
@@ -83,6 +94,8 @@ def _candidates(table: list[Json], model: str, provider: str) -> Iterator[tuple[
     ]
     for seller in sellers[:1]:
         yield from ((seller, name) for name in dict.fromkeys((model, bare)))
+    if _OLLAMA_TAG.search(model):
+        return  # somebody's own copy, which has neither the window nor the price of the maker's
     # Vertex AI puts a release's date after an at sign.
     yield from (
         (maker, bare.replace("@", "-")) for maker in table if _matches(maker.get("model_match"), bare)

@@ -7,6 +7,7 @@ import pytest
 from ctx_sidecar.core.settings import Price, Settings
 from ctx_sidecar.counting import price_list
 from ctx_sidecar.counting.catalog import Catalog
+from ctx_sidecar.counting.names import read_name
 
 
 @pytest.fixture
@@ -26,6 +27,7 @@ def catalog(cache):
         ("claude-opus-4-6", None, None),
         ("gpt-5.4", "openai-codex", None),
         ("gpt-4o", "ollama", None),
+        ("deepseek-r1:8b", None, None),
         ("a-model-of-our-own", None, None),
         ("", None, None),
     ],
@@ -61,6 +63,16 @@ def test_only_a_listed_model_has_a_price(catalog):
     assert catalog.price("a-model-of-our-own", None, 5) is None
 
 
+def test_claude_keeps_its_window_at_a_reseller(catalog):
+    assert catalog.window("anthropic/claude-sonnet-4.5", "openrouter") == (200_000, "catalog")
+
+
+def test_a_tag_is_not_the_model_and_does_not_cost_what_the_maker_asks(catalog):
+    assert catalog.price("deepseek/deepseek-v4-pro:free", "openrouter") == (Price(0, 0), "catalog")
+    assert catalog.price("deepseek-r1:8b") is None
+    assert [read_name(name).maker for name in ("gpt-oss:latest", "ollama:gpt-oss:latest")] == ["openai"] * 2
+
+
 def test_our_reading_of_the_table_agrees_with_the_package():
     from genai_prices.data import providers
 
@@ -72,7 +84,7 @@ def test_our_reading_of_the_table_agrees_with_the_package():
                 continue
             ours = price_list.look_up(table, name, provider.id)
             price, their_price = ours.price(now.date().isoformat(), 1), theirs.get_prices(now).input_mtok
-            assert ours.window == theirs.context_window, name
+            assert theirs.context_window in (None, ours.window) or "claude" in name, name
             if their_price is not None:
                 assert price.input == float(getattr(their_price, "base", their_price)), name
                 compared += 1

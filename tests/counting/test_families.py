@@ -125,8 +125,9 @@ def test_earlier_thinking_counts_only_where_the_model_keeps_it(measure, model, o
         ("claude-sonnet-4-5", Image(4000, 4000), 39 * 39),
         ("claude-opus-4-7", Image(1920, 1080), 69 * 39),
         ("gemini-2.5-flash", Image(300, 300), 258),
-        ("gemini-2.5-flash", Image(960, 540), 1548),  # Google's worked example: six tiles
-        ("gemini-2.5-flash", Image(4000, 4000), 4128),
+        ("gemini-2.5-flash", Image(597, 566), 258),
+        ("gemini-2.0-flash", Image(540, 360), 1806),  # six tiles and the whole picture
+        ("gemini-2.0-flash", Image(4000, 4000), 4386),
         ("gemini-3-flash", Image(detail="low"), 280),
         ("claude-opus-4-7", Image(), None),
         ("other", Image(), None),

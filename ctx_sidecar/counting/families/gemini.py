@@ -41,6 +41,8 @@ _DEEPEST = 60
 _FIXED_IMAGES_SINCE = (3, 0)
 _BY_RESOLUTION = {"low": 280, "medium": 560, "high": 1120, "ultra_high": 2240}
 _PER_TILE = 258
+# From recorded requests: 2.5 takes a picture as one tile, and 2.0 adds the whole picture to its tiles.
+_UNTILED_SINCE = (2, 5)
 _ONE_TILE_UP_TO = 384
 _TILES_ON_SHORT_SIDE = 1.5
 _SMALLEST_TILE = 256
@@ -82,13 +84,15 @@ class Gemini(Family):
     def image_tokens(self, image: Image) -> int | None:
         if self.name.version >= _FIXED_IMAGES_SINCE:
             return _BY_RESOLUTION.get(image.detail or "", _BY_RESOLUTION["high"])
+        if self.name.version >= _UNTILED_SINCE and image.detail != "high":
+            return _PER_TILE
         if not image.width or not image.height:
             return None
         if max(image.width, image.height) <= _ONE_TILE_UP_TO:
             return _PER_TILE
         width, height = shrunk(image.width, image.height, _LONGEST_SIDE)
         side = min(max(int(min(width, height) / _TILES_ON_SHORT_SIDE), _SMALLEST_TILE), _LARGEST_TILE)
-        return _PER_TILE * patches(width, height, side)
+        return _PER_TILE * (patches(width, height, side) + 1)
 
     def framing(self, blocks: list[Block]) -> Framing:
         calls, results = distinct(blocks, "toolCall"), distinct(blocks, "toolResult")
