@@ -34,6 +34,7 @@ class TokenUsage(Struct, frozen=True):
     tier: str | None = None  # "fast", "priority", "flex"; None is the standard one
     # What was billed beside this pass: the model, where it was another, and that pass's usage.
     other_passes: tuple[tuple[str | None, "TokenUsage"], ...] = ()
+    is_sum: bool = False  # the provider ran tools, and `input` adds up its passes: the context is smaller
 
 
 class Reply(Struct, frozen=True):

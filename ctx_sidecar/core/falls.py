@@ -43,7 +43,8 @@ def suspected_falls(newest_first: Iterable[Step]) -> Iterator[tuple[Exchange, Ex
             if earlier and earlier.usage and not is_explained and same_model(earlier.model, step.model):
                 fall = earlier.usage.input - step.usage.input
                 found += [(earlier, step)] if _is_large(fall - droppable, earlier.usage.input) else []
-            earlier, droppable, is_explained = step, 0, False
+            # A sum over passes is larger than its context was, so the next request only seems to fall.
+            earlier, droppable, is_explained = None if step.usage.is_sum else step, 0, False
             thought += step.usage.reasoning
     return reversed(found)
 

@@ -36,8 +36,9 @@ def trace(branch: Branch, session_id: str, known: Lineage | None) -> Trace:
         nonlocal walked
         for entry in branch.entries():
             walked += 1
-            if entry.model and entry.reply and entry.reply.usage and entry.reply.outcome != "failed":
-                peaks[entry.model] = max(peaks.get(entry.model, 0), entry.reply.usage.input)
+            usage = entry.reply.usage if entry.reply and entry.reply.outcome != "failed" else None
+            if entry.model and usage and not usage.is_sum:
+                peaks[entry.model] = max(peaks.get(entry.model, 0), usage.input)
             yield entry
 
     if known:

@@ -12,8 +12,10 @@ _CACHE_READ_KEYS = (
     "cached_input_tokens",
     "prompt_cache_hit_tokens",
     "cache_read_input_tokens",
+    "num_cached_tokens",
 )
 _CACHE_WRITE_KEYS = ("cache_write_tokens", "cache_write_input_tokens", "cache_creation_input_tokens")
+_MOST_DIGITS = 15
 _STANDARD_TIERS = (None, "standard", "default", "auto")
 
 
@@ -23,20 +25,44 @@ def read_usage(usage: object, api: Api | None = None) -> TokenUsage | None:
     The field names decide, since a host may pass pi's object for any API. `api` only settles an
     object in which a gateway has mixed two conventions.
     """
-    fields = as_dict(usage)
+    fields = _with_numbers(as_dict(usage))
     if as_count(fields.get("prompt_tokens")):
-        found = _openai(fields, "prompt_tokens", "completion_tokens")
+        found = _chat(fields)
     elif "promptTokenCount" in fields or "prompt_token_count" in fields:
         found = _gemini(fields)
     elif fields.keys() & {"input", "cacheRead", "cacheWrite", "contextTokens"}:
         found = _pi(fields)
+    elif "inputTokens" in fields:
+        found = _converse(fields)
+    elif "total_input_tokens" in fields:
+        found = _interactions(fields)
+    elif "prompt_eval_count" in fields:
+        found = _openai(fields, "prompt_eval_count", "eval_count")
     elif _is_anthropic(fields, api):
         found = _anthropic(fields)
     else:
         found = _openai(fields, "input_tokens", "output_tokens")
+    if _ran_hosted_tools(fields) and not any(map(_is_reply, as_dicts(fields.get("iterations")))):
+        found = replace(found, is_sum=True)
     tiers = (as_name(fields.get(key)) for key in ("speed", "service_tier", "serviceTier"))
     tier = next((tier for tier in tiers if tier not in _STANDARD_TIERS), None)
     return (replace(found, tier=tier) if tier else found) if found.input else None
+
+
+def _with_numbers(usage: Json, depth: int = 2) -> Json:
+    """Some gateways write counts as strings."""
+
+    def read(value: object) -> object:
+        if isinstance(value, str) and value.isdecimal() and len(value) <= _MOST_DIGITS:
+            return int(value)
+        return _with_numbers(value, depth - 1) if depth and isinstance(value, dict) else value
+
+    return {name: read(value) for name, value in usage.items()}
+
+
+def _ran_hosted_tools(usage: Json) -> bool:
+    uses = as_dict(usage.get("server_tool_use")) | as_dict(usage.get("server_tool_use_details"))
+    return any(map(as_count, [*uses.values(), usage.get("num_server_side_tools_used")]))
 
 
 def _is_anthropic(usage: Json, api: Api | None) -> bool:
@@ -58,6 +84,48 @@ def _openai(usage: Json, input_key: str, output_key: str) -> TokenUsage:
         output=as_count(usage.get(output_key)),
         reasoning=_first(fields, "reasoning_tokens", "reasoning_output_tokens") or 0,
         cost=as_amount(usage.get("cost")),
+    )
+
+
+def _chat(usage: Json) -> TokenUsage:
+    """Some servers, Gemini's among them, have the thoughts in the total but not in the completion."""
+    found = _openai(usage, "prompt_tokens", "completion_tokens")
+    rest = as_count(usage.get("total_tokens")) - found.input - found.output
+    is_cache = rest in (
+        _first(usage, *_CACHE_READ_KEYS),
+        found.cached,
+        (found.cached or 0) + found.cache_written,
+    )
+    if rest <= 0 or is_cache or "completion_tokens" not in usage:
+        return found
+    return replace(found, output=found.output + rest, reasoning=found.reasoning or rest)
+
+
+def _converse(usage: Json) -> TokenUsage:
+    """Bedrock reports cached tokens beside the input."""
+    cached, written = _first(usage, "cacheReadInputTokens"), as_count(usage.get("cacheWriteInputTokens"))
+    long = (
+        each.get("inputTokens") for each in as_dicts(usage.get("cacheDetails")) if each.get("ttl") == "1h"
+    )
+    return TokenUsage(
+        input=as_count(usage.get("inputTokens")) + (cached or 0) + written,
+        cached=cached,
+        cache_written=written,
+        cache_written_long=min(sum(map(as_count, long)), written),
+        output=as_count(usage.get("outputTokens")),
+    )
+
+
+def _interactions(usage: Json) -> TokenUsage:
+    """Google's Interactions API has Gemini's counts under other names."""
+    return _gemini(
+        {
+            "promptTokenCount": usage.get("total_input_tokens"),
+            "cachedContentTokenCount": usage.get("total_cached_tokens"),
+            "candidatesTokenCount": usage.get("total_output_tokens"),
+            "thoughtsTokenCount": usage.get("total_thought_tokens"),
+            "toolUsePromptTokenCount": usage.get("total_tool_use_tokens"),
+        }
     )
 
 

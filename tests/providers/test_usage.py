@@ -51,7 +51,7 @@ def test_pis_own_context_size_and_cost_are_taken():
     assert read_usage({"input": 900, "cost": {"total": 0}}).cost is None
 
 
-@pytest.mark.parametrize("nothing", [0, None, "12", -4, True, [], {}])
+@pytest.mark.parametrize("nothing", [0, None, "many", -4, True, [], {}])
 @pytest.mark.parametrize("name", REPORTS)
 def test_usage_without_input_is_no_usage(name, nothing):
     assert read_usage(dict.fromkeys(REPORTS[name], nothing)) is None
