@@ -43,6 +43,7 @@ class Standing(Struct, frozen=True):
     leaf_ids: list[str] = []  # those that a caller may expect
     past: Trace | None = None
     snapshot_at: float | None = None
+    is_sum: bool = False  # the sample adds up several passes, so it says nothing of the window
 
     @property
     def stale_reasons(self) -> list[str]:
@@ -54,7 +55,7 @@ class Standing(Struct, frozen=True):
     def largest_request(self, model: str) -> int:
         """No window of this model can be smaller."""
         peaks = list(self.past.peaks.items()) if self.past else []
-        peaks += [(self.sample.model, self.sample.used)] if self.sample else []
+        peaks += [(self.sample.model, self.sample.used)] if self.sample and not self.is_sum else []
         return max((used for name, used in peaks if same_model(name, model)), default=0)
 
 
@@ -92,7 +93,10 @@ def assess(
     past, leaf_ids, snapshot = trace(branch, info.id, known), branch.leaf_ids(), ledger.snapshots.latest()
     leaf_id, basis = next(iter(leaf_ids), None), _basis(branch, recent)
     live_size = _live_size(branch, recent, model, provider)
-    contradicted = sample and live_size and sample.used > live_size and "modelChange" not in events
+    is_sum = bool(measured and measured.usage and measured.usage.is_sum)
+    contradicted = (
+        sample and not is_sum and live_size and sample.used > live_size and "modelChange" not in events
+    )
     own_names: dict[str, str | None] = {}
 
     def in_use(name: str, provider: str | None, size: int | None, among: list[Step]) -> ModelInUse:
@@ -115,6 +119,7 @@ def assess(
         leaf_ids=leaf_ids,
         past=past,
         snapshot_at=snapshot[0] if snapshot else None,
+        is_sum=is_sum,
     )
 
 
@@ -132,7 +137,10 @@ def _provider_sample(exchange: Exchange, problems: Problems) -> Sample:
     used, entry = exchange.usage.input, exchange.entry
     if entry and entry.reply and entry.reply.size_note and entry.reply.size == exchange.size:
         problems.add("windowInDoubt", entry.reply.size_note)
-    size, percent = _against_window(used, exchange.size, problems)
+    if exchange.usage.is_sum:
+        message = "The provider ran tools itself and reported the sum of its passes: the context is smaller"
+        problems.add("totalInDoubt", message)
+    size, percent = _against_window(used, exchange.size, problems, exchange.usage.is_sum)
     entry_id = entry.id if entry else None
     return Sample(
         used, size, percent, exchange.model, exchange.id, entry_id, iso_time(exchange.at), "provider"
@@ -156,8 +164,10 @@ def _kernel_sample(branch: Branch, problems: Problems) -> tuple[Sample | None, f
     return Sample(state.kernel_used, size, percent, model, None, state.leaf_id, iso_time(at), "kernel"), at
 
 
-def _against_window(used: int, size: int | None, problems: Problems) -> tuple[int | None, float | None]:
-    if size and used > size:
+def _against_window(
+    used: int, size: int | None, problems: Problems, is_sum: bool = False
+) -> tuple[int | None, float | None]:
+    if size and used > size and not is_sum:
         message = f"The recorded window of {size:,} tokens is wrong: a request of {used:,} was measured"
         problems.add("windowContradicted", message)
         return None, None
