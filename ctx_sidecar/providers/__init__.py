@@ -5,6 +5,8 @@ The parsers are imported on first use, because reading usage must not pay for th
 
 from importlib import import_module
 
+from msgspec.structs import replace
+
 from ctx_sidecar.core.loose import Json, as_dict, as_dicts, as_list, as_text
 from ctx_sidecar.core.prompt import Api, Block, Prompt
 
@@ -17,9 +19,11 @@ _CHAT_FIELDS = {"max_completion_tokens", "stream_options", "response_format", "r
 
 def parse_request(api: Api, body: object) -> Prompt:
     """Cut a body into blocks, with sources by role. A kernel's markers refine them afterwards."""
+    from ctx_sidecar.providers.gaps import unreadable_values
+
     parser = import_module(f"{__name__}.{api.replace('-', '_')}")
     prompt: Prompt = parser.parse(as_dict(body))
-    return prompt
+    return replace(prompt, missing=list(dict.fromkeys([*prompt.missing, *unreadable_values(as_dict(body))])))
 
 
 def parse_tools(tools: object) -> list[Block]:
@@ -34,6 +38,8 @@ def detect_api(body: object) -> Api | None:
     fields = as_dict(body)
     if isinstance(fields.get("messages"), list):
         return "anthropic-messages" if _is_anthropic(fields) else "openai-chat"
+    if "input" in fields and "contents" not in fields:
+        return "openai-responses"  # also the nearest to Google's Interactions, whose own fields become gaps
     if _GEMINI_FIELDS & fields.keys() or "contents" in as_dict(fields.get("request")):
         return "gemini"
     return "openai-responses" if _RESPONSES_FIELDS & fields.keys() else None

@@ -5,37 +5,69 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from ctx_sidecar.core import blocks
-from ctx_sidecar.core.loose import Json, as_dict, as_dicts, as_name, as_text
+from ctx_sidecar.core.loose import Json, as_dict, as_dicts, as_list, as_name, as_text
 from ctx_sidecar.core.prompt import Missing, Prompt, Role
-from ctx_sidecar.providers.content import as_parts
+from ctx_sidecar.providers import gaps
+from ctx_sidecar.providers.content import as_parts, read_part
 from ctx_sidecar.providers.history import History, other_fields, role_of
-from ctx_sidecar.providers.tools import attributed, listed_tools, output_format, server_namespace
+from ctx_sidecar.providers.tools import (
+    attributed,
+    definitions,
+    listed_tools,
+    output_format,
+    served_by,
+    server_namespace,
+)
+
+_CALLS = ("tool_use", "server_tool_use", "mcp_tool_use")
+_RESULTS = ("tool_result", "mcp_tool_result")
+_HOSTED_RESULTS = (
+    "advisor_tool_result",
+    "bash_code_execution_tool_result",
+    "code_execution_tool_result",
+    "text_editor_code_execution_tool_result",
+    "tool_search_tool_result",
+    "web_fetch_tool_result",
+    "web_search_tool_result",
+)
+# A fallback is not shown to the model. A withdrawn tool's definition stays in the cached prompt.
+_WITHOUT_CONTENT = ("fallback", "tool_removal")
+_TOOL_REFERENCES = ("tool_reference", "mcp_tool_reference", "mcp_toolset_reference")
 
 
 def parse(body: Json) -> Prompt:
     history = History()
     history.add_instructions("system", body.get("system"))
-    system_blocks = len(history.blocks)
+    system_blocks, system_gaps = len(history.blocks), len(history.missing)
     loaded: set[str] = set()
+    roles = [as_dict(message).get("role", "user") for message in as_list(body.get("messages"))]
+    last_user = max((index for index, role in enumerate(roles) if role == "user"), default=0)
     for message in history.messages("messages", body.get("messages")):
+        if message.get("clear_at") == "next_user_message" and history.place["message"] < last_user:
+            continue
+        history.check_message(message)
         role = role_of(message)
         for part in as_parts(message.get("content")):
             if part.get("type") == "compaction" and part.get("content"):
                 # The provider ignores every message before its own summary.
-                del history.blocks[system_blocks:]
+                del history.blocks[system_blocks:], history.missing[system_gaps:]
                 loaded.clear()
-            loaded.update(_references(part))
-            _add_part(history, role, part)
+            for piece in [part, *as_dicts(part.get("tool_changes"))]:
+                loaded.update(_references(piece))
+                _add_part(history, role, piece)
         history.close_message(role)
     reply_format = as_dict(body.get("output_config")).get("format") or body.get("output_format")
     schema = output_format(as_dict(reply_format).get("schema"), "output_config")
-    remote = Missing("connectors", "The tools that the provider fetches from the servers in mcp_servers")
-    return Prompt(
-        listed_tools(body.get("tools"), loaded) + schema + history.blocks,
-        "anthropic-messages",
-        [remote] if body.get("mcp_servers") else [],
-        other_fields(body, "system", "messages", "tools", "mcp_servers"),
-    )
+    options = other_fields(body, "system", "messages", "tools", "mcp_servers")
+    missing = [*history.missing, *gaps.unread_tools(body.get("tools")), *gaps.unread_fields(options)]
+    if body.get("mcp_servers"):
+        missing.append(
+            Missing("connectors", "The tools that the provider fetches from the servers in mcp_servers")
+        )
+    if as_dict(body.get("thread")).get("type") not in (None, "create"):
+        missing.append(gaps.THREAD)
+    tools = listed_tools(body.get("tools"), loaded)
+    return Prompt(tools + schema + history.blocks, "anthropic-messages", missing, options)
 
 
 def add_content(history: History, role: Role, content: object) -> None:
@@ -53,20 +85,35 @@ def _add_part(history: History, role: Role, part: Json) -> None:
         history.add_thinking("", opaque=True, signature=part.get("data"))
     elif kind == "compaction":
         history.blocks.append(blocks.summary(as_text(part.get("content")), **history.place))
-    elif kind.endswith("tool_use"):
+    elif kind in _CALLS:
         namespace = server_namespace(part.get("server_name"))
         history.add_call(part.get("name"), part.get("id"), part.get("input"), namespace)
-    elif kind.endswith("tool_result"):
+    elif kind in _RESULTS or kind in _HOSTED_RESULTS:
         _add_result(history, part)
-    else:
+    elif kind == "tool_addition":
+        _add_tool(history, as_dict(part.get("tool")))
+    elif kind == "mcp_tool_listing":
+        for tool in as_dicts(part.get("tools")):
+            history.blocks += definitions(served_by(part.get("mcp_server_name"), tool), None, **history.place)
+    elif kind not in _WITHOUT_CONTENT:
         history.add_part(role, part)
+
+
+def _add_tool(history: History, tool: Json) -> None:
+    """A tool that joins in mid-conversation. One that is only referred to is counted where it is defined."""
+    if tool.get("type") == "tool_definition":
+        history.blocks += definitions(as_dict(tool.get("definition")), None, **history.place)
+    elif tool.get("type") not in _TOOL_REFERENCES:
+        history.missing.append(gaps.not_understood("tools", "An added tool of type", tool.get("type")))
 
 
 def _add_result(history: History, part: Json) -> None:
     call_id = part.get("tool_use_id")
     content = [piece for piece in as_parts(part.get("content")) if not _is_reference(piece)]
     names = list(_references(part))
-    if content or not names:
+    if content and part.get("type") in _HOSTED_RESULTS:  # each hosted tool has shapes of its own
+        history.add_result_parts(call_id, (read_part("tool", piece) for piece in content))
+    elif content or not names:
         history.add_result(call_id, content)
     history.blocks += [attributed(replace(history.empty_result(call_id), text=name), name) for name in names]
 
@@ -76,7 +123,10 @@ def _is_reference(piece: Json) -> bool:
 
 
 def _references(part: Json) -> Iterator[str]:
-    """The deferred tools that a search found, whether the client or the provider ran it."""
+    """The deferred tools that a block adds, or that a search by the client or the provider found."""
+    added = as_dict(part.get("tool")) if part.get("type") == "tool_addition" else {}
+    if added.get("type") == "tool_reference":
+        yield as_text(added.get("name"))
     for piece in [part, *as_parts(part.get("content"))]:
         for reference in [piece, *as_dicts(piece.get("tool_references"))]:
             if reference.get("type") == "tool_reference" and (name := as_name(reference.get("tool_name"))):

@@ -14,6 +14,10 @@ from ctx_sidecar.providers.media import image_from_base64, image_from_url
 _IMAGES = ("image", "image_url", "input_image", "computer_screenshot")
 _FILES = ("document", "file", "input_file", "container_upload")
 _RECORDINGS = ("input_audio", "audio", "audio_url", "video_url", "input_video")
+_TEXTS = (None, "text", "input_text", "output_text", "summary_text", "reasoning_text", "refusal")
+# Read as JSON, which is close to what the model sees.
+_STRUCTURED = ("search_result", "encrypted_content", "executableCode", "codeExecutionResult")
+_BESIDE_CONTENT = ("cache_control", "cachePoint", "partMetadata", "thought")
 _BOOKKEEPING = ("type", "id", "call_id", "tool_use_id", "status", "role", "cache_control")
 _ENCODED = re.compile(r"data:[\w/+.=;-]{0,100};base64,|[A-Za-z0-9+/_-]{256}[A-Za-z0-9+/_=\r\n-]*\Z")
 _DEEPEST = 50
@@ -38,6 +42,17 @@ def read_part(role: Role, part: Json, **place: Any) -> Block:
             return blocks.message(role, part[key], **place)
     text, opaque = readable(part)
     return blocks.message(role, text, opaque=opaque, **place)
+
+
+def unknown_type(part: Json) -> object | None:
+    """The type of a part that `read_part` can only guess at. A part with no type goes by its first field."""
+    kind = part.get("type")
+    if kind in _TEXTS and any(isinstance(part.get(key), str) for key in ("text", "refusal")):
+        return None
+    if kind is None:
+        kind = next((key for key in part if key not in _BESIDE_CONTENT and part[key] is not None), None)
+        return None if kind in _STRUCTURED else kind
+    return None if kind in (*_IMAGES, *_FILES, *_RECORDINGS, *_STRUCTURED) else kind
 
 
 def readable(item: Json) -> tuple[str, bool]:

@@ -2,10 +2,13 @@
 
 import re
 
+from msgspec.structs import replace
+
 from ctx_sidecar.core import blocks
 from ctx_sidecar.core.loose import Json, as_dict, as_name, as_text, compact_json
-from ctx_sidecar.core.prompt import Block, Missing, Prompt, Role
-from ctx_sidecar.providers.content import as_parts, read_part
+from ctx_sidecar.core.prompt import Block, Prompt, Role
+from ctx_sidecar.providers import gaps
+from ctx_sidecar.providers.content import as_parts, read_part, unknown_type
 from ctx_sidecar.providers.history import History, other_fields, role_of
 from ctx_sidecar.providers.media import image_from_base64
 from ctx_sidecar.providers.tools import listed_tools, output_format
@@ -13,7 +16,6 @@ from ctx_sidecar.providers.tools import listed_tools, output_format
 _UNDERSCORED = re.compile(r"_([a-z])")
 # What Google documents for a call that has no signature. It stands for no thinking.
 _PLACEHOLDER_SIGNATURES = ("skip_thought_signature_validator", "context_engineering_is_the_way_to_go")
-_CACHED = "What the provider stores as cachedContent"
 
 
 def parse(body: Json) -> Prompt:
@@ -33,18 +35,17 @@ def parse(body: Json) -> Prompt:
     schema = output_format(
         config.get("responseJsonSchema") or config.get("responseSchema"), "generationConfig"
     )
-    missing = []
+    options = other_fields(body, "contents", "systemInstruction", "tools", "config")
+    missing = [*history.missing, *gaps.unread_fields(options, ["cachedContent"])]
     if body.get("cachedContent"):
-        missing = [
-            Missing("systemPrompt", _CACHED),
-            Missing("tools", _CACHED),
-            Missing("conversation", _CACHED),
+        missing += [
+            replace(gaps.CACHED_CONTENT, category=each) for each in ("systemPrompt", "tools", "conversation")
         ]
     return Prompt(
         listed_tools(as_parts(body.get("tools"))) + schema + history.blocks,
         "gemini",
         missing,
-        other_fields(body, "contents", "systemInstruction", "tools", "config"),
+        options,
     )
 
 
@@ -55,7 +56,11 @@ def _add_part(history: History, role: Role, part: Json, resolution: str | None) 
     if call := as_dict(part.get("functionCall")):
         history.add_call(call.get("name"), call.get("id"), call.get("args"))
     elif result := as_dict(part.get("functionResponse")):
-        media = [_media("tool", _camel(each), resolution, {}) for each in as_parts(result.get("parts"))]
+        pieces = [_camel(each) for each in as_parts(result.get("parts"))]
+        for piece in pieces:
+            if not piece.keys() & {"inlineData", "fileData"} and (kind := unknown_type(piece)) is not None:
+                history.note_unknown("tool", "A block of type", kind)
+        media = [_media("tool", piece, resolution, {}) for piece in pieces]
         text = blocks.message("tool", _result_text(result.get("response")))
         history.add_result_parts(result.get("id"), [text, *media], result.get("name"))
     elif part.get("thought"):

@@ -6,9 +6,10 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from ctx_sidecar.core import blocks
-from ctx_sidecar.core.loose import Json, as_name, as_text, decode_json
-from ctx_sidecar.core.prompt import Block, Role
-from ctx_sidecar.providers.content import as_parts, read_part
+from ctx_sidecar.core.loose import Json, as_name, as_text, decode_json, encode_json
+from ctx_sidecar.core.prompt import Block, Missing, Role
+from ctx_sidecar.providers.content import as_parts, read_part, unknown_type
+from ctx_sidecar.providers.gaps import not_understood
 from ctx_sidecar.providers.tools import attributed, qualified
 
 _ROLES: dict[str, Role] = {
@@ -17,6 +18,11 @@ _ROLES: dict[str, Role] = {
     "assistant": "assistant",
     "model": "assistant",
 }
+_KNOWN_ROLES = (*_ROLES, "user", "tool", "function")
+# A message's fields beside its content. One that is bulky may be prompt, unless it is known not to be.
+_BULKY_BYTES = 1000
+_FOREIGN_FIELDS = ("parts", "images", "documents", "tools", "tool_plan", "thinking", "toolCalls")
+_HARMLESS_FIELDS = ("annotations", "extra_content", "metadata", "provider_specific_fields", "parsed")
 # Claude Code's attribution, which the provider takes out before the model reads the prompt.
 _BILLING_HEADER = "x-anthropic-billing-header:"
 
@@ -33,6 +39,7 @@ class History:
     def __init__(self) -> None:
         self.blocks: list[Block] = []
         self.place: Json = {}  # where the blocks now being added sit in the body
+        self.missing: list[Missing] = []
         self._calls: dict[str, Block] = {}
 
     def messages(self, field: str, items: object) -> Iterator[Json]:
@@ -42,6 +49,19 @@ class History:
             if item is not None:
                 yield item if isinstance(item, dict) else {"role": "user", "content": item}
 
+    def note_unknown(self, role: Role, thing: str, name: object) -> None:
+        self.missing.append(
+            not_understood("systemPrompt" if role == "system" else "conversation", thing, name)
+        )
+
+    def check_message(self, message: Json, *read: str) -> None:
+        """Note a role that we do not know, and prompt in fields other than the content and those `read`."""
+        if message.get("role") not in _KNOWN_ROLES:
+            self.note_unknown("user", "A message of the kind", message.get("role") or message.get("type"))
+        for name, value in other_fields(message, "role", "content", *read, *_HARMLESS_FIELDS).items():
+            if value and (name in _FOREIGN_FIELDS or len(encode_json(value)) > _BULKY_BYTES):
+                self.note_unknown(role_of(message), "A message's field", name)
+
     def add_instructions(self, field: str, content: object) -> None:
         """A system prompt that lies outside the list of messages."""
         for index, part in enumerate(as_parts(content)):
@@ -49,6 +69,12 @@ class History:
             self.add_part("system", part)
 
     def add_part(self, role: Role, part: Json) -> None:
+        if (kind := unknown_type(part)) is not None:
+            self.note_unknown(role, "A block of type", kind)
+        self.add_readable(role, part)
+
+    def add_readable(self, role: Role, part: Json) -> None:
+        """Whatever can be read of a part whose type the caller has judged."""
         block = read_part(role, part, **self.place)
         if role == "system" and block.text.startswith(_BILLING_HEADER):
             block = replace(block, text=block.text.partition("\n")[2])
@@ -73,7 +99,12 @@ class History:
 
     def add_result(self, call_id: object, content: object, name: object = None) -> None:
         """`name` finds the call in APIs that have no ids, and names the tool where the call is gone."""
-        self.add_result_parts(call_id, (read_part("tool", part) for part in as_parts(content)), name)
+        parts = as_parts(content)
+        for part in parts:
+            # A result with no type is the tool's own data.
+            if "type" in part and (kind := unknown_type(part)) is not None:
+                self.note_unknown("tool", "A block of type", kind)
+        self.add_result_parts(call_id, (read_part("tool", part) for part in parts), name)
 
     def add_result_parts(self, call_id: object, parts: Iterable[Block], name: object = None) -> None:
         """A result's texts make one block. Each picture, file or encrypted part is a block of its own."""

@@ -5,16 +5,33 @@ from msgspec.structs import replace
 from ctx_sidecar.core import blocks
 from ctx_sidecar.core.loose import Json, as_dict, as_dicts, as_name, as_text
 from ctx_sidecar.core.prompt import Missing, Prompt
+from ctx_sidecar.providers import gaps
 from ctx_sidecar.providers.content import as_parts, readable
 from ctx_sidecar.providers.history import History, other_fields, role_of
-from ctx_sidecar.providers.tools import definitions, listed_tools, output_format, qualified, server_namespace
+from ctx_sidecar.providers.tools import definitions, listed_tools, output_format, served_by, server_namespace
 
 _KEPT_BY_PROVIDER = {
-    "previous_response_id": Missing("conversation", "The turns that previous_response_id stands for"),
-    "conversation": Missing("conversation", "The turns of the conversation that the provider stores"),
+    "previous_response_id": gaps.EARLIER_RESPONSES,
+    "conversation": gaps.STORED_CONVERSATION,
     "prompt": Missing("systemPrompt", "The prompt template that the provider stores"),
 }
-_REFERENCED_ITEMS = Missing("conversation", "The stored items that the request names only by their ids")
+_CALLS = (
+    "apply_patch_call",
+    "code_interpreter_call",
+    "computer_call",
+    "custom_tool_call",
+    "file_search_call",
+    "function_call",
+    "image_generation_call",
+    "local_shell_call",
+    "mcp_call",
+    "program",
+    "shell_call",
+    "tool_search_call",
+    "web_search_call",
+)
+_BOOKKEEPING = ("compaction_trigger", "configuration_update")
+_APPROVALS = ("mcp_approval_request", "mcp_approval_response")
 _ARGUMENT_KEYS = ("arguments", "input", "action", "operation", "code", "queries")
 
 
@@ -25,14 +42,20 @@ def parse(body: Json) -> Prompt:
     for item in history.messages("input", body.get("input")):
         if item.get("type") != "item_reference" and item.keys() != {"id"}:
             _add_item(history, item)
-        elif _REFERENCED_ITEMS not in missing:
-            missing.append(_REFERENCED_ITEMS)
+        else:
+            missing.append(gaps.REFERENCED_ITEMS)
+    options = other_fields(body, "instructions", "input", "tools")
+    missing += [
+        *history.missing,
+        *gaps.unread_tools(body.get("tools")),
+        *gaps.unread_fields(options, _KEPT_BY_PROVIDER),
+    ]
     schema = as_dict(as_dict(body.get("text")).get("format")).get("schema")
     return Prompt(
         listed_tools(body.get("tools")) + output_format(schema, "text.format") + history.blocks,
         "openai-responses",
         missing,
-        other_fields(body, "instructions", "input", "tools"),
+        options,
     )
 
 
@@ -44,17 +67,32 @@ def _add_item(history: History, item: Json) -> None:
         history.blocks.append(blocks.summary("", opaque=True, **history.place))
     elif kind in ("additional_tools", "tool_search_output", "mcp_list_tools"):
         _add_tools(history, item)
-    elif kind.endswith("_call"):
+    elif kind in _CALLS:
         _add_call(history, kind.removesuffix("_call"), item)
-    elif kind.endswith("_call_output"):
-        history.add_result(item.get("call_id") or item.get("id"), item.get("output"), item.get("name"))
+    elif kind.removesuffix("_output") in _CALLS:
+        output = item.get("output", item.get("result"))
+        history.add_result(item.get("call_id") or item.get("id"), output, item.get("name"))
     elif kind == "agent_message":
         _add_report(history, item)
-    else:
-        role = role_of(item)
-        for part in as_parts(item.get("content")) if "content" in item else [item]:
+    elif kind in _APPROVALS:
+        history.add_readable("user", item)
+    elif kind not in _BOOKKEEPING:
+        _add_message(history, item)
+
+
+def _add_message(history: History, item: Json) -> None:
+    """An item of an unknown type is read as one too, for the text that it may have."""
+    role = role_of(item)
+    if item.get("type") not in (None, "message"):
+        history.note_unknown(role, "An item of type", item["type"])
+    elif "content" not in item:
+        history.note_unknown(role, "An item with no content and the field", next(iter(item), None))
+    if "content" in item:
+        for part in as_parts(item["content"]):
             history.add_part(role, part)
-        history.close_message(role)
+    else:
+        history.add_readable(role, item)
+    history.close_message(role)
 
 
 def _add_reasoning(history: History, item: Json) -> None:
@@ -71,9 +109,8 @@ def _add_tools(history: History, item: Json) -> None:
     is_search_result = item.get("type") == "tool_search_output"
     if is_search_result:
         history.add_result(item.get("call_id"), None, "tool_search")
-    namespace = server_namespace(item.get("server_label"))
     for tool in as_dicts(item.get("tools")):
-        named = tool | {"name": qualified(as_text(tool.get("name")), namespace)} if namespace else tool
+        named = served_by(item.get("server_label"), tool)
         history.blocks += definitions(named, None if is_search_result else (), **history.place)
 
 

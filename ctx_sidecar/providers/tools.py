@@ -72,6 +72,12 @@ def server_namespace(server: object) -> str | None:
     return _MCP_PREFIX + name if (name := as_name(server)) else None
 
 
+def served_by(server: object, tool: Json) -> Json:
+    """A tool that such a server has listed, under its full name."""
+    namespace = server_namespace(server)
+    return tool | {"name": qualified(as_text(tool.get("name")), namespace)} if namespace else tool
+
+
 def _is_sent(tool: Json, loaded: Collection[str] | None) -> bool:
     return loaded is None or tool.get("defer_loading") is not True or as_text(tool.get("name")) in loaded
 

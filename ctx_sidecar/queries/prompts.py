@@ -19,6 +19,7 @@ from ctx_sidecar.core.records import ContentRecord, RequestRecord, SnapshotRecor
 from ctx_sidecar.journal.store import Journal
 from ctx_sidecar.kernels import kernel_named
 from ctx_sidecar.providers import parse_request
+from ctx_sidecar.providers.gaps import HISTORY_AT_PROVIDER
 from ctx_sidecar.queries import snapshots
 from ctx_sidecar.sessions.session import Session
 
@@ -86,15 +87,14 @@ class PromptReader:
         if content is None:
             return None
         prompt = parse_request(record.api, as_dict(content.get("body")))
-        if not prompt.missing and all(block.kind == "definition" for block in prompt.blocks):
+        if not _is_increment(prompt) and all(block.kind == "definition" for block in prompt.blocks):
             unread = _unknown(f"The recorded body has no messages in the form of {record.api}")
-            prompt = replace(prompt, missing=unread.missing)
+            prompt = replace(prompt, missing=prompt.missing + unread.missing)
         if rebuilt:
             prompt = replace(prompt, blocks=annotate(prompt.blocks, rebuilt.blocks))
         prompt = self._attributed(prompt)
-        if rebuilt and any(gap.category == "conversation" for gap in prompt.missing):
-            # The provider kept the history, so the body held only what was new.
-            prompt = projection.with_preamble(rebuilt, replace(prompt, missing=[]))
+        if rebuilt and _is_increment(prompt):
+            prompt = _completed(prompt, rebuilt)
         elif rebuilt:  # again, for the pieces that markers have cut a message into
             prompt = replace(prompt, blocks=annotate(prompt.blocks, rebuilt.blocks))
         return self._hinted(prompt, as_time(record.at), _hints_in(content))
@@ -142,6 +142,22 @@ class PromptReader:
 
     def _attributed(self, prompt: Prompt) -> Prompt:
         return self._kernel.attribute(prompt) if self._kernel else prompt
+
+
+def _is_increment(prompt: Prompt) -> bool:
+    """Whether the provider kept the history, so that the body held only what was new."""
+    return any(gap in HISTORY_AT_PROVIDER for gap in prompt.missing)
+
+
+def _completed(increment: Prompt, rebuilt: Prompt) -> Prompt:
+    """The transcript's conversation, under the prompt and tools of the increment if it repeats them."""
+    if any(block.role == "system" and block.message is None for block in increment.blocks):
+        preamble = replace(increment, missing=[])
+    else:
+        preamble = replace(increment, blocks=[], missing=rebuilt.missing)
+    whole = projection.with_preamble(rebuilt, preamble)
+    unfilled = [gap for gap in increment.missing if gap not in HISTORY_AT_PROVIDER]
+    return replace(whole, missing=list(dict.fromkeys(whole.missing + unfilled)))
 
 
 def _unknown(what: str) -> Prompt:

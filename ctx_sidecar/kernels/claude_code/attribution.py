@@ -13,6 +13,7 @@ from ctx_sidecar.kernels.claude_code import sections
 from ctx_sidecar.kernels.claude_code.attachments import REMINDER_CLOSE, REMINDER_OPEN
 from ctx_sidecar.kernels.claude_code.origins import Origins
 from ctx_sidecar.kernels.claude_code.rows import Node
+from ctx_sidecar.providers.gaps import THREAD
 
 _COMMAND = Source("conversation", "local commands", "local command")
 _BY_OPENING = {
@@ -37,6 +38,8 @@ _MCP_TOOL_NAME = re.compile(r"^mcp__[\w-]+$", re.M)
 def attribute(prompt: Prompt, origins: Origins | None = None) -> Prompt:
     traced = origins.trace(prompt.blocks) if origins else ((block, None) for block in prompt.blocks)
     reader = _Reader(_servers(prompt.blocks))
+    if origins:  # the transcript has the whole history, even where a thread was sent only the new turn
+        prompt = replace(prompt, missing=[gap for gap in prompt.missing if gap != THREAD])
     return replace(prompt, blocks=[piece for block, node in traced for piece in reader.read(block, node)])
 
 

@@ -306,14 +306,17 @@ function answeringModel(ctx: Context, body: Json): Model | undefined {
   return named.length === 1 ? named[0] : undefined;
 }
 
+// Other APIs use the same field names for shapes of their own, so a body alone does not tell.
+const READABLE_APIS = /anthropic|openai|openrouter|^google-(generative-ai|gemini-cli|vertex)$/;
+
 /** The body's API and its number of messages. Undefined for an API that ctx-sidecar cannot read. */
 function dialectOf(body: Json, model: Model): { api: string; length: number } | undefined {
+  if (!READABLE_APIS.test(model.api)) return undefined;
   const { input, messages } = body;
   const { contents } = (body.request ?? body) as Json;
   if (Array.isArray(input)) return { api: "openai-responses", length: input.length };
   if (Array.isArray(contents)) return { api: "gemini", length: contents.length };
-  // These three have `messages` too, but in shapes of their own.
-  if (!Array.isArray(messages) || /^(bedrock-converse|mistral|ollama)/.test(model.api)) return undefined;
+  if (!Array.isArray(messages)) return undefined;
   const isAnthropic = model.api.includes("anthropic") || "system" in body;
   return { api: isAnthropic ? "anthropic-messages" : "openai-chat", length: messages.length };
 }
