@@ -68,7 +68,7 @@ def read_table(path: Path) -> list[Json]:
 
 
 def look_up(table: list[Json], model: str, provider: str | None) -> Listing:
-    """The prices of the first entry that fits, and the window of the first that has one; for Claude, the least."""
+    """The prices of the first entry that fits, and the window of the first that has one."""
     entries = list(_entries(table, model.lower(), (provider or "").lower()))
     windows = [entry["context_window"] for entry in entries if entry.get("context_window")]
     # A reseller may list the long window that Claude has only on request.
