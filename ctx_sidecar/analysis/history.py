@@ -14,6 +14,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ctx_sidecar.analysis.billing import side_calls, unrecorded_summaries, with_settings
 from ctx_sidecar.core.entries import TokenUsage
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.exchanges import CountedRequest, Exchange, Step
@@ -74,13 +75,15 @@ class History:
         fall_between: Callable[[Exchange, Exchange], Fall | None] = lambda *_: None,
     ) -> None:
         recent, self.is_whole = _newest(steps, effort.requests)
+        recent = list(with_settings(recent))
+        self.side_calls, self.unrecorded_summaries = side_calls(recent), unrecorded_summaries(recent)
         self.requests, self.events_since = _in_order(recent, stated)
         self._first_sender = _first_senders(recent)
         self._places = {sent.exchange.id: index for index, sent in enumerate(self.requests)}
         self.measured = [(index, sent.usage) for index, sent in enumerate(self.requests) if sent.usage]
         self._measured_places = [index for index, _ in self.measured]
         self.stretches = self._stretches()
-        self._has_transcript = any(sent.exchange.entry for sent in self.requests)
+        self.has_transcript = any(sent.exchange.entry for sent in self.requests)
         self._allowance = effort.tokens + effort.passes * self._content_size()
         self._spent, self._rough_after = 0, effort.rough_after
         self._count, self._steps, self._fall_between = count, recent, fall_between
@@ -136,7 +139,7 @@ class History:
 
         An agent with no transcript may drop old messages without a word, so there each run is one request.
         """
-        if not self._has_transcript:
+        if not self.has_transcript:
             return [range(place, place + 1) for place in reversed(range(index + 1))]
         start = self.stretch_start(index)
         return [range(start, index + 1), *(span for span in reversed(self.stretches) if span.stop <= start)]

@@ -66,6 +66,12 @@ class KernelTotal(Wire, frozen=True):
     requests_since: int
 
 
+class SideCalls(Wire, frozen=True):
+    requests: int
+    sent: int
+    cost: TotalCost | None
+
+
 class Timeline(Answer, frozen=True):
     requests: list[TimelineRequest]
     sent: int
@@ -82,6 +88,8 @@ class Timeline(Answer, frozen=True):
     unpriced_models: list[str]
     kernel_total: KernelTotal | None
     subagents: SubagentShare | None
+    side_calls: SideCalls | None
+    unrecorded_summaries: int
     carried: list[Carried]
     unexamined: int
 
@@ -121,14 +129,30 @@ def timeline(
         compact_at_is_assumed=limits.compact_at_is_assumed,
         warning_at=limits.warning_at,
         cost=total_cost(exchanges, bill.prices),
-        unpriced_models=unpriced_models(exchanges, bill.prices),
+        unpriced_models=unpriced_models([*exchanges, *history.side_calls], bill.prices),
         kernel_total=KernelTotal(stated.dollars, sum(e.sent_at > stated.at for e in exchanges))
         if stated
         else None,
         subagents=subagent_share(bill.subagents, bill.prices),
+        side_calls=_side_calls(history, bill.prices),
+        unrecorded_summaries=_unrecorded_summaries(history),
         carried=traffic.carried,
         unexamined=traffic.unexamined,
     )
+
+
+def _side_calls(history: History, prices: Prices) -> SideCalls | None:
+    own = list(filter(is_billed, history.side_calls))
+    sent = sum(call.usage.input for call in own if call.usage)
+    return SideCalls(len(own), sent, total_cost(own, prices)) if own else None
+
+
+def _unrecorded_summaries(history: History) -> int:
+    """A compaction that only a record tells of has no entry, and no usage."""
+    if history.has_transcript:
+        return history.unrecorded_summaries
+    events = [*(sent.events for sent in history.requests), history.events_since]
+    return sum("compaction" in each for each in events)
 
 
 def _cache_breaks(history: History, prices: Prices) -> dict[int, CacheBreak]:
@@ -223,7 +247,11 @@ def _bill(line: Timeline) -> Iterator[str]:
         yield unpriced_sentence(line.unpriced_models)
     if copied := sum(request.is_copied for request in line.requests):
         yield f"The cost leaves out {plural(copied, 'request')} that this fork copied: its parent paid."
-    if compactions := sum("compaction" in request.marks for request in line.requests):
+    if side := line.side_calls:
+        paid = f" and cost {total_cost_phrase(side.cost)}" if side.cost else ""
+        calls = plural(side.requests, "request")
+        yield f"Beside that, summaries and other side calls sent {side.sent:,} tokens in {calls}{paid}."
+    if compactions := line.unrecorded_summaries:
         yield f"These figures leave out the summarising request of {plural(compactions, 'compaction')}."
     breaks = [request.cache_break for request in line.requests if request.cache_break]
     if wasted := sum(each.cost.dollars for each in breaks if each.cost):

@@ -46,6 +46,7 @@ class Reply(Struct, frozen=True):
     size: int | None = None  # the window that the kernel recorded with this request or turn
     size_note: str | None = None  # a caveat on that window, shown to the user
     is_copied: bool = False  # a fork took it over from the session that sent it, and paid for it
+    tier_family: str | None = None  # which of an earlier entry's `tiers` it was sent with
 
 
 class KernelCost(Struct, frozen=True):
@@ -75,6 +76,10 @@ class Entry(Struct, frozen=True):
     size: int | None = None  # the window from here on, where a model change or a turn's start gives it
     tokens_after: int | None = None  # on a compaction, the kernel's own estimate of what is left
     handle: Any = None  # the kernel's own way back to the row, such as an offset
+    tiers: dict[str, str] | None = None  # the service tiers from here on, by family; the rest are standard
+    # The replies that were billed for it outside the conversation, such as a compaction's summary.
+    # They are never a sample. None where the kernel does not say.
+    side_calls: tuple["Entry", ...] | None = None
 
 
 class Ancestor(Struct, frozen=True):

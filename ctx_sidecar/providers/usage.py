@@ -44,9 +44,14 @@ def read_usage(usage: object, api: Api | None = None) -> TokenUsage | None:
         found = _openai(fields, "input_tokens", "output_tokens")
     if _ran_hosted_tools(fields) and not any(map(_is_reply, as_dicts(fields.get("iterations")))):
         found = replace(found, is_sum=True)
-    tiers = (as_name(fields.get(key)) for key in ("speed", "service_tier", "serviceTier"))
-    tier = next((tier for tier in tiers if tier not in _STANDARD_TIERS), None)
+    tiers = (special_tier(fields.get(key)) for key in ("speed", "service_tier", "serviceTier"))
+    tier = next(filter(None, tiers), None)
     return (replace(found, tier=tier) if tier else found) if found.input else None
+
+
+def special_tier(name: object) -> str | None:
+    """None for the standard tier, under any of its names."""
+    return None if name in _STANDARD_TIERS else as_name(name)
 
 
 def _with_numbers(usage: Json, depth: int = 2) -> Json:

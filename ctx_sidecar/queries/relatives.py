@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TypeVar
 
+from ctx_sidecar.analysis.billing import side_calls, with_settings
 from ctx_sidecar.core.answers import SessionRef
 from ctx_sidecar.core.entries import SessionInfo
 from ctx_sidecar.core.errors import SidecarError
@@ -57,4 +58,5 @@ class Relatives:
 
 
 def _requests(session: Session) -> list[Exchange]:
-    return [step for step in session.steps() if isinstance(step, Exchange)]
+    steps = list(with_settings(reversed(list(session.steps()))))
+    return [*(step for step in steps if isinstance(step, Exchange)), *side_calls(steps)]

@@ -15,7 +15,7 @@ from ctx_sidecar.kernels.codex.history import History
 from ctx_sidecar.kernels.codex.lines import Line, Place, model_named
 from ctx_sidecar.kernels.codex.responses import Response, steps
 from ctx_sidecar.kernels.codex.sifting import sifted, usage_in, window_in
-from ctx_sidecar.providers.usage import read_usage
+from ctx_sidecar.providers.usage import read_usage, special_tier
 
 _KINDS: dict[str, EntryKind] = {
     "prompt": "prompt",
@@ -33,6 +33,7 @@ _SETTINGS_REACH = limits.MIB
 _LOOK_AHEAD = 100  # lines or entries
 _TIME_ORDERED_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")  # UUID version 7
 _REPLAY_SECONDS = 1.0  # a fork writes its copies at once, and a model takes longer to answer
+_TIER_FAMILY = "any"  # a thread has one tier, whatever its provider
 
 _FALLBACK_WINDOW = 258_400
 _KNOWN_TO_CODEX = re.compile(r"(?:[\w-]+/)?(?:gpt-(?:[5-9]|\d\d|daybreak)|codex-)")
@@ -74,7 +75,10 @@ class Translator:
 
     def _from_line(self, line: Line) -> Entry | None:
         if line.kind in ("turnContext", "settings"):
-            return _entry(line, "bookkeeping", model_named(line.payload), self._provider(line, line.payload))
+            entry = _entry(line, "bookkeeping", model_named(line.payload), self._provider(line, line.payload))
+            return replace(entry, tiers=_tiers(line.payload)) if line.kind == "settings" else entry
+        if line.summary_usage:
+            return replace(_entry(line, "compaction"), side_calls=(self._side_call(line.summary_usage),))
         if line.kind == "rollback":
             return _entry(line, "turnEnd", fork=Fork(line.id, line.at))
         if line.kind == "header":
@@ -107,9 +111,15 @@ class Translator:
             size,
             _FALLBACK_NOTE if in_doubt else None,
             is_copied=self._is_copied(first),
+            tier_family=_TIER_FAMILY,
         )
         at = usage.at if usage and recorded else last.at
         return Entry(response.id, "reply", at, model, provider, reply, handle=handle)
+
+    def _side_call(self, line: Line) -> Entry:
+        usage = read_usage(usage_in(line), "openai-responses")
+        reply = Reply("complete", usage, is_copied=self._is_copied(line), tier_family=_TIER_FAMILY)
+        return Entry(line.id, "reply", line.at, model_named(line.payload), self._provider(line, {}), reply)
 
     def _is_copied(self, line: Line) -> bool:
         """A fork points into its parent's file, or in older versions writes its rows again with new times."""
@@ -171,6 +181,11 @@ def _with_model_changes(entries: Iterator[Entry]) -> Iterator[Entry]:
         else:
             yield entry
     yield from held
+
+
+def _tiers(settings: Json) -> dict[str, str]:
+    tier = special_tier(as_dict(settings.get("thread_settings")).get("service_tier"))
+    return {_TIER_FAMILY: tier} if tier else {}
 
 
 def _entry(

@@ -76,6 +76,7 @@ class Line(Struct):
     end: int
     window: int | None = None  # on a record, from the count that repeats it
     undone: bool = False  # on a compaction, that a later rollback reached back past it
+    summary_usage: "Line | None" = None  # on a compaction, the record or count of the request for its summary
 
     @property
     def at(self) -> float:

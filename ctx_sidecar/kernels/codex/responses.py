@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Container, Iterable, Iterator
-from itertools import islice
+from itertools import count, islice, takewhile
 
 from msgspec import Struct
 
@@ -88,7 +88,19 @@ def steps(newest_first: Iterable[Line]) -> Iterator[Step]:
             if line.kind in _INPUTS and (unanswered := _unanswered(queue, later)):
                 yield unanswered
             later = queue.take()
+            if later.kind == "compacted" and not later.undone:
+                later.summary_usage = _summary_usage(queue, later)
             yield later
+
+
+def _summary_usage(queue: _Queue, compacted: Line) -> Line | None:
+    """The usage of the response ahead, if that wrote this compaction's summary. Nothing is taken."""
+    asides, line = queue.run(_ASIDES)
+    if line is None or line.kind not in ("count", "record"):
+        return None
+    ahead = takewhile(bool, map(queue.peek, count(len(asides))))
+    _, response = _take_response(_Queue(filter(None, ahead)))
+    return response.usage if _is_side_call(response, compacted) else None
 
 
 def _notes_an_abort(line: Line) -> bool:

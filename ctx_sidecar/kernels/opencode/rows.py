@@ -1,6 +1,6 @@
 """What both versions' rows share. An assistant row is one request, its reply and its results."""
 
-from ctx_sidecar.core.entries import Entry, Outcome, Reply, TokenUsage
+from ctx_sidecar.core.entries import Entry, EntryKind, Outcome, Reply, TokenUsage
 from ctx_sidecar.core.loose import Json, as_amount, as_count, as_dict, as_time
 from ctx_sidecar.kernels.opencode.database import Message, SessionRow
 
@@ -17,13 +17,23 @@ def unknown_entry(message: Message) -> Entry:
 def reply_entries(message: Message, session: SessionRow, model: Model, outcome: Outcome) -> list[Entry]:
     """The tools' results, if there are any, then the reply. Its usage is None where it cannot be read."""
     at = ended_at(message) or message.created_at
-    # A fork's copies keep their times, and 1.x marks them in no other way.
-    is_copied = message.created_at < session.created_at
-    reply = Reply(outcome, usage_of(message.data), sent_at=message.created_at, is_copied=is_copied)
-    entry = Entry(message.id, "reply", at, *model, reply)
+    entry = Entry(message.id, "reply", at, *model, _reply(message, session, outcome))
     if results_id(message) == message.id:
         return [entry]
     return [Entry(results_id(message), "toolResult" if outcome == "toolUse" else "input", at), entry]
+
+
+def summary_entry(message: Message, session: SessionRow, model: Model, kind: EntryKind, at: float) -> Entry:
+    """The row's usage is that of the side call that wrote it, and says nothing about the new context."""
+    reply = _reply(message, session, "complete")
+    calls = (Entry(message.id, "reply", at, *model, reply),) if reply.usage else None
+    return Entry(message.id, kind, at, side_calls=calls)
+
+
+def _reply(message: Message, session: SessionRow, outcome: Outcome) -> Reply:
+    # A fork's copies keep their times, and 1.x marks them in no other way.
+    is_copied = message.created_at < session.created_at
+    return Reply(outcome, usage_of(message.data), sent_at=message.created_at, is_copied=is_copied)
 
 
 def ended_at(message: Message) -> float:

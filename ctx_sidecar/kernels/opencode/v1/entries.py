@@ -10,6 +10,7 @@ from ctx_sidecar.kernels.opencode.rows import (
     ended_at,
     is_under_way,
     reply_entries,
+    summary_entry,
     unknown_entry,
     usage_of,
 )
@@ -73,10 +74,9 @@ def _assistant_entries(
     data = message.data
     at = ended_at(message) or message.created_at
     if data.get("summary") is True:
-        # Its usage is that of the side call that wrote it, and says nothing about the new context.
-        if is_finished_summary(message):
-            return [Entry(message.id, "compaction", at)]
-        return [Entry(message.id, "turnEnd" if data.get("error") else "bookkeeping", at)]
+        unfinished: EntryKind = "turnEnd" if data.get("error") else "bookkeeping"
+        kind: EntryKind = "compaction" if is_finished_summary(message) else unfinished
+        return [summary_entry(message, session, model_of(data), kind, at)]
     if usage_of(data) is None and _ran_without_model(parts(message)):
         return [Entry(message.id, "toolResult" if data.get("finish") else "input", at)]
     if is_under_way(message):

@@ -3,7 +3,7 @@
 from ctx_sidecar.core.entries import Entry, EntryKind, Outcome
 from ctx_sidecar.core.loose import as_dict, as_name
 from ctx_sidecar.kernels.opencode.database import Message, SessionRow
-from ctx_sidecar.kernels.opencode.rows import Model, is_under_way, reply_entries, unknown_entry
+from ctx_sidecar.kernels.opencode.rows import Model, is_under_way, reply_entries, summary_entry, unknown_entry
 
 _KINDS: dict[str, EntryKind] = {
     "user": "prompt",
@@ -31,8 +31,8 @@ def entries_of(message: Message, session: SessionRow) -> list[Entry]:
         case "assistant":
             return reply_entries(message, session, model_of(message), _outcome(message))
         case "compaction":
-            # Its usage is that of the side call that wrote it, and says nothing about the new context.
-            return [Entry(message.id, "compaction" if is_finished_summary(message) else "bookkeeping", at)]
+            kind: EntryKind = "compaction" if is_finished_summary(message) else "bookkeeping"
+            return [summary_entry(message, session, model_of(message), kind, at)]
         case "model-switched":
             return [Entry(message.id, "modelChange", at, *model_of(message))]
     return [unknown_entry(message)]
