@@ -68,6 +68,7 @@ class Ledger:
         self.turns: Series[RequestRecord] = Series()
         self.snapshots: Series[SnapshotRecord] = Series()
         self.hints: Series[HintsRecord] = Series()
+        self.hint_records = 0  # how many hold for the whole session: those, and snapshots of hints alone
         self.states: Series[StateRecord] = Series()
         self._stated: dict[str, Series[StateRecord]] = {}
         self._windows: dict[tuple[str | None, str | None], Series[StateRecord]] = {}
@@ -118,9 +119,9 @@ class Ledger:
             case EndRecord():
                 self._ends.setdefault(record.request_id, Ending(at, record.outcome, None, None))
             case SnapshotRecord():
-                self.snapshots.add(at, record)
+                self.hint_records += self.snapshots.add(at, record) and not record.digest
             case HintsRecord():
-                self.hints.add(at, record)
+                self.hint_records += self.hints.add(at, record)
 
     def stating(self, field: str) -> Series[StateRecord]:
         """The states that give this field."""

@@ -44,6 +44,7 @@ class Standing(Struct, frozen=True):
     past: Trace | None = None
     snapshot_at: float | None = None
     is_sum: bool = False  # the sample adds up several passes, so it says nothing of the window
+    hint_records: int = 0
 
     @property
     def stale_reasons(self) -> list[str]:
@@ -120,6 +121,7 @@ def assess(
         past=past,
         snapshot_at=snapshot[0] if snapshot else None,
         is_sum=is_sum,
+        hint_records=ledger.hint_records,
     )
 
 

@@ -66,8 +66,9 @@ class Feed:
         )
         usage = self._sidecar.usage_of(observation, next_used, *polling, outgrown_estimate=outgrown)
         key = (reading.info.kernel, reading.info.id) if reading else None
-        # A breakdown can change while usage does not: by a snapshot, or an edit of the transcript.
-        answer = (usage, reading and (reading.standing.snapshot_at, reading.transcript_stamps))
+        # A breakdown can change while usage does not: by a snapshot, hints, or an edit of the transcript.
+        unseen = reading and (reading.standing.snapshot_at, reading.transcript_stamps)
+        answer = (usage, unseen, _hint_records(observation))
         known = self._last_answers.get(key)
         if known is None or known[0] != answer:
             if len(self._last_answers) > limits.SUBSCRIPTIONS * 4:
@@ -122,12 +123,15 @@ class Feed:
         self._watcher.watch(folders, files)
 
     def _update(self, subscription_id: str, subscription: _Subscription) -> None:
+        hint_records = _hint_records(subscription.observation)
         try:
             observation = subscription.observation = self._sidecar.observe(subscription.session)
         except Exception as fault:
             observation = _unreadable(subscription.observation, as_refusal(fault))
         usage, events = self.usage_of(observation), _events(observation)
         reasons = reasons_between(subscription.usage, subscription.events, usage, events)
+        if _hint_records(observation) != hint_records and "sessionSwitch" not in reasons:
+            reasons.append("hints")
         subscription.usage, subscription.events = usage, events
         if reasons:
             subscription.deliver(DidChange(subscription_id, reasons, usage))
@@ -135,6 +139,10 @@ class Feed:
 
 def _events(observation: Observation) -> dict[str, str]:
     return observation.reading.standing.events if observation.reading else {}
+
+
+def _hint_records(observation: Observation) -> int:
+    return observation.reading.standing.hint_records if observation.reading else 0
 
 
 def _unreadable(last: Observation, error: SidecarError) -> Observation:

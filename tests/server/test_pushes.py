@@ -29,6 +29,24 @@ def remove_folder(folder):
         time.sleep(0.02)
 
 
+@pytest.mark.parametrize("kind", ["hints", "snapshot"])
+def test_hints_are_pushed_with_a_new_revision(server, omp, kind):
+    omp.turn(1000, "Mind the tide.")
+    hint = {"category": "skills", "text": "Mind the tide."}
+    earlier, later = (omp.record(kind, sources=[hint | {"group": group}]) for group in ("pilot", "tides"))
+    server.ask("context/subscribe", {"session": omp.ref})
+    for hints in (later, earlier):
+        before = server.usage(omp.ref)["revision"]
+        server.record(hints)
+        while "hints" not in (change := server.changes.get(timeout=PATIENCE))["reasons"]:
+            pass
+        assert (change["usage"]["revision"] > before, change["usage"]["status"]) == (True, "current")
+    assert server.breakdown(omp.ref)["parts"][0]["group"] == "tides"
+    server.record(later)  # again, which is no news
+    omp.say()
+    assert next_reasons(server) == {"newTurn"}
+
+
 def test_each_change_is_pushed_once_and_bookkeeping_never(server, omp):
     first = omp.turn(1000)
     before = server.ask("context/subscribe", {"session": omp.ref})["usage"]
