@@ -56,9 +56,8 @@ def test_a_large_unknown_field_is_marked_since_it_may_be_prompt():
     }
 
 
-@pytest.mark.parametrize("module", ["pi_family/capture.ts", "journal.ts"])
-def test_the_capture_extension_has_the_same_lists(module):
-    script = files("ctx_sidecar.kernels").joinpath(module).read_text(encoding="utf-8")
+def test_the_capture_extension_has_the_same_lists():
+    script = files("ctx_sidecar.kernels").joinpath("journal.ts").read_text(encoding="utf-8")
     theirs = dict(re.findall(r'const (\w+) = names\([`"](.*?)[`"]\)', script, re.DOTALL))
     assert len(theirs) == 6
     for name, names in theirs.items():

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ctx_sidecar.kernels.base import Environment
+from ctx_sidecar.kernels.bundling import bundle
 from ctx_sidecar.kernels.script_installer import ScriptInstaller
 
 _BLANK_SETUP = 'const SETUP = { kernel: "", dataFolder: "" };'
@@ -23,6 +24,6 @@ class CaptureInstaller(ScriptInstaller):
         return self._agent_folder(environment) / "extensions" / f"ctx-sidecar-{self._kernel_name}.ts"
 
     def script(self, data_folder: Path) -> str:
-        source = Path(__file__).with_name("capture.ts").read_text(encoding="utf-8")
+        source = bundle(Path(__file__).with_name("capture.ts"))
         setup = json.dumps({"kernel": self._kernel_name, "dataFolder": str(data_folder)})
         return source.replace(_BLANK_SETUP, f"const SETUP = {setup};")
