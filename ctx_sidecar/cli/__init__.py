@@ -3,7 +3,7 @@
 import argparse
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from importlib import import_module
 
 from ctx_sidecar._version import __version__
@@ -41,7 +41,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.print_help()
         return 0
     try:
-        status = _run(arguments)
+        status: int = arguments.run(arguments)
         sys.stdout.flush()
     except SidecarError as error:
         print(f"ctx-sidecar: {one_line(str(error), 2000)}", file=sys.stderr)
@@ -52,16 +52,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     return status
-
-
-def _run(arguments: argparse.Namespace) -> int:
-    run: Callable[[argparse.Namespace], int] = arguments.run
-    if not getattr(arguments, "json", False):
-        return run(arguments)
-    from ctx_sidecar.cli.json_output import escaped_json
-
-    with escaped_json():
-        return run(arguments)
 
 
 def _parser(chosen: str | None) -> argparse.ArgumentParser:

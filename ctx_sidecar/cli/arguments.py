@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import sys
 
 import msgspec
@@ -9,6 +10,10 @@ import msgspec
 from ctx_sidecar.core.answers import SessionRef
 from ctx_sidecar.core.loose import encode_json
 from ctx_sidecar.queries.sidecar import Sidecar
+
+# JSON lets these stand unescaped, and a terminal may act on them.
+# In UTF-8: DEL, C1 controls, line separators and direction marks.
+_UNSAFE = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8-\xae]|\xe2\x81[\xa6-\xa9]")
 
 
 def add_session(parser: argparse.ArgumentParser) -> None:
@@ -47,5 +52,6 @@ def open_sidecar() -> Sidecar:
 
 def print_json(answer: object) -> None:
     """Always UTF-8, whatever the console's encoding."""
+    text = msgspec.json.format(encode_json(answer), indent=2)
     sys.stdout.flush()
-    sys.stdout.buffer.write(msgspec.json.format(encode_json(answer), indent=2) + b"\n")
+    sys.stdout.buffer.write(_UNSAFE.sub(lambda found: b"\\u%04x" % ord(found[0].decode()), text) + b"\n")
