@@ -132,12 +132,12 @@ def test_nesting_past_the_limit_is_refused(shared):
 
 
 def test_an_id_never_becomes_a_path(shared):
-    shared.record(record("state", "../../escape", "../../../escape\0", model="m"))
-    assert shared.usage({"kernel": "../../escape", "id": "../../../escape\0"})["identity"]["model"] == "m"
+    shared.record(record("state", "../../strayed", "../../../strayed\0", model="m"))
+    assert shared.usage({"kernel": "../../strayed", "id": "../../../strayed\0"})["identity"]["model"] == "m"
     assert [
-        path for above in (shared.log.parent, *shared.log.parents[1:3]) for path in above.glob("escape*")
+        path for above in (shared.log.parent, *shared.log.parents[1:3]) for path in above.glob("strayed*")
     ] == []
-    assert list(shared.log.parent.rglob("*escape*")) == []
+    assert list(shared.log.parent.rglob("*strayed*")) == []
 
 
 def test_nothing_of_this_showed_a_pop_up(shared):
