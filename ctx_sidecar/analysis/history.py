@@ -205,7 +205,7 @@ def _in_order(steps: list[Step], stated: Sequence[tuple[float, str]]) -> tuple[l
     shows_prompts = any(not isinstance(step, Exchange) or step.entry for step in steps)
     requests: list[Sent] = []
     events: list[Event] = []
-    turn, prompted, model = 0, True, None
+    turn, prompted, earlier = 0, True, None
     for step in steps:
         if not isinstance(step, Exchange):
             prompted = prompted or step.kind == "prompt"
@@ -214,12 +214,18 @@ def _in_order(steps: list[Step], stated: Sequence[tuple[float, str]]) -> tuple[l
         while waiting and waiting[-1][0] <= step.sent_at:
             events.append(waiting.pop()[1])
         if step.model != UNKNOWN_MODEL and step.state != "failed":
-            events += ["modelChange"] if model and not same_model(model, step.model) else []
-            model = step.model
+            events += ["modelChange"] if earlier and not _share_a_model(earlier, step) else []
+            earlier = step
         turn += prompted
         requests.append(Sent(step, turn, tuple(dict.fromkeys(events)) if requests else ()))
         events, prompted = [], not shows_prompts
     return requests, tuple(dict.fromkeys([*events, *(event for _, event in waiting)]))
+
+
+def _share_a_model(one: Exchange, other: Exchange) -> bool:
+    """By the names that were answered or asked for: a request in flight has only the latter."""
+    requested = (each.requested_model or each.model for each in (one, other))
+    return same_model(one.model, other.model) or same_model(*requested)
 
 
 def _first_senders(steps: list[Step]) -> dict[str, int]:

@@ -15,7 +15,9 @@ def reasons_between(
     reasons = [reason for reason, cause in new_events.items() if old_events.get(reason) != cause]
     if before.branch_id != after.branch_id:
         reasons.append("branchSwitch")
-    is_other_model = before.model and not same_model(before.model, after.model)
+    # The first reply may give the model another name than the one that was asked for.
+    is_first_reply = old.sample is None and new.status == "current"
+    is_other_model = before.model and not is_first_reply and not same_model(before.model, after.model)
     if (is_other_model or other_provider(before.provider, after.provider)) and "modelChange" not in reasons:
         reasons.append("modelChange")
     if _figure(old.sample) != _figure(new.sample):

@@ -47,6 +47,8 @@ class Reply(Struct, frozen=True):
     size_note: str | None = None  # a caveat on that window, shown to the user
     is_copied: bool = False  # a fork took it over from the session that sent it, and paid for it
     tier_family: str | None = None  # which of an earlier entry's `tiers` it was sent with
+    is_named_by_server: bool = False  # the entry's model is the server's word, which a gateway may change
+    requested_model: str | None = None  # what the kernel asked for in that case, if it says
 
 
 class KernelCost(Struct, frozen=True):
@@ -101,3 +103,4 @@ class SessionInfo(Struct, frozen=True):
     headless: bool = False  # a scripted run, with nobody typing
     started_at: float = 0.0
     version: str | None = None  # of the kernel that wrote it
+    first_cwd: str | None = None  # where it began, if it has been moved to `cwd` since

@@ -18,6 +18,7 @@ class Exchange(Struct, frozen=True):
     size: int | None = None  # its window, if one was recorded
     entry: Entry | None = None  # its reply or request entry in the transcript
     record: RequestRecord | None = None
+    requested_model: str | None = None  # what the kernel asked for, if the reply names another model
 
     @property
     def state(self) -> RequestState:

@@ -45,6 +45,10 @@ class Series(Generic[_Value]):
     def latest(self, at: float = inf) -> tuple[float, _Value] | None:
         return next(self.back_from(at), None)
 
+    def first_after(self, at: float) -> _Value | None:
+        place = bisect_right(self._times, at)
+        return self._values[place] if place < len(self._values) else None
+
     def after(self, at: float) -> list[tuple[float, _Value]]:
         place = bisect_right(self._times, at)
         return list(zip(self._times[place:], self._values[place:], strict=True))

@@ -92,7 +92,9 @@ def _fits(ledger: Ledger, record: RequestRecord, entry: Entry, before: _Stretch,
         return False
     if ending and ending.outcome != "complete" and entry.reply.outcome in ("complete", "toolUse"):
         return False
-    if not same_model(entry.model or record.model, record.model):
+    if not any(
+        same_model(n, record.model) for n in (entry.model or record.model, entry.reply.requested_model)
+    ):
         return False
     if record.leaf_id in {later.id for later in [entry, *after.entries]}:
         return False
@@ -145,17 +147,43 @@ def _from_reply(branch: Branch, entry: Entry, before: _Stretch, record: RequestR
     assert reply
     ending = branch.ledger.ending(record.request_id) if record else None
     model = entry.model or (record.model if record else UNKNOWN_MODEL)
+    sent_at = as_time(record.at) if record else _sent_at(entry, reply, before)
+    requested = None
+    if reply.is_named_by_server:
+        requested = reply.requested_model or (
+            record.model if record else _stated_model(branch.ledger, entry, before, sent_at)
+        )
+    size = (record.size if record else None) or reply.size
     return Exchange(
         record.request_id if record else reply.request_id or entry.id,
         model,
-        as_time(record.at) if record else _sent_at(entry, reply, before),
+        sent_at,
         entry.at,
         reply.outcome,
         _unless_failed(reply.outcome, reply.usage or (ending.usage if ending else None)),
-        (record.size if record else None) or reply.size or window_of(branch, model, entry.at, entry.provider),
+        size or window_of(branch, requested or model, entry.at, entry.provider),
         entry,
         record,
+        None if same_model(requested, model) else requested,
     )
+
+
+def _stated_model(ledger: Ledger, entry: Entry, before: _Stretch, sent_at: float) -> str | None:
+    """The model that the states show this reply was asked of. None if a switch may have gone unstated."""
+    states = ledger.stating("model")
+    earlier, later = states.latest(sent_at), states.first_after(entry.at)
+    if earlier and same_model(earlier[1].model, entry.model):
+        return None
+    if later and later.since and as_time(later.since) <= entry.at:
+        return later.model
+    if earlier is None or any(e.kind == "modelChange" and e.at > earlier[0] for e in before.entries):
+        return None
+    stated_at, model = earlier[0], earlier[1].model
+    if later and not later.opened and same_model(later.model, model):
+        return model
+    # It was stated between two replies that give one name, so that name did not follow it.
+    previous = before.opening
+    return model if previous and previous.at < stated_at and same_model(previous.model, entry.model) else None
 
 
 def _sent_at(entry: Entry, reply: Reply, before: _Stretch) -> float:

@@ -72,7 +72,10 @@ def assess(
     since, measured = back_to_sample(steps(branch))
     recent = [*since, measured] if measured else since
     latest = next((step for step in recent if isinstance(step, Exchange)), None)
-    model, provider = _live_model(branch, recent)
+    requested, provider = _live_model(branch, recent)
+    # A gateway may answer under a name of its own. That name stands for as long as the same is asked of it.
+    sample_requested = measured.requested_model if measured else None
+    model = measured.model if measured and same_model(sample_requested, requested) else requested
 
     sample: Sample | None
     if measured:
@@ -84,7 +87,8 @@ def assess(
     if measured and measured.entry and (rewrite := rewritten_since(measured.entry)):
         events["historyRewritten"] = rewrite
     sample_provider = _provider_of(branch, measured, taken_at)
-    is_other_model = sample and sample.model != UNKNOWN_MODEL and not same_model(sample.model, model)
+    sampled_with = sample_requested or (sample.model if sample else UNKNOWN_MODEL)
+    is_other_model = sampled_with != UNKNOWN_MODEL and not same_model(sampled_with, requested)
     if sample and model and (is_other_model or other_provider(sample_provider, provider)):
         events["modelChange"] = model if is_other_model else f"{provider}/{model}"
     if branch.is_leaf_unknown:
@@ -93,7 +97,7 @@ def assess(
 
     past, leaf_ids, snapshot = trace(branch, info.id, known), branch.leaf_ids(), ledger.snapshots.latest()
     leaf_id, basis = next(iter(leaf_ids), None), _basis(branch, recent)
-    live_size = _live_size(branch, recent, model, provider)
+    live_size = _live_size(branch, recent, requested, provider)
     is_sum = bool(measured and measured.usage and measured.usage.is_sum)
     contradicted = (
         sample and not is_sum and live_size and sample.used > live_size and "modelChange" not in events
@@ -114,7 +118,7 @@ def assess(
         activity=_activity(branch, recent),
         latest_request=LatestRequest(latest.id, latest.state) if latest else None,
         live_size=None if contradicted else live_size,
-        compaction=ledger.compaction_state(model, provider),
+        compaction=ledger.compaction_state(requested, provider),
         live_model=in_use(model, provider, live_size, recent) if model else None,
         sample_model=in_use(sample.model, sample_provider, sample.size, recent[-1:]) if sample else None,
         leaf_ids=leaf_ids,
@@ -180,6 +184,10 @@ def _entry_of(step: Step | None) -> Entry | None:
     return step.entry if isinstance(step, Exchange) else step
 
 
+def _requested_in(step: Step) -> str | None:
+    return (step.requested_model if isinstance(step, Exchange) else None) or step.model
+
+
 def _provider_of(branch: Branch, measured: Exchange | None, taken_at: float) -> str | None:
     """Who served the sample: as its reply says, or else the state that was in force."""
     if measured and measured.entry and measured.entry.provider:
@@ -191,11 +199,11 @@ def _provider_of(branch: Branch, measured: Exchange | None, taken_at: float) -> 
 
 
 def _live_model(branch: Branch, recent: list[Step]) -> tuple[str | None, str | None]:
-    """The model and provider that the latest of state, model change and reply names."""
+    """The model that the kernel asks for, and its provider, by the latest of state, change and reply."""
     on_branch = next((step for step in recent if step.model not in (None, UNKNOWN_MODEL)), None)
     step = max(filter(None, [on_branch, branch.left_model()]), key=attrgetter("at"), default=None)
     entry = _entry_of(step)
-    model, provider = step.model if step else None, entry.provider if entry else None
+    model, provider = _requested_in(step) if step else None, entry.provider if entry else None
     named_at = step.at if step else 0.0
     stated = branch.ledger.stating("model").latest()
     if stated and stated[0] >= named_at and not same_model(stated[1].model, model):
@@ -209,7 +217,7 @@ def _live_model(branch: Branch, recent: list[Step]) -> tuple[str | None, str | N
 def _live_size(branch: Branch, recent: list[Step], model: str | None, provider: str | None) -> int | None:
     def is_live(step: Step) -> bool:
         entry = _entry_of(step)
-        return same_model(step.model or model, model) and not (
+        return same_model(_requested_in(step) or model, model) and not (
             entry and other_provider(entry.provider, provider)
         )
 

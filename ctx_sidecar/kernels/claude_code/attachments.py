@@ -18,8 +18,10 @@ _WORDING_TOKENS = {
 def sent_parts(row: Json) -> list[Json]:
     """As the row stores them. Older versions store only the facts, without the wording round them."""
     if "rendered" not in row:
-        text = _facts(as_dict(row.get("attachment")))
-        return [{"type": "text", "text": REMINDER_OPEN + text + REMINDER_CLOSE}] if text.strip() else []
+        attachment = as_dict(row.get("attachment"))
+        text = _facts(attachment)
+        texts = [{"type": "text", "text": REMINDER_OPEN + text + REMINDER_CLOSE}] if text.strip() else []
+        return texts + _media(attachment)
     return [part for rendered in as_dicts(row["rendered"]) for part in parts_of(rendered)]
 
 
@@ -77,6 +79,20 @@ def _facts(attachment: Json) -> str:
         case "queued_command":
             return _lines(attachment.get("prompt"))
     return ""
+
+
+def _media(attachment: Json) -> list[Json]:
+    """The images and documents that are sent beside its text."""
+    if attachment.get("type") == "queued_command":
+        return [part for part in as_dicts(attachment.get("prompt")) if part.get("type") != "text"]
+    content = as_dict(attachment.get("content"))
+    file = as_dict(content.get("file"))
+    if attachment.get("type") != "file" or not as_text(file.get("base64")):
+        return []
+    kind, media_type = (
+        ("document", "application/pdf") if content.get("type") == "pdf" else ("image", file.get("type"))
+    )
+    return [{"type": kind, "source": {"type": "base64", "media_type": media_type, "data": file["base64"]}}]
 
 
 def _lines(value: object) -> str:

@@ -81,6 +81,13 @@ class Node(NamedTuple):
         )
 
     @property
+    def is_local_command(self) -> bool:
+        """Such a command can run while a response is still arriving."""
+        return (
+            self.data.get("subtype") == "local_command" or self.is_slash_command or self.kind == "modelChange"
+        )
+
+    @property
     def response(self) -> tuple[object, ...]:
         """Equal for the rows of one response."""
         message_id = as_name(self.message.get("id")) or self.id

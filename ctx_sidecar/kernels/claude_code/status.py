@@ -8,7 +8,7 @@ from ctx_sidecar.core.branch import HEAD_LENGTH
 from ctx_sidecar.core.entries import Entry, TokenUsage
 from ctx_sidecar.core.ledger import Ledger
 from ctx_sidecar.core.loose import Json, as_count, as_dict, as_name, as_time, iso_time
-from ctx_sidecar.core.models import same_model
+from ctx_sidecar.core.models import is_claude, same_model
 from ctx_sidecar.core.records import StateRecord
 from ctx_sidecar.kernels.base import Environment
 from ctx_sidecar.kernels.claude_code.compaction import Overrides, Share, read_overrides, window_in_force
@@ -104,10 +104,14 @@ def _news(
     newest = next(history.walk(), None)
     is_resumed = history.has_exited and frame.prompt_id is None and not is_hook
     window = ledger.window_state(frame.model)
-    if frame.model and frame.size and (window is None or window.size != frame.size):
+    is_new_window = frame.model and frame.size and (window is None or window.size != frame.size)
+    if is_new_window:
         yield "size", frame.size
-        if is_hook or (not is_resumed and _attests(history.walk, ledger)):
-            yield "since", iso_time(_turn_start(frame, history.walk, now, is_hook))
+    is_first_word = frame.model and newest and not frame.size and not ledger.latest_stating("model")
+    if (is_new_window or is_first_word) and (
+        is_hook or (not is_resumed and _attests(frame, history.walk, ledger))
+    ):
+        yield "since", iso_time(_turn_start(frame, history.walk, now, is_hook))
     # The hook's input has no percentage, so it must not undo what the status line has learnt from one.
     if not (is_hook and frame.has_status_line and ledger.compaction_state(frame.model)):
         yield from _compaction_news(frame, history, ledger)
@@ -135,20 +139,32 @@ def _live_model(walk: Walk, ledger: Ledger) -> str | None:
     stated = ledger.stating("model").latest()
     if stated and (named is None or stated[0] >= named.at):
         return stated[1].model
-    return named.model if named else None
+    return (named.reply and named.reply.requested_model) or named.model if named else None
 
 
 def _state(frame: Frame, at: float, **fields: Any) -> StateRecord:
     return StateRecord(v=1, kernel=NAME, session_id=frame.session_id, at=iso_time(at), **fields)
 
 
-def _attests(walk: Walk, ledger: Ledger) -> bool:
-    """Whether the frame's window is that of the latest sample, and not one that was chosen since."""
+def _attests(frame: Frame, walk: Walk, ledger: Ledger) -> bool:
+    """Whether the frame's model and window are those of the latest sample, and were not chosen since."""
     sample = next((entry for entry in walk() if entry.reply and entry.reply.usage), None)
-    if sample is None or ledger.window_state(sample.model, sample.at):
+    if sample is None or ledger.window_state(frame.model, sample.at):
+        return False
+    if not _may_have_asked(frame.model, sample, ledger):
         return False
     since_sample = takewhile(lambda entry: entry.id != sample.id, walk())
     return not any(entry.kind == "modelChange" for entry in since_sample)
+
+
+def _may_have_asked(model: str | None, sample: Entry, ledger: Ledger) -> bool:
+    """Whether this reply can be the answer to a request for this model."""
+    if requested := sample.reply and sample.reply.requested_model:
+        return same_model(requested, model)
+    if same_model(sample.model, model):
+        return True
+    # With nothing else to go by, two of Claude's own names are two models. Any other may be a gateway's.
+    return not ledger.latest_stating("model") and not (is_claude(model) and is_claude(sample.model))
 
 
 def _turn_start(frame: Frame, walk: Walk, now: float, is_hook: bool) -> float:

@@ -20,6 +20,8 @@ START = "start"
 _NO_LEAF = "00000000-0000-0000-0000-000000000000"
 # How far to look for a row that must be near if it was written at all.
 NEARBY_BYTES = 16 * limits.MIB
+# How far apart two compactions can lie for the copies between them to be noticed.
+_REPLAY_BYTES = 64 * limits.MIB
 
 
 class Link(NamedTuple):
@@ -74,9 +76,13 @@ class Thread:
     def ancestors(self, leaf: Node) -> Iterator[Link]:
         nodes = self.nodes_before(leaf.row.offset)
         node: Node | None = leaf
+        precedes_compaction = False  # no message lies between the node and the compaction after it
         while node:
             previous = next(nodes, None)
             parent, fork = self._parent(node, previous) if previous else (None, None)
+            precedes_compaction = node.kind == "compaction" or (precedes_compaction and not node.is_message)
+            if precedes_compaction and parent and (original := self._before_replay(parent)):
+                parent, fork = original, None
             yield Link(node, fork)
             if parent and parent is not previous:
                 nodes = self.nodes_before(parent.row.offset)
@@ -111,6 +117,8 @@ class Thread:
     def _parent(self, node: Node, previous: Node) -> tuple[Node | None, Fork | None]:
         if node.parent_id == previous.id or (node.parent_id is None and not node.is_root):
             return previous, None
+        if _is_written_late(node, previous):
+            return previous, None
         parent = None
         if node.parent_id:
             # Only what the user does can follow a rewind, so only that can hang from afar.
@@ -123,6 +131,18 @@ class Thread:
         if self._leaves_behind(parent, previous):
             return parent, self._fork(parent, previous)
         return previous, None
+
+    def _before_replay(self, node: Node) -> Node | None:
+        """If this row is a copy from before the last compaction, the last row that is not.
+
+        A second `/compact` may append such copies, under their old ids and times, and hang from them.
+        """
+        offset = node.row.offset
+        marked = self.nodes_before(offset, offset - _REPLAY_BYTES, b'"compact_boundary"')
+        boundary = next((each for each in marked if each.kind == "compaction"), None)
+        if boundary is None or not 0 < node.at < boundary.at or not self.find(node.id, boundary.row.offset):
+            return None
+        return next(each for each in self.nodes_before(offset) if not 0 < each.at < boundary.at)
 
     def _past_compaction(self, parent: Node, end: int) -> Node:
         """A row that hangs from one that a compaction kept follows that compaction's summary."""
@@ -154,3 +174,9 @@ class Thread:
         earlier = self.nodes_before(parent.row.end) if parent else iter(())
         landing = next((node.id for node in earlier if node.is_message), START)
         return Fork(f"{landing}<{abandoned.id}", abandoned.at)
+
+
+def _is_written_late(node: Node, previous: Node) -> bool:
+    """A retry's notice is held back until the next prompt. It hangs from an old row, but is no rewind."""
+    is_notice = node.data["type"] == "system" and node.kind == "bookkeeping"
+    return is_notice and (node.data.get("subtype") == "api_error" or 0 < node.at < previous.at)

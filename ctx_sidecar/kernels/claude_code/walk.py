@@ -49,7 +49,7 @@ def newest_request(thread: Thread, end: int | None, start: int) -> Row | None:
 def by_response(links: Iterator[Link]) -> Iterator[list[Link]]:
     """The rows of each response together, and every other row alone. All is newest first.
 
-    Results that were written between a response's rows follow the whole response, as they do on the wire.
+    Results and commands that were written between a response's rows follow it, as they do on the wire.
     """
     response: list[Link] = []
     between: list[Link] = []  # met since the response's earliest row so far
@@ -58,7 +58,7 @@ def by_response(links: Iterator[Link]) -> Iterator[list[Link]]:
         if response and node.kind == "reply" and _is_same_response(node, response[-1].node, between):
             yield from ([passed] for passed in between)
             response, between = [*response, link], []
-        elif response and node.is_sequel and node.kind != "turnEnd":
+        elif response and (node.is_local_command or (node.is_sequel and node.kind != "turnEnd")):
             between.append(link)
         else:
             yield from filter(None, [response, *([passed] for passed in between)])
@@ -123,6 +123,8 @@ def _response_entries(thread: Thread, newest_first: list[Link], interrupted: boo
             as_name(first.message.get("id")),
             as_name(first.data.get("requestRef")) or as_name(first.data.get("requestId")),
             is_copied=thread.is_copied(first),
+            is_named_by_server=True,
+            requested_model=as_text(first.data.get("requestedModel")).partition("[")[0] or None,
         )
     yield Entry(first.id, "reply", first.at, model, reply=reply, fork=opening.fork, handle=_place(opening))
 
