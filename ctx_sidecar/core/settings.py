@@ -30,6 +30,7 @@ class Settings(Struct, frozen=True, rename="camel"):
     windows: dict[str, Positive] = {}
     prices: dict[str, Price] = {}
     tokenizers: dict[str, str] = {}
+    claude_config_folders: tuple[Annotated[str, Meta(pattern=r"^[^\x00]+$")], ...] = ()
     retention_days: Positive = 30
     retention_megabytes: Positive = 1024
 

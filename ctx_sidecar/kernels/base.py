@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from ctx_sidecar.core.loose import Json
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.core.prompt import Prompt
 from ctx_sidecar.core.remedies import ANY_AGENT, Remedies
+from ctx_sidecar.core.settings import Settings
 from ctx_sidecar.core.standing import ModelInUse
 
 
@@ -23,6 +24,7 @@ class Environment(Struct, frozen=True):
 
     variables: Mapping[str, str]
     home: Path
+    settings: Callable[[], Settings] = Settings  # as they are now
 
     def folder(self, variable: str) -> Path | None:
         value = self.variables.get(variable)
@@ -49,6 +51,7 @@ class Transcript(ABC):
     """
 
     info: SessionInfo
+    is_held_open: bool = False  # by its kernel, while Windows may leave its time of change as it is
 
     @abstractmethod
     def files(self) -> list[Path]:
@@ -149,6 +152,7 @@ class Kernel(ABC):
     newest_tested: str
     setup_records_window: bool = False
     setup_reaches_subagents: bool = True
+    moves_sessions: bool = False  # to the storage of another folder, where `find` does not look for them
 
     @abstractmethod
     def folders(self, environment: Environment, workspace: str | None) -> list[Path]:

@@ -1,5 +1,6 @@
 """The user's settings: one TOML file, overridden by an editor's. A mistake costs only the key that has it."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -49,13 +50,15 @@ class SettingsFile:
             for key in known & given.keys():
                 _take(values, key, given[key], origin, faults)
         settings = msgspec.convert(values, Settings)
-        tokenizers = {
-            model: str(self.path.parent / Path(path).expanduser())
-            for model, path in settings.tokenizers.items()
-        }
-        return replace(settings, tokenizers=tokenizers), [
-            Problem("badSetting", fault) for fault in sorted(faults)
-        ]
+        settings = replace(
+            settings,
+            tokenizers={model: self._absolute(path) for model, path in settings.tokenizers.items()},
+            claude_config_folders=tuple(map(self._absolute, settings.claude_config_folders)),
+        )
+        return settings, [Problem("badSetting", fault) for fault in sorted(faults)]
+
+    def _absolute(self, path: str) -> str:
+        return str(self.path.parent / os.path.expanduser(path))
 
     def _read(self, faults: list[str]) -> Json:
         if stamp(self.path) is None:

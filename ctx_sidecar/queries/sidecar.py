@@ -42,7 +42,7 @@ class Observation(NamedTuple):
 class Sidecar:
     def __init__(self, workspace: str | None = None, variables: Mapping[str, str] = os.environ) -> None:
         self.workspace = workspace  # the folder of a query that names none
-        self.environment = Environment(variables, Path.home())
+        self.environment = Environment(variables, Path.home(), lambda: self.settings)
         self.folder = DataFolder.from_variables(variables)
         self.library = Library(self.environment, self.folder)
         self.settings_file = SettingsFile(settings_path(variables, self.folder))

@@ -1,6 +1,6 @@
 """Listing the sessions on disk, newest first, while opening as few of them as possible."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, nullcontext
 from operator import attrgetter
 from pathlib import Path
@@ -19,6 +19,7 @@ from ctx_sidecar.kernels.base import Environment, Kernel, Location, Transcript
 from ctx_sidecar.sessions.samples import last_in
 
 _MOST_REMEMBERED = 50_000
+_MOST_SEARCHED_FOR_MOVES = 200
 
 Holder = Kernel | Literal["journal", "samples"]
 
@@ -32,6 +33,9 @@ class Candidate(NamedTuple):
 class Found(NamedTuple):
     info: SessionInfo
     folder: str | None  # the comparable form of its cwd
+
+    def has_left(self, accepts: Callable[[str], bool]) -> bool:
+        return self.info.first_cwd is not None and accepts(comparable(self.info.first_cwd))
 
 
 class Discovery:
@@ -55,6 +59,15 @@ class Discovery:
         for kernel in _kernels_for(name):
             for location in kernel.find(self._environment, workspace):
                 yield Candidate(location.modified, kernel, location)
+
+    def moved_from(self, accepts: Callable[[str], bool]) -> Iterator[Candidate]:
+        """The recent sessions that began in a folder that is accepted, and have been moved since."""
+        movers = (kernel.name for kernel in all_kernels() if kernel.moves_sessions)
+        candidates = [candidate for name in movers for candidate in self.transcripts(None, name)]
+        for candidate in sorted(candidates, key=attrgetter("modified"))[-_MOST_SEARCHED_FOR_MOVES:]:
+            found = self.describe(candidate)
+            if found and found.has_left(accepts):
+                yield candidate
 
     def folders(self, workspace: str | None, name: str | None) -> list[Path]:
         """Where to watch for such sessions."""

@@ -42,8 +42,9 @@ def family_of(library: Library, ref: SessionRef) -> SessionPage:
 
 def _in_scope(library: Library, scope: Scope | None) -> Iterator[tuple[Position, SessionInfo]]:
     discovery, seen = library.discovery, set()
+    moved = discovery.moved_from(scope.accepts) if scope else ()
     transcripts = sorted(
-        discovery.transcripts(scope.folder if scope else None, None), key=lambda c: -c.modified
+        [*discovery.transcripts(scope.folder if scope else None, None), *moved], key=lambda c: -c.modified
     )
     # A transcript says more of a session than its journal does, and that more than its samples.
     for candidate in [*transcripts, *discovery.journals(), *discovery.remembered()]:
@@ -51,7 +52,11 @@ def _in_scope(library: Library, scope: Scope | None) -> Iterator[tuple[Position,
         if found is None or (name := f"{found.info.kernel} {found.info.id}") in seen:
             continue
         seen.add(name)
-        if scope is None or (found.folder is not None and scope.accepts(found.folder)):
+        if (
+            scope is None
+            or (found.folder is not None and scope.accepts(found.folder))
+            or found.has_left(scope.accepts)
+        ):
             yield (candidate.modified, name), found.info
             for inner in filter(None, map(discovery.describe, discovery.within(candidate))):
                 seen.add(name := f"{inner.info.kernel} {inner.info.id}")

@@ -91,6 +91,8 @@ class Session:
         modified = max(
             (found.modified_ns / 1e9 for found in filter(None, [*written, stamp(own[0])])), default=0.0
         )
+        if self.transcript and self.transcript.is_held_open and (leaf := self.branch.leaf):
+            modified = max(modified, min(leaf.at, time.time()))
         own += [self._folder.records_of(self.info.kernel, each.id) for each in self.ledger.ancestors]
         return Reading(
             self.info, self.standing, list(self.problems), files + own, written, modified, self._expires_at

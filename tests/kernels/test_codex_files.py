@@ -1,6 +1,7 @@
 """Finding a Codex thread, and following it from file to file."""
 
 import json
+import os
 from itertools import islice
 from pathlib import Path
 
@@ -196,3 +197,13 @@ def test_other_workspaces_threads_are_left_out_and_a_new_one_is_seen(home, works
     assert found() == {str(below.path)}
     below.path.unlink()
     assert found() == set()
+
+
+def test_a_rollout_whose_time_of_change_stands_still_is_followed(direct, home, workspace):
+    held_open, other = CodexSession(home, workspace), CodexSession(home, workspace)
+    other.turn(1_000)
+    held_open.turn(2_000)
+    held_open.say("Go on. " * 1_000)
+    os.utime(held_open.path, (1e9, 1e9))
+    answer = direct.usage()
+    assert (answer["identity"]["sessionId"], answer["activity"]) == (held_open.id, "working")

@@ -21,9 +21,10 @@ class ClaudeCode(Kernel):
     newest_tested = "2.1.358"
     setup_records_window = True
     setup_reaches_subagents = False
+    moves_sessions = True
 
     def folders(self, environment: Environment, workspace: str | None) -> list[Path]:
-        return [discovery.projects_folder(environment), *discovery.project_folders(environment, workspace)]
+        return [*discovery.projects_folders(environment), *discovery.project_folders(environment, workspace)]
 
     def find(self, environment: Environment, workspace: str | None) -> Iterable[Location]:
         return discovery.transcripts(environment, workspace)

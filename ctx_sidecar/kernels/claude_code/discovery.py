@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ctx_sidecar.files.folders import children, comparable, files_in, spellings, subfolders
 from ctx_sidecar.kernels.base import Environment, Location
+from ctx_sidecar.kernels.claude_code.moves import outline, without_stubs
 from ctx_sidecar.kernels.project_folders import ProjectFolders
 
 # A longer name is cut here and given a hash.
@@ -21,13 +22,18 @@ def config_folder(environment: Environment) -> Path:
     return environment.folder("CLAUDE_CONFIG_DIR") or environment.home / ".claude"
 
 
-def projects_folder(environment: Environment) -> Path:
-    return config_folder(environment) / "projects"
+def projects_folders(environment: Environment) -> list[Path]:
+    """That of its own config folder, and those of the ones that the settings add, each once."""
+    added = (match for pattern in environment.settings().claude_config_folders for match in _matches(pattern))
+    folders: dict[str, Path] = {}
+    for config in [config_folder(environment), *added]:
+        folders.setdefault(os.path.realpath(config / "projects"), config / "projects")
+    return list(folders.values())
 
 
 def project_folders(environment: Environment, workspace: str | None) -> list[Path]:
     """The folders that may hold sessions of the workspace, or of a folder below it."""
-    folders = subfolders(projects_folder(environment))
+    folders = [folder for projects in projects_folders(environment) for folder in subfolders(projects)]
     if workspace is None:
         return folders
     outlines, here = _outlines(spellings(workspace)), comparable(workspace)
@@ -35,11 +41,22 @@ def project_folders(environment: Environment, workspace: str | None) -> list[Pat
 
 
 def transcripts(environment: Environment, workspace: str | None) -> Iterator[Location]:
-    for folder in project_folders(environment, workspace):
-        yield from (Location(*found) for found in files_in(folder, ".jsonl"))
+    folders = project_folders(environment, workspace)
+    yield from without_stubs([Location(*found) for each in folders for found in files_in(each, ".jsonl")])
+    for folder in folders:
         for entry in children(folder):
             if entry.is_dir():
                 yield from _subagents(os.path.join(entry.path, "subagents"), _SUBAGENT_DEPTH)
+
+
+def _matches(pattern: str) -> list[Path]:
+    """Only `*` is special. A plain path stands even if it is not there yet, so that it is watched for."""
+    if "*" not in pattern:
+        return [Path(pattern)]
+    import glob
+
+    escaped = "*".join(map(glob.escape, pattern.split("*")))
+    return [Path(match) for match in sorted(glob.glob(escaped, include_hidden=True))]
 
 
 def _subagents(folder: str, depth: int) -> Iterator[Location]:
@@ -52,18 +69,13 @@ def _subagents(folder: str, depth: int) -> Iterator[Location]:
 def _may_come_from(name: str, outlines: set[str]) -> bool:
     if not _MADE_FROM_A_PATH.match(name):
         return True  # CLAUDE_CODE_PROJECT_DIR_NAME chose it, so it says nothing of the cwd
-    if _outline(name + "-").startswith(tuple(outlines)):
+    if outline(name + "-").startswith(tuple(outlines)):
         return True
-    kept = _outline(name[:_LONGEST_NAME])
-    return len(name) > _LONGEST_NAME and any(outline.startswith(kept) for outline in outlines)
+    kept = outline(name[:_LONGEST_NAME])
+    return len(name) > _LONGEST_NAME and any(each.startswith(kept) for each in outlines)
 
 
 def _outlines(paths: Iterable[str]) -> set[str]:
     import unicodedata
 
-    return {_outline(unicodedata.normalize(form, path) + "/") for path in paths for form in ("NFC", "NFD")}
-
-
-def _outline(name: str) -> str:
-    """All but ASCII letters and digits become dashes. How many a character gives is not relied on."""
-    return re.sub("[^A-Za-z0-9]+", "-", name).lower()
+    return {outline(unicodedata.normalize(form, path) + "/") for path in paths for form in ("NFC", "NFD")}

@@ -5,11 +5,14 @@ import re
 from itertools import islice
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from ctx_sidecar.core import limits
 from ctx_sidecar.core.entries import SessionInfo
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.loose import Json, as_dict, as_name, as_time
 from ctx_sidecar.files.jsonl import JsonlFile, read_json
+from ctx_sidecar.kernels.claude_code.moves import moved_to
 from ctx_sidecar.kernels.claude_code.rows import Node, as_node
 from ctx_sidecar.kernels.claude_code.thread import Birth, Thread
 
@@ -52,7 +55,10 @@ def identify(file: JsonlFile, wanted_id: str | None) -> tuple[SessionInfo, Threa
         return info, Thread(file, _any_row, birth)
     if wanted_id and wanted_id.startswith(f"{session_id}."):
         return _inline_subagent(file, session_id, wanted_id)
-    return _describe(path, session_id, first, last, None, _title(file)), Thread(file, _main_row, birth)
+    info = _describe(path, session_id, first, last, None, _title(file))
+    if cwd := moved_to(file, info.cwd, as_name(last.data.get("cwd"))):
+        info = replace(info, cwd=cwd, first_cwd=info.cwd)
+    return _with_team(info, path, first), Thread(file, _main_row, birth)
 
 
 def inline_subagent_ids(file: JsonlFile, session_id: str) -> list[str]:
@@ -100,6 +106,18 @@ def _describe(
         started_at=as_time(first.data.get("timestamp")),
         version=as_name(last.data.get("version")),
     )
+
+
+def _with_team(info: SessionInfo, path: Path, first: Node) -> SessionInfo:
+    """A teammate is its lead's subagent. Even where the lead is not found, nobody typed its prompts."""
+    if "teamName" not in first.data:
+        return info
+    from ctx_sidecar.kernels.claude_code.teams import lead_of, teammate_name
+
+    name = teammate_name(first.data)
+    if name is None or (lead := lead_of(path, first)) == info.id:
+        return info
+    return replace(info, parent_id=lead, title=info.title or name, headless=info.headless or lead is None)
 
 
 def _agent_of(path: Path, first: Node, last: Node) -> str | None:

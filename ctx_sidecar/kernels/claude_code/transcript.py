@@ -13,6 +13,7 @@ from ctx_sidecar.files.jsonl import JsonlFile, Row
 from ctx_sidecar.files.stamps import stamp
 from ctx_sidecar.kernels.base import Transcript
 from ctx_sidecar.kernels.claude_code.identity import identify, inline_subagent_ids
+from ctx_sidecar.kernels.claude_code.moves import conversation_for
 from ctx_sidecar.kernels.claude_code.processes import Process, notes_folder, process_in
 from ctx_sidecar.kernels.claude_code.rows import MODEL_CHOICES, as_dollars, as_node, model_asked_for
 from ctx_sidecar.kernels.claude_code.thread import Thread
@@ -23,9 +24,9 @@ _CHOICE_REACH = 2 * limits.MIB
 
 
 class ClaudeTranscript(Transcript):
-    def __init__(self, info: SessionInfo, thread: Thread) -> None:
+    def __init__(self, info: SessionInfo, thread: Thread, stub: Path | None = None) -> None:
         self.info, self.thread = info, thread
-        self._consulted: list[Path] = []
+        self._consulted = [stub] if stub else []
 
     def files(self) -> list[Path]:
         notes = notes_folder(self.thread.file.path)
@@ -115,10 +116,11 @@ class ClaudeTranscript(Transcript):
 
 
 def open_transcript(path: Path, session_id: str | None, problems: Problems) -> ClaudeTranscript | None:
-    file, identified = JsonlFile(path, problems), None
+    elsewhere = conversation_for(path)
+    file, identified = JsonlFile(elsewhere or path, problems), None
     try:
         identified = identify(file, session_id)
     finally:
         if identified is None:
             file.close()
-    return ClaudeTranscript(*identified) if identified else None
+    return ClaudeTranscript(*identified, path if elsewhere else None) if identified else None

@@ -4,10 +4,11 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
-from ctx_sidecar.core.loose import as_name, decode_json
+from ctx_sidecar.core.loose import as_name, as_time, decode_json
 from ctx_sidecar.files.folders import children, comparable, is_within
 from ctx_sidecar.files.opening import open_to_read
 from ctx_sidecar.files.stamps import Stamp, settled_before, stamp
@@ -17,6 +18,8 @@ from ctx_sidecar.kernels.codex.layout import is_rollout_name, parse_name, recenc
 # The header names the cwd ahead of the base prompt, which makes the line long.
 _HEAD_BYTES = 2048
 _CWD = re.compile(rb'"session_meta".*?"cwd": ?("(?:[^"\\\n]|\\.)*")')
+_TAIL_BYTES = 256 << 10
+_ROW_TIME = re.compile(rb'\{"timestamp": ?"([^"]+)"')
 
 
 class _Listing(NamedTuple):
@@ -30,6 +33,7 @@ class Rollouts:
 
     def __init__(self) -> None:
         self._listings: dict[str, _Listing] = {}
+        self._last_rows: dict[str, tuple[int, float]] = {}  # a file's size, and its last row's time
 
     def live_files(self, folders: Iterable[str], workspace: str | None) -> Iterator[Location]:
         """For each thread that may have run in or below the workspace, the file that it last moved to."""
@@ -42,9 +46,19 @@ class Rollouts:
                 threads[thread_id] = path
         for path in threads.values():
             try:
-                yield Location(path, os.path.getmtime(path))
+                yield Location(path, self._written_at(path) if workspace else os.path.getmtime(path))
             except OSError:
                 continue
+
+    def _written_at(self, path: str) -> float:
+        """Windows may leave a file's time as it is for as long as Codex holds the file open."""
+        status, known = os.stat(path), self._last_rows.get(path)
+        if known is None or known[0] != status.st_size:
+            known = self._last_rows[path] = (
+                status.st_size,
+                min(_last_row_at(path, status.st_size), time.time()),
+            )
+        return max(status.st_mtime, known[1])
 
     def _within(self, folders: Iterable[str], outer: str) -> Iterator[str]:
         made_comparable = cache(comparable)
@@ -72,6 +86,17 @@ class Rollouts:
 def _rollouts_in(folders: Iterable[str]) -> Iterator[str]:
     entries = (entry for folder in folders for entry in children(folder))
     return (entry.path for entry in entries if is_rollout_name(entry.name) and entry.is_file())
+
+
+def _last_row_at(path: str, size: int) -> float:
+    """By a search for bytes. 0 if no row starts near the end, or the file cannot be read."""
+    with suppress(OSError), open(open_to_read(path), "rb", buffering=0) as file:
+        for length in (_HEAD_BYTES, _TAIL_BYTES):
+            file.seek(max(0, size - length))
+            tail = file.read(length)
+            if found := _ROW_TIME.match(tail, tail.rfind(b'\n{"timestamp"') + 1):
+                return as_time(found[1].decode(errors="replace"))
+    return 0.0
 
 
 def _recorded_cwd(path: str) -> str | None:

@@ -25,6 +25,8 @@ class Thread(Transcript):
     The thread's other files are looked for on first use, and from then on `info.path` is the live one.
     """
 
+    is_held_open = True
+
     def __init__(self, opened: Rollout, problems: Problems) -> None:
         self.info = _describe(opened)
         self._opened = opened
