@@ -5,7 +5,7 @@ from functools import partial
 from itertools import islice
 
 from ctx_sidecar.core.entries import Entry
-from ctx_sidecar.core.ledger import Ledger
+from ctx_sidecar.core.ledger import SAME_CLOCK, Ledger
 from ctx_sidecar.core.recorded_branch import walk_records
 
 Walk = Callable[[str | None], Iterator[Entry]]
@@ -18,12 +18,13 @@ HEAD_LENGTH = 48
 class Branch:
     """Follows the transcript's own leaf, unless a later state has moved it."""
 
-    def __init__(self, walk: Walk | None, ledger: Ledger) -> None:
+    def __init__(self, walk: Walk | None, ledger: Ledger, written_at: Callable[[], float]) -> None:
         self.ledger = ledger
         self.has_transcript = walk is not None
         self.moved_at: float | None = None  # when a state moved the leaf, if one has
         self.stated_leaf: str | None = None  # the leaf of a state that still holds
         self.is_leaf_unknown = False  # the transcript does not hold that leaf
+        self._written_at = written_at  # the transcript's last change, on this machine's clock
         self._walk = walk or partial(walk_records, ledger)
         self._leaf_id: str | None = None
         self._unread, self._head = self._walk(None), list[Entry]()
@@ -46,6 +47,11 @@ class Branch:
     @property
     def leaf(self) -> Entry | None:
         return next(self._past_requests(), None)
+
+    @property
+    def own_leaf(self) -> Entry | None:
+        """The transcript's newest entry, wherever a state has put the leaf."""
+        return next(self._walk(None), None)
 
     def leaf_ids(self) -> list[str]:
         """The live leaf, then each other id that stands for the same place."""
@@ -81,6 +87,12 @@ class Branch:
             self._models[at] = stated[1].model if stated else model
         return self._models[at]
 
+    def was_written_after(self, moment: float) -> bool:
+        """Whether the transcript gained an entry after this time, and keeps to this machine's clock."""
+        written_at = self._written_at()
+        newest = self.own_leaf if written_at > moment else None
+        return newest is not None and moment < newest.at <= written_at + SAME_CLOCK
+
     def _past_requests(self) -> Iterator[Entry]:
         return (entry for entry in self.entries() if entry.kind != "request" or not self.has_transcript)
 
@@ -90,7 +102,10 @@ class Branch:
             return
         at, leaf_id = stated[0], stated[1].leaf_id
         is_live_leaf = leaf_id in self.leaf_ids()
-        if not is_live_leaf and self._is_overtaken(at, leaf_id):
+        is_misdated = self.ledger.is_ahead(stated[1]) and self.was_written_after(
+            self.ledger.arrival_of(stated[1])
+        )
+        if not is_live_leaf and (is_misdated or self._is_overtaken(at, leaf_id)):
             return
         self.stated_leaf = leaf_id
         if is_live_leaf:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from ctx_sidecar.core.entries import Ancestor, Outcome, TokenUsage
 from ctx_sidecar.core.loose import Json, as_time
 from ctx_sidecar.core.models import other_provider, same_model
+from ctx_sidecar.core.problems import Problem
 from ctx_sidecar.core.records import (
     EndRecord,
     HintsRecord,
@@ -21,6 +22,9 @@ from ctx_sidecar.core.records import (
 )
 
 _Value = TypeVar("_Value")
+
+# Two clocks that differ by no more than this many seconds count as one.
+SAME_CLOCK = 1.0
 
 
 class Series(Generic[_Value]):
@@ -61,6 +65,18 @@ class Ending(NamedTuple):
     response_id: str | None
 
 
+class Loss(NamedTuple):
+    """A record that could not be stored, or not be read back."""
+
+    at: float
+    problem: Problem
+
+
+def key_of(record: Record) -> str:
+    """The same for a record and for a second try at storing it."""
+    return f"{record.__struct_config__.tag} {getattr(record, 'request_id', record.at)}"
+
+
 class Ledger:
     def __init__(
         self, read_usage: Callable[[Json], TokenUsage | None], ancestors: Sequence[Ancestor] = ()
@@ -68,6 +84,10 @@ class Ledger:
         self.read_usage = read_usage
         self.ancestors = list(ancestors)  # nearest first
         self.records: list[Record] = []  # as they came
+        self.written_at = inf  # when the last of them came, on this machine's clock
+        self.furthest: Record | None = None  # the one with the latest date
+        self.losses: dict[str, Loss] = {}
+        self._furthest_at = -inf
         self.requests: dict[str, RequestRecord] = {}
         self.turns: Series[RequestRecord] = Series()
         self.snapshots: Series[SnapshotRecord] = Series()
@@ -110,6 +130,10 @@ class Ledger:
     def add(self, record: Record) -> None:
         self.records.append(record)
         at = as_time(record.at)
+        if at >= self._furthest_at and not isinstance(record, HintsRecord):
+            self.furthest, self._furthest_at = record, at
+        if self.losses:
+            self.losses.pop(key_of(record), None)
         match record:
             case StateRecord():
                 self._add_state(at, record)
@@ -126,6 +150,16 @@ class Ledger:
                 self.hint_records += self.snapshots.add(at, record) and not record.digest
             case HintsRecord():
                 self.hint_records += self.hints.add(at, record)
+
+    def losses_after(self, at: float) -> list[Problem]:
+        return [loss.problem for loss in self.losses.values() if loss.at > at]
+
+    def arrival_of(self, record: Record) -> float:
+        """The latest time, on this machine's clock, at which it can have come."""
+        return record.received_at or self.written_at
+
+    def is_ahead(self, record: Record) -> bool:
+        return as_time(record.at) > self.arrival_of(record) + SAME_CLOCK
 
     def stating(self, field: str) -> Series[StateRecord]:
         """The states that give this field."""

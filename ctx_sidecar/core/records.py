@@ -39,6 +39,7 @@ class BaseRecord(Struct, frozen=True, kw_only=True, rename="camel", tag_field="t
     kernel: Name
     session_id: Name
     at: str
+    received_at: float | None = None  # set by the journal, where `at` was ahead of this machine's clock
 
 
 class StateRecord(BaseRecord, frozen=True, kw_only=True, tag="state"):

@@ -1,13 +1,16 @@
 """The rules of freshness: which figure is the branch's sample, and what has happened since."""
 
 from collections.abc import Callable, Iterable
+from itertools import islice
 from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ctx_sidecar.core.answers import Activity, Identity, LatestRequest, Sample
 from ctx_sidecar.core.branch import Branch
+from ctx_sidecar.core.doubts import IN_DOUBT, doubts_since
 from ctx_sidecar.core.entries import Entry, SessionInfo
 from ctx_sidecar.core.events import events_since
 from ctx_sidecar.core.exchanges import Exchange, Step
@@ -15,10 +18,11 @@ from ctx_sidecar.core.lineage import Lineage, Trace, trace
 from ctx_sidecar.core.loose import iso_time
 from ctx_sidecar.core.models import other_provider, same_model
 from ctx_sidecar.core.pairing import UNKNOWN_MODEL, steps, window_of
-from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.core.problems import Problem, Problems
 from ctx_sidecar.core.records import StateRecord
 
 STALE_REASONS = ("transcriptGone", "compaction", "historyRewritten", "modelChange", "configChange", "newTurn")
+_MOST_DOUBTS = 3
 
 
 class ModelInUse(NamedTuple):
@@ -45,6 +49,7 @@ class Standing(Struct, frozen=True):
     snapshot_at: float | None = None
     is_sum: bool = False  # the sample adds up several passes, so it says nothing of the window
     hint_records: int = 0
+    doubts: list[Problem] = []
 
     @property
     def stale_reasons(self) -> list[str]:
@@ -52,6 +57,11 @@ class Standing(Struct, frozen=True):
             return []
         known = [reason for reason in STALE_REASONS if reason in self.events]
         return known + sorted(self.events.keys() - known)
+
+    def doubted(self, doubts: Iterable[Problem]) -> "Standing":
+        """Where something is known to have happened, that is reason enough, and doubt adds none."""
+        named = list(dict.fromkeys([*self.doubts, *doubts]))[:_MOST_DOUBTS]
+        return replace(self, events=self.events or {IN_DOUBT: named[0].kind}, doubts=named) if named else self
 
     def largest_request(self, model: str) -> int:
         """No window of this model can be smaller."""
@@ -66,6 +76,7 @@ def assess(
     known: Lineage | None,
     rewritten_since: Callable[[Entry], str | None],
     asked_as: Callable[[Entry], str | None],
+    unread_after: Callable[[Entry | None], Iterable[Problem]],
     problems: Problems,
 ) -> Standing:
     ledger = branch.ledger
@@ -94,6 +105,10 @@ def assess(
     if branch.is_leaf_unknown:
         problems.add("unknownLeaf", "The kernel is at an entry that its transcript does not hold yet")
         events.setdefault("newTurn", "unwritten")
+
+    doubts = list(doubts_since(branch, since, measured))
+    if not events:
+        doubts += islice(unread_after(_last_certain(branch, measured)), _MOST_DOUBTS)
 
     past, leaf_ids, snapshot = trace(branch, info.id, known), branch.leaf_ids(), ledger.snapshots.latest()
     leaf_id, basis = next(iter(leaf_ids), None), _basis(branch, recent)
@@ -126,7 +141,7 @@ def assess(
         snapshot_at=snapshot[0] if snapshot else None,
         is_sum=is_sum,
         hint_records=ledger.hint_records,
-    )
+    ).doubted(doubts)
 
 
 def back_to_sample(branch: Iterable[Step]) -> tuple[list[Step], Exchange | None]:
@@ -136,6 +151,13 @@ def back_to_sample(branch: Iterable[Step]) -> tuple[list[Step], Exchange | None]
             return since, step
         since.append(step)
     return since, None
+
+
+def _last_certain(branch: Branch, measured: Exchange | None) -> Entry | None:
+    """The entry after which an unread row could be news. A move of the leaf overrules what stood before."""
+    if branch.moved_at:
+        return branch.own_leaf
+    return measured.entry or branch.leaf if measured else None
 
 
 def _provider_sample(exchange: Exchange, problems: Problems) -> Sample:

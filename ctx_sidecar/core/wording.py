@@ -18,6 +18,7 @@ _REASONS = {
     "historyRewritten": "history rewritten",
     "configChange": "prompt or tools changed",
     "transcriptGone": "transcript deleted",
+    "inDoubt": "in doubt",
 }
 # Control characters start terminal escapes, and direction marks reorder what is shown around them.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")

@@ -28,6 +28,11 @@ class Row(NamedTuple):
     data: Json
 
 
+class Damaged(NamedTuple):
+    offset: int
+    content: bytes
+
+
 class FileShrank(OSError):
     """What was read so far belongs to a state of the file that is gone."""
 
@@ -64,13 +69,25 @@ class JsonlFile:
         self._stream.close()
 
     def forward(self, start: int = 0, end: int | None = None, containing: bytes = b"") -> Iterator[Row]:
-        return filter(None, self._lines_forward(start, end, containing))
+        return _rows_in(self.lines(start, end, containing))
+
+    def lines(
+        self, start: int = 0, end: int | None = None, containing: bytes = b""
+    ) -> Iterator[Row | Damaged]:
+        """Like `forward`, with the damaged lines too."""
+        for offset, chunk in self._chunks_forward(start, self.size if end is None else min(end, self.size)):
+            position = 0
+            while position < len(chunk) and (found := chunk.find(containing, position)) >= 0:
+                first = chunk.rfind(b"\n", 0, found) + 1
+                position = chunk.find(b"\n", found) + 1 or len(chunk)
+                if line := self._parse(offset + first, chunk[first:position]):
+                    yield line
 
     def opening(self) -> Iterator[Row]:
         """Like `forward`, but it soon gives up on a file that is not JSON Lines at all."""
-        lines = self._lines_forward(0, None, b"")
-        first = next(filter(None, islice(lines, _LINES_TO_FIRST_ROW)), None)
-        return chain([first], filter(None, lines)) if first else iter(())
+        lines = self.lines()
+        first = next(_rows_in(islice(lines, _LINES_TO_FIRST_ROW)), None)
+        return chain([first], _rows_in(lines)) if first else iter(())
 
     def backward(self, end: int | None = None, start: int = 0, containing: bytes = b"") -> Iterator[Row]:
         """The rows that end at or before `end` and after `start`, last first."""
@@ -82,12 +99,20 @@ class JsonlFile:
                     break
                 last = chunk.find(b"\n", found) + 1 or len(chunk)
                 position = chunk.rfind(b"\n", 0, found) + 1
-                if offset + last > start and (row := self._parse(offset + position, chunk[position:last])):
-                    yield row
+                if offset + last > start:
+                    line = self._parse(offset + position, chunk[position:last])
+                    if isinstance(line, Row):
+                        yield line
 
     def row_at(self, offset: int) -> Row | None:
         row = next(self.forward(offset), None)
         return row if row and row.offset == offset else None
+
+    def name_line(self, offset: int) -> str:
+        if offset > _NUMBERED_BYTES:
+            return f"the line at byte {offset}"
+        number = self.read(0, offset).count(b"\n") + 1
+        return f"line {number}"
 
     def read(self, offset: int, length: int) -> bytes:
         self._stream.seek(offset)
@@ -98,14 +123,6 @@ class JsonlFile:
         if len(chunk) < length:
             raise FileShrank("it was cut short while it was being read")
         return chunk
-
-    def _lines_forward(self, start: int, end: int | None, containing: bytes) -> Iterator[Row | None]:
-        for offset, chunk in self._chunks_forward(start, self.size if end is None else min(end, self.size)):
-            position = 0
-            while position < len(chunk) and (found := chunk.find(containing, position)) >= 0:
-                first = chunk.rfind(b"\n", 0, found) + 1
-                position = chunk.find(b"\n", found) + 1 or len(chunk)
-                yield self._parse(offset + first, chunk[first:position])
 
     def _chunks_forward(self, offset: int, end: int) -> Iterator[tuple[int, bytes]]:
         """Runs of whole lines."""
@@ -138,24 +155,24 @@ class JsonlFile:
             raise SidecarError("limitExceeded", f"{self.path} has a line of more than {megabytes} MB")
         return min(length * 4, self._line_bytes + 2)
 
-    def _parse(self, offset: int, line: bytes) -> Row | None:
+    def _parse(self, offset: int, line: bytes) -> Row | Damaged | None:
         try:
             data = decode_json(line)
         except ValueError:
             data = None
         if isinstance(data, dict):
             return Row(offset, offset + len(line), data)
-        if line.endswith(b"\n") and line.removeprefix(codecs.BOM_UTF8).strip() and not self._problems.full:
+        if not (line.endswith(b"\n") and line.removeprefix(codecs.BOM_UTF8).strip()):
+            return None
+        if not self._problems.full:
             self._problems.add(
-                "damagedLine", f"Skipped {self._name_line(offset)} of {self.path}: not a JSON object"
+                "damagedLine", f"Skipped {self.name_line(offset)} of {self.path}: not a JSON object"
             )
-        return None
+        return Damaged(offset, line)
 
-    def _name_line(self, offset: int) -> str:
-        if offset > _NUMBERED_BYTES:
-            return f"the line at byte {offset}"
-        number = self.read(0, offset).count(b"\n") + 1
-        return f"line {number}"
+
+def _rows_in(lines: Iterable[Row | Damaged]) -> Iterator[Row]:
+    return (line for line in lines if isinstance(line, Row))
 
 
 def open_regular(path: Path) -> IO[bytes]:

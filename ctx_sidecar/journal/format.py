@@ -8,7 +8,9 @@ from msgspec.structs import replace
 
 from ctx_sidecar.core import limits
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.loose import Json, as_list, as_time
+from ctx_sidecar.core.ledger import SAME_CLOCK, Loss, key_of
+from ctx_sidecar.core.loose import Json, as_dict, as_list, as_text, as_time
+from ctx_sidecar.core.problems import Problem
 from ctx_sidecar.core.records import (
     ContentRecord,
     HintsRecord,
@@ -24,6 +26,7 @@ VERSION = 1
 EXPIRY_MARK = {"v": VERSION, "type": "expired"}
 # The first release stored lines of any length that a message could bring, and those must still open.
 LONGEST_LINE_READ = 2 * limits.FRAME_BYTES
+_MOST_LOSSES_NAMED = 16
 _RECORD_TYPES = ("state", "request", "usage", "end", "snapshot", "hints")
 _CONTENT_FIELDS: dict[type, dict[str, str]] = {
     RequestRecord: {"body": "body", "sources": "sources"},
@@ -88,6 +91,31 @@ def with_digest(record: Record) -> Record:
         halves = (record.system_prompt, record.tools)
         return replace(record, digest=".".join("" if half is None else _digest(half) for half in halves))
     return record
+
+
+def with_arrival(record: Record, now: float) -> Record:
+    return replace(record, received_at=now if as_time(record.at) > now + SAME_CLOCK else None)
+
+
+def loss_mark(records: list[Record], cause: str) -> Json | None:
+    """A line that stands in for records that could not be stored. None if no figure depends on them."""
+    side_calls = {
+        r.request_id for r in records if isinstance(r, RequestRecord) and r.purpose not in (None, "turn")
+    }
+    missed = [
+        r
+        for r in records
+        if not isinstance(r, HintsRecord) and getattr(r, "request_id", None) not in side_calls
+    ]
+    times = {key_of(record): record.at for record in missed[-_MOST_LOSSES_NAMED:]}
+    return {"v": VERSION, "type": "lost", "cause": cause, "times": times} if times else None
+
+
+def losses_in(line: Json) -> dict[str, Loss]:
+    if line.get("type") != "lost":
+        return {}
+    problem = Problem("storeFailed", f"A later record was not stored. {as_text(line.get('cause'))}")
+    return {key: Loss(as_time(at), problem) for key, at in as_dict(line.get("times")).items()}
 
 
 def encode_line(records: list[Record]) -> bytes:

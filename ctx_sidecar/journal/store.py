@@ -1,5 +1,6 @@
 """Appending records to a session's journal, and following what others append."""
 
+import time
 from collections import OrderedDict
 from itertools import chain
 from pathlib import Path
@@ -8,11 +9,11 @@ from msgspec.structs import replace
 
 from ctx_sidecar.core.entries import SessionInfo
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.ledger import Ledger
-from ctx_sidecar.core.loose import Json
-from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.core.ledger import Ledger, Loss, key_of
+from ctx_sidecar.core.loose import Json, as_time, encode_json
+from ctx_sidecar.core.problems import Problem, Problems
 from ctx_sidecar.core.records import ContentRecord, Packed, Record, RequestRecord, StateRecord
-from ctx_sidecar.files.jsonl import JsonlFile, reason
+from ctx_sidecar.files.jsonl import JsonlFile, Row, reason
 from ctx_sidecar.files.stamps import stamp
 from ctx_sidecar.files.writing import append_line
 from ctx_sidecar.journal import format
@@ -30,27 +31,35 @@ class Journal:
     def __init__(self, folder: DataFolder) -> None:
         self._folder = folder
         self._open: OrderedDict[Path, _SessionJournal] = OrderedDict()
+        self._unmarked: dict[Path, dict[str, Loss]] = {}  # losses that could not even be noted on disk
 
     def append(self, records: list[Record]) -> None:
         """Store the records. Bodies go first, so a full disk leaves no session with a part of them."""
-        format.check(records)
-        by_session: dict[Path, list[Record]] = {}
+        unstored: dict[Path, list[Record]] = {}
         for record in records:
-            by_session.setdefault(self._folder.records_of(record.kernel, record.session_id), []).append(
-                record
-            )
+            path = self._folder.records_of(record.kernel, record.session_id)
+            unstored.setdefault(path, []).append(format.with_arrival(record, time.time()))
         try:
-            lines = {path: self._line(path, own) for path, own in by_session.items()}
+            format.check(records)
+            lines = {path: self._line(path, own) for path, own in unstored.items()}
             for path, line in lines.items():
                 append_line(path, line)
+                for record in unstored.pop(path):
+                    self._unmarked.get(path, {}).pop(key_of(record), None)
         except OSError as error:
-            raise SidecarError(
-                "storeFailed", f"Cannot store records in {self._folder.path}: {reason(error)}"
-            ) from None
+            message = f"Cannot store records in {self._folder.path}: {reason(error)}"
+            self._note_loss(unstored, message)
+            raise SidecarError("storeFailed", message) from None
+        except SidecarError as error:
+            if error.kind == "limitExceeded":
+                self._note_loss(unstored, str(error))
+            raise
 
     def ledger(self, kernel: str, session_id: str, problems: Problems) -> Ledger:
-        journal = self._session(self._folder.records_of(kernel, session_id))
+        path = self._folder.records_of(kernel, session_id)
+        journal = self._session(path)
         journal.catch_up()
+        journal.ledger.losses |= self._unmarked.get(path, {})
         problems.include(journal.problems)
         return journal.ledger
 
@@ -64,6 +73,16 @@ class Journal:
         except (ValueError, OSError, SidecarError):
             problems.add("damagedStore", f"A recorded request could not be read from {pack}")
             return None
+
+    def _note_loss(self, unstored: dict[Path, list[Record]], cause: str) -> None:
+        """A short line often fits where a body did not, and then other processes learn of it too."""
+        for path, records in unstored.items():
+            if mark := format.loss_mark(records, cause):
+                try:
+                    self._folder.prepare(path)
+                    append_line(path, encode_json(mark))
+                except OSError:
+                    self._unmarked.setdefault(path, {}).update(format.losses_in(mark))
 
     def _line(self, path: Path, records: list[Record]) -> bytes:
         """Store the records' bodies, and return the line that points to them."""
@@ -123,7 +142,9 @@ class _SessionJournal:
                 self._read_on()
         except (SidecarError, OSError) as error:
             self._start_over(None)
-            self.problems.add("damagedStore", f"Records are left out: {reason(error)}")
+            self._note_damage(0, f"Records are left out: {reason(error)}")
+        self.ledger.written_at = found.modified_ns / 1e9
+        self._date_damage(self.ledger.written_at, is_final=False)
 
     def _read_on(self) -> bool:
         """False if the file no longer holds what was read: it was begun again, or its prompts expired."""
@@ -131,21 +152,41 @@ class _SessionJournal:
         with JsonlFile(self._path, self.problems, line_bytes=format.LONGEST_LINE_READ) as file:
             if file.read(self._read_to - len(self._edge), len(self._edge)) != self._edge:
                 return False
-            for row in file.forward(self._read_to):
-                if is_going_on and row.data == format.EXPIRY_MARK:
+            for line in file.lines(self._read_to):
+                if not isinstance(line, Row):
+                    self._note_damage(line.offset, f"A record in {self._path} is damaged")
+                    continue
+                if is_going_on and line.data == format.EXPIRY_MARK:
                     return False
-                try:
-                    for record in format.decode_line(row.data):
-                        self.ledger.add(record)
-                except ValueError as error:
-                    self.problems.add("damagedStore", f"Skipped a record in {self._path}: {error}")
-                self._read_to = row.end
+                self._take_in(line)
+                self._read_to = line.end
             length = min(self._read_to, _EDGE_BYTES)
             self._edge = file.read(self._read_to - length, length)
         return True
 
+    def _take_in(self, row: Row) -> None:
+        self.ledger.losses |= format.losses_in(row.data)
+        try:
+            for record in format.decode_line(row.data):
+                self._date_damage(as_time(record.at), is_final=True)
+                self.ledger.add(record)
+        except ValueError as error:
+            self._note_damage(row.offset, f"Skipped a record in {self._path}: {error}")
+
+    def _note_damage(self, offset: int, message: str) -> None:
+        self.problems.add("damagedStore", message)
+        self._undated[f"damage {offset}"] = Problem("damagedStore", message)
+
+    def _date_damage(self, at: float, is_final: bool) -> None:
+        """What a damaged line held is no later than the record after it, or than the file's last change."""
+        for key, problem in self._undated.items():
+            self.ledger.losses[key] = Loss(at, problem)
+        if is_final:
+            self._undated.clear()
+
     def _start_over(self, inode: int | None) -> None:
         self.ledger, self.problems = Ledger(read_usage), Problems()
+        self._undated: dict[str, Problem] = {}
         self._inode = inode
         self._read_to, self._edge = 0, b""
 

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from ctx_sidecar.core.capacity import Defaults
 from ctx_sidecar.core.entries import Ancestor, Entry, Fork, KernelCost, SessionInfo
 from ctx_sidecar.core.loose import Json
-from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.core.problems import Problem, Problems
 from ctx_sidecar.core.prompt import Prompt
 from ctx_sidecar.core.remedies import ANY_AGENT, Remedies
 from ctx_sidecar.core.settings import Settings
@@ -72,6 +72,10 @@ class Transcript(ABC):
     @abstractmethod
     def next_after(self, leaf: Entry) -> Prompt:
         """What would go out if a request followed this entry now, with sources and entry ids."""
+
+    @abstractmethod
+    def unread_after(self, entry: Entry | None) -> Iterator[Problem]:
+        """The rows after this entry (with None, all) that `walk` passes over and that may hold a turn."""
 
     def inner_ids(self) -> list[str]:
         """The ids of subagents whose rows lie in this same file."""

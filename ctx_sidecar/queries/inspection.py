@@ -9,6 +9,7 @@ from ctx_sidecar.core.answers import ActiveSession, Answer, RequestChoice, Reque
 from ctx_sidecar.core.breakdown import part_ids
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.exchanges import CountedRequest, Exchange, Step
+from ctx_sidecar.core.problems import Problem
 from ctx_sidecar.core.standing import back_to_sample
 from ctx_sidecar.queries.relatives import Relatives
 from ctx_sidecar.queries.requests import NEXT_ID, Requests
@@ -19,8 +20,10 @@ from ctx_sidecar.sessions.session import Session
 class Inspection:
     """Good only while its session is open. Without a session, every answer is empty."""
 
-    def __init__(self, sidecar: Sidecar, session: Session | None, others: list[ActiveSession]) -> None:
-        self._sidecar, self.session, self._others = sidecar, session, others
+    def __init__(
+        self, sidecar: Sidecar, session: Session | None, others: list[ActiveSession], doubts: list[Problem]
+    ) -> None:
+        self._sidecar, self.session, self._others, self._doubts = sidecar, session, others, doubts
         self.requests = Requests(sidecar, session) if session else None
         self.relatives = Relatives(sidecar.library, session.info) if session else None
 
@@ -95,7 +98,7 @@ class Inspection:
     def _usage(self, next_used: int | None) -> Usage:
         reading = self.session.reading() if self.session else None
         return self._sidecar.usage_of(
-            Observation(reading, self._others), next_used, *self._sidecar.counting_problems
+            Observation(reading, self._others, self._doubts), next_used, *self._sidecar.counting_problems
         )
 
 

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -37,6 +37,11 @@ _SILENCE_SECONDS = 10 * 60
 class Observation(NamedTuple):
     reading: Reading | None  # None where a workspace has no session
     others: list[ActiveSession]
+    doubts: Sequence[Problem] = ()  # those that the session's own files do not show
+
+    @property
+    def standing(self) -> Standing | None:
+        return self.reading.standing.doubted(self.doubts) if self.reading else None
 
 
 class Sidecar:
@@ -47,6 +52,7 @@ class Sidecar:
         self.library = Library(self.environment, self.folder)
         self.settings_file = SettingsFile(settings_path(variables, self.folder))
         self.revision = 0  # what answers carry; only a server has more than one to give
+        self.known_doubts: list[Problem] = []  # what a server knows, for the child that answers in its name
         self.on_progress: Callable[[int, int], None] | None = None
         self.counting_problems = Problems()  # of the inspection at hand
         self._catalog: tuple[Settings, Catalog] | None = None
@@ -71,13 +77,17 @@ class Sidecar:
         return self._counter[1]
 
     def record(self, records: list[Record]) -> None:
-        self.library.journal.append(records)
+        try:
+            self.library.journal.append(records)
+        except SidecarError:
+            self.library.drop_cached()  # the loss may have changed no file
+            raise
 
     def observe(self, session: SessionRef | None, expect: Expect | None = None) -> Observation:
-        chosen, others = self.library.choose(session or SessionRef(), self.workspace)
+        chosen, others, doubts = self.library.choose(session or SessionRef(), self.workspace)
         reading = self.library.read(chosen) if chosen else None
         require(expect, reading.standing if reading else None)
-        return Observation(reading, others)
+        return Observation(reading, others, doubts)
 
     def observe_or_await(self, session: SessionRef | None) -> Observation:
         """For a subscriber. A host knows a new session's kernel and id before anything of it is written."""
@@ -96,9 +106,10 @@ class Sidecar:
         self, observation: Observation, next_used: int | None, *extra: Problem, outgrown_estimate: int = 0
     ) -> Usage:
         settings, settings_problems = self.settings_file.current()
-        reading, others = observation
-        problems = [*(reading.problems if reading else ()), *settings_problems, *extra]
-        if reading is None:
+        reading, others, standing = observation.reading, observation.others, observation.standing
+        found = [*standing.doubts, *reading.problems] if reading and standing else observation.doubts
+        problems = list(dict.fromkeys([*found, *settings_problems, *extra]))
+        if reading is None or standing is None:
             return Usage(
                 None,
                 self.revision,
@@ -114,7 +125,7 @@ class Sidecar:
                 [],
                 NO_SESSION,
             )
-        standing, capacity = reading.standing, self.capacity(reading)
+        capacity = self.capacity(reading)
         problems += _contradicted_setting(standing, settings)
         is_silent = standing.activity == "working" and time.time() - reading.modified > _SILENCE_SECONDS
         situation = Situation(
@@ -158,14 +169,15 @@ class Sidecar:
         from ctx_sidecar.queries.inspection import Inspection
 
         self.counting_problems = Problems()
-        chosen, others = self.library.choose(session or SessionRef(), self.workspace)
+        chosen, others, found = self.library.choose(session or SessionRef(), self.workspace)
+        doubts = [*self.known_doubts, *found]
         if chosen is None:
             require(expect, None)
-            yield Inspection(self, None, others)
+            yield Inspection(self, None, others, doubts)
             return
         with self.library.open(chosen) as opened:
             require(expect, opened.standing)
-            yield Inspection(self, opened, others)
+            yield Inspection(self, opened, others, doubts)
 
     def count_body(self, body: Json, model: str | None = None) -> CountedRequest:
         """A saved request body of any of the four APIs. A Gemini body does not name its model."""

@@ -138,7 +138,7 @@ class Feed:
 
 
 def _events(observation: Observation) -> dict[str, str]:
-    return observation.reading.standing.events if observation.reading else {}
+    return standing.events if (standing := observation.standing) else {}
 
 
 def _hint_records(observation: Observation) -> int:

@@ -121,9 +121,8 @@ class SidecarServer(LanguageServer):
 
     def _quick(self, method: Method) -> Callable[[object], object]:
         def handle(given: object) -> object:
-            result = method.run(self._sidecar, parse(given, method.params))
-            self._feed.refresh_soon()
-            return result
+            self._feed.refresh_soon()  # a record that is refused changes answers too
+            return method.run(self._sidecar, parse(given, method.params))
 
         return handle
 
@@ -141,6 +140,8 @@ class SidecarServer(LanguageServer):
         observation = self._sidecar.observe(params.session, params.expect)
         session = observation.reading.ref if observation.reading else params.session
         job = self._job(name, as_dict(given), session, self._feed.usage_of(observation).revision)
+        if standing := observation.standing:
+            job = msgspec.structs.replace(job, doubts=standing.doubts)
         progress = CountingProgress(self, token if isinstance(token, int | str) else None)
         try:
             return await self._counting.run(job, progress.counted)

@@ -7,6 +7,7 @@ The child takes one job a line. For each it writes any number of `progress DONE 
 from msgspec import Struct
 
 from ctx_sidecar.core.loose import Json
+from ctx_sidecar.core.problems import Problem
 
 # Only their names are here, which keeps their code out of the server's start and memory.
 SLOW_METHOD_NAMES = (
@@ -30,3 +31,4 @@ class Job(Struct, frozen=True):
     workspace: str | None
     overrides: Json  # the editor's settings
     revision: int
+    doubts: list[Problem] = []

@@ -90,6 +90,7 @@ class _Worker:
             job.revision,
             job.overrides,
         )
+        sidecar.known_doubts = job.doubts
         return method.run(sidecar, parse(job.params, method.params))
 
     def _report(self, done: int, total: int) -> None:

@@ -77,14 +77,18 @@ class Discovery:
 
     def describe(self, candidate: Candidate) -> Found | None:
         """None if it is no session after all, or cannot be read."""
+        try:
+            return self.examine(candidate)
+        except (SidecarError, OSError):
+            return None
+
+    def examine(self, candidate: Candidate) -> Found | None:
+        """None if it is no session after all. Raises if it cannot be read."""
         key = (candidate.holder, candidate.location.path, candidate.location.session_id)
         known = self._described.get(key)
         if known and known[0] == candidate.location:
             return known[1]
-        try:
-            info = _read_info(candidate)
-        except (SidecarError, OSError):
-            return None
+        info = _read_info(candidate)
         if info is None:
             return None
         if len(self._described) >= _MOST_REMEMBERED:
@@ -130,5 +134,8 @@ def _read_info(candidate: Candidate) -> SessionInfo | None:
 
 
 def _opened(kernel: Kernel, location: Location) -> AbstractContextManager[Transcript | None]:
-    transcript = kernel.open(Path(location.path), location.session_id, Problems())
+    problems = Problems()
+    transcript = kernel.open(Path(location.path), location.session_id, problems)
+    if transcript is None and (damage := next(iter(problems), None)):
+        raise SidecarError("unreadableSession", damage.message)
     return closing(transcript) if transcript else nullcontext()

@@ -1,5 +1,6 @@
 """Which of a workspace's sessions the user is at."""
 
+import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, nullcontext
@@ -7,18 +8,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ctx_sidecar.core.answers import ActiveSession, SessionRef
+from ctx_sidecar.core.entries import SessionInfo
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.core.problems import Problem, Problems
 from ctx_sidecar.files.folders import comparable, is_within
 from ctx_sidecar.files.stamps import stamp
-from ctx_sidecar.kernels.base import Transcript
+from ctx_sidecar.kernels.base import Kernel, Transcript
 from ctx_sidecar.sessions.discovery import Candidate, Discovery
 from ctx_sidecar.sessions.locating import Located, Locator
 
 ACTIVE_SECONDS = 30 * 60
 # A scripted run is followed only where nobody has typed a prompt for this long.
 _HEADLESS_HANDICAP = 12 * 3600
-_MOST_CONTENDERS = 32
+_MOST_OTHERS = 32  # past this many, only a session that could be the live one is opened
+_MOST_CONTENDERS = 256
 _MOST_REMEMBERED = 1024
 
 
@@ -30,6 +33,7 @@ class Scope(NamedTuple):
 class Choice(NamedTuple):
     session: SessionRef | None
     others: list[ActiveSession]
+    doubts: list[Problem]  # about whether it is the one
 
 
 class _Contender(NamedTuple):
@@ -37,6 +41,23 @@ class _Contender(NamedTuple):
     modified: float
     session: SessionRef
     is_closed: bool
+    files: list[Path]
+
+    @property
+    def name(self) -> tuple[str | None, str | None]:
+        return self.session.kernel, self.session.id
+
+    def covers(self, info: SessionInfo, candidate: Candidate) -> bool:
+        """Whether that is this session again: its records, or one of its own files under any name."""
+        if self.name != (info.kernel, info.id):
+            return False
+        is_rival = isinstance(candidate.holder, Kernel) and self.session.path is not None
+        return not is_rival or os.path.realpath(candidate.location.path) in map(os.path.realpath, self.files)
+
+
+class _Unknown(NamedTuple):
+    modified: float
+    problem: Problem
 
 
 class _LastPrompt(NamedTuple):
@@ -62,50 +83,76 @@ class Follower:
         self._last_prompts: dict[SessionRef, _LastPrompt] = {}
 
     def choose(self, workspace: str, kernel: str | None) -> Choice:
+        unknowns: list[_Unknown] = []
         for scope in scopes(workspace):
-            if contenders := self._contenders(self._discovery.live(scope.folder, kernel), scope, kernel):
+            candidates = self._discovery.live(scope.folder, kernel)
+            if contenders := self._contenders(candidates, scope, kernel, unknowns):
                 break
         else:
-            contenders = self._contenders(self._discovery.remembered(), next(scopes(workspace)), kernel)
+            contenders = self._contenders(self._discovery.remembered(), next(scopes(workspace)), kernel, [])
         if not contenders:
-            return Choice(None, [])
-        chosen, *rest = sorted(contenders, key=lambda c: (c.claim, c.session.id), reverse=True)
+            return Choice(None, [], [unknown.problem for unknown in unknowns[:1]])
+        chosen, *rest = sorted(contenders, key=lambda c: (c.claim, c.session.id, c.modified), reverse=True)
         active_since = time.time() - ACTIVE_SECONDS
-        active = [other.session for other in rest if other.modified > active_since and not other.is_closed]
-        return Choice(chosen.session, [ActiveSession(ref.kernel or "", ref.id or "") for ref in active])
+        active = {
+            ActiveSession(other.session.kernel or "", other.session.id or ""): None
+            for other in rest
+            if other.modified > active_since and not other.is_closed and other.name != chosen.name
+        }
+        # The user can be elsewhere only if that file was written to after their last prompt here.
+        unknowns += (_as_twin(other, chosen) for other in rest if other.name == chosen.name)
+        doubts = [unknown.problem for unknown in unknowns if unknown.modified > chosen.claim]
+        return Choice(chosen.session, list(active), doubts)
 
     def _contenders(
-        self, newest_first: list[Candidate], scope: Scope, kernel: str | None
+        self, newest_first: list[Candidate], scope: Scope, kernel: str | None, unknowns: list[_Unknown]
     ) -> list[_Contender]:
-        contenders: dict[tuple[str, str], _Contender] = {}
+        """What may be the live session, and could not be looked at, is added to `unknowns`."""
+        contenders: list[_Contender] = []
         best, active_since = float("-inf"), time.time() - ACTIVE_SECONDS
         for candidate in newest_first:
             # No prompt is later than its file's last change, so the older files need not be opened.
-            if candidate.modified < min(best, active_since) or len(contenders) == _MOST_CONTENDERS:
+            is_crowded = len(contenders) >= _MOST_OTHERS
+            if candidate.modified < (best if is_crowded else min(best, active_since)):
                 break
-            found = self._discovery.describe(candidate)
-            if found is None or found.folder is None or not scope.accepts(found.folder):
-                continue
-            info = found.info
-            if info.parent_id or kernel not in (None, info.kernel) or (info.kernel, info.id) in contenders:
-                continue
-            if contender := self._contender(SessionRef(info.kernel, info.id, info.path), candidate.modified):
-                contenders[info.kernel, info.id] = contender
-                best = max(best, contender.claim)
-        return list(contenders.values())
+            if len(contenders) == _MOST_CONTENDERS:
+                message = (
+                    f"Only the newest {_MOST_CONTENDERS} sessions here were compared. Pin the one you mean"
+                )
+                unknowns.append(_Unknown(candidate.modified, Problem("searchCutShort", message)))
+                break
+            try:
+                info = self._in_scope(candidate, scope, kernel)
+                if info is None or (is_crowded and candidate.modified - _handicap(info) < best):
+                    continue
+                if not any(other.covers(info, candidate) for other in contenders):
+                    contenders += filter(None, [self._contender(info, candidate.modified)])
+                    best = max(contender.claim for contender in contenders) if contenders else best
+            except (SidecarError, OSError) as error:
+                if not (isinstance(error, SidecarError) and error.kind == "sessionNotFound"):
+                    message = f"A session that may be the live one cannot be read: {error}"
+                    unknowns.append(_Unknown(candidate.modified, Problem("unreadableSession", message)))
+        return contenders
 
-    def _contender(self, session: SessionRef, modified: float) -> _Contender | None:
-        try:
-            located = self._locator.locate(session, Problems())
-            with closing(located.transcript) if located.transcript else nullcontext():
-                acted_at = self._acted_at(session, located)
-                is_closed = bool(located.transcript and located.transcript.is_closed())
-        except (SidecarError, OSError):
+    def _in_scope(self, candidate: Candidate, scope: Scope, kernel: str | None) -> SessionInfo | None:
+        """The session, if it is a main one of this scope and kernel."""
+        if candidate.location.cwd and not scope.accepts(comparable(candidate.location.cwd)):
+            found = self._discovery.describe(candidate)  # if it cannot be read, it is another folder's
+        else:
+            found = self._discovery.examine(candidate)
+        if found is None or found.folder is None or not scope.accepts(found.folder):
             return None
-        if located.info.parent_id:
-            return None
-        claim = acted_at - (_HEADLESS_HANDICAP if located.info.headless else 0)
-        return _Contender(claim, modified, session, is_closed)
+        return None if found.info.parent_id or kernel not in (None, found.info.kernel) else found.info
+
+    def _contender(self, info: SessionInfo, modified: float) -> _Contender | None:
+        session = SessionRef(info.kernel, info.id, info.path)
+        located = self._locator.locate(session, Problems())
+        transcript = located.transcript
+        with closing(transcript) if transcript else nullcontext():
+            claim = self._acted_at(session, located) - _handicap(located.info)
+            is_closed = bool(transcript and transcript.is_closed())
+            files = transcript.files() if transcript else []
+        return None if located.info.parent_id else _Contender(claim, modified, session, is_closed, files)
 
     def _acted_at(self, session: SessionRef, located: Located) -> float:
         """When the user last typed a prompt in the session, or switched to it."""
@@ -134,3 +181,12 @@ class Follower:
             self._last_prompts.clear()
         self._last_prompts[session] = _LastPrompt(leaf, at)
         return at
+
+
+def _handicap(info: SessionInfo) -> float:
+    return _HEADLESS_HANDICAP if info.headless else 0
+
+
+def _as_twin(twin: _Contender, chosen: _Contender) -> _Unknown:
+    message = f"Two files hold this session: {chosen.session.path} was read, and {twin.session.path} was not"
+    return _Unknown(twin.modified, Problem("duplicateSession", message))

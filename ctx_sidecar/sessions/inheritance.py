@@ -38,6 +38,10 @@ class Inheritance:
                 else:
                     joined.ledger.inherit(record, ancestors[place - 1].left_at)
             joined.taken[place] = len(source.records)
+        joined.ledger.losses = dict(own.losses)
+        joined.ledger.written_at = max(
+            source.written_at for source in sources if source.records or source is own
+        )
         if len(self._joined) == _MOST_KEPT:
             del self._joined[next(iter(self._joined))]
         self._joined[info.kernel, info.id] = joined

@@ -47,20 +47,23 @@ class Library:
         folder = self.folder_of(ref, workspace)
         if ref.path or ref.id:
             path = self._absolute(ref.path, folder) if ref.path else None
-            return Choice(
-                SessionRef(ref.kernel or None, ref.id or None, path, folder if ref.cwd else None), []
-            )
-        return self._follower.choose(folder, ref.kernel or None) if folder else Choice(None, [])
+            named = SessionRef(ref.kernel or None, ref.id or None, path, folder if ref.cwd else None)
+            if self._locator.has_met_namesake(named):
+                self._cache.pop(named, None)
+            return Choice(named, [], [])
+        return self._follower.choose(folder, ref.kernel or None) if folder else Choice(None, [], [])
 
     @contextmanager
-    def open(self, ref: SessionRef) -> Iterator[Session]:
-        """`ref` names a session by path or id."""
+    def open(self, ref: SessionRef, serves_usage: bool = True) -> Iterator[Session]:
+        """`ref` names a session by path or id. Only a sample that is served is stored."""
         try:
             with ExitStack() as files:
                 try:
                     session = self._assess(ref, files)
                 except FileShrank:  # its kernel is writing it anew
                     session = self._assess(ref, files)
+                if serves_usage:
+                    session.store_sample()
                 yield session
         except OSError as error:
             message = f"{ref.path or ref.id} cannot be read: {reason(error)}"
@@ -84,6 +87,11 @@ class Library:
             del self._cache[next(iter(self._cache))]
         self._cache[ref] = cached
         return cached.reading
+
+    def glance(self, ref: SessionRef) -> Reading:
+        """For a listing, which leaves nothing behind."""
+        with self.open(ref, serves_usage=False) as session:
+            return session.reading()
 
     def _assess(self, ref: SessionRef, files: ExitStack) -> Session:
         problems = Problems()

@@ -29,7 +29,7 @@ def list_sessions(library: Library, workspace: str | None, limit: int, cursor: s
 
 def family_of(library: Library, ref: SessionRef) -> SessionPage:
     """One session and its subagents."""
-    reading = library.read(ref)
+    reading = library.glance(ref)
     info = reading.info
     neighbours = _in_scope(library, next(scopes(info.cwd)) if info.cwd else None)
     children = [
@@ -65,7 +65,7 @@ def _in_scope(library: Library, scope: Scope | None) -> Iterator[tuple[Position,
 
 def _summary(library: Library, info: SessionInfo, modified: float) -> SessionSummary:
     try:
-        reading = library.read(SessionRef(info.kernel, info.id, info.path))
+        reading = library.glance(SessionRef(info.kernel, info.id, info.path))
         info, model = reading.info, reading.standing.identity.model
     except SidecarError:
         model = None

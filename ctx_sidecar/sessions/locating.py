@@ -1,7 +1,9 @@
 """From a path or an id to the one session that it names."""
 
 import os
+from collections.abc import Iterable
 from itertools import chain
+from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -12,10 +14,11 @@ from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.ledger import Ledger
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.files.folders import comparable, is_within
+from ctx_sidecar.files.stamps import stamp
 from ctx_sidecar.journal.store import Journal
 from ctx_sidecar.kernels import kernel_named
 from ctx_sidecar.kernels.base import Kernel, Transcript
-from ctx_sidecar.sessions.discovery import Discovery
+from ctx_sidecar.sessions.discovery import Candidate, Discovery
 from ctx_sidecar.sessions.inheritance import Inheritance
 from ctx_sidecar.sessions.recognising import Recogniser
 from ctx_sidecar.sessions.samples import SampleStore
@@ -44,6 +47,19 @@ class Locator:
             info = transcript.info if transcript else info
         ledger = self._inheritance.ledger(info, transcript.ancestors() if transcript else [], problems)
         return Located(_with_stated(info, ledger), transcript, ledger)
+
+    def has_met_namesake(self, ref: SessionRef) -> bool:
+        """Whether a newer file has the id that an earlier search found. The search is then made again."""
+        known = self._found.get(ref)
+        written = stamp(Path(known.path)) if known and known.path else None
+        if known is None or written is None:
+            return False
+        candidates = self._discovery.transcripts(known.cwd, known.kernel)
+        newer = (each for each in candidates if each.modified > written.modified_ns / 1e9)
+        if all(info.path == known.path for info in self._holding(known.id, newer)):
+            return False
+        del self._found[ref]
+        return True
 
     def _without_file(self, ref: SessionRef) -> SessionInfo:
         """The kernel has deleted the file, or has not written it yet."""
@@ -76,8 +92,11 @@ class Locator:
         return next((info for info in leads if info and info.path and os.path.exists(info.path)), None)
 
     def _transcripts_of(self, kernel: str | None, session_id: str) -> list[SessionInfo]:
+        return self._holding(session_id, self._discovery.transcripts(None, kernel))
+
+    def _holding(self, session_id: str, candidates: Iterable[Candidate]) -> list[SessionInfo]:
         matches: dict[str, SessionInfo] = {}
-        for candidate in self._discovery.transcripts(None, kernel):
+        for candidate in candidates:
             assert isinstance(candidate.holder, Kernel)
             if not candidate.holder.may_hold(candidate.location, session_id):
                 continue

@@ -49,7 +49,7 @@ class Session:
         self.info, self.transcript, self.ledger = located
         self.problems = problems
         self._folder, self._samples = folder, samples
-        self.branch = Branch(self.transcript.walk if self.transcript else None, self.ledger)
+        self.branch = Branch(self.transcript.walk if self.transcript else None, self.ledger, self._written_at)
         self._stored = samples.latest(self.info.kernel, self.info.id, problems)
         self._from_store = False
         self._path_read = self.info.path if self.transcript else None
@@ -59,6 +59,7 @@ class Session:
             self._stored.lineage if self._stored and self._stored.path == self._path_read else None,
             self.transcript.rewritten_since if self.transcript else lambda _: None,
             self.transcript.asked_as if self.transcript else lambda _: None,
+            self.transcript.unread_after if self.transcript else lambda _: (),
             problems,
         )
         self._expires_at = self._given_up_at()
@@ -66,8 +67,6 @@ class Session:
             self.standing, self._expires_at = replace(self.standing, activity="idle"), None
         if self._has_lost_transcript():
             self.standing = self._as_history()
-        else:
-            self._store()
 
     def steps(self) -> Iterator[Step]:
         """The live branch, newest first."""
@@ -98,6 +97,10 @@ class Session:
             self.info, self.standing, list(self.problems), files + own, written, modified, self._expires_at
         )
 
+    def _written_at(self) -> float:
+        files = filter(os.path.isfile, self.transcript.files() if self.transcript else ())
+        return max((found.modified_ns / 1e9 for found in filter(None, map(stamp, files))), default=0.0)
+
     def _as_history(self) -> Standing:
         """What was last served, unless a request has been recorded since. Only it knew the branch."""
         standing, stored = self.standing, self._stored
@@ -120,9 +123,10 @@ class Session:
         was_there = (self._stored and self._stored.path) or (sample and sample.source == "provider")
         return bool(was_there and self.info.path and not self.transcript)
 
-    def _store(self) -> None:
+    def store_sample(self) -> None:
         standing, stored, past = self.standing, self._stored, self.standing.past
-        assert past
+        if past is None or self._has_lost_transcript():
+            return
         latest = StoredSample(
             v=1,
             identity=standing.identity,

@@ -91,7 +91,7 @@ def test_a_full_disk_refuses_the_record_and_keeps_the_rest(start_server, workspa
         server.record(record("request", requestId="r2", **chat("long " * 5000)))
     assert refusal.value.kind == "storeFailed"
     pi.turn(1000)
-    assert (verdict(server.usage(MINE)), verdict(server.usage())) == ((100, []), (1000, []))
+    assert (verdict(server.usage(MINE)), verdict(server.usage())) == ((100, ["inDoubt"]), (1000, []))
     with_room = Direct(workspace)
     with_room.record(record("request", requestId="r2", **chat("long " * 5000)))
     assert with_room.breakdown(MINE, includeText=True)["parts"][0]["text"] == "long " * 5000

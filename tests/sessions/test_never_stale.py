@@ -12,6 +12,7 @@ import time
 import pytest
 
 from ctx_sidecar.core.errors import SidecarError
+from ctx_sidecar.core.loose import iso_time
 from ctx_sidecar.files.jsonl import JsonlFile
 from ctx_sidecar.sessions.session import Session
 from tests.support.claude_session import ClaudeSession
@@ -19,9 +20,9 @@ from tests.support.client import Refused
 from tests.support.codex_session import CodexSession
 from tests.support.direct import Direct, chat, verdict
 from tests.support.gemini_session import GeminiSession
-from tests.support.pi_session import PiSession
+from tests.support.pi_session import PiSession, record
 
-STEPS = 60
+STEPS = 15 if os.name == "nt" else 60  # files are far slower to reach there
 
 
 class Chaos:
@@ -189,6 +190,73 @@ def test_the_same_holds_for_other_kernels_whatever_is_done_to_their_files(server
         for name in (session.ref, None):
             assert comparable(server, name) == comparable(Direct(workspace), name)
         session.path.write_bytes(whole)
+
+
+class Mishaps:
+    """An agent whose true context is known, while what it writes and records may be torn, lost or misdated."""
+
+    def __init__(self, seed, home, workspace, server):
+        self.chance, self.server = random.Random(seed), server
+        self.pi = PiSession(home, workspace) if seed % 2 else None
+        self.ref = self.pi.ref if self.pi else {"kernel": "mine", "id": "m1"}
+        self.true_figure = None  # None once something has followed the last measured request
+        self.has_misdated = False
+        self.turn()
+
+    def step(self):
+        """Whether the figure must now be current."""
+        mishaps = [self.lost_turn, *([self.torn_row, self.unknown_row] if self.pi else [])]
+        action = self.chance.choice([self.turn] * 6 + mishaps * 3 + [self.misdate])
+        time.sleep(0.02)  # file times are coarser than the clock
+        action()
+        return action == self.turn and not self.has_misdated
+
+    def record(self, kind, **fields):
+        return self.pi.record(kind, **fields) if self.pi else record(kind, **fields)
+
+    def records_of_turn(self, extra=None, **fields):
+        self.true_figure, name = self.chance.randrange(1000, 99_999), f"r{self.chance.random()}"
+        usage = {"prompt_tokens": self.true_figure, "extra": extra}
+        request = self.record("request", requestId=name, **chat("hello"), **fields)
+        return request, self.record("usage", requestId=name, usage=usage, **fields)
+
+    def turn(self):
+        records = self.records_of_turn()
+        self.pi.turn(self.true_figure) if self.pi else self.server.record(*records)
+
+    def lost_turn(self):
+        too_deep = json.loads("[" * 300 + "]" * 300)
+        with pytest.raises(Refused):
+            self.server.record(*self.records_of_turn(too_deep))
+
+    def torn_row(self):
+        leaf, self.true_figure = self.pi.leaf, None
+        line = self.pi.entry("message", message={"role": "user", "content": "more"})
+        self.pi.append(line[: self.chance.randrange(1, len(line) - 2)] + b"\n")
+        self.pi.leaf = self.chance.choice([leaf, self.pi.leaf])
+
+    def unknown_row(self):
+        self.true_figure = None
+        self.pi.add("exchange", asked={"content": "more"}, answered={"usage": {"input": 7}})
+
+    def misdate(self):
+        self.has_misdated, at = True, iso_time(time.time() + self.chance.choice([60, 7200]))
+        records = (
+            [self.record("state", leafId=self.pi.leaf, at=at)] if self.pi else self.records_of_turn(at=at)
+        )
+        self.server.record(*records)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_whatever_is_torn_lost_or_misdated_a_current_figure_is_the_true_one(server, home, workspace, seed):
+    agent = Mishaps(seed, home, workspace, server)
+    for _ in range(STEPS // 3):
+        must_be_current = agent.step()
+        for usage in (server.usage(agent.ref), Direct(workspace).usage(agent.ref)):
+            if must_be_current or usage["status"] == "current":
+                assert verdict(usage) == (agent.true_figure, [])
+            if usage["staleReasons"] == ["inDoubt"]:
+                assert usage["problems"]
 
 
 def test_a_file_that_is_cut_while_it_is_read_is_read_again(direct, pi, monkeypatch):

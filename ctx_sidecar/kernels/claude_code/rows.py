@@ -8,6 +8,26 @@ from ctx_sidecar.core.loose import Json, as_dict, as_dicts, as_list, as_name, as
 from ctx_sidecar.files.jsonl import Row
 
 _TREE_TYPES = ("user", "assistant", "attachment", "system")
+# Those that quote the conversation, or sound as if they did. Others would raise no doubt anyway.
+BOOKKEEPING_TYPES = (
+    "ai-title",
+    "api-request",
+    "api-request-blob",
+    "api-request-route",
+    "api-request-shape",
+    "call-started",
+    "cost-state",
+    "custom-title",
+    "file-history-delta",
+    "file-history-snapshot",
+    "last-prompt",
+    "progress",
+    "queue-operation",
+    "summary",
+    "task-summary",
+    "tools-used",
+)
+KNOWN_TYPES = (*_TREE_TYPES, *BOOKKEEPING_TYPES)
 _SYNTHETIC_MODEL = "<synthetic>"
 _INTERRUPTION = "[Request interrupted"
 _SLASH_COMMAND_OPENERS = ("<command-name>", "<local-command-")

@@ -23,7 +23,6 @@ Walk = Callable[[], Iterator[Entry]]
 _TICK = 0.001
 # Rows reach the file a moment after the hook has run.
 _UNWRITTEN_SECONDS = 5.0
-_LONGEST_REWIND = 5000
 _COST_INTERVAL_SECONDS = 60.0
 
 
@@ -227,7 +226,7 @@ def _leaf_for(frame: Frame, entries: Iterator[Entry], own_leaf_id: str) -> str |
     landing: str | None = own_leaf_id
     prompt: Entry | None = None  # the earliest so far
     precedes_prompt = has_passed_reply = False
-    for entry in islice(entries, _LONGEST_REWIND):
+    for entry in entries:
         if entry.kind == "compaction":
             return None
         if precedes_prompt and has_passed_reply:
@@ -242,7 +241,7 @@ def _leaf_for(frame: Frame, entries: Iterator[Entry], own_leaf_id: str) -> str |
             if not has_passed_reply and entry.reply.outcome == "toolUse" and not frame.prompt_id:
                 return None  # the turn goes on, and there is no id to show that the frame merely lags
             landing, has_passed_reply = None, True
-    is_emptied = frame.has_no_reply and has_passed_reply and next(entries, None) is None
+    is_emptied = frame.has_no_reply and has_passed_reply
     return START if is_emptied and frame.prompt_id and prompt and prompt.handle.prompt_id else None
 
 

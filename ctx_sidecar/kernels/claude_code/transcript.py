@@ -7,7 +7,7 @@ from ctx_sidecar.core import limits
 from ctx_sidecar.core.entries import Entry, KernelCost, SessionInfo
 from ctx_sidecar.core.loose import as_time
 from ctx_sidecar.core.models import same_model
-from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.core.problems import Problem, Problems
 from ctx_sidecar.core.prompt import Prompt
 from ctx_sidecar.files.jsonl import JsonlFile, Row
 from ctx_sidecar.files.stamps import stamp
@@ -15,9 +15,17 @@ from ctx_sidecar.kernels.base import Transcript
 from ctx_sidecar.kernels.claude_code.identity import identify, inline_subagent_ids
 from ctx_sidecar.kernels.claude_code.moves import conversation_for
 from ctx_sidecar.kernels.claude_code.processes import Process, notes_folder, process_in
-from ctx_sidecar.kernels.claude_code.rows import MODEL_CHOICES, as_dollars, as_node, model_asked_for
+from ctx_sidecar.kernels.claude_code.rows import (
+    BOOKKEEPING_TYPES,
+    KNOWN_TYPES,
+    MODEL_CHOICES,
+    as_dollars,
+    as_node,
+    model_asked_for,
+)
 from ctx_sidecar.kernels.claude_code.thread import Thread
 from ctx_sidecar.kernels.claude_code.walk import walk
+from ctx_sidecar.kernels.unread import other_than, unread_lines
 
 # Usage must not cost more as the file grows, so an older choice of model goes unseen.
 _CHOICE_REACH = 2 * limits.MIB
@@ -38,6 +46,10 @@ class ClaudeTranscript(Transcript):
 
     def walk(self, leaf_id: str | None = None) -> Iterator[Entry]:
         return walk(self.thread, leaf_id)
+
+    def unread_after(self, entry: Entry | None) -> Iterator[Problem]:
+        start = entry.handle.offset if entry else 0
+        return unread_lines(self.thread.file, start, other_than(KNOWN_TYPES), BOOKKEEPING_TYPES)
 
     def sent_with(self, entry: Entry) -> Prompt:
         from ctx_sidecar.kernels.claude_code.prompts import sent_with

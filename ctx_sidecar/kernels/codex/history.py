@@ -7,11 +7,12 @@ from pathlib import Path
 from ctx_sidecar.core import limits
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.loose import Json, as_count, as_dict, as_name
-from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.core.problems import Problem, Problems
 from ctx_sidecar.files.jsonl import JsonlFile, Row
 from ctx_sidecar.kernels.codex.layout import Relatives
-from ctx_sidecar.kernels.codex.lines import Line, Place, kind_of
+from ctx_sidecar.kernels.codex.lines import Line, Place, kind_of, unknown_type
 from ctx_sidecar.kernels.codex.rollout import Rollout, open_rows, read_rollout
+from ctx_sidecar.kernels.unread import unread_lines
 
 # A long chain must not use up the process's file descriptors.
 _KEPT_OPEN = 8
@@ -45,6 +46,11 @@ class History:
                 yield from self._lines_of(file, depth, end)
         if _pointer(self.chain[-1]):
             yield self._gap(len(self.chain) - 1, 0)
+
+    def unread_after(self, place: Place | None) -> Iterator[Problem]:
+        """Only the live file is looked at: what it inherited was whole when Codex read it."""
+        with self._opened(0) as file:
+            yield from unread_lines(file, place.offset if place and not place.depth else 0, unknown_type)
 
     def search(self, row_type: str, before: Place, reach: int) -> Row | None:
         """The nearest row or event of this type in the same file. It parses nothing else on the way."""

@@ -33,6 +33,7 @@ _ROWS: dict[str, LineKind] = {
     "compacted": "compacted",
     "session_meta": "header",
 }
+_SILENT_ROWS = ("event_msg", "world_state", "inter_agent_communication_metadata")
 _EVENTS: dict[str, LineKind] = {
     "token_count": "count",
     "task_started": "turnStart",
@@ -93,6 +94,14 @@ def kind_of(row: Json, payload: Json) -> LineKind | None:
     if inner_type == "item_completed":
         return "mcpCall" if as_dict(payload.get("item")).get("type") == "McpToolCall" else None
     return _EVENTS.get(inner_type)
+
+
+def unknown_type(row: Json) -> str | None:
+    """Events are left out: they only repeat what the items say."""
+    row_type, item = as_text(row.get("type")), as_dict(row.get("payload"))
+    if row_type == "response_item":
+        return f"{row_type}/{as_text(item.get('type'))}" if item_kind(item) == "unknownItem" else None
+    return None if row_type in (*_ROWS, *_SILENT_ROWS) else row_type
 
 
 def item_kind(item: Json) -> LineKind | None:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from ctx_sidecar.core.entries import Entry, SessionInfo
 from ctx_sidecar.core.loose import as_dict, as_name, as_time
-from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.core.problems import Problem, Problems
 from ctx_sidecar.core.prompt import Prompt
 from ctx_sidecar.kernels.base import Transcript, from_leaf
 from ctx_sidecar.kernels.codex.entries import Translator
@@ -43,6 +43,9 @@ class Thread(Transcript):
         # An id of another shape is not worth reading the whole thread for.
         ours = leaf_id.startswith(tuple(rollout.id for rollout in self._history.chain))
         return from_leaf(entries, leaf_id) if ours else iter(())
+
+    def unread_after(self, entry: Entry | None) -> Iterator[Problem]:
+        return self._history.unread_after(entry.handle.after if entry else None)
 
     def sent_with(self, entry: Entry) -> Prompt:
         return self._request_at(entry.handle.before)

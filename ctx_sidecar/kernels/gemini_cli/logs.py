@@ -7,9 +7,10 @@ from pathlib import Path
 
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.loose import Json, as_dict, as_dicts, as_name
-from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.core.problems import Problem, Problems
 from ctx_sidecar.files.jsonl import JsonlFile, Row, open_regular, read_json
-from ctx_sidecar.kernels.gemini_cli.rows import Change, read_row
+from ctx_sidecar.kernels.gemini_cli.rows import Change, read_row, unknown_type
+from ctx_sidecar.kernels.unread import may_hold_turn, unknown_row, unread_lines
 
 _HEADER_BYTES = 4096
 _HEADER_KEY = b'"sessionId"'
@@ -37,6 +38,9 @@ class Log(ABC):
     ) -> Iterator[Change]: ...
 
     @abstractmethod
+    def unread(self, start: int) -> Iterator[Problem]: ...
+
+    @abstractmethod
     def close(self) -> None: ...
 
 
@@ -54,6 +58,9 @@ class _Lines(Log):
 
     def backward(self, end: int | None = None, start: int = 0, containing: bytes = b"") -> Iterator[Change]:
         return filter(None, map(read_row, self._file.backward(end, start, containing)))
+
+    def unread(self, start: int) -> Iterator[Problem]:
+        return unread_lines(self._file, start, unknown_type)
 
     def close(self) -> None:
         self._file.close()
@@ -74,6 +81,11 @@ class _Document(Log):
 
     def backward(self, end: int | None = None, start: int = 0, containing: bytes = b"") -> Iterator[Change]:
         return filter(None, map(read_row, reversed(self._rows[start:end])))
+
+    def unread(self, start: int) -> Iterator[Problem]:
+        for row in self._rows[start:]:
+            if (kind := unknown_type(row.data)) is not None and may_hold_turn(kind, row.data):
+                yield unknown_row(kind, f"message {row.end} of {self.path}")
 
     def close(self) -> None:
         self._rows = []

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ctx_sidecar.core.loose import Json, as_dict, as_dicts, as_list, as_name, as_text, as_time
 from ctx_sidecar.files.jsonl import Row
 
+_MESSAGE_TYPES = ("user", "gemini", "info", "warning", "error")
 SESSION_CONTEXT = "<session_context>"
 # What Gemini CLI makes the model say to a summary.
 ACKNOWLEDGEMENT = "Got it. Thanks for the additional context!"
@@ -111,6 +112,15 @@ def read_row(row: Row) -> Change | None:
     named = (each for each in as_dicts(listed) if as_name(each.get("id")))
     return Checkpoint(
         {each["id"]: Message(each["id"], each, row.offset, row.end) for each in named}, row.offset
+    )
+
+
+def unknown_type(data: Json) -> str | None:
+    kind = as_text(data.get("type"))
+    if as_name(data.get("id")):
+        return None if kind in _MESSAGE_TYPES else kind
+    return (
+        None if data.keys() & {"$rewindTo", "$patch", "$set", "sessionId"} else kind or next(iter(data), "")
     )
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ctx_sidecar.core.entries import Entry, SessionInfo
 from ctx_sidecar.core.loose import as_time
+from ctx_sidecar.core.problems import Problem
 from ctx_sidecar.core.prompt import Prompt
 from ctx_sidecar.kernels.base import Transcript, from_leaf
 from ctx_sidecar.kernels.gemini_cli import layout
@@ -39,6 +40,9 @@ class GeminiTranscript(Transcript):
         start = Entry(self.info.id, "bookkeeping", self.info.started_at, handle=0)
         entries = entries_of(branch(self._log), start, self._stores_summaries())
         return from_leaf(entries, leaf_id) if leaf_id else entries
+
+    def unread_after(self, entry: Entry | None) -> Iterator[Problem]:
+        return self._log.unread(entry.handle if entry else 0)
 
     def sent_with(self, entry: Entry) -> Prompt:
         return self._rebuild(self._before(entry.id, entry.handle))

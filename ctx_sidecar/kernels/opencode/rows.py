@@ -10,8 +10,8 @@ _RESULTS = "/results"
 
 
 def unknown_entry(message: Message) -> Entry:
-    """For a row that is damaged, or of a type that is not known here."""
-    return Entry(message.id, "bookkeeping", message.created_at)
+    """For a row that is damaged, or of a type that is not known here. It alone has a handle."""
+    return Entry(message.id, "bookkeeping", message.created_at, handle=message)
 
 
 def reply_entries(message: Message, session: SessionRow, model: Model, outcome: Outcome) -> list[Entry]:

@@ -2,17 +2,19 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
-from itertools import dropwhile
+from itertools import dropwhile, takewhile
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from ctx_sidecar.core.entries import Entry, Fork, SessionInfo
-from ctx_sidecar.core.loose import Json, as_dicts, as_name
+from ctx_sidecar.core.loose import Json, as_dicts, as_name, as_text
+from ctx_sidecar.core.problems import Problem
 from ctx_sidecar.core.prompt import Prompt
 from ctx_sidecar.kernels.base import Transcript
 from ctx_sidecar.kernels.opencode.database import Database, Message, SessionRow
 from ctx_sidecar.kernels.opencode.rows import message_id
+from ctx_sidecar.kernels.unread import may_hold_turn, torn_row, unknown_row
 
 
 class OpencodeTranscript(Transcript):
@@ -52,6 +54,16 @@ class OpencodeTranscript(Transcript):
             landing = None if leaf.id == self.info.id else leaf.id
             yield leaf if leaf.id == tip.id else replace(leaf, fork=Fork(f"{landing}<{tip.id}", tip.at))
             yield from entries
+
+    def unread_after(self, entry: Entry | None) -> Iterator[Problem]:
+        later = takewhile(lambda each: entry is None or each.id != entry.id, self.walk())
+        for message in (each.handle for each in later if isinstance(each.handle, Message)):
+            kind = message.type or as_text(message.data.get("role"))
+            place = f"message {message.id} in {self._database.path}"
+            if not message.data:
+                yield torn_row(place)
+            elif may_hold_turn(kind, message.data):
+                yield unknown_row(kind, place)
 
     def sent_with(self, entry: Entry) -> Prompt:
         messages = self._messages(entry.id)

@@ -12,6 +12,23 @@ _KIND_BY_TYPE: dict[str, EntryKind] = {
     "context_edit": "rewrite",
     "reset_boundary": "rewrite",
 }
+BOOKKEEPING_TYPES = (
+    "credential_pin",
+    "custom",
+    "label",
+    "mode_change",
+    "model_usage",
+    "service_tier_change",
+    "session",
+    "session_info",
+    "session_init",
+    "thinking_level_change",
+    "title",
+    "title_change",
+    "ttsr_injection",
+    "usage",
+)
+_KNOWN_TYPES = {*BOOKKEEPING_TYPES, *_KIND_BY_TYPE, "custom_message", "model_change"}
 _KIND_BY_ROLE: dict[str, EntryKind] = {"user": "prompt", "toolResult": "toolResult", "system": "configChange"}
 _OUTCOMES: dict[str, Outcome] = {"toolUse": "toolUse", "aborted": "aborted", "error": "failed"}
 _WITH_SIDE_CALL = ("compaction", "branch_summary", "usage", "model_usage")
@@ -37,6 +54,12 @@ def to_entry(node: Node, fork: Fork | None, copied_until: float) -> Entry:
         tiers=chosen_tiers(data.get("serviceTier")) if data.get("type") == "service_tier_change" else None,
         side_calls=_side_calls(node, is_copied) if data.get("type") in _WITH_SIDE_CALL else None,
     )
+
+
+def unknown_type(data: Json) -> str | None:
+    kind = as_text(data.get("type"))
+    is_known = as_dict(data.get("message")) if kind == "message" else kind in _KNOWN_TYPES
+    return None if is_known else kind
 
 
 def is_exit(data: Json) -> bool:

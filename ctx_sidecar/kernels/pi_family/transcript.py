@@ -8,13 +8,14 @@ from pathlib import Path
 from ctx_sidecar.core import limits
 from ctx_sidecar.core.entries import Ancestor, Entry
 from ctx_sidecar.core.loose import as_count, as_dict, as_name, as_time
-from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.core.problems import Problem, Problems
 from ctx_sidecar.core.prompt import Prompt
 from ctx_sidecar.files.jsonl import JsonlFile, Row
 from ctx_sidecar.kernels.base import Transcript
 from ctx_sidecar.kernels.pi_family.header import Header, ancestors_of
-from ctx_sidecar.kernels.pi_family.rows import is_exit, to_entry
+from ctx_sidecar.kernels.pi_family.rows import BOOKKEEPING_TYPES, is_exit, to_entry, unknown_type
 from ctx_sidecar.kernels.tree import Node, follow
+from ctx_sidecar.kernels.unread import unread_lines
 
 _NEWEST_FORMAT = 3
 _PRUNED_AT = re.compile(rb'"prunedAt"\s*:\s*(\d{1,16})')
@@ -42,6 +43,10 @@ class PiTranscript(Transcript):
     def walk(self, leaf_id: str | None = None) -> Iterator[Entry]:
         copied_until = self.info.started_at if self._header.copied_from else 0.0
         return (to_entry(node, fork, copied_until) for node, fork in follow(self._nodes_before, leaf_id))
+
+    def unread_after(self, entry: Entry | None) -> Iterator[Problem]:
+        start = entry.handle if entry else self._header.end
+        return unread_lines(self._file, start, unknown_type, BOOKKEEPING_TYPES)
 
     def ancestors(self) -> list[Ancestor]:
         return ancestors_of(self._header)

@@ -1,0 +1,55 @@
+"""Whether a row that a reader passed over may have held part of the conversation."""
+
+import re
+from collections.abc import Callable, Collection, Iterator
+
+from ctx_sidecar.core.loose import Json, as_text, encode_json
+from ctx_sidecar.core.problems import Problem
+from ctx_sidecar.files.jsonl import JsonlFile, Row
+
+# Kernels add bookkeeping rows in most releases, so an unknown type is in itself no cause for alarm.
+_TURN_FIELD = re.compile(
+    rb'"(?:role|user|assistant|prompt|reply|messages?|content|parts|text|summary|\w*usage|\w*tokens)"\s*:',
+    re.I,
+)
+_TURN_TYPE = re.compile("message|_item|user|assistant|prompt|reply|response|turn$|compact|summar", re.I)
+_ROW_TYPE = re.compile(rb'"type"\s*:\s*"([^"]*)"')
+_SIGN_OF_A_ROW = re.compile(rb'[{}"\0]')  # a crash can leave zeros in a row's place
+
+UnknownType = Callable[[Json], str | None]
+
+
+def unread_lines(
+    file: JsonlFile, start: int, unknown_type: UnknownType, bookkeeping: Collection[str] = ()
+) -> Iterator[Problem]:
+    """The torn and unknown rows from `start` on. `unknown_type` names a row that the reader does not know."""
+    for line in file.lines(start):
+        if isinstance(line, Row):
+            kind = unknown_type(line.data)
+            if kind is not None and may_hold_turn(kind, line.data):
+                yield unknown_row(kind, f"{file.name_line(line.offset)} of {file.path}")
+        elif _may_be_torn_turn(line.content, bookkeeping):
+            yield torn_row(f"{file.name_line(line.offset)} of {file.path}")
+
+
+def other_than(known: Collection[str]) -> UnknownType:
+    return lambda data: None if (kind := as_text(data.get("type"))) in known else kind
+
+
+def may_hold_turn(kind: str, data: Json) -> bool:
+    return bool(_TURN_TYPE.search(kind) or _TURN_FIELD.search(encode_json(data)))
+
+
+def unknown_row(kind: str, place: str) -> Problem:
+    return Problem("unknownRow", f"A row of the unknown type {kind[:80]!r} may hold a later turn: {place}")
+
+
+def torn_row(place: str) -> Problem:
+    return Problem("tornRow", f"A damaged row may hold a later turn: {place}")
+
+
+def _may_be_torn_turn(content: bytes, bookkeeping: Collection[str]) -> bool:
+    kinds = [kind.decode(errors="replace") for kind in _ROW_TYPE.findall(content)]
+    if kinds and b"\0" not in content and all(kind in bookkeeping for kind in kinds):
+        return False
+    return bool(_SIGN_OF_A_ROW.search(content))
