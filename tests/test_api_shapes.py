@@ -186,6 +186,12 @@ def test_the_total_is_found(session, responses):
     assert (session.usage().status, session.usage().sample.used) == ("current", 250)
 
 
+@pytest.mark.parametrize(("item", "problems"), [("message", []), ("web_search_call", ["totalInDoubt"])])
+def test_a_total_is_in_doubt_where_the_provider_ran_a_tool_itself(session, item, problems):
+    answer(session, Model(output=[Model(type=item)], service_tier="flex", usage=Model(input_tokens=250)))
+    assert [problem.kind for problem in session.usage().problems] == problems
+
+
 def test_a_run_of_several_requests_gives_the_last_ones_total_and_never_the_sum(session):
     steps = [Object(usage=Object(input_tokens=100)), Object(), Object(usage=Object(input_tokens=250))]
     answer(session, Object(new_messages=lambda: steps, usage=Object(requests=2, input_tokens=350)))

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from ctx_sidecar.api.values import attribute, plain
-from ctx_sidecar.core.loose import Json, as_count, as_dict, as_name
+from ctx_sidecar.core.loose import Json, as_count, as_dict, as_list, as_name
 
 # Where an event, a stream that has been read, or a framework's result keeps the provider's answer.
 _HOLDERS = (
@@ -22,6 +22,7 @@ _HOLDERS = (
     "raw",
 )
 _OLLAMA_COUNTS = ("prompt_eval_count", "eval_count")
+_HOSTED_CALLS = ("web_search_call", "file_search_call", "code_interpreter_call", "mcp_call")
 _DEEPEST = 3
 
 
@@ -57,7 +58,7 @@ def _steps_of_run(result: object) -> list[object]:
 def _answer(response: object, depth: int = 0) -> Answer | None:
     if usage := _usage(response):
         identifier = attribute(response, "provider_response_id", "response_id", "id")
-        return Answer(usage, as_name(plain(identifier)))
+        return Answer(_beside_usage(response) | usage, as_name(plain(identifier)))
     inner = (_answer(held, depth + 1) for held in _held_by(response)) if depth < _DEEPEST else ()
     return next(filter(None, inner), None)
 
@@ -88,6 +89,14 @@ def _usage(response: object) -> Json:
     if as_count(fields.get("requests")) > 1:
         return {}  # a sum over a run is no request's size
     return _in_openai_terms({name: value for name, value in fields.items() if value is not None})
+
+
+def _beside_usage(response: object) -> Json:
+    """OpenAI names the price tier, and the tools that it ran in passes of its own, outside the usage."""
+    output, tier = attribute(response, "output"), as_name(attribute(response, "service_tier"))
+    hosted = sum(attribute(item, "type") in _HOSTED_CALLS for item in as_list(output))
+    found = {"service_tier": tier, "server_tool_use": {"hosted_calls": hosted} if hosted else None}
+    return {name: value for name, value in found.items() if value}
 
 
 def _opened(value: object, depth: int = 0) -> object:
