@@ -20,7 +20,7 @@ from ctx_sidecar.server.jobs import SLOW_METHOD_NAMES
 
 ROOT = Path(__file__).parent.parent
 PROTOCOL = "\n".join(path.read_text(encoding="utf-8") for path in sorted(ROOT.glob("docs/protocol*.md")))
-ONLY_IN_THE_JOURNAL = {"packed", "digest", "continues"}
+ONLY_IN_THE_JOURNAL = {"packed", "digest", "continues", "receivedAt"}
 
 
 def documented_types():

@@ -193,7 +193,7 @@ def test_the_same_holds_for_other_kernels_whatever_is_done_to_their_files(server
 
 
 class Mishaps:
-    """An agent whose true context is known, while what it writes and records may be torn, lost or misdated."""
+    """An agent whose true context is known, while what it writes may be torn, lost or misdated."""
 
     def __init__(self, seed, home, workspace, server):
         self.chance, self.server = random.Random(seed), server
