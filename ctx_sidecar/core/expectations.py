@@ -22,5 +22,6 @@ def _matches(field: str, value: str, actual: dict[str, str], standing: Standing 
     if field == "leafId":
         return standing is not None and value in standing.leaf_ids
     if field == "model":
-        return same_model(value, actual.get(field))
+        names = (actual.get(field), standing.requested_model if standing else None)
+        return any(same_model(value, name) for name in names)
     return value == actual.get(field)

@@ -44,6 +44,7 @@ class Standing(Struct, frozen=True):
     compaction: StateRecord | None = None  # the state that says where the live model is compacted
     live_model: ModelInUse | None = None
     sample_model: ModelInUse | None = None
+    requested_model: str | None = None  # the live model, as the kernel names it in a request
     leaf_ids: list[str] = []  # those that a caller may expect
     past: Trace | None = None
     snapshot_at: float | None = None
@@ -136,6 +137,7 @@ def assess(
         compaction=ledger.compaction_state(requested, provider),
         live_model=in_use(model, provider, live_size, recent) if model else None,
         sample_model=in_use(sample.model, sample_provider, sample.size, recent[-1:]) if sample else None,
+        requested_model=requested,
         leaf_ids=leaf_ids,
         past=past,
         snapshot_at=snapshot[0] if snapshot else None,

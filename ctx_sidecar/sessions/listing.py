@@ -31,7 +31,8 @@ def family_of(library: Library, ref: SessionRef) -> SessionPage:
     """One session and its subagents."""
     reading = library.glance(ref)
     info = reading.info
-    neighbours = _in_scope(library, next(scopes(info.cwd)) if info.cwd else None)
+    # A session that has been moved has subagents of both folders.
+    neighbours = _in_scope(library, next(scopes(info.cwd)) if info.cwd and not info.first_cwd else None)
     children = [
         (child, at)
         for (at, _), child in neighbours

@@ -76,7 +76,7 @@ def test_another_name_in_the_reply_is_no_change_of_model(tell, direct, claude, r
     for used, shown in ((40_000, "40k/200k 20%"), (50_000, "50k/200k 25%")):
         claude.turn(used)
         assert tell() == tell() == shown
-        assert verdict(direct.usage()) == (used, [])
+        assert verdict(direct.usage(None, {"model": claude.model})) == (used, [])
     claude.say()
     claude.request()
     assert verdict(direct.usage()) == (50_000, ["newTurn"])

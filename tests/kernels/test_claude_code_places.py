@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from ctx_sidecar.core.answers import SessionRef
+from ctx_sidecar.sessions.listing import family_of
 from tests.support.claude_session import ClaudeSession, folder_name
 from tests.support.direct import verdict
 
@@ -39,6 +41,19 @@ def test_a_moved_session_is_the_new_folders_and_is_listed_in_both(direct, home, 
     move(claude, workspace)
     assert verdict(direct.usage()) == (70_000, [])
     assert listed(direct, worktree) == {native.id: None}
+
+
+def test_a_moved_session_keeps_its_earlier_subagents(direct, home, claude):
+    claude.turn(20_000)
+    claude.subagent("a1").turn(1_000)
+    subagents = claude.path.with_suffix("")
+    move(claude, home / "worktree")
+    subagents.replace(claude.path.with_suffix(""))
+    family = family_of(direct.sidecar.library, SessionRef(id=claude.id))
+    assert [session.id for session in family.sessions] == [claude.id, "a1"]
+    assert direct.ask("context/timeline", {"session": {"id": claude.id}})["subagents"]["sent"] == 1_000
+    answer = direct.usage({"id": claude.id})
+    assert (verdict(answer), answer["problems"]) == ((20_000, []), [])
 
 
 @pytest.mark.parametrize("is_empty", [True, False])
