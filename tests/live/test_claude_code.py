@@ -131,6 +131,30 @@ def test_a_pending_request_a_rewind_a_model_change_and_a_compaction(server, stub
     assert sources_of(compacted, "We spoke of the harbour") == {("conversation", "summaries")}
 
 
+def test_behind_a_gateway_only_a_real_switch_of_model_is_a_change(server, home, workspace, stub):
+    assert run_cli(home, "setup", "claude-code").returncode == 0
+    with Terminal(home, workspace, stub) as terminal:
+        terminal.shows("no measurement yet")
+        first = stub.script(Reply("Aye.", usage=Usage(50_000)))
+        terminal.enter("First.")
+        assert first.request().answering_model != first.request().model
+        terminal.shows("50k/367k 14%")  # so the status line has stated the model that was asked for
+        before = settled(server, first.request())
+        assert (before["staleReasons"], before["sample"]["size"]) == ([], 1_000_000)
+
+        terminal.enter("/model sonnet")
+        terminal.shows("Switch model?")
+        terminal.press("Enter")
+        terminal.shows("model changed")
+        usage = server.usage()
+        assert (usage["staleReasons"], usage["sample"]) == (["modelChange"], before["sample"])
+
+        second = stub.script(Reply("Aye again."))
+        terminal.enter("Second.")
+        assert second.request().model != first.request().model
+        assert settled(server, second.request())["sample"]["size"]
+
+
 def test_the_status_line_in_the_terminal(server, home, workspace, stub):
     own = {"statusLine": {"type": "command", "command": "echo 'my own line'"}}
     (home / ".claude").mkdir()

@@ -157,6 +157,7 @@ def script(source):
 def test_a_thread_is_followed_from_its_workspace(codex, server):
     codex.start(MODEL)
     request = codex.turn("Ahoy.", Reply("Aye.", thinking="A greeting."))
+    thought = request.usage.thinking
     usage = settled(server, request)
     assert (usage["identity"]["kernel"], usage["identity"]["sessionId"]) == ("codex", codex.thread)
     assert (usage["sample"]["model"], usage["sample"]["size"], usage["problems"]) == (MODEL, 258_400, [])
@@ -172,7 +173,7 @@ def test_a_thread_is_followed_from_its_workspace(codex, server):
     assert owners(breakdown, "High water at Bergen") == {("connectors", "harbour")}
     assert owners(breakdown, "refreshed hourly") == {("connectors", "harbour")}
     assert owners(breakdown, "begin with a bowline") == {("skills", "knots")}
-    assert [part["tokens"] for part in breakdown["parts"] if part["kind"] == "thinking"] == [None]
+    assert [part["tokens"] for part in breakdown["parts"] if part["kind"] == "thinking"] == [thought]
 
     held = codex.begin("Belay this.", Reply("Aye.", hold="before"))
     pending = held.request()

@@ -95,7 +95,8 @@ def test_a_request_is_pending_and_then_answered(release, start_agent, server, st
     agent = start_agent(release)
     previous = None
     for text in ("When does the ferry leave?", "And when does it return?"):
-        reply = stub.script(Reply("At noon.", thinking="The timetable says noon.", hold="before"))
+        # Shown, because only thinking that has a text is sent back over this API.
+        reply = stub.script(Reply("At noon.", thinking="It says noon.", shows_thinking=True, hold="before"))
         agent.prompt(text)
         request = reply.request()
         pending = server.breakdown(includeText=True)

@@ -7,6 +7,13 @@
         reply.release()
 
 It speaks OpenAI chat, OpenAI Responses, Anthropic Messages and Gemini. Its token counts are made up.
+
+It is as awkward as real providers are, wherever the API allows:
+
+- It answers under another model name, as a gateway does, unless `stub.renames` is false.
+- It hides its thinking, and only bills it, unless a reply has `shows_thinking`.
+- It writes to the one-hour cache (Anthropic).
+- It leaves usage out of a stream unless the request asks for it (OpenAI chat).
 """
 
 from tests.live.stub_model.script import Call, Reply, Request, Usage

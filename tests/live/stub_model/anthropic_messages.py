@@ -9,7 +9,7 @@ def whole(request, reply):
         "id": request.response_id,
         "type": "message",
         "role": "assistant",
-        "model": request.model,
+        "model": request.answering_model,
         "content": list(_blocks(reply)),
         "stop_reason": "tool_use" if reply.calls else "end_turn",
         "stop_sequence": None,
@@ -17,6 +17,10 @@ def whole(request, reply):
             "input_tokens": usage.prompt - usage.cached - usage.cache_written,
             "cache_read_input_tokens": usage.cached,
             "cache_creation_input_tokens": usage.cache_written,
+            "cache_creation": {
+                "ephemeral_5m_input_tokens": 0,
+                "ephemeral_1h_input_tokens": usage.cache_written,
+            },
             "output_tokens": usage.output,
         },
     }
@@ -40,7 +44,8 @@ def events(request, reply):
 
 def _blocks(reply):
     if reply.thinking:
-        yield {"type": "thinking", "thinking": reply.thinking, "signature": "c3R1YiBzaWduYXR1cmU="}
+        shown = reply.thinking if reply.shows_thinking else ""
+        yield {"type": "thinking", "thinking": shown, "signature": "c3R1YiBzaWduYXR1cmU="}
     if reply.text:
         yield {"type": "text", "text": reply.text}
     for call in reply.calls:
@@ -50,8 +55,9 @@ def _blocks(reply):
 def _unfold(block):
     """The fields that a block starts with, and the deltas that fill them."""
     if block["type"] == "thinking":
+        shown = [{"type": "thinking_delta", "thinking": block["thinking"]}] if block["thinking"] else []
         return {"thinking": "", "signature": ""}, [
-            {"type": "thinking_delta", "thinking": block["thinking"]},
+            *shown,
             {"type": "signature_delta", "signature": block["signature"]},
         ]
     if block["type"] == "text":

@@ -16,17 +16,24 @@ def events(request, reply):
         yield chunk(choices=[{"index": 0, "delta": {name: value}, "finish_reason": None}])
     yield MIDWAY
     yield chunk(choices=[{"index": 0, "delta": {}, "finish_reason": _finish_reason(reply)}])
-    yield chunk(choices=[], usage=_usage(request.usage))
+    if (request.body.get("stream_options") or {}).get("include_usage"):
+        yield chunk(choices=[], usage=_usage(request.usage))
     yield "[DONE]"
 
 
 def _envelope(request, kind, **fields):
-    return {"id": request.response_id, "object": kind, "created": 1, "model": request.model, **fields}
+    return {
+        "id": request.response_id,
+        "object": kind,
+        "created": 1,
+        "model": request.answering_model,
+        **fields,
+    }
 
 
 def _message(reply):
     message = {"role": "assistant"}
-    if reply.thinking:
+    if reply.shows_thinking:
         message["reasoning_content"] = reply.thinking
     message["content"] = reply.text or None
     if reply.calls:
@@ -51,5 +58,6 @@ def _usage(usage):
         "prompt_tokens": usage.prompt,
         "prompt_tokens_details": {"cached_tokens": usage.cached},
         "completion_tokens": usage.output,
+        "completion_tokens_details": {"reasoning_tokens": usage.thinking},
         "total_tokens": usage.prompt + usage.output,
     }

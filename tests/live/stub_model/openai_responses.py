@@ -10,7 +10,7 @@ def whole(request, reply):
         "id": request.response_id,
         "object": "response",
         "created_at": 1,
-        "model": request.model,
+        "model": request.answering_model,
         "status": "completed",
         "output": [
             {"id": f"{_ID_PREFIXES.get(item['type'], 'item')}_stub{request.number:04}_{index}"} | item
@@ -20,7 +20,7 @@ def whole(request, reply):
             "input_tokens": usage.prompt,
             "input_tokens_details": {"cached_tokens": usage.cached},
             "output_tokens": usage.output,
-            "output_tokens_details": {"reasoning_tokens": 0},
+            "output_tokens_details": {"reasoning_tokens": usage.thinking},
             "total_tokens": usage.prompt + usage.output,
         },
     }
@@ -49,7 +49,7 @@ _ID_PREFIXES = {"reasoning": "rs", "message": "msg", "function_call": "fc", "cus
 
 def _items(reply):
     if reply.thinking:
-        summary = [{"type": "summary_text", "text": reply.thinking}]
+        summary = [{"type": "summary_text", "text": reply.thinking}] if reply.shows_thinking else []
         yield {"type": "reasoning", "summary": summary, "encrypted_content": "c3R1YiBjaXBoZXJ0ZXh0"}
     if reply.text:
         content = [{"type": "output_text", "text": reply.text, "annotations": []}]

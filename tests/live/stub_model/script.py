@@ -23,8 +23,9 @@ class Call:
 class Usage:
     prompt: int  # all of the input, cached or not
     cached: int = 0
-    cache_written: int = 0  # only Anthropic reports it
+    cache_written: int = 0  # for an hour; only Anthropic reports it
     output: int = 7
+    thinking: int = 0  # the part of `output` that was thought
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,8 @@ class Request:
     path: str
     headers: dict[str, str]  # with lower-case names
     body: dict = field(repr=False)
-    model: str
+    model: str  # the one that was asked for
+    answering_model: str
     usage: Usage  # what the stub reported, unless it answered with an error
     side: bool
 
@@ -48,6 +50,7 @@ class Request:
 class Reply:
     text: str = ""
     thinking: str = ""
+    shows_thinking: bool = False
     calls: list[Call] = field(default_factory=list)
     items: list[dict] = field(default_factory=list)  # Responses only: further output items, sent as given
     error: int | None = None  # an HTTP status to fail with

@@ -4,6 +4,7 @@ import json
 import re
 import sys
 import threading
+import zlib
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
@@ -17,6 +18,7 @@ ROUTES = [
     (r"/messages$", "anthropic-messages", anthropic_messages),
     (r"/models/(?P<model>[^/:]+):(?:(?P<stream>streamG)|g)enerateContent$", "gemini", gemini),
 ]
+_THINKING_TOKENS = 300
 
 
 class StubModel:
@@ -27,6 +29,7 @@ class StubModel:
 
     def __init__(self, is_side=lambda request: False, fallback=lambda request: Reply("Noted.")):
         self.is_side, self.fallback = is_side, fallback
+        self.renames = True
         self.requests: list[Request] = []
         self.other_paths: list[str] = []  # whatever else was asked for, such as token counts
         self._waiting: list[Reply] = []
@@ -61,18 +64,26 @@ class StubModel:
         with self._lock:
             number = len(self.requests) + 1
             usage = Usage(10_000 + 137 * number, cached=4_000 + 11 * number, cache_written=500 + number)
-            request = Request(number=number, usage=usage, side=False, **heard)
+            name = _gateway_name(heard["model"]) if self.renames else heard["model"]
+            request = Request(number=number, answering_model=name, usage=usage, side=False, **heard)
             request = replace(request, side=bool(self.is_side(request)))
             reply = next((reply for reply in self._waiting if reply.is_for(request)), None)
             if reply:
                 self._waiting.remove(reply)
             else:
                 reply = self.fallback(request)
+            if reply.thinking:
+                usage = replace(usage, output=usage.output + _THINKING_TOKENS, thinking=_THINKING_TOKENS)
             request = replace(request, usage=reply.usage or usage)
             self.requests.append(request)
             self._given.append(reply)
         reply.give_to(request)
         return request, reply
+
+
+def _gateway_name(model: str) -> str:
+    """A name of its own for each model, from which no rule about prefixes or dates leads back."""
+    return f"house-model-{zlib.crc32(model.encode()):08x}"
 
 
 class _Server(ThreadingHTTPServer):
