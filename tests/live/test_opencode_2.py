@@ -87,6 +87,16 @@ def serving_2(environment, workspace):
     return serving(environment | own, workspace, program, Opencode2)
 
 
+def wait_for_mcp(opencode, stub):
+    """A server is listed as connected a little before its tools can be called."""
+
+    def next_request():
+        opencode.say("Are you there?")
+        return json.dumps(stub.turns[-1].body)
+
+    eventually(next_request, lambda body: "tide_table" in body)
+
+
 def script_tool_calls(stub):
     calls = [
         Call("read", {"path": "log.txt"}),
@@ -100,7 +110,7 @@ def script_tool_calls(stub):
 def test_a_fresh_session_is_followed_from_its_database_alone(home, environment, workspace, stub, server):
     with serving_2(environment, workspace) as opencode:
         opencode.begin(workspace)
-        opencode.say("Hello.")
+        wait_for_mcp(opencode, stub)
         answer = script_tool_calls(stub)
         opencode.say("How are things?")
         measured = answer.request()
@@ -162,8 +172,7 @@ def test_one_plugin_serves_a_session_across_the_upgrade(home, environment, works
         eventually(lambda: "completed" in json.dumps(opencode.call("/experimental/migration/v1", "GET")))
         assert server.usage()["sample"]["used"] == before.request().usage.prompt
         opencode.id = old.id
-        opencode.say("Are you there?")
-        eventually(lambda: "connected" in json.dumps(opencode.call("/mcp", "GET")))
+        wait_for_mcp(opencode, stub)
         answer = script_tool_calls(stub)
         opencode.say("How are things?")
         usage = assert_current(server, answer.request())

@@ -230,8 +230,8 @@ def test_the_tree_sorts_groups_by_kind_and_filters(window, worked_session):
     window.button("By category").click()
 
     window.panel.get_by_role("searchbox").fill("high water")
-    expect(window.panel.locator("tbody tr")).to_have_count(2)
-    expect(window.row(ODD_TOOL)).to_contain_text("tool result")
+    expect(window.panel.locator("tbody tr")).to_have_count(3)
+    expect(window.row(f"{ODD_TOOL} Brest")).to_contain_text("tool result")
     expect(window.panel.locator(".match").first).to_be_visible()
 
 
@@ -357,13 +357,13 @@ def test_a_missing_server_gets_one_message(window, code):
     window.run("Notifications: Clear All Notifications")
 
 
-def test_another_extension_binds_a_session_and_sends_records(window):
+def test_another_extension_binds_a_session_and_sends_records(window, worked_session):
     window.run("Agent: Bind")
-    window.shows("context: unavailable")
+    window.shows("no measurement yet")
     window.run("Agent: Ask")
     window.shows("mine 2k/8k 25%")
     window.run("Agent: Leave")
-    window.shows("no measurement yet")
+    window.shows("pi 2k/10k (assumed) 20%")
 
 
 def test_each_folder_of_a_workspace_has_its_item(code):
