@@ -164,7 +164,7 @@ figures.  OPEN-P says whether the row with a given id is open."
           (ctx-sidecar-render--rows children (concat indent "  ") label-width details-width open-p))))))
 
 (defun ctx-sidecar-render--table (panel by width open-p)
-  "Insert the rows of PANEL, grouped as BY says, in WIDTH columns.
+  "Insert the rows of PANEL, in the grouping BY, in WIDTH columns.
 OPEN-P says whether the row with a given id is open."
   (cl-destructuring-bind (&key columns rows &allow-other-keys) panel
     (let* ((room (- width (* (length columns) ctx-sidecar-render--cell-width) 2))
