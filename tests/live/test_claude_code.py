@@ -204,6 +204,8 @@ def test_it_compacts_where_usage_says(direct, home, workspace, stub, settings, f
     (home / ".claude/settings.json").write_text(json.dumps(settings))
     if field == "compactAt":
         assert run_cli(home, "setup", "claude-code").returncode == 0
+    else:
+        stub.renames = False  # nothing is assumed for a model that answers under an unknown name
     with Headless(home, workspace, stub) as kernel:
         kernel.turn("Good morning.")  # a large first request would raise its compaction window
         assert_compacts_at(direct, turn, field, point)
@@ -219,8 +221,12 @@ def test_a_command_esc_and_a_fork_in_the_terminal(server, direct, home, workspac
         terminal.enter("/context")
         usage = eventually(server.usage, lambda usage: usage["identity"]["leafId"] != before["leafId"])
         assert usage["status"] == "current"
-        with direct.sidecar.library.open(SessionRef("claude-code", before["sessionId"])) as session:
-            assert session.kernel_cost().dollars > 0
+
+        def kernel_cost():
+            with direct.sidecar.library.open(SessionRef("claude-code", before["sessionId"])) as session:
+                return session.kernel_cost()
+
+        assert eventually(kernel_cost).dollars > 0  # the status line tells it a moment after the reply
 
         held = stub.script(Reply("Never sent.", hold="before"))
         terminal.enter("Second.")
