@@ -209,7 +209,8 @@ def _entry_of(step: Step | None) -> Entry | None:
 
 
 def _requested_in(step: Step) -> str | None:
-    return (step.requested_model if isinstance(step, Exchange) else None) or step.model
+    named = step if isinstance(step, Exchange) else step.reply
+    return (named.requested_model if named else None) or step.model
 
 
 def _provider_of(branch: Branch, measured: Exchange | None, taken_at: float) -> str | None:
@@ -228,6 +229,9 @@ def _live_model(branch: Branch, recent: list[Step]) -> tuple[str | None, str | N
     step = max(filter(None, [on_branch, branch.left_model()]), key=attrgetter("at"), default=None)
     entry = _entry_of(step)
     model, provider = _requested_in(step) if step else None, entry.provider if entry else None
+    # A reply that a rewind undid may not say what it was asked of. One of the same name stands for it.
+    if on_branch and step is not on_branch and entry and entry.reply and model == on_branch.model:
+        model = _requested_in(on_branch)
     named_at = step.at if step else 0.0
     stated = branch.ledger.stating("model").latest()
     if stated and stated[0] >= named_at and not same_model(stated[1].model, model):

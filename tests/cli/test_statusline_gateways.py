@@ -131,3 +131,18 @@ def test_the_hook_may_run_before_its_turn_is_in_the_file(tell, direct, claude):
     claude.path.write_bytes(rows)
     answer = direct.usage()
     assert (verdict(answer), answer["sample"]["size"]) == ((40_000, []), 200_000)
+
+
+@pytest.mark.parametrize("route", RENAMED)
+@pytest.mark.parametrize("written", [True, False])
+def test_a_rewind_is_no_change_of_model(tell, direct, claude, route, written):
+    claude.route(*route)
+    tell()
+    leaf, reported = claude.turn(40_000), claude.last_usage
+    tell()
+    claude.turn(50_000)
+    claude.rewind(leaf, written)
+    claude.last_usage = reported
+    if not written:
+        tell()
+    assert verdict(direct.usage()) == (40_000, [])
