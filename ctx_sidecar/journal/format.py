@@ -102,13 +102,15 @@ def loss_mark(records: list[Record], cause: str) -> Json | None:
     side_calls = {
         r.request_id for r in records if isinstance(r, RequestRecord) and r.purpose not in (None, "turn")
     }
-    missed = [
-        r
-        for r in records
-        if not isinstance(r, HintsRecord) and getattr(r, "request_id", None) not in side_calls
-    ]
+    missed = [r for r in filter(_may_be_news, records) if getattr(r, "request_id", None) not in side_calls]
     times = {key_of(record): record.at for record in missed[-_MOST_LOSSES_NAMED:]}
     return {"v": VERSION, "type": "lost", "cause": cause, "times": times} if times else None
+
+
+def _may_be_news(record: Record) -> bool:
+    if isinstance(record, StateRecord):
+        return bool(record.leaf_id or record.model or record.provider or record.changed or record.kernel_used)
+    return not isinstance(record, HintsRecord)
 
 
 def losses_in(line: Json) -> dict[str, Loss]:

@@ -271,7 +271,7 @@ def test_bad_input_gives_one_harmless_line(show, given):
 def test_the_figure_is_shown_even_where_nothing_can_be_stored(show, home, claude):
     (home / "sidecar").write_text("a file in the folder's place")
     claude.turn(50_000)
-    assert show(claude.frame()).startswith("50k")
+    assert show(claude.frame()) == "last measured 50k/200k (assumed) 25% (in doubt)"
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell")

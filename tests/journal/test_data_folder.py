@@ -211,7 +211,8 @@ def test_records_too_long_to_read_back_are_refused_and_older_ones_still_open(dir
     with pytest.raises(SidecarError) as refusal:
         direct.record(record("state", changed=["compaction"]), long)
     usage = Direct(workspace).usage(MINE)
-    assert (refusal.value.kind, verdict(usage), usage["problems"]) == ("limitExceeded", (200, []), [])
+    assert (refusal.value.kind, verdict(usage)) == ("limitExceeded", (200, ["inDoubt"]))
+    assert [problem["kind"] for problem in usage["problems"]] == ["storeFailed"]
 
 
 def test_the_oldest_prompts_go_when_the_size_limit_is_passed(direct, home, data):

@@ -202,10 +202,9 @@ def test_a_rollback_does_not_undo_a_compaction(direct, old):
     assert "conversation" in [gap["category"] for gap in direct.breakdown(old.ref)["missing"]]
 
 
-def test_unknown_rows_and_wrong_types_change_nothing(direct, codex):
+def test_unknown_rows_and_wrong_types_leave_the_figure_as_it_is(direct, codex):
     codex.turn(1000)
     codex.add("novelty", {"type": "token_count"})
-    codex.item("novelty")
     for kind in ("event_msg", "turn_context", "response_item"):
         for payload in (
             None,
@@ -215,5 +214,6 @@ def test_unknown_rows_and_wrong_types_change_nothing(direct, codex):
             {"model": {}},
         ):
             codex.add(kind, payload)
-    assert verdict(direct.usage(codex.ref)) == (1000, [])
+        # An item is sent to the model, whatever it is.
+        assert verdict(direct.usage(codex.ref)) == (1000, ["inDoubt"] if kind == "response_item" else [])
     assert direct.breakdown(codex.ref)["total"] == 1000

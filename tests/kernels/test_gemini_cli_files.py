@@ -84,7 +84,7 @@ def test_line_ends_a_bom_unknown_rows_and_half_a_line_change_nothing(home, works
     session = GeminiSession(home, workspace)
     session.turn(20_000)
     session.write({"$future": {"x": 1}})
-    session.write({"id": "new", "type": "hologram", "content": "unknown"})
+    session.write({"id": "new", "type": "hologram", "colour": "unknown"})
     lines = session.path.read_bytes().replace(b"\n", b"\r\n\r\n")
     session.path.write_bytes(b"\xef\xbb\xbf" + lines + b'{"id": "half')
     usage = Direct(workspace).usage()

@@ -132,6 +132,15 @@ def test_a_loss_that_cannot_be_marked_holds_until_the_record_is_stored(direct, p
     assert verdict(direct.usage(pi.ref)) == (1000, [])
 
 
+def test_a_lost_record_that_no_figure_depends_on_raises_none(direct, monkeypatch):
+    direct.record(*host_turn("r1", 1000))
+    side_call = record("request", requestId="title", purpose="side", **chat("title?"))
+    with monkeypatch.context() as patch, pytest.raises(SidecarError):
+        patch.setattr(limits, "LINE_BYTES", 10)
+        direct.record(side_call, record("state", kernelCost=0.5))
+    assert verdict(direct.usage(MINE)) == (1000, [])
+
+
 def test_a_damaged_record_after_the_sample_raises_doubt(direct):
     direct.record(*host_turn("r1", 1000))
     time.sleep(0.05)

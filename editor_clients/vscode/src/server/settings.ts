@@ -10,6 +10,7 @@ const SERVER_KEYS = [
   "windows",
   "prices",
   "tokenizers",
+  "claudeConfigFolders",
   "retentionDays",
   "retentionMegabytes",
 ];
