@@ -359,9 +359,10 @@ def test_a_missing_server_gets_one_message(window, code):
 
 def test_another_extension_binds_a_session_and_sends_records(window, worked_session):
     window.run("Agent: Bind")
-    window.shows("no measurement yet")
+    expect(window.items.filter(has_text="no measurement yet")).to_have_count(1)
     window.run("Agent: Ask")
-    window.shows("mine 2k/8k 25%")
+    expect(window.items.filter(has_text="mine 2k/8k 25%")).to_have_count(1)
+    expect(window.items).to_have_count(2)
     window.run("Agent: Leave")
     window.shows("pi 2k/10k (assumed) 20%")
 
