@@ -121,9 +121,11 @@ def as_rpc_error(error: SidecarError) -> JsonRpcException:
 def _used_in_initialize(params: Json) -> Json:
     """pygls refuses an enum value that it does not know, wherever it stands. LSP says to tolerate them."""
     window = as_dict(as_dict(params.get("capabilities")).get("window"))
+    # Helix opens a document when asked to, but does not declare that it can.
+    is_helix = as_dict(params.get("clientInfo")).get("name") == "helix"
     capabilities = {
         "workDoneProgress": window.get("workDoneProgress") is True,
-        "showDocument": {"support": as_dict(window.get("showDocument")).get("support") is True},
+        "showDocument": {"support": is_helix or as_dict(window.get("showDocument")).get("support") is True},
     }
     return {name: params[name] for name in _INITIALIZE_FIELDS if name in params} | {
         "capabilities": {"window": capabilities}

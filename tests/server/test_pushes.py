@@ -164,6 +164,14 @@ def test_a_plain_client_gets_usage_as_progress_and_the_breakdown_as_markdown(sta
     assert "Conversation" in report.read_text(encoding="utf-8")
 
 
+@pytest.mark.parametrize(("client", "method"), [("helix", "showDocument"), ("other", "showMessage")])
+def test_only_helix_is_asked_to_open_a_document_without_declaring_it(start_server, pi, client, method):
+    pi.turn(1000)
+    server = start_server(initialize={"clientInfo": {"name": client}})
+    server.ask("workspace/executeCommand", {"command": "ctx-sidecar.showBreakdown"})
+    assert "breakdown.md" in str(server.notice(f"window/{method}"))
+
+
 def test_the_level_does_not_blink_while_the_estimate_is_recounted(server, pi):
     server.record(pi.record("state", model="gpt-4o", size=10_000))
     pi.turn(5000)
