@@ -8,6 +8,7 @@ import json
 import os
 import random
 import time
+import uuid
 
 import pytest
 
@@ -23,6 +24,11 @@ from tests.support.gemini_session import GeminiSession
 from tests.support.pi_session import PiSession, record
 
 STEPS = 15 if os.name == "nt" else 60  # files are far slower to reach there
+
+
+def delete(path, home):
+    """On Windows a deleted file keeps its name while a server has it open. A renamed one does not."""
+    path.replace(home / f"deleted-{uuid.uuid4()}").unlink()
 
 
 class Chaos:
@@ -124,7 +130,7 @@ class Chaos:
         self.server.record(self.session.record("state", leafId=self.moved))
 
     def delete(self):
-        self.session.path.unlink()
+        delete(self.session.path, self.home)
 
     def live(self):
         """The figure on the live branch, whether anything that is sent follows it, and its model."""
@@ -186,7 +192,7 @@ def test_the_same_holds_for_other_kernels_whatever_is_done_to_their_files(server
         whole = session.path.read_bytes()
         other_figure = whole.replace(b": %d" % used, b": %d" % (used ^ 1))
         change = chance.choice([whole[: chance.randrange(len(whole))], whole[:-20], other_figure, None])
-        session.path.unlink() if change is None else session.path.write_bytes(change)
+        delete(session.path, home) if change is None else session.path.write_bytes(change)
         for name in (session.ref, None):
             assert comparable(server, name) == comparable(Direct(workspace), name)
         session.path.write_bytes(whole)
