@@ -9,6 +9,7 @@ import os
 import random
 import time
 import uuid
+from contextlib import suppress
 
 import pytest
 
@@ -119,7 +120,9 @@ class Chaos:
     def replace(self):
         draft = self.home / "draft"
         draft.write_bytes(self.other_figures())
-        draft.replace(self.session.path)
+        while draft.exists():
+            with suppress(PermissionError):  # Windows refuses for the moment in which a server reads the file
+                draft.replace(self.session.path)
 
     def truncate(self):
         lines = self.session.path.read_bytes().splitlines(keepends=True)
