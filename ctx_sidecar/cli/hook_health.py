@@ -2,7 +2,7 @@
 
 from ctx_sidecar.core.answers import SessionRef
 from ctx_sidecar.core.branch import Branch
-from ctx_sidecar.files.stamps import stamp
+from ctx_sidecar.files.stamps import last_modified, stamp
 from ctx_sidecar.kernels.base import Installer
 from ctx_sidecar.kernels.script_installer import ScriptInstaller
 from ctx_sidecar.queries.sidecar import Sidecar
@@ -22,7 +22,7 @@ def is_silent(sidecar: Sidecar, installer: Installer, ref: SessionRef) -> bool:
     written = (
         stamp(change.path) for change in installer.plan_removal(sidecar.environment, sidecar.folder.path)
     )
-    set_up_at = max((found.modified_ns / 1e9 for found in written if found), default=None)
+    set_up_at = last_modified(written) or None
     with sidecar.library.open(ref) as session:
         began_at = _last_finished_turn(session.branch)
         latest = [session.ledger.states.latest(), session.ledger.turns.latest()]

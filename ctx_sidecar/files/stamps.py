@@ -25,6 +25,11 @@ def stamp(path: Path | str) -> Stamp | None:
     return Stamp(status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, changed_ns)
 
 
+def last_modified(stamps: Iterable[Stamp | None]) -> float:
+    """The latest write to any of these files, in epoch seconds. 0 if none of them exists."""
+    return max((found.modified_ns / 1e9 for found in stamps if found), default=0.0)
+
+
 def nearest_stamp(path: Path) -> Stamp | None:
     """Of the file, or else of the nearest folder above it, which shows when the file went."""
     return stamp(path) or next(filter(None, map(stamp, path.parents)), None)

@@ -17,7 +17,7 @@ from ctx_sidecar.core.loose import as_time
 from ctx_sidecar.core.pairing import steps
 from ctx_sidecar.core.problems import Problem, Problems
 from ctx_sidecar.core.standing import Standing, assess
-from ctx_sidecar.files.stamps import Stamp, stamp
+from ctx_sidecar.files.stamps import Stamp, last_modified, stamp
 from ctx_sidecar.journal.folder import DataFolder
 from ctx_sidecar.sessions.locating import Located
 from ctx_sidecar.sessions.samples import SampleStore, StoredSample
@@ -87,9 +87,7 @@ class Session:
             files = [Path(self.info.path)] if self.info.path else []
             own.append(self._folder.samples_of(self.info.kernel, self.info.id))
         written = [found for path in files if os.path.isfile(path) and (found := stamp(path))]
-        modified = max(
-            (found.modified_ns / 1e9 for found in filter(None, [*written, stamp(own[0])])), default=0.0
-        )
+        modified = last_modified([*written, stamp(own[0])])
         if self.transcript and self.transcript.is_held_open and (leaf := self.branch.leaf):
             modified = max(modified, min(leaf.at, time.time()))
         own += [self._folder.records_of(self.info.kernel, each.id) for each in self.ledger.ancestors]
@@ -99,7 +97,7 @@ class Session:
 
     def _written_at(self) -> float:
         files = filter(os.path.isfile, self.transcript.files() if self.transcript else ())
-        return max((found.modified_ns / 1e9 for found in filter(None, map(stamp, files))), default=0.0)
+        return last_modified(map(stamp, files))
 
     def _as_history(self) -> Standing:
         """What was last served, unless a request has been recorded since. Only it knew the branch."""

@@ -10,7 +10,7 @@ from ctx_sidecar.core.models import same_model
 from ctx_sidecar.core.problems import Problem, Problems
 from ctx_sidecar.core.prompt import Prompt
 from ctx_sidecar.files.jsonl import JsonlFile, Row
-from ctx_sidecar.files.stamps import stamp
+from ctx_sidecar.files.stamps import last_modified, stamp
 from ctx_sidecar.kernels.base import Transcript
 from ctx_sidecar.kernels.claude_code.identity import identify, inline_subagent_ids
 from ctx_sidecar.kernels.claude_code.moves import conversation_for
@@ -123,8 +123,7 @@ class ClaudeTranscript(Transcript):
         return next(filter(None, later), None) or self._written_at()
 
     def _written_at(self) -> float:
-        found = stamp(self.thread.file.path)
-        return found.modified_ns / 1e9 if found else 0.0
+        return last_modified([stamp(self.thread.file.path)])
 
 
 def open_transcript(path: Path, session_id: str | None, problems: Problems) -> ClaudeTranscript | None:
