@@ -8,13 +8,12 @@ import pytest
 from msgspec import inspect, structs
 
 from ctx_sidecar.cli import COMMANDS
-from ctx_sidecar.core.answers import Usage
-from ctx_sidecar.core.errors import ErrorKind
+from ctx_sidecar.core.branch.freshness import STALE_REASONS
 from ctx_sidecar.core.settings import Settings
-from ctx_sidecar.core.standing import STALE_REASONS
+from ctx_sidecar.protocol.base import ErrorKind
+from ctx_sidecar.protocol.usage import DidChange, Subscribed, UnsubscribeParams, Usage
 from ctx_sidecar.queries.quick_methods import QUICK_METHODS
 from ctx_sidecar.queries.slow_methods import SLOW_METHODS
-from ctx_sidecar.server.feed import DidChange, Subscribed, UnsubscribeParams
 from ctx_sidecar.server.handlers import DID_CHANGE, METHOD_NAMES
 from ctx_sidecar.server.jobs import SLOW_METHOD_NAMES
 

@@ -11,6 +11,7 @@ ROOT = Path(ctx_sidecar.__file__).parent
 BELOW_SESSIONS = {"core", "files", "providers"}
 BELOW_QUERIES = BELOW_SESSIONS | {"counting", "kernels", "journal", "sessions", "analysis"}
 MAY_IMPORT = {
+    "protocol": set(),
     "core": set(),
     "analysis": {"core"},
     "files": {"core"},
@@ -18,9 +19,9 @@ MAY_IMPORT = {
     "counting": BELOW_SESSIONS,
     "kernels": BELOW_SESSIONS,
     "journal": BELOW_SESSIONS,
-    "sessions": {"core", "files", "kernels", "journal"},
+    "sessions": {"core", "files", "providers", "kernels", "journal"},
     "queries": BELOW_QUERIES,
-    "api": {"core", "providers", "journal", "queries"},
+    "api": {"core", "files", "providers", "journal", "queries"},
     "server": {"core", "files", "journal", "sessions", "analysis", "queries"},
     "cli": (BELOW_QUERIES - {"counting"}) | {"queries"},
 }
@@ -54,7 +55,7 @@ def is_allowed(module, imported):
         return True
     if inner[0] == "kernels" and (ROOT / "kernels" / inner[1]).is_dir():
         return module[:2] == tuple(inner[:2])
-    return inner[0] in MAY_IMPORT[layer] | {layer, "_version"}
+    return inner[0] in MAY_IMPORT[layer] | {layer, "_version", "protocol", "sidecar", "settings_file"}
 
 
 @pytest.mark.parametrize("layer", MAY_IMPORT)

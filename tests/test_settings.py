@@ -1,7 +1,7 @@
 import pytest
 
 from ctx_sidecar.core.settings import Price, Settings
-from ctx_sidecar.queries.settings_file import SettingsFile
+from ctx_sidecar.settings_file import SettingsFile
 
 TEXT = """
 warningPercent = 60

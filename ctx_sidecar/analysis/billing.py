@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from msgspec.structs import replace
 
-from ctx_sidecar.core.entries import Entry
-from ctx_sidecar.core.exchanges import Exchange, Step
-from ctx_sidecar.core.pairing import UNKNOWN_MODEL
+from ctx_sidecar.core.branch.entries import Entry
+from ctx_sidecar.core.branch.exchanges import Exchange, Step
+from ctx_sidecar.core.branch.pairing import UNKNOWN_MODEL
 
 
 def with_settings(oldest_first: Iterable[Step]) -> Iterator[Step]:

@@ -4,17 +4,15 @@ from collections.abc import Callable, Iterable, Mapping
 from itertools import pairwise
 from typing import Literal
 
-from ctx_sidecar.analysis.history import History
-from ctx_sidecar.analysis.phrases import dollars, listed, plural
-from ctx_sidecar.core.answers import Wire
-from ctx_sidecar.core.entries import TokenUsage
-from ctx_sidecar.core.exchanges import Exchange
-from ctx_sidecar.core.models import same_model
+from ctx_sidecar.analysis.history import RequestHistory
+from ctx_sidecar.core.branch.entries import TokenUsage
+from ctx_sidecar.core.branch.exchanges import Exchange
+from ctx_sidecar.core.model_names import same_model
 from ctx_sidecar.core.settings import Price
-from ctx_sidecar.core.wording import one_line
+from ctx_sidecar.core.text.wording import dollars, listed, one_line, plural
+from ctx_sidecar.protocol.cost import Cost, CostSource, TotalCost
 
 PriceSource = Literal["setting", "catalog"]
-CostSource = Literal["kernel", "setting", "catalog"]
 # Takes a model, its provider, the input's size and the service tier, on which some prices depend.
 Prices = Callable[[str, str | None, int, str | None], tuple[Price, PriceSource] | None]
 
@@ -25,17 +23,6 @@ _SOURCE_LABELS: dict[CostSource, str] = {
     "setting": "at the prices in your settings",
     "catalog": "at list price",
 }
-
-
-class Cost(Wire, frozen=True):
-    dollars: float
-    source: CostSource
-
-
-class TotalCost(Wire, frozen=True):
-    dollars: float
-    sources: list[CostSource]
-    unpriced: int  # measured requests that it leaves out
 
 
 def is_billed(exchange: Exchange) -> bool:
@@ -93,7 +80,7 @@ def cost_of_rereading(exchange: Exchange, tokens: int, prices: Prices) -> Cost |
     return Cost(tokens * extra / _TOKENS_PRICED, found[1])
 
 
-def resending_rates(history: History, prices: Prices) -> dict[int, Cost]:
+def resending_rates(history: RequestHistory, prices: Prices) -> dict[int, Cost]:
     """What each measured request paid for one token that it resent, where a price is known.
 
     A cache holds the start of a request, and what is new stands at its end. So the cached tokens go to

@@ -6,62 +6,12 @@ from collections.abc import Callable
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ctx_sidecar.analysis.cache import CacheBreak
-from ctx_sidecar.analysis.parts import Piece, gaps_beyond, is_users_own, may_hide, pieces
-from ctx_sidecar.analysis.phrases import plural, signed
-from ctx_sidecar.core.answers import Answer, Part, RequestInfo, Wire
-from ctx_sidecar.core.breakdown import category_totals, info_of, weakest_precision
-from ctx_sidecar.core.exchanges import CountedRequest
-from ctx_sidecar.core.prompt import Category, Missing, Precision
-
-
-class Side(Wire, frozen=True):
-    kernel: str
-    session_id: str
-    request: RequestInfo
-    total: int | None
-    counted: int
-
-
-class PartChange(Wire, frozen=True):
-    before: Part
-    after: Part
-
-    @property
-    def tokens(self) -> int | None:
-        if self.before.tokens is None or self.after.tokens is None:
-            return None
-        return self.after.tokens - self.before.tokens
-
-
-class CategoryChange(Wire, frozen=True):
-    id: Category
-    before: int | None
-    after: int | None
-    change: int | None  # None where the two are not known to the same extent
-    precision: Precision  # the weaker of the two
-
-
-class Dropped(Wire, frozen=True):
-    """What a compaction took out of the conversation, and what it put in its place."""
-
-    part_count: int
-    tokens: int
-    summary_tokens: int | None
-    user_messages: list[Part]  # oldest first
-
-
-class Diff(Answer, frozen=True):
-    before: Side
-    after: Side
-    categories: list[CategoryChange]
-    added: list[Part]
-    removed: list[Part]
-    changed: list[PartChange]
-    unchanged: int
-    missing: list[Missing]
-    compaction: Dropped | None
-    cache_break: CacheBreak | None
+from ctx_sidecar.analysis.parts import PartWithBlock, gaps_beyond, is_users_own, may_hide, with_blocks
+from ctx_sidecar.core.prompt.breakdown import category_totals, info_of, weakest_precision
+from ctx_sidecar.core.prompt.counted import CountedRequest
+from ctx_sidecar.core.text.wording import plural, signed
+from ctx_sidecar.protocol.breakdown import Part
+from ctx_sidecar.protocol.diff import CategoryChange, Dropped, PartChange, Side
 
 
 class Changes(Struct, frozen=True):
@@ -79,7 +29,7 @@ def side(kernel: str, session_id: str, request: CountedRequest) -> Side:
 
 def compare(old: CountedRequest, new: CountedRequest) -> Changes:
     """A part that the other request may have held unseen is neither added nor removed."""
-    common, only_old, only_new = _paired(list(pieces(old)), list(pieces(new)))
+    common, only_old, only_new = _paired(list(with_blocks(old)), list(with_blocks(new)))
     unseen_before, unseen_after = gaps_beyond(old, new), gaps_beyond(new, old)
     changed = [PartChange(was.part, now.part) for was, now in common if _content(was) != _content(now)]
     return Changes(
@@ -91,19 +41,19 @@ def compare(old: CountedRequest, new: CountedRequest) -> Changes:
 
 
 def _paired(
-    olds: list[Piece], news: list[Piece]
-) -> tuple[list[tuple[Piece, Piece]], list[Piece], list[Piece]]:
+    olds: list[PartWithBlock], news: list[PartWithBlock]
+) -> tuple[list[tuple[PartWithBlock, PartWithBlock]], list[PartWithBlock], list[PartWithBlock]]:
     """The pairs that are one part, and the pieces left over on each side.
 
     Parts with one name, such as the pieces of a base prompt, differ in their ids only by a serial number,
     which shifts when one comes or goes. So among those, the text decides.
     """
-    waiting: dict[str, list[Piece]] = {}
+    waiting: dict[str, list[PartWithBlock]] = {}
     for was in olds:
         waiting.setdefault(_name(was), []).append(was)
     counts = Counter(map(_name, olds)) | Counter(map(_name, news))
-    pairs: dict[str, Piece] = {}  # by the later part's id
-    tests: tuple[Callable[[Piece, Piece], bool], ...] = (
+    pairs: dict[str, PartWithBlock] = {}  # by the later part's id
+    tests: tuple[Callable[[PartWithBlock, PartWithBlock], bool], ...] = (
         lambda was, now: _content(was) == _content(now),
         lambda was, now: counts[_name(now)] == 1 or _shares_most_words(was, now),
     )
@@ -120,15 +70,15 @@ def _paired(
     )
 
 
-def _name(piece: Piece) -> str:
+def _name(piece: PartWithBlock) -> str:
     return piece.part.id.partition(".")[0]
 
 
-def _content(piece: Piece) -> object:
+def _content(piece: PartWithBlock) -> object:
     return piece.block.text, piece.block.image
 
 
-def _shares_most_words(was: Piece, now: Piece) -> bool:
+def _shares_most_words(was: PartWithBlock, now: PartWithBlock) -> bool:
     one, other = (set(piece.block.text.split()) for piece in (was, now))
     return 2 * len(one & other) >= max(len(one), len(other))
 
@@ -148,7 +98,7 @@ def category_changes(old: CountedRequest, new: CountedRequest) -> list[CategoryC
 
 
 def dropped_by_compaction(changes: Changes, old: CountedRequest, include_text: bool) -> Dropped:
-    texts = {part.id: block.text for part, block in pieces(old)}
+    texts = {part.id: block.text for part, block in with_blocks(old)}
     own = [replace(p, text=texts[p.id]) if include_text else p for p in changes.removed if is_users_own(p)]
     summaries = [part.tokens for part in changes.added if part.kind == "summary" or part.group == "summaries"]
     known = [tokens for tokens in summaries if tokens is not None]

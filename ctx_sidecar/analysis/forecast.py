@@ -4,9 +4,9 @@ from math import floor
 
 from msgspec import Struct
 
-from ctx_sidecar.analysis.history import History
-from ctx_sidecar.core.answers import Wire
-from ctx_sidecar.core.models import same_model
+from ctx_sidecar.analysis.history import RequestHistory
+from ctx_sidecar.core.model_names import same_model
+from ctx_sidecar.protocol.timeline import Forecast
 
 # Fewer turns than this say more about those turns than about the next ones.
 _FEWEST_TURNS = 3
@@ -29,15 +29,7 @@ class Limits(Struct, frozen=True):
         return None if nearer is None else round(nearer * self.warning_percent / 100)
 
 
-class Forecast(Wire, frozen=True):
-    growth_per_turn: float
-    turns_seen: int  # the mean is over this many turns
-    turns_to_warning: int | None  # whole turns that still fit below it; None if it is not approached
-    turns_to_window: int | None
-    turns_to_compaction: int | None
-
-
-def forecast(history: History, limits: Limits) -> Forecast | None:
+def forecast(history: RequestHistory, limits: Limits) -> Forecast | None:
     """Only turns since the context last shrank or changed its model are comparable."""
     start = history.stretch_start(len(history.requests))
     turn_ends: dict[int, int] = {}

@@ -9,22 +9,21 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, lru_cache
 from itertools import groupby, pairwise
 from math import inf
-from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from ctx_sidecar.analysis.billing import side_calls, unrecorded_summaries, with_settings
-from ctx_sidecar.core.entries import TokenUsage
+from ctx_sidecar.core.branch.entries import TokenUsage
+from ctx_sidecar.core.branch.exchanges import Exchange, Step
+from ctx_sidecar.core.branch.pairing import UNKNOWN_MODEL
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.exchanges import CountedRequest, Exchange, Step
-from ctx_sidecar.core.falls import Fall, suspected_falls
-from ctx_sidecar.core.models import same_model
-from ctx_sidecar.core.pairing import UNKNOWN_MODEL
+from ctx_sidecar.core.model_names import same_model
+from ctx_sidecar.core.prompt.counted import CountedRequest
+from ctx_sidecar.core.prompt.falls import Fall, suspected_falls
+from ctx_sidecar.protocol.timeline import BranchEvent
 
-Event = Literal["compaction", "historyRewritten", "modelChange", "configChange"]
-
-_EVENTS: dict[str, Event] = {
+_EVENTS: dict[str, BranchEvent] = {
     "compaction": "compaction",
     "rewrite": "historyRewritten",
     "historyRewritten": "historyRewritten",
@@ -49,17 +48,17 @@ QUICK = Effort(requests=2_000, tokens=400_000)
 THOROUGH = Effort(requests=None, tokens=4_000_000, passes=4, rough_after=200_000)
 
 
-class Sent(Struct, frozen=True):
+class RequestInTurn(Struct, frozen=True):
     exchange: Exchange
     turn: int
-    events: tuple[Event, ...]  # what happened since the request before
+    events: tuple[BranchEvent, ...]  # what happened since the request before
 
     @property
     def usage(self) -> TokenUsage | None:
         return self.exchange.usage
 
 
-class History:
+class RequestHistory:
     """`steps` come newest first. `stated` are the changes that records gave, as (time, reason).
 
     `count` rebuilds a request, and is told whether a rough count will do. `fall_between` says whether a
@@ -144,7 +143,7 @@ class History:
         start = self.stretch_start(index)
         return [range(start, index + 1), *(span for span in reversed(self.stretches) if span.stop <= start)]
 
-    def events_between(self, earlier: int, later: int) -> set[Event]:
+    def events_between(self, earlier: int, later: int) -> set[BranchEvent]:
         events = {event for sent in self.requests[earlier + 1 : later + 1] for event in sent.events}
         return events | set(self.events_since) if later == len(self.requests) else events
 
@@ -198,13 +197,15 @@ def _newest(steps: Iterable[Step], limit: int | None) -> tuple[list[Step], bool]
     return taken[::-1], True
 
 
-def _in_order(steps: list[Step], stated: Sequence[tuple[float, str]]) -> tuple[list[Sent], tuple[Event, ...]]:
+def _in_order(
+    steps: list[Step], stated: Sequence[tuple[float, str]]
+) -> tuple[list[RequestInTurn], tuple[BranchEvent, ...]]:
     """The requests, and the events that follow the last of them."""
     waiting = sorted(((at, _EVENTS[reason]) for at, reason in stated if reason in _EVENTS), reverse=True)
     # Records alone do not show who typed what, so there each request is a turn.
     shows_prompts = any(not isinstance(step, Exchange) or step.entry for step in steps)
-    requests: list[Sent] = []
-    events: list[Event] = []
+    requests: list[RequestInTurn] = []
+    events: list[BranchEvent] = []
     turn, prompted, earlier = 0, True, None
     for step in steps:
         if not isinstance(step, Exchange):
@@ -217,7 +218,7 @@ def _in_order(steps: list[Step], stated: Sequence[tuple[float, str]]) -> tuple[l
             events += ["modelChange"] if earlier and not _share_a_model(earlier, step) else []
             earlier = step
         turn += prompted
-        requests.append(Sent(step, turn, tuple(dict.fromkeys(events)) if requests else ()))
+        requests.append(RequestInTurn(step, turn, tuple(dict.fromkeys(events)) if requests else ()))
         events, prompted = [], not shows_prompts
     return requests, tuple(dict.fromkeys([*events, *(event for _, event in waiting)]))
 

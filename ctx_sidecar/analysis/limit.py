@@ -2,9 +2,9 @@
 
 from msgspec import Struct
 
-from ctx_sidecar.core.answers import Usage
-from ctx_sidecar.core.exchanges import CountedRequest
-from ctx_sidecar.core.models import same_model
+from ctx_sidecar.core.model_names import same_model
+from ctx_sidecar.core.prompt.counted import CountedRequest
+from ctx_sidecar.protocol.usage import Usage
 
 
 class Limit(Struct, frozen=True):

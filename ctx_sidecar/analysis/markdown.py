@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
-from ctx_sidecar.analysis.phrases import percent
-from ctx_sidecar.core.panel import Cell, Panel, Row
+from ctx_sidecar.core.text.wording import percent
+from ctx_sidecar.protocol.panel import Cell, Panel, Row
 
 _MOST_CHILDREN = 15
 _FIGURE_WIDTH = 18

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ctx_sidecar.core.answers import Breakdown, Part
-from ctx_sidecar.core.exchanges import CountedRequest
-from ctx_sidecar.core.prompt import Block, Category, Kind, Missing
-from ctx_sidecar.core.wording import one_line
+from ctx_sidecar.core.prompt.content import Block
+from ctx_sidecar.core.prompt.counted import CountedRequest
+from ctx_sidecar.core.text.wording import one_line
+from ctx_sidecar.protocol.base import Category, Kind, Missing
+from ctx_sidecar.protocol.breakdown import Breakdown, Part
 
 KIND_LABELS: dict[Kind, str] = {
     "instructions": "instructions",
@@ -21,7 +22,7 @@ KIND_LABELS: dict[Kind, str] = {
 }
 
 
-class Piece(NamedTuple):
+class PartWithBlock(NamedTuple):
     part: Part
     block: Block
 
@@ -30,15 +31,15 @@ class Piece(NamedTuple):
         return self.part.tokens or 0
 
 
-def pieces(request: CountedRequest) -> Iterator[Piece]:
-    return map(Piece, request.parts, request.blocks)
+def with_blocks(request: CountedRequest) -> Iterator[PartWithBlock]:
+    return map(PartWithBlock, request.parts, request.blocks)
 
 
-def is_same(was: Piece, now: Piece) -> bool:
+def is_same(was: PartWithBlock, now: PartWithBlock) -> bool:
     return (was.part.id, was.block.text, was.block.image) == (now.part.id, now.block.text, now.block.image)
 
 
-def size_of(some: Iterable[Piece]) -> int:
+def size_of(some: Iterable[PartWithBlock]) -> int:
     return sum(piece.size for piece in some)
 
 
@@ -56,7 +57,7 @@ def is_users_own(part: Part) -> bool:
     return part.group == "user messages"
 
 
-def is_standing(part: Part) -> bool:
+def is_configured(part: Part) -> bool:
     """Whether a part comes from the kernel's configuration, and not from something that happened."""
     return part.kind in ("instructions", "definition")
 
@@ -67,7 +68,7 @@ def lacks(request: CountedRequest, category: Category) -> bool:
 
 def may_hide(gaps: Iterable[Missing], part: Part) -> bool:
     """Whether a request with these gaps could have held this part unseen."""
-    category = part.category if is_standing(part) else "conversation"
+    category = part.category if is_configured(part) else "conversation"
     return any(gap.category == category for gap in gaps)
 
 

@@ -2,8 +2,9 @@
 
 from math import ceil
 
-from ctx_sidecar.analysis.timeline import MARK_LABELS, Mark, TimelineRequest
-from ctx_sidecar.core.wording import short_count
+from ctx_sidecar.analysis.timeline import MARK_LABELS
+from ctx_sidecar.core.text.wording import short_count
+from ctx_sidecar.protocol.timeline import Mark, TimelineRequest
 
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
 _HEIGHT = 5

@@ -1,73 +1,22 @@
 """What a report adds to a breakdown: the leading sources, sums, the largest parts and a budget."""
 
 from collections import Counter
-from typing import Literal
 
-from ctx_sidecar.analysis.findings import Finding
-from ctx_sidecar.analysis.limit import Limit, nearer_limit
-from ctx_sidecar.analysis.parts import KIND_LABELS, by_size, pieces, whole_size
-from ctx_sidecar.analysis.phrases import listed, percent, whole_percent
+from ctx_sidecar.analysis.limit import Limit
+from ctx_sidecar.analysis.parts import KIND_LABELS, by_size, whole_size, with_blocks
 from ctx_sidecar.analysis.sources import SourceGroup, by_broad_source, by_source
 from ctx_sidecar.analysis.unknowns import remainder_holds
-from ctx_sidecar.core.answers import Breakdown, Part, Wire
-from ctx_sidecar.core.breakdown import category_totals, known_sum, weakest_precision
-from ctx_sidecar.core.exchanges import CountedRequest
-from ctx_sidecar.core.prompt import Category, Precision
-from ctx_sidecar.core.wording import CATEGORY_LABELS, short_count
-
-Grouping = Literal["category", "kind", "group"]
-# "counted" is a lower bound: the request is only partly known.
-Basis = Literal["provider", "estimate", "counted"]
+from ctx_sidecar.core.prompt.breakdown import category_totals, known_sum, weakest_precision
+from ctx_sidecar.core.prompt.counted import CountedRequest
+from ctx_sidecar.core.text.wording import CATEGORY_LABELS, listed, percent, short_count, whole_percent
+from ctx_sidecar.protocol.base import Category
+from ctx_sidecar.protocol.breakdown import Breakdown, Part
+from ctx_sidecar.protocol.report import Basis, Budget, Grouping, LargePart, Sum
 
 # The lead stops once it has named this much of the request, or sources become too many or too small.
 _LEAD_SHARE = 0.85
 _MOST_LEADING = 6
 _LEAST_LEADING_SHARE = 0.03
-
-
-class Sum(Wire, frozen=True):
-    id: str
-    label: str
-    tokens: int | None
-    share: float | None
-    part_count: int
-    precision: Precision
-    detail: str = ""
-    category: Category | None = None
-    fixed: bool | None = None
-
-
-class LargePart(Wire, frozen=True):
-    part: Part
-    share: float | None
-
-
-class Budget(Wire, frozen=True):
-    limit: int
-    used: int
-    basis: Basis
-    percent: float
-    remaining: int  # negative when over
-
-
-class Report(Breakdown, frozen=True):
-    """Each addition but the limits and the lead is None unless it was asked for."""
-
-    size: int | None = None  # the window on record
-    assumed_size: int | None = None
-    compact_at: int | None = None
-    assumed_compact_at: int | None = None
-    used: int | None = None  # the best figure for the whole request
-    basis: Basis | None = None
-    leading: list[Sum] | None = None
-    sums: list[Sum] | None = None
-    largest: list[LargePart] | None = None
-    budget: Budget | None = None
-    findings: list[Finding] | None = None
-
-    @property
-    def limit(self) -> Limit | None:
-        return nearer_limit(self.size, self.assumed_size, self.compact_at, self.assumed_compact_at)
 
 
 def share_of(tokens: int | None, whole: int) -> float | None:
@@ -109,7 +58,7 @@ def sums(request: CountedRequest, by: Grouping) -> list[Sum]:
 
 def category_detail(request: CountedRequest, category: Category) -> str:
     """What a reader would not guess from the category's name."""
-    members = [piece for piece in pieces(request) if piece.part.category == category]
+    members = [piece for piece in with_blocks(request) if piece.part.category == category]
     parts = [piece.part for piece in members]
     if category == "systemPrompt":
         files = known_sum(part for part, block in members if block.purpose == "instructionFile")

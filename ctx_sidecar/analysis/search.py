@@ -4,48 +4,22 @@ import json
 import re
 from collections.abc import Iterator
 
-from msgspec import UNSET, UnsetType
+from ctx_sidecar.analysis.history import RequestHistory
+from ctx_sidecar.analysis.parts import PartWithBlock, gaps_beyond, may_hide, name_of, with_blocks
+from ctx_sidecar.core.prompt.counted import CountedRequest
+from ctx_sidecar.core.text.wording import figure, one_line, plural
+from ctx_sidecar.protocol.find import Loss, Match
+from ctx_sidecar.protocol.timeline import BranchEvent
 
-from ctx_sidecar.analysis.history import Event, History
-from ctx_sidecar.analysis.parts import Piece, gaps_beyond, may_hide, name_of, pieces
-from ctx_sidecar.analysis.phrases import figure, plural
-from ctx_sidecar.core.answers import Answer, Part, RequestInfo, Wire
-from ctx_sidecar.core.exchanges import CountedRequest
-from ctx_sidecar.core.prompt import Missing
-from ctx_sidecar.core.wording import one_line
-
-LONGEST_NEEDLE = 10_000
 _EXCERPT_MARGIN = 20
 _MOST_SENTENCES = 5
-_CAUSES: dict[Event, str] = {"compaction": "a compaction", "historyRewritten": "a rewrite of the history"}
+_CAUSES: dict[BranchEvent, str] = {
+    "compaction": "a compaction",
+    "historyRewritten": "a rewrite of the history",
+}
 
 
-class Match(Wire, frozen=True):
-    part: Part
-    occurrences: int  # in its text; 0 where only its name matches
-    excerpt: str | UnsetType = UNSET
-
-
-class Loss(Wire, frozen=True):
-    """Matching parts that one request held and a later one did not."""
-
-    matches: list[Match]
-    last_request_id: str
-    request_id: str | None  # the first without them; None if that was out of reach
-    number: int | None  # of that request
-    cause: Event | None
-    last_number: int | None
-
-
-class Found(Answer, frozen=True):
-    request: RequestInfo | None
-    matches: list[Match]
-    dropped: list[Loss]  # newest first
-    missing: list[Missing]  # what could not be searched in this request
-    unexamined: int  # earlier requests that were out of reach
-
-
-class Needle:
+class SearchText:
     """Literal text. Case and the kind of white space do not matter."""
 
     def __init__(self, text: str, with_excerpts: bool = False) -> None:
@@ -57,9 +31,9 @@ class Needle:
         self._with_excerpts = with_excerpts
 
     def in_request(self, request: CountedRequest) -> list[Match]:
-        return list(filter(None, map(self._in_piece, pieces(request))))
+        return list(filter(None, map(self._in_piece, with_blocks(request))))
 
-    def _in_piece(self, piece: Piece) -> Match | None:
+    def _in_piece(self, piece: PartWithBlock) -> Match | None:
         part, text = piece.part, piece.block.text
         first = self._pattern.search(text)
         if first is None:
@@ -78,16 +52,18 @@ class Needle:
         return Match(part, occurrences, one_line(excerpt))
 
 
-def losses(needle: Needle, history: History, request: CountedRequest) -> tuple[list[Loss], int]:
+def losses(search: SearchText, history: RequestHistory, request: CountedRequest) -> tuple[list[Loss], int]:
     """What matched in earlier requests and is gone, and the number of requests that were out of reach."""
     index = history.index_of(request)
     if not index:
         return [], 0
     found: list[Loss] = []
-    seen = {match.part.id for match in needle.in_request(request)}
+    seen = {match.part.id for match in search.in_request(request)}
     # An instruction file that was dropped and then read in again is there, although as another part.
     reloaded = {
-        (part.category, part.group) for part, block in pieces(request) if block.purpose == "instructionFile"
+        (part.category, part.group)
+        for part, block in with_blocks(request)
+        if block.purpose == "instructionFile"
     }
     later, later_index = request, index
     for run in history.runs_back_from(index - 1):
@@ -97,23 +73,28 @@ def losses(needle: Needle, history: History, request: CountedRequest) -> tuple[l
             return found, place + 1
         gaps = gaps_beyond(later, earlier)
         absent = (
-            m for m in needle.in_request(earlier) if m.part.id not in seen and not may_hide(gaps, m.part)
+            m for m in search.in_request(earlier) if m.part.id not in seen and not may_hide(gaps, m.part)
         )
         gone = [match for match in absent if (match.part.category, match.part.group) not in reloaded]
         seen.update(match.part.id for match in gone)
         if gone:
-            found += _located(needle, history, gone, place, later_index, later)
+            found += _located(search, history, gone, place, later_index, later)
         later, later_index = earlier, place
     return found, 0
 
 
 def _located(
-    needle: Needle, history: History, gone: list[Match], held_at: int, gone_at: int, later: CountedRequest
+    search: SearchText,
+    history: RequestHistory,
+    gone: list[Match],
+    held_at: int,
+    gone_at: int,
+    later: CountedRequest,
 ) -> Iterator[Loss]:
     """Nearly always the very next request lacks them. Those that it kept are followed further."""
     last_id = history.requests[held_at].exchange.id
     probe = later if held_at + 1 == gone_at else history.look(held_at + 1)
-    kept = {match.part.id for match in needle.in_request(probe)} if probe else {m.part.id for m in gone}
+    kept = {match.part.id for match in search.in_request(probe)} if probe else {m.part.id for m in gone}
     if lingering := [match for match in gone if match.part.id in kept]:
         yield Loss(lingering, last_id, None, None, None, history.number_of(last_id))
     if probe and (dropped := [match for match in gone if match.part.id not in kept]):
@@ -138,9 +119,9 @@ def loss_heading(loss: Loss) -> str:
     return f"Dropped out in {f'request {loss.number}' if loss.number else 'an earlier request'}{cause}"
 
 
-def search_sentences(needle: Needle, history: History, request: CountedRequest) -> Iterator[str]:
-    yield presence_sentence(needle.in_request(request), bool(request.missing))
-    dropped, unexamined = losses(needle, history, request)
+def search_sentences(search: SearchText, history: RequestHistory, request: CountedRequest) -> Iterator[str]:
+    yield presence_sentence(search.in_request(request), bool(request.missing))
+    dropped, unexamined = losses(search, history, request)
     yield from map(_loss_sentence, dropped[:_MOST_SENTENCES])
     if unexamined or not history.is_whole:
         yield "Older requests were not searched; `ctx-sidecar find` goes further back."

@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from ctx_sidecar.analysis.parts import Piece, pieces, size_of
-from ctx_sidecar.analysis.phrases import plural
-from ctx_sidecar.core.exchanges import CountedRequest
-from ctx_sidecar.core.labels import short_path
-from ctx_sidecar.core.prompt import Category
-from ctx_sidecar.core.wording import one_line
+from ctx_sidecar.analysis.parts import PartWithBlock, size_of, with_blocks
+from ctx_sidecar.core.prompt.counted import CountedRequest
+from ctx_sidecar.core.prompt.labels import short_path
+from ctx_sidecar.core.text.wording import one_line, plural
+from ctx_sidecar.protocol.base import Category
 
 _GROUP_NAMES = {
     "user messages": "your messages",
@@ -32,7 +31,7 @@ class SourceName(NamedTuple):
 
 class SourceGroup(Struct, frozen=True):
     name: SourceName
-    pieces: list[Piece]
+    pieces: list[PartWithBlock]
 
     @property
     def detail(self) -> str:
@@ -47,7 +46,7 @@ class SourceGroup(Struct, frozen=True):
         return f"in {plural(count, noun)}" if count > 1 else ""
 
 
-def source_of(piece: Piece, workspace: str | None) -> SourceName:
+def source_of(piece: PartWithBlock, workspace: str | None) -> SourceName:
     part, block = piece
     name = one_line(short_path(part.group, workspace), 120)
     traffic = "calls to" if part.kind == "toolCall" else "results of"
@@ -72,13 +71,13 @@ def source_of(piece: Piece, workspace: str | None) -> SourceName:
 
 def by_source(request: CountedRequest) -> list[SourceGroup]:
     """The largest first."""
-    return grouped(pieces(request), lambda piece: source_of(piece, request.workspace))
+    return grouped(with_blocks(request), lambda piece: source_of(piece, request.workspace))
 
 
 def by_broad_source(request: CountedRequest) -> list[SourceGroup]:
     """Like `by_source`, but what comes in dozens of small pieces counts as one source."""
 
-    def broad_source(piece: Piece) -> SourceName:
+    def broad_source(piece: PartWithBlock) -> SourceName:
         name = source_of(piece, request.workspace)
         if piece.block.purpose == "skillListing":
             return name._replace(label="the skill listing")
@@ -87,11 +86,13 @@ def by_broad_source(request: CountedRequest) -> list[SourceGroup]:
         is_attached = piece.part.kind == "file" and name.category == "conversation"
         return name._replace(label="attached files") if is_attached else name
 
-    return grouped(pieces(request), broad_source)
+    return grouped(with_blocks(request), broad_source)
 
 
-def grouped(some: Iterable[Piece], name_of: Callable[[Piece], SourceName]) -> list[SourceGroup]:
-    groups: dict[SourceName, list[Piece]] = {}
+def grouped(
+    some: Iterable[PartWithBlock], name_of: Callable[[PartWithBlock], SourceName]
+) -> list[SourceGroup]:
+    groups: dict[SourceName, list[PartWithBlock]] = {}
     for piece in some:
         groups.setdefault(name_of(piece), []).append(piece)
     return sorted((SourceGroup(*group) for group in groups.items()), key=lambda group: -size_of(group.pieces))

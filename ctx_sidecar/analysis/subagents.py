@@ -1,16 +1,9 @@
 """What a session's subagents have sent, none of which is in the session's own requests."""
 
-from ctx_sidecar.analysis.cost import Prices, TotalCost, is_billed, total_cost, total_cost_phrase
-from ctx_sidecar.analysis.phrases import plural, whole_percent
-from ctx_sidecar.core.answers import Wire
-from ctx_sidecar.core.exchanges import Exchange
-
-
-class SubagentShare(Wire, frozen=True):
-    count: int
-    requests: int
-    sent: int
-    cost: TotalCost | None
+from ctx_sidecar.analysis.cost import Prices, is_billed, total_cost, total_cost_phrase
+from ctx_sidecar.core.branch.exchanges import Exchange
+from ctx_sidecar.core.text.wording import plural, whole_percent
+from ctx_sidecar.protocol.timeline import SubagentShare
 
 
 def subagent_share(subagents: list[list[Exchange]], prices: Prices) -> SubagentShare | None:

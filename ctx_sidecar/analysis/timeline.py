@@ -3,15 +3,13 @@
 from collections.abc import Iterator
 from itertools import pairwise
 from math import inf
-from typing import Any, Literal
+from typing import Any
 
 from msgspec import Struct
 
-from ctx_sidecar.analysis.cache import CacheBreak, cache_break
+from ctx_sidecar.analysis.cache_breaks import cache_break
 from ctx_sidecar.analysis.cost import (
-    Cost,
     Prices,
-    TotalCost,
     cost_of,
     is_billed,
     total_cost,
@@ -19,17 +17,23 @@ from ctx_sidecar.analysis.cost import (
     unpriced_models,
     unpriced_sentence,
 )
-from ctx_sidecar.analysis.forecast import Forecast, Limits, forecast
-from ctx_sidecar.analysis.history import Event, History
-from ctx_sidecar.analysis.phrases import dollars, listed, plural, signed
-from ctx_sidecar.analysis.subagents import SubagentShare, subagent_sentence, subagent_share
-from ctx_sidecar.analysis.traffic import Carried, Growth, Traffic
-from ctx_sidecar.core.answers import Answer, RequestState, Wire
-from ctx_sidecar.core.entries import KernelCost
-from ctx_sidecar.core.exchanges import Exchange
-from ctx_sidecar.core.loose import iso_time
-
-Mark = Event | Literal["cacheBreak", "untracedFall"]
+from ctx_sidecar.analysis.forecast import Limits, forecast
+from ctx_sidecar.analysis.history import RequestHistory
+from ctx_sidecar.analysis.resending import Resending
+from ctx_sidecar.analysis.subagents import subagent_sentence, subagent_share
+from ctx_sidecar.core.branch.entries import KernelCost
+from ctx_sidecar.core.branch.exchanges import Exchange
+from ctx_sidecar.core.json_values import iso_time
+from ctx_sidecar.core.text.wording import dollars, listed, plural, signed
+from ctx_sidecar.protocol.cost import CacheBreak
+from ctx_sidecar.protocol.timeline import (
+    Forecast,
+    KernelTotal,
+    Mark,
+    SideCalls,
+    Timeline,
+    TimelineRequest,
+)
 
 MARK_LABELS: dict[Mark, str] = {
     "compaction": "compaction",
@@ -40,58 +44,6 @@ MARK_LABELS: dict[Mark, str] = {
     "untracedFall": "fell with no trace on disk",
 }
 _NOTABLE_FACTOR = 1.1
-
-
-class TimelineRequest(Wire, frozen=True):
-    number: int
-    turn: int
-    id: str
-    model: str
-    state: RequestState
-    at: str
-    input: int | None
-    cached: int | None
-    output: int | None
-    change: int | None  # from the measured request before it
-    sent_so_far: int
-    cost: Cost | None
-    marks: list[Mark]
-    grew: list[Growth] | None
-    cache_break: CacheBreak | None
-    is_copied: bool
-
-
-class KernelTotal(Wire, frozen=True):
-    dollars: float
-    requests_since: int
-
-
-class SideCalls(Wire, frozen=True):
-    requests: int
-    sent: int
-    cost: TotalCost | None
-
-
-class Timeline(Answer, frozen=True):
-    requests: list[TimelineRequest]
-    sent: int
-    cached: int | None
-    output: int
-    growth_factor: float | None
-    forecast: Forecast | None
-    window: int | None
-    window_is_assumed: bool
-    compact_at: int | None
-    compact_at_is_assumed: bool
-    warning_at: int | None
-    cost: TotalCost | None
-    unpriced_models: list[str]
-    kernel_total: KernelTotal | None
-    subagents: SubagentShare | None
-    side_calls: SideCalls | None
-    unrecorded_summaries: int
-    carried: list[Carried]
-    unexamined: int
 
 
 class Bill(Struct, frozen=True):
@@ -109,7 +61,7 @@ def shown_marks(request: TimelineRequest) -> list[Mark]:
 
 
 def timeline(
-    header: dict[str, Any], history: History, limits: Limits, bill: Bill, traffic: Traffic
+    header: dict[str, Any], history: RequestHistory, limits: Limits, bill: Bill, traffic: Resending
 ) -> Timeline:
     requests = list(_requests(history, bill.prices, traffic, _cache_breaks(history, bill.prices)))
     exchanges, usages = [sent.exchange for sent in history.requests], [usage for _, usage in history.measured]
@@ -141,13 +93,13 @@ def timeline(
     )
 
 
-def _side_calls(history: History, prices: Prices) -> SideCalls | None:
+def _side_calls(history: RequestHistory, prices: Prices) -> SideCalls | None:
     own = list(filter(is_billed, history.side_calls))
     sent = sum(call.usage.input for call in own if call.usage)
     return SideCalls(len(own), sent, total_cost(own, prices)) if own else None
 
 
-def _unrecorded_summaries(history: History) -> int:
+def _unrecorded_summaries(history: RequestHistory) -> int:
     """A compaction that only a record tells of has no entry, and no usage."""
     if history.has_transcript:
         return history.unrecorded_summaries
@@ -155,14 +107,14 @@ def _unrecorded_summaries(history: History) -> int:
     return sum("compaction" in each for each in events)
 
 
-def _cache_breaks(history: History, prices: Prices) -> dict[int, CacheBreak]:
+def _cache_breaks(history: RequestHistory, prices: Prices) -> dict[int, CacheBreak]:
     """Newest first, so that it is the old ones that go unexplained if the allowance runs out."""
     pairs = pairwise(index for index, _ in reversed(history.measured))
     return {after: found for after, before in pairs if (found := cache_break(history, before, after, prices))}
 
 
 def _requests(
-    history: History, prices: Prices, traffic: Traffic, breaks: dict[int, CacheBreak]
+    history: RequestHistory, prices: Prices, traffic: Resending, breaks: dict[int, CacheBreak]
 ) -> Iterator[TimelineRequest]:
     sent_so_far, previous = 0, None
     for index, sent in enumerate(history.requests):

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from ctx_sidecar.analysis.phrases import listed, plural
-from ctx_sidecar.core.answers import Breakdown, Part
-from ctx_sidecar.core.exchanges import CountedRequest
-from ctx_sidecar.core.prompt import Category, Kind
+from ctx_sidecar.core.prompt.counted import CountedRequest
+from ctx_sidecar.core.text.wording import listed, plural
+from ctx_sidecar.protocol.base import Category, Kind
+from ctx_sidecar.protocol.breakdown import Breakdown, Part
 
 FRAMING_NOTE = "the tags around messages and calls"
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from ctx_sidecar.api.values import attribute, is_type, is_unset, plain
-from ctx_sidecar.core.loose import Json, as_dict, as_dicts, as_list, as_text, compact_json, decode_json
+from ctx_sidecar.core.json_values import Json, as_dict, as_dicts, as_list, as_text, compact_json, decode_json
 from ctx_sidecar.journal.allow_list import UNREADABLE, has_place_in_body
 from ctx_sidecar.providers import detect_api
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from ctx_sidecar.api.values import attribute, plain
-from ctx_sidecar.core.loose import Json, as_count, as_dict, as_list, as_name
+from ctx_sidecar.core.json_values import Json, as_count, as_dict, as_list, as_name
 
 # Where an event, a stream that has been read, or a framework's result keeps the provider's answer.
 _HOLDERS = (
@@ -26,14 +26,14 @@ _HOSTED_CALLS = ("web_search_call", "file_search_call", "code_interpreter_call",
 _DEEPEST = 3
 
 
-class Answer(NamedTuple):
+class ProviderReply(NamedTuple):
     usage: Json
     response_id: str | None
 
 
-def answers_in(responses: Iterable[object]) -> list[Answer]:
+def answers_in(responses: Iterable[object]) -> list[ProviderReply]:
     """One answer for each request, in order. `responses` are one result, or the events of one stream."""
-    answers: list[Answer] = []
+    answers: list[ProviderReply] = []
     for response in responses:
         if run := [answer for step in _steps_of_run(response) if (answer := _answer(step))]:
             answers = run
@@ -41,7 +41,9 @@ def answers_in(responses: Iterable[object]) -> list[Answer]:
             # Anthropic reports the input as a stream opens, and may give only the output as it closes.
             is_update = answers and attribute(response, "type") == "message_delta"
             answers = [
-                Answer(answers[0].usage | answer.usage, answers[0].response_id) if is_update else answer
+                ProviderReply(answers[0].usage | answer.usage, answers[0].response_id)
+                if is_update
+                else answer
             ]
     return answers
 
@@ -55,10 +57,10 @@ def _steps_of_run(result: object) -> list[object]:
     return []
 
 
-def _answer(response: object, depth: int = 0) -> Answer | None:
+def _answer(response: object, depth: int = 0) -> ProviderReply | None:
     if usage := _usage(response):
         identifier = attribute(response, "provider_response_id", "response_id", "id")
-        return Answer(_beside_usage(response) | usage, as_name(plain(identifier)))
+        return ProviderReply(_beside_usage(response) | usage, as_name(plain(identifier)))
     inner = (_answer(held, depth + 1) for held in _held_by(response)) if depth < _DEEPEST else ()
     return next(filter(None, inner), None)
 

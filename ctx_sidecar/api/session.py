@@ -12,18 +12,19 @@ from typing import Any, Literal
 import msgspec
 
 from ctx_sidecar.api.bodies import body_of
-from ctx_sidecar.api.responses import Answer, answers_in
-from ctx_sidecar.core.answers import Breakdown, RequestId, SessionRef, Usage
-from ctx_sidecar.core.breakdown import describe
+from ctx_sidecar.api.responses import ProviderReply, answers_in
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.loose import Json, as_list, as_name, iso_time
-from ctx_sidecar.core.prompt import Api
-from ctx_sidecar.core.records import Record
+from ctx_sidecar.core.json_values import Json, as_list, as_name, iso_time
+from ctx_sidecar.core.prompt.breakdown import describe
 from ctx_sidecar.journal.allow_list import UNREADABLE
 from ctx_sidecar.journal.retention import expire_prompts
+from ctx_sidecar.protocol.base import Api, RequestId, SessionRef
+from ctx_sidecar.protocol.breakdown import Breakdown
+from ctx_sidecar.protocol.records import Record
+from ctx_sidecar.protocol.usage import Usage
 from ctx_sidecar.providers import detect_api
 from ctx_sidecar.providers.usage import read_usage
-from ctx_sidecar.queries.sidecar import Sidecar
+from ctx_sidecar.sidecar import Sidecar
 
 _PROMPT_FIELDS = {"messages", "input", "contents", "prompt", "promptVariables", "body"}
 _UNKNOWN_MODEL = "unknown"
@@ -117,7 +118,7 @@ class Session:
     def _record_answers(self, call: Call, request: Json) -> bool:
         """Returns whether the last answer gave a total."""
         events = call.response if isinstance(call.response, list | tuple) else call._responses
-        answers = answers_in(events) or [Answer({}, None)]
+        answers = answers_in(events) or [ProviderReply({}, None)]
         request_id = call.request_id
         for place, answer in enumerate(answers):
             if place:  # a framework's run made further requests, of which only the totals are known

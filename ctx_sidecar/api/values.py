@@ -9,7 +9,7 @@ from typing import Any, get_origin, get_type_hints
 
 import msgspec
 
-from ctx_sidecar.core.loose import Json, without_surrogates
+from ctx_sidecar.core.json_values import Json, without_surrogates
 from ctx_sidecar.journal.allow_list import UNREADABLE
 
 _UNSET_TYPES = ("NotGiven", "Omit")

@@ -8,7 +8,7 @@ from importlib import import_module
 
 from ctx_sidecar._version import __version__
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.wording import one_line
+from ctx_sidecar.core.text.wording import one_line
 
 COMMANDS = {
     "usage": "show how full the context is",

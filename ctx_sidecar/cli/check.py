@@ -6,15 +6,26 @@ from typing import get_args
 
 import msgspec
 
-from ctx_sidecar.analysis.gate import Checked, SavedReport, Scope
-from ctx_sidecar.cli.arguments import add_json, add_session, open_sidecar, print_json, session_ref
-from ctx_sidecar.cli.choices import add_model, add_request, request_choice, saved_body, whole_number
+from ctx_sidecar.cli.arguments import (
+    add_json,
+    add_model,
+    add_request,
+    add_session,
+    open_sidecar,
+    print_json,
+    request_choice,
+    saved_body,
+    session_ref,
+    whole_number,
+)
 from ctx_sidecar.cli.views.common import absence, show_gaps
 from ctx_sidecar.cli.views.screen import Screen, styled
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.files.jsonl import read_json
-from ctx_sidecar.queries.breakdown import BreakdownParams, saved_breakdown
-from ctx_sidecar.queries.checking import CheckParams, check, judge
+from ctx_sidecar.files.reading import read_json
+from ctx_sidecar.protocol.check import Checked, CheckParams, SavedReport, Scope
+from ctx_sidecar.protocol.report import BreakdownParams
+from ctx_sidecar.queries.breakdown import saved_breakdown
+from ctx_sidecar.queries.checking import check, judge
 
 _SCOPES: tuple[Scope, ...] = get_args(Scope)
 _COLOURS = {"pass": "green", "fail": "bold red", "unknown": "bold yellow"}

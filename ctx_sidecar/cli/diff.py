@@ -2,12 +2,20 @@
 
 import argparse
 
-from ctx_sidecar.cli.arguments import add_json, add_session, open_sidecar, print_json, session_ref
-from ctx_sidecar.cli.choices import REQUEST_HELP, request_choice
+from ctx_sidecar.cli.arguments import (
+    REQUEST_HELP,
+    add_json,
+    add_session,
+    open_sidecar,
+    print_json,
+    request_choice,
+    session_ref,
+)
 from ctx_sidecar.cli.views import diff as view
 from ctx_sidecar.cli.views.common import show_gaps
 from ctx_sidecar.cli.views.screen import Screen
-from ctx_sidecar.queries.comparison import DiffParams, diff
+from ctx_sidecar.protocol.diff import DiffParams
+from ctx_sidecar.queries.comparison import diff
 
 _PARTS_SHOWN = 10
 

@@ -13,16 +13,16 @@ from pathlib import Path
 from ctx_sidecar._version import __version__
 from ctx_sidecar.cli.arguments import open_sidecar
 from ctx_sidecar.cli.hook_health import is_outdated, is_silent
-from ctx_sidecar.core.answers import SessionRef
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.loose import as_dict, as_name
-from ctx_sidecar.core.wording import one_line
+from ctx_sidecar.core.json_values import as_dict, as_name
+from ctx_sidecar.core.text.wording import one_line
 from ctx_sidecar.files.folders import children
-from ctx_sidecar.files.jsonl import read_json
+from ctx_sidecar.files.reading import read_json
 from ctx_sidecar.kernels import all_kernels
 from ctx_sidecar.kernels.base import Installer, Kernel
-from ctx_sidecar.queries.sidecar import Sidecar
-from ctx_sidecar.sessions.session import Reading
+from ctx_sidecar.protocol.base import SessionRef
+from ctx_sidecar.sessions.open_session import Reading
+from ctx_sidecar.sidecar import Sidecar
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

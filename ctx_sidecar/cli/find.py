@@ -3,13 +3,22 @@
 import argparse
 
 from ctx_sidecar.analysis.parts import KIND_LABELS
-from ctx_sidecar.analysis.phrases import plural
-from ctx_sidecar.analysis.search import LONGEST_NEEDLE, Found, Match, loss_heading, presence_sentence
-from ctx_sidecar.cli.arguments import add_json, add_session, open_sidecar, print_json, session_ref
-from ctx_sidecar.cli.choices import add_request, is_recent, request_choice
+from ctx_sidecar.analysis.search import loss_heading, presence_sentence
+from ctx_sidecar.cli.arguments import (
+    add_json,
+    add_request,
+    add_session,
+    is_recent,
+    open_sidecar,
+    print_json,
+    request_choice,
+    session_ref,
+)
 from ctx_sidecar.cli.views.common import absence, named, request_phrase, session_facts, show_gaps, tokens_of
-from ctx_sidecar.cli.views.screen import Cell, Screen, styled
-from ctx_sidecar.queries.explorer import FindParams, find
+from ctx_sidecar.cli.views.screen import Screen, ScreenText, styled
+from ctx_sidecar.core.text.wording import plural
+from ctx_sidecar.protocol.find import LONGEST_SEARCH, FindParams, Found, Match
+from ctx_sidecar.queries.explorer import find
 
 _MATCHES_SHOWN = 10
 _LOSSES_SHOWN = 3
@@ -61,7 +70,7 @@ def _show(screen: Screen, found: Found, everything: bool, with_status: bool) -> 
 
 def _show_matches(screen: Screen, matches: list[Match], everything: bool) -> None:
     largest_first = sorted(matches, key=lambda match: -(match.part.tokens or 0))
-    rows: list[tuple[Cell, Cell, Cell]] = []
+    rows: list[tuple[ScreenText, ScreenText, ScreenText]] = []
     for match in largest_first if everything else largest_first[:_MATCHES_SHOWN]:
         rows.append((tokens_of(match.part), KIND_LABELS[match.part.kind], named(match.part)))
         if match.excerpt:
@@ -74,6 +83,6 @@ def _show_matches(screen: Screen, matches: list[Match], everything: bool) -> Non
 
 
 def _needle(text: str) -> str:
-    if not text.strip() or len(text) > LONGEST_NEEDLE:
-        raise argparse.ArgumentTypeError(f"expected some text, of at most {LONGEST_NEEDLE:,} characters")
+    if not text.strip() or len(text) > LONGEST_SEARCH:
+        raise argparse.ArgumentTypeError(f"expected some text, of at most {LONGEST_SEARCH:,} characters")
     return text

@@ -4,10 +4,10 @@ import argparse
 
 from ctx_sidecar.cli.arguments import open_sidecar, session_ref
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.wording import one_line
-from ctx_sidecar.files.jsonl import reason
+from ctx_sidecar.core.text.wording import one_line
+from ctx_sidecar.files.reading import reason
 from ctx_sidecar.journal.retention import forget_everything, forget_session
-from ctx_sidecar.queries.sidecar import Sidecar
+from ctx_sidecar.sidecar import Sidecar
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -1,11 +1,11 @@
 """Whether a capture hook that is set up does its work."""
 
-from ctx_sidecar.core.answers import SessionRef
-from ctx_sidecar.core.branch import Branch
+from ctx_sidecar.core.branch.live_branch import Branch
 from ctx_sidecar.files.stamps import last_modified, stamp
 from ctx_sidecar.kernels.base import Installer
 from ctx_sidecar.kernels.script_installer import ScriptInstaller
-from ctx_sidecar.queries.sidecar import Sidecar
+from ctx_sidecar.protocol.base import SessionRef
+from ctx_sidecar.sidecar import Sidecar
 
 
 def is_outdated(sidecar: Sidecar, installer: Installer) -> bool:
@@ -25,7 +25,7 @@ def is_silent(sidecar: Sidecar, installer: Installer, ref: SessionRef) -> bool:
     set_up_at = last_modified(written) or None
     with sidecar.library.open(ref) as session:
         began_at = _last_finished_turn(session.branch)
-        latest = [session.ledger.states.latest(), session.ledger.turns.latest()]
+        latest = [session.records.states.latest(), session.records.turns.latest()]
     if set_up_at is None or began_at is None or began_at < set_up_at:
         return False
     due_since = began_at if isinstance(installer, ScriptInstaller) else 0.0

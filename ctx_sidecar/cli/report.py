@@ -3,20 +3,24 @@
 import argparse
 from functools import partial
 
-from ctx_sidecar.analysis.report import Report
-from ctx_sidecar.cli.arguments import add_json, add_session, open_sidecar, print_json, session_ref
-from ctx_sidecar.cli.choices import (
+from ctx_sidecar.cli.arguments import (
+    add_json,
     add_model,
     add_request,
+    add_session,
     is_recent,
+    open_sidecar,
+    print_json,
     request_choice,
     saved_body,
+    session_ref,
     whole_number,
 )
 from ctx_sidecar.cli.views import report as view
 from ctx_sidecar.cli.views.common import absence, show_gaps
 from ctx_sidecar.cli.views.screen import Screen
-from ctx_sidecar.queries.breakdown import BreakdownParams, breakdown, saved_breakdown
+from ctx_sidecar.protocol.report import BreakdownParams, Report
+from ctx_sidecar.queries.breakdown import breakdown, saved_breakdown
 
 _SOURCES_SHOWN = 15
 

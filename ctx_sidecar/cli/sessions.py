@@ -4,12 +4,11 @@ import argparse
 from datetime import datetime
 from functools import partial
 
-from ctx_sidecar.cli.arguments import add_json, open_sidecar, print_json, session_ref
-from ctx_sidecar.cli.choices import whole_number
-from ctx_sidecar.core.answers import SessionPage, SessionSummary
-from ctx_sidecar.core.wording import one_line
-from ctx_sidecar.queries.sidecar import Sidecar
+from ctx_sidecar.cli.arguments import add_json, open_sidecar, print_json, session_ref, whole_number
+from ctx_sidecar.core.text.wording import one_line
+from ctx_sidecar.protocol.sessions import SessionPage, SessionSummary
 from ctx_sidecar.sessions.listing import family_of, list_sessions
+from ctx_sidecar.sidecar import Sidecar
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

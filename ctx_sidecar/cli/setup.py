@@ -4,11 +4,12 @@ import argparse
 from difflib import unified_diff
 
 from ctx_sidecar.cli.arguments import open_sidecar
-from ctx_sidecar.core.wording import one_line
+from ctx_sidecar.core.text.wording import one_line
 from ctx_sidecar.kernels import NAMES, title_of
 from ctx_sidecar.kernels.base import FileChange
 from ctx_sidecar.kernels.shared_file import SharedFileChange
-from ctx_sidecar.queries.setup import SetupParams, run_setup
+from ctx_sidecar.protocol.setup import SetupParams
+from ctx_sidecar.queries.setup import run_setup
 
 _MOST_LINES = 12
 

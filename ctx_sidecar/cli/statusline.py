@@ -8,17 +8,18 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from ctx_sidecar.core.answers import Display, Level, SessionRef
-from ctx_sidecar.core.display import NO_SESSION
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.loose import as_dict, decode_json
+from ctx_sidecar.core.json_values import as_dict, decode_json
 from ctx_sidecar.core.problems import Problems
-from ctx_sidecar.core.wording import one_line
-from ctx_sidecar.journal.folder import HOME_VARIABLE
+from ctx_sidecar.core.text.display import NO_SESSION
+from ctx_sidecar.core.text.wording import one_line
+from ctx_sidecar.files.data_folder import HOME_VARIABLE
 from ctx_sidecar.kernels.claude_code import KERNEL
 from ctx_sidecar.kernels.claude_code.status import NO_HISTORY, Frame, History, read_frame, states_for
 from ctx_sidecar.kernels.claude_code.transcript import open_transcript
-from ctx_sidecar.queries.sidecar import Sidecar
+from ctx_sidecar.protocol.base import SessionRef
+from ctx_sidecar.protocol.usage import Display, Level
+from ctx_sidecar.sidecar import Sidecar
 
 _OWN_COMMAND_SECONDS = 10
 # A mark, for where there is no colour, and the terminal's code for yellow or red.
@@ -93,14 +94,14 @@ def _with_level(display: Display) -> str:
 
 
 def _record(sidecar: Sidecar, frame: Frame, is_hook: bool) -> None:
-    ledger = sidecar.library.journal.ledger(KERNEL.name, frame.session_id, Problems())
+    records = sidecar.library.journal.records(KERNEL.name, frame.session_id, Problems())
     with ExitStack() as stack:
         history = NO_HISTORY
         with suppress(SidecarError):  # the kernel makes the file only with the first prompt
             if frame.transcript and (transcript := open_transcript(Path(frame.transcript), None, Problems())):
                 stack.callback(transcript.close)
                 history = History(transcript.walk, transcript.has_exited(), transcript.info.version)
-        states = states_for(frame, history, ledger, time.time(), is_hook)
+        states = states_for(frame, history, records, time.time(), is_hook)
     if states:
         sidecar.record(list(states))
 

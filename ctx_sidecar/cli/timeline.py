@@ -2,12 +2,19 @@
 
 import argparse
 
-from ctx_sidecar.cli.arguments import add_json, add_session, open_sidecar, print_json, session_ref
-from ctx_sidecar.cli.choices import whole_number
+from ctx_sidecar.cli.arguments import (
+    add_json,
+    add_session,
+    open_sidecar,
+    print_json,
+    session_ref,
+    whole_number,
+)
 from ctx_sidecar.cli.views import timeline as view
 from ctx_sidecar.cli.views.common import absence, session_facts, show_gaps
 from ctx_sidecar.cli.views.screen import Screen
-from ctx_sidecar.queries.explorer import TimelineParams, timeline
+from ctx_sidecar.protocol.timeline import TimelineParams
+from ctx_sidecar.queries.explorer import timeline
 
 _REQUESTS_SHOWN = 30
 _BREAKS_SHOWN = 5

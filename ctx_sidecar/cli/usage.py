@@ -3,7 +3,7 @@
 import argparse
 
 from ctx_sidecar.cli.arguments import add_json, add_session, open_sidecar, print_json, session_ref
-from ctx_sidecar.core.display import next_request_line
+from ctx_sidecar.core.text.display import next_request_line
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

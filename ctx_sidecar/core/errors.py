@@ -1,20 +1,8 @@
 """Failures that a caller can act on. The server and the command line show their message as it is."""
 
-from typing import Any, Literal
+from typing import Any
 
-ErrorKind = Literal[
-    "invalidParams",
-    "identityMismatch",
-    "sessionNotFound",
-    "ambiguousSession",
-    "unreadableSession",
-    "requestNotFound",
-    "partNotFound",
-    "limitExceeded",
-    "storeFailed",
-    "setupRefused",
-    "internalError",
-]
+from ctx_sidecar.protocol.base import ErrorKind
 
 
 class SidecarError(Exception):

@@ -3,14 +3,8 @@
 from collections.abc import Iterator
 from itertools import chain
 
-from msgspec import Struct
-
 from ctx_sidecar.core import limits
-
-
-class Problem(Struct, frozen=True):
-    kind: str
-    message: str
+from ctx_sidecar.protocol.base import Problem
 
 
 class Problems:

@@ -6,8 +6,9 @@ from typing import Annotated, TypeVar
 
 from msgspec import Meta, Struct
 
+from ctx_sidecar.protocol.base import Positive
+
 Percent = Annotated[float, Meta(gt=0, le=100)]
-Positive = Annotated[int, Meta(gt=0)]
 Dollars = Annotated[float, Meta(ge=0)]
 
 _Value = TypeVar("_Value")

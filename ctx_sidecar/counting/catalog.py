@@ -14,7 +14,7 @@ from ctx_sidecar.counting.names import ModelName, read_name, setting_for, split_
 from ctx_sidecar.counting.price_list import Listing
 from ctx_sidecar.files.writing import make_private_folder, replace_file
 
-Origin = Literal["setting", "catalog"]
+ListedIn = Literal["setting", "catalog"]
 
 _MOST_LISTINGS = 200
 _SIZED_VARIANT = re.compile(r"(\d{1,4})([km])")
@@ -41,7 +41,7 @@ class Catalog:
         self._memo_path = cache_folder / "catalog-3.json"
         self._listings: dict[str, Listing] = {}
 
-    def window(self, model: str, provider: str | None = None) -> tuple[int, Origin] | None:
+    def window(self, model: str, provider: str | None = None) -> tuple[int, ListedIn] | None:
         """The limit on input. None for a model that is not listed, or that has several."""
         if size := setting_for(self._settings.windows, model, provider):
             return size, "setting"
@@ -54,7 +54,7 @@ class Catalog:
 
     def price(
         self, model: str, provider: str | None = None, input_tokens: int = 0, tier: str | None = None
-    ) -> tuple[Price, Origin] | None:
+    ) -> tuple[Price, ListedIn] | None:
         """Today's list price for a request of that size. None for a tier that has no price of its own."""
         plain = split_variant(model)[0]
         prices = self._settings.prices

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Sequence
 from hashlib import blake2b
 from pathlib import Path
 
-from ctx_sidecar.core.counts import Count, Measurement
 from ctx_sidecar.core.problems import Problems
-from ctx_sidecar.core.prompt import Block, Precision, Prompt
-from ctx_sidecar.core.replies import HeldReply, replies_by_entry
+from ctx_sidecar.core.prompt.content import Block, Prompt
+from ctx_sidecar.core.prompt.counted import Count, Measurement
+from ctx_sidecar.core.prompt.held_replies import HeldReply, replies_by_entry
 from ctx_sidecar.core.settings import Settings
 from ctx_sidecar.counting.cache import CountCache
 from ctx_sidecar.counting.families import family_of
@@ -15,6 +15,7 @@ from ctx_sidecar.counting.families.base import Family
 from ctx_sidecar.counting.names import setting_for, split_variant
 from ctx_sidecar.counting.thinking import hidden_thinking
 from ctx_sidecar.counting.tokenizers import Tokenizer, TokenizerError, tokenizer_file
+from ctx_sidecar.protocol.base import Precision
 
 Progress = Callable[[int, int], None]
 

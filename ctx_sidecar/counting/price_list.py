@@ -16,7 +16,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from ctx_sidecar.core.loose import Json
+from ctx_sidecar.core.json_values import Json
 from ctx_sidecar.core.settings import Price
 from ctx_sidecar.counting.names import bare_name
 

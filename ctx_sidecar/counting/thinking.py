@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Mapping
 
-from ctx_sidecar.core.counts import Count
-from ctx_sidecar.core.prompt import Block
-from ctx_sidecar.core.replies import HeldReply
+from ctx_sidecar.core.prompt.content import Block
+from ctx_sidecar.core.prompt.counted import Count
+from ctx_sidecar.core.prompt.held_replies import HeldReply
 from ctx_sidecar.counting.families.base import Family, distinct
 
 _BY_REASONING = "its reply's reported reasoning"

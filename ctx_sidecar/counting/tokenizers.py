@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ctx_sidecar.core.loose import without_surrogates
+from ctx_sidecar.core.json_values import without_surrogates
 from ctx_sidecar.counting.vocabulary import encoding
 
 # Every tokenizer here starts a new token at these places, so a cut there changes no count.

@@ -2,7 +2,6 @@
 
 import codecs
 import os
-import stat
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -11,9 +10,9 @@ from typing import IO, NamedTuple, Self
 
 from ctx_sidecar.core import limits
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.loose import Json, decode_json
+from ctx_sidecar.core.json_values import Json, decode_json
 from ctx_sidecar.core.problems import Problems
-from ctx_sidecar.files.opening import open_to_read
+from ctx_sidecar.files.reading import as_utf8, open_regular
 
 _LINES_TO_FIRST_ROW = 50
 _FIRST_CHUNK = 32 << 10
@@ -22,7 +21,7 @@ _LARGEST_CHUNK = 1 << 20
 _NUMBERED_BYTES = 4 * limits.MIB
 
 
-class Row(NamedTuple):
+class JsonRow(NamedTuple):
     offset: int
     end: int  # the offset of the next line
     data: Json
@@ -56,7 +55,7 @@ class JsonlFile:
         self.path = path
         self._line_bytes = line_bytes or limits.LINE_BYTES
         self._problems = problems
-        self._stream = _as_utf8(stream or open_regular(path), path)
+        self._stream = as_utf8(stream or open_regular(path), path)
         self.size = self._stream.seek(0, os.SEEK_END)
 
     def __enter__(self) -> Self:
@@ -68,12 +67,12 @@ class JsonlFile:
     def close(self) -> None:
         self._stream.close()
 
-    def forward(self, start: int = 0, end: int | None = None, containing: bytes = b"") -> Iterator[Row]:
+    def forward(self, start: int = 0, end: int | None = None, containing: bytes = b"") -> Iterator[JsonRow]:
         return _rows_in(self.lines(start, end, containing))
 
     def lines(
         self, start: int = 0, end: int | None = None, containing: bytes = b""
-    ) -> Iterator[Row | Damaged]:
+    ) -> Iterator[JsonRow | Damaged]:
         """Like `forward`, with the damaged lines too."""
         for offset, chunk in self._chunks_forward(start, self.size if end is None else min(end, self.size)):
             position = 0
@@ -83,13 +82,13 @@ class JsonlFile:
                 if line := self._parse(offset + first, chunk[first:position]):
                     yield line
 
-    def opening(self) -> Iterator[Row]:
+    def opening(self) -> Iterator[JsonRow]:
         """Like `forward`, but it soon gives up on a file that is not JSON Lines at all."""
         lines = self.lines()
         first = next(_rows_in(islice(lines, _LINES_TO_FIRST_ROW)), None)
         return chain([first], _rows_in(lines)) if first else iter(())
 
-    def backward(self, end: int | None = None, start: int = 0, containing: bytes = b"") -> Iterator[Row]:
+    def backward(self, end: int | None = None, start: int = 0, containing: bytes = b"") -> Iterator[JsonRow]:
         """The rows that end at or before `end` and after `start`, last first."""
         for offset, chunk in self._chunks_backward(self.size if end is None else min(end, self.size), start):
             position = len(chunk)
@@ -101,10 +100,10 @@ class JsonlFile:
                 position = chunk.rfind(b"\n", 0, found) + 1
                 if offset + last > start:
                     line = self._parse(offset + position, chunk[position:last])
-                    if isinstance(line, Row):
+                    if isinstance(line, JsonRow):
                         yield line
 
-    def row_at(self, offset: int) -> Row | None:
+    def row_at(self, offset: int) -> JsonRow | None:
         row = next(self.forward(offset), None)
         return row if row and row.offset == offset else None
 
@@ -155,13 +154,13 @@ class JsonlFile:
             raise SidecarError("limitExceeded", f"{self.path} has a line of more than {megabytes} MB")
         return min(length * 4, self._line_bytes + 2)
 
-    def _parse(self, offset: int, line: bytes) -> Row | Damaged | None:
+    def _parse(self, offset: int, line: bytes) -> JsonRow | Damaged | None:
         try:
             data = decode_json(line)
         except ValueError:
             data = None
         if isinstance(data, dict):
-            return Row(offset, offset + len(line), data)
+            return JsonRow(offset, offset + len(line), data)
         if not (line.endswith(b"\n") and line.removeprefix(codecs.BOM_UTF8).strip()):
             return None
         if not self._problems.full:
@@ -171,65 +170,5 @@ class JsonlFile:
         return Damaged(offset, line)
 
 
-def _rows_in(lines: Iterable[Row | Damaged]) -> Iterator[Row]:
-    return (line for line in lines if isinstance(line, Row))
-
-
-def open_regular(path: Path) -> IO[bytes]:
-    """Open a file to read, and refuse a FIFO, device or folder without waiting on it."""
-    try:
-        if not stat.S_ISREG(os.stat(path).st_mode):
-            raise SidecarError("unreadableSession", f"{path} is not a regular file")
-        return open(open_to_read(path), "rb")
-    except (FileNotFoundError, NotADirectoryError):
-        raise SidecarError("sessionNotFound", f"{path} does not exist") from None
-    except (OSError, ValueError) as error:
-        raise SidecarError("unreadableSession", f"{path} cannot be read: {reason(error)}") from None
-
-
-def read_json(path: Path) -> object:
-    """A file that holds one JSON document. Raises ValueError if it does not."""
-    return decode_json(_read_whole(path))
-
-
-def read_text(path: Path) -> str:
-    return _read_whole(path).decode("utf-8-sig")
-
-
-def _read_whole(path: Path) -> bytes:
-    with _as_utf8(open_regular(path), path) as stream:
-        if stream.seek(0, os.SEEK_END) > limits.FRAME_BYTES:
-            raise SidecarError("limitExceeded", f"{path} is over {limits.FRAME_BYTES // limits.MIB} MB")
-        stream.seek(0)
-        return stream.read()
-
-
-def spool(chunks: Iterable[bytes], path: Path) -> IO[bytes]:
-    """Collect the unpacked form of `path` in a seekable stream, which spills to an unnamed file."""
-    import tempfile
-
-    stream = tempfile.SpooledTemporaryFile(8 * limits.MIB)  # noqa: SIM115 (the caller closes it)
-    try:
-        for chunk in chunks:
-            stream.write(chunk)
-            if stream.tell() > limits.UNPACKED_BYTES:
-                megabytes = limits.UNPACKED_BYTES // limits.MIB
-                raise SidecarError("limitExceeded", f"{path} unpacks to more than {megabytes} MB")
-    except BaseException:
-        stream.close()
-        raise
-    return stream
-
-
-def reason(error: Exception) -> str:
-    return (error.strerror if isinstance(error, OSError) else None) or str(error)
-
-
-def _as_utf8(stream: IO[bytes], path: Path) -> IO[bytes]:
-    stream.seek(0)
-    if stream.read(2) not in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-        return stream
-    with stream:
-        stream.seek(0)
-        texts = codecs.iterdecode(iter(lambda: stream.read(_LARGEST_CHUNK), b""), "utf-16", "replace")
-        return spool((text.encode() for text in texts), path)
+def _rows_in(lines: Iterable[JsonRow | Damaged]) -> Iterator[JsonRow]:
+    return (line for line in lines if isinstance(line, JsonRow))

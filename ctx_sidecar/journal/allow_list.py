@@ -6,7 +6,7 @@ Names are compared in lower case and without underscores. kernels/journal.ts hol
 import re
 from collections.abc import Callable
 
-from ctx_sidecar.core.loose import Json, encode_json
+from ctx_sidecar.core.json_values import Json, encode_json
 
 UNREADABLE = {"type": "unreadable"}  # stands for a part of the prompt that is not on record
 

@@ -7,11 +7,11 @@ import msgspec
 from msgspec.structs import replace
 
 from ctx_sidecar.core import limits
+from ctx_sidecar.core.branch.record_index import SAME_CLOCK, LostRecord, key_of
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.ledger import SAME_CLOCK, Loss, key_of
-from ctx_sidecar.core.loose import Json, as_dict, as_list, as_text, as_time
-from ctx_sidecar.core.problems import Problem
-from ctx_sidecar.core.records import (
+from ctx_sidecar.core.json_values import Json, as_dict, as_list, as_text, as_time
+from ctx_sidecar.protocol.base import Problem
+from ctx_sidecar.protocol.records import (
     ContentRecord,
     HintsRecord,
     Record,
@@ -113,11 +113,11 @@ def _may_be_news(record: Record) -> bool:
     return not isinstance(record, HintsRecord)
 
 
-def losses_in(line: Json) -> dict[str, Loss]:
+def losses_in(line: Json) -> dict[str, LostRecord]:
     if line.get("type") != "lost":
         return {}
     problem = Problem("storeFailed", f"A later record was not stored. {as_text(line.get('cause'))}")
-    return {key: Loss(as_time(at), problem) for key, at in as_dict(line.get("times")).items()}
+    return {key: LostRecord(as_time(at), problem) for key, at in as_dict(line.get("times")).items()}
 
 
 def encode_line(records: list[Record]) -> bytes:

@@ -10,12 +10,12 @@ import msgspec
 
 from ctx_sidecar.core import limits
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.loose import Json, decode_json
-from ctx_sidecar.core.records import Packed
-from ctx_sidecar.files.jsonl import open_regular
+from ctx_sidecar.core.json_values import Json, decode_json
+from ctx_sidecar.files.reading import open_regular
 from ctx_sidecar.files.writing import appending, ends_mid_line, write_whole
+from ctx_sidecar.protocol.records import Packed
 
-Span = tuple[int, int]
+ByteSpan = tuple[int, int]
 
 _MOST_SPANS = 32
 # A new writer learns only the pack's end, which is where the live conversation is.
@@ -28,7 +28,7 @@ _FIRST_LINE = b"# ctx-sidecar pack\n"
 class PackWriter:
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._lines: dict[bytes, Span] = {}
+        self._lines: dict[bytes, ByteSpan] = {}
         self._indexed_to = 0
         self._last_bytes = b""
 
@@ -67,9 +67,9 @@ class PackWriter:
 class _Addition:
     """The bytes to append for one object, worked out for a pack that ends at `end`."""
 
-    def __init__(self, stored: dict[bytes, Span], end: int, opening: bytes) -> None:
+    def __init__(self, stored: dict[bytes, ByteSpan], end: int, opening: bytes) -> None:
         self._stored, self._end = stored, end
-        self._added: dict[bytes, Span] = {}
+        self._added: dict[bytes, ByteSpan] = {}
         self.data = bytearray(opening)
 
     def place(self, lines: list[bytes]) -> Packed:
@@ -81,7 +81,7 @@ class _Addition:
             depth, spans = depth + 1, _merged(map(self._span_of, runs, map(_digest, runs)))
         return Packed(depth, tuple(spans), _check(digests))
 
-    def _span_of(self, line: bytes, digest: bytes) -> Span:
+    def _span_of(self, line: bytes, digest: bytes) -> ByteSpan:
         span = self._stored.get(digest) or self._added.get(digest)
         if span is None:
             span = self._added[digest] = (self._end + len(self.data), len(line) + 1)
@@ -91,11 +91,11 @@ class _Addition:
 
 def unpack(path: Path, packed: Packed) -> Json:
     """Raises ValueError if the pack does not hold it whole."""
-    spans: Iterable[Span] = packed.spans
+    spans: Iterable[ByteSpan] = packed.spans
     with open_regular(path) as file:
         for _ in range(packed.depth):
             lines = _read(file, spans).splitlines()
-            spans = [span for line in lines for span in msgspec.json.decode(line, type=list[Span])]
+            spans = [span for line in lines for span in msgspec.json.decode(line, type=list[ByteSpan])]
         text = _read(file, spans)
     if packed.check and packed.check != _check(map(_digest, text.split(b"\n")[:-1])):
         raise ValueError("the pack holds other text there")
@@ -105,7 +105,7 @@ def unpack(path: Path, packed: Packed) -> Json:
     return content
 
 
-def _read(file: IO[bytes], spans: Iterable[Span]) -> bytes:
+def _read(file: IO[bytes], spans: Iterable[ByteSpan]) -> bytes:
     data = bytearray()
     size = file.seek(0, os.SEEK_END)
     for offset, length in spans:
@@ -131,8 +131,8 @@ def _cut(value: object, levels: int, prefix: bytes = b"") -> Iterator[bytes]:
         yield prefix + encode(value)
 
 
-def _merged(spans: Iterable[Span]) -> list[Span]:
-    merged: list[Span] = []
+def _merged(spans: Iterable[ByteSpan]) -> list[ByteSpan]:
+    merged: list[ByteSpan] = []
     for offset, length in spans:
         if merged and sum(merged[-1]) == offset:
             merged[-1] = (merged[-1][0], merged[-1][1] + length)

@@ -8,15 +8,15 @@ from pathlib import Path
 
 from ctx_sidecar.core import limits
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.loose import decode_json, encode_json
+from ctx_sidecar.core.json_values import decode_json, encode_json
 from ctx_sidecar.core.settings import Settings
+from ctx_sidecar.files.data_folder import DataFolder, lock_beside, pack_beside
 from ctx_sidecar.files.folders import files_in
-from ctx_sidecar.files.jsonl import open_regular
 from ctx_sidecar.files.locking import locked
+from ctx_sidecar.files.reading import open_regular
 from ctx_sidecar.files.stamps import Stamp, stamp
 from ctx_sidecar.files.writing import append_line, write_whole
 from ctx_sidecar.journal import format
-from ctx_sidecar.journal.folder import DataFolder, lock_beside, pack_beside
 
 _DAY = 86_400
 _CONTENT_MARKS = (b'"packed"', b'"body"', b'"systemPrompt"', b'"tools"', b'"messages"', b'"sources"')

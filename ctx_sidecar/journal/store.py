@@ -7,18 +7,20 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ctx_sidecar.core.entries import SessionInfo
+from ctx_sidecar.core.branch.entries import SessionInfo
+from ctx_sidecar.core.branch.record_index import LostRecord, RecordIndex, key_of
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.ledger import Ledger, Loss, key_of
-from ctx_sidecar.core.loose import Json, as_time, encode_json
-from ctx_sidecar.core.problems import Problem, Problems
-from ctx_sidecar.core.records import ContentRecord, Packed, Record, RequestRecord, StateRecord
-from ctx_sidecar.files.jsonl import JsonlFile, Row, reason
+from ctx_sidecar.core.json_values import Json, as_time, encode_json
+from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.files.data_folder import DataFolder, lock_beside, pack_beside
+from ctx_sidecar.files.jsonl import JsonlFile, JsonRow
+from ctx_sidecar.files.reading import reason
 from ctx_sidecar.files.stamps import stamp
 from ctx_sidecar.files.writing import append_line
 from ctx_sidecar.journal import format
-from ctx_sidecar.journal.folder import DataFolder, lock_beside, pack_beside
 from ctx_sidecar.journal.pack import PackWriter, unpack
+from ctx_sidecar.protocol.base import Problem
+from ctx_sidecar.protocol.records import ContentRecord, Packed, Record, RequestRecord, StateRecord
 from ctx_sidecar.providers.turns import ends_in_tool_result
 from ctx_sidecar.providers.usage import read_usage
 
@@ -31,7 +33,7 @@ class Journal:
     def __init__(self, folder: DataFolder) -> None:
         self._folder = folder
         self._open: OrderedDict[Path, _SessionJournal] = OrderedDict()
-        self._unmarked: dict[Path, dict[str, Loss]] = {}  # losses that could not even be noted on disk
+        self._unmarked: dict[Path, dict[str, LostRecord]] = {}  # losses that could not even be noted on disk
 
     def append(self, records: list[Record]) -> None:
         """Store the records. Bodies go first, so a full disk leaves no session with a part of them."""
@@ -55,13 +57,13 @@ class Journal:
                 self._note_loss(unstored, str(error))
             raise
 
-    def ledger(self, kernel: str, session_id: str, problems: Problems) -> Ledger:
+    def records(self, kernel: str, session_id: str, problems: Problems) -> RecordIndex:
         path = self._folder.records_of(kernel, session_id)
         journal = self._session(path)
         journal.catch_up()
-        journal.ledger.losses |= self._unmarked.get(path, {})
+        journal.records.losses |= self._unmarked.get(path, {})
         problems.include(journal.problems)
-        return journal.ledger
+        return journal.records
 
     def content(self, record: ContentRecord, problems: Problems) -> Json | None:
         """A record's body or snapshot. None once it has expired, or if it is damaged."""
@@ -143,8 +145,8 @@ class _SessionJournal:
         except (SidecarError, OSError) as error:
             self._start_over(None)
             self._note_damage(0, f"Records are left out: {reason(error)}")
-        self.ledger.written_at = found.modified_ns / 1e9
-        self._date_damage(self.ledger.written_at, is_final=False)
+        self.records.written_at = found.modified_ns / 1e9
+        self._date_damage(self.records.written_at, is_final=False)
 
     def _read_on(self) -> bool:
         """False if the file no longer holds what was read: it was begun again, or its prompts expired."""
@@ -153,7 +155,7 @@ class _SessionJournal:
             if file.read(self._read_to - len(self._edge), len(self._edge)) != self._edge:
                 return False
             for line in file.lines(self._read_to):
-                if not isinstance(line, Row):
+                if not isinstance(line, JsonRow):
                     self._note_damage(line.offset, f"A record in {self._path} is damaged")
                     continue
                 if is_going_on and line.data == format.EXPIRY_MARK:
@@ -164,12 +166,12 @@ class _SessionJournal:
             self._edge = file.read(self._read_to - length, length)
         return True
 
-    def _take_in(self, row: Row) -> None:
-        self.ledger.losses |= format.losses_in(row.data)
+    def _take_in(self, row: JsonRow) -> None:
+        self.records.losses |= format.losses_in(row.data)
         try:
             for record in format.decode_line(row.data):
                 self._date_damage(as_time(record.at), is_final=True)
-                self.ledger.add(record)
+                self.records.add(record)
         except ValueError as error:
             self._note_damage(row.offset, f"Skipped a record in {self._path}: {error}")
 
@@ -180,12 +182,12 @@ class _SessionJournal:
     def _date_damage(self, at: float, is_final: bool) -> None:
         """What a damaged line held is no later than the record after it, or than the file's last change."""
         for key, problem in self._undated.items():
-            self.ledger.losses[key] = Loss(at, problem)
+            self.records.losses[key] = LostRecord(at, problem)
         if is_final:
             self._undated.clear()
 
     def _start_over(self, inode: int | None) -> None:
-        self.ledger, self.problems = Ledger(read_usage), Problems()
+        self.records, self.problems = RecordIndex(read_usage), Problems()
         self._undated: dict[str, Problem] = {}
         self._inode = inode
         self._read_to, self._edge = 0, b""

@@ -9,14 +9,15 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ctx_sidecar.core.capacity import Defaults
-from ctx_sidecar.core.entries import Ancestor, Entry, Fork, KernelCost, SessionInfo
-from ctx_sidecar.core.loose import Json
-from ctx_sidecar.core.problems import Problem, Problems
-from ctx_sidecar.core.prompt import Prompt
+from ctx_sidecar.core.branch.entries import Ancestor, Entry, Fork, KernelCost, SessionInfo
+from ctx_sidecar.core.branch.freshness import ModelInUse
+from ctx_sidecar.core.json_values import Json
+from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.core.prompt.content import Prompt
 from ctx_sidecar.core.remedies import ANY_AGENT, Remedies
 from ctx_sidecar.core.settings import Settings
-from ctx_sidecar.core.standing import ModelInUse
+from ctx_sidecar.core.window import Defaults
+from ctx_sidecar.protocol.base import Problem
 
 
 class Environment(Struct, frozen=True):
@@ -51,6 +52,7 @@ class Transcript(ABC):
     """
 
     info: SessionInfo
+    holds_messages: bool = True  # false where only records tell of the session
     is_held_open: bool = False  # by its kernel, while Windows may leave its time of change as it is
 
     @abstractmethod

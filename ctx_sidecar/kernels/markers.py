@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 
-from ctx_sidecar.core.prompt import Source, Span
+from ctx_sidecar.core.prompt.content import Source, Span
 
 SUMMARY = Source("conversation", "summaries", "summary", "summary")
 SUBAGENT_REPORT = Source("conversation", "subagent reports", "subagent report", "message")

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from ctx_sidecar.core.entries import Fork
-from ctx_sidecar.files.jsonl import Row
+from ctx_sidecar.core.branch.entries import Fork
+from ctx_sidecar.files.jsonl import JsonRow
 
 
 class Node(NamedTuple):
     id: str
     parent_id: str | None
     at: float
-    row: Row
+    row: JsonRow
 
 
 def fork_between(parent_id: str | None, abandoned: Node) -> Fork:

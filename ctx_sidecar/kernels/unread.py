@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable, Collection, Iterator
 
-from ctx_sidecar.core.loose import Json, as_text, encode_json
-from ctx_sidecar.core.problems import Problem
-from ctx_sidecar.files.jsonl import JsonlFile, Row
+from ctx_sidecar.core.json_values import Json, as_text, encode_json
+from ctx_sidecar.files.jsonl import JsonlFile, JsonRow
+from ctx_sidecar.protocol.base import Problem
 
 # Kernels add bookkeeping rows in most releases, so an unknown type is in itself no cause for alarm.
 _TURN_FIELD = re.compile(
@@ -24,7 +24,7 @@ def unread_lines(
 ) -> Iterator[Problem]:
     """The torn and unknown rows from `start` on. `unknown_type` names a row that the reader does not know."""
     for line in file.lines(start):
-        if isinstance(line, Row):
+        if isinstance(line, JsonRow):
             kind = unknown_type(line.data)
             if kind is not None and may_hold_turn(kind, line.data):
                 yield unknown_row(kind, f"{file.name_line(line.offset)} of {file.path}")

@@ -7,8 +7,9 @@ from importlib import import_module
 
 from msgspec.structs import replace
 
-from ctx_sidecar.core.loose import Json, as_dict, as_dicts, as_list, as_text
-from ctx_sidecar.core.prompt import Api, Block, Prompt
+from ctx_sidecar.core.json_values import Json, as_dict, as_dicts, as_list, as_text
+from ctx_sidecar.core.prompt.content import Block, Prompt
+from ctx_sidecar.protocol.base import Api
 
 _GEMINI_FIELDS = {"contents", "systemInstruction", "system_instruction", "cachedContent"}
 _RESPONSES_FIELDS = {"input", "instructions", "previous_response_id"}

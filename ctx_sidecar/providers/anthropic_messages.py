@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from ctx_sidecar.core import blocks
-from ctx_sidecar.core.loose import Json, as_dict, as_dicts, as_list, as_name, as_text
-from ctx_sidecar.core.prompt import Missing, Prompt, Role
+from ctx_sidecar.core.json_values import Json, as_dict, as_dicts, as_list, as_name, as_text
+from ctx_sidecar.core.prompt import blocks
+from ctx_sidecar.core.prompt.content import Prompt, Role
+from ctx_sidecar.protocol.base import Missing
 from ctx_sidecar.providers import gaps
+from ctx_sidecar.providers.block_builder import BlockBuilder, other_fields, role_of
 from ctx_sidecar.providers.content import as_parts, read_part
-from ctx_sidecar.providers.history import History, other_fields, role_of
 from ctx_sidecar.providers.tools import (
     attributed,
     definitions,
@@ -36,30 +37,30 @@ _TOOL_REFERENCES = ("tool_reference", "mcp_tool_reference", "mcp_toolset_referen
 
 
 def parse(body: Json) -> Prompt:
-    history = History()
-    history.add_instructions("system", body.get("system"))
-    system_blocks, system_gaps = len(history.blocks), len(history.missing)
+    builder = BlockBuilder()
+    builder.add_instructions("system", body.get("system"))
+    system_blocks, system_gaps = len(builder.blocks), len(builder.missing)
     loaded: set[str] = set()
     roles = [as_dict(message).get("role", "user") for message in as_list(body.get("messages"))]
     last_user = max((index for index, role in enumerate(roles) if role == "user"), default=0)
-    for message in history.messages("messages", body.get("messages")):
-        if message.get("clear_at") == "next_user_message" and history.place["message"] < last_user:
+    for message in builder.messages("messages", body.get("messages")):
+        if message.get("clear_at") == "next_user_message" and builder.place["message"] < last_user:
             continue
-        history.check_message(message)
+        builder.check_message(message)
         role = role_of(message)
         for part in as_parts(message.get("content")):
             if part.get("type") == "compaction" and part.get("content"):
                 # The provider ignores every message before its own summary.
-                del history.blocks[system_blocks:], history.missing[system_gaps:]
+                del builder.blocks[system_blocks:], builder.missing[system_gaps:]
                 loaded.clear()
             for piece in [part, *as_dicts(part.get("tool_changes"))]:
                 loaded.update(_references(piece))
-                _add_part(history, role, piece)
-        history.close_message(role)
+                _add_part(builder, role, piece)
+        builder.close_message(role)
     reply_format = as_dict(body.get("output_config")).get("format") or body.get("output_format")
     schema = output_format(as_dict(reply_format).get("schema"), "output_config")
     options = other_fields(body, "system", "messages", "tools", "mcp_servers")
-    missing = [*history.missing, *gaps.unread_tools(body.get("tools")), *gaps.unread_fields(options)]
+    missing = [*builder.missing, *gaps.unread_tools(body.get("tools")), *gaps.unread_fields(options)]
     if body.get("mcp_servers"):
         missing.append(
             Missing("connectors", "The tools that the provider fetches from the servers in mcp_servers")
@@ -67,55 +68,55 @@ def parse(body: Json) -> Prompt:
     if as_dict(body.get("thread")).get("type") not in (None, "create"):
         missing.append(gaps.THREAD)
     tools = listed_tools(body.get("tools"), loaded)
-    return Prompt(tools + schema + history.blocks, "anthropic-messages", missing, options)
+    return Prompt(tools + schema + builder.blocks, "anthropic-messages", missing, options)
 
 
-def add_content(history: History, role: Role, content: object) -> None:
+def add_content(builder: BlockBuilder, role: Role, content: object) -> None:
     for part in as_parts(content):
-        _add_part(history, role, part)
+        _add_part(builder, role, part)
 
 
-def _add_part(history: History, role: Role, part: Json) -> None:
+def _add_part(builder: BlockBuilder, role: Role, part: Json) -> None:
     kind = as_text(part.get("type"))
     if kind == "thinking":
         text, signature = as_text(part.get("thinking")), part.get("signature")
         # Where the text was not asked for, the signature alone carries the thinking.
-        history.add_thinking(text, opaque=not text and bool(signature), signature=signature)
+        builder.add_thinking(text, opaque=not text and bool(signature), signature=signature)
     elif kind == "redacted_thinking":
-        history.add_thinking("", opaque=True, signature=part.get("data"))
+        builder.add_thinking("", opaque=True, signature=part.get("data"))
     elif kind == "compaction":
-        history.blocks.append(blocks.summary(as_text(part.get("content")), **history.place))
+        builder.blocks.append(blocks.summary(as_text(part.get("content")), **builder.place))
     elif kind in _CALLS:
         namespace = server_namespace(part.get("server_name"))
-        history.add_call(part.get("name"), part.get("id"), part.get("input"), namespace)
+        builder.add_call(part.get("name"), part.get("id"), part.get("input"), namespace)
     elif kind in _RESULTS or kind in _HOSTED_RESULTS:
-        _add_result(history, part)
+        _add_result(builder, part)
     elif kind == "tool_addition":
-        _add_tool(history, as_dict(part.get("tool")))
+        _add_tool(builder, as_dict(part.get("tool")))
     elif kind == "mcp_tool_listing":
         for tool in as_dicts(part.get("tools")):
-            history.blocks += definitions(served_by(part.get("mcp_server_name"), tool), None, **history.place)
+            builder.blocks += definitions(served_by(part.get("mcp_server_name"), tool), None, **builder.place)
     elif kind not in _WITHOUT_CONTENT:
-        history.add_part(role, part)
+        builder.add_part(role, part)
 
 
-def _add_tool(history: History, tool: Json) -> None:
+def _add_tool(builder: BlockBuilder, tool: Json) -> None:
     """A tool that joins in mid-conversation. One that is only referred to is counted where it is defined."""
     if tool.get("type") == "tool_definition":
-        history.blocks += definitions(as_dict(tool.get("definition")), None, **history.place)
+        builder.blocks += definitions(as_dict(tool.get("definition")), None, **builder.place)
     elif tool.get("type") not in _TOOL_REFERENCES:
-        history.missing.append(gaps.not_understood("tools", "An added tool of type", tool.get("type")))
+        builder.missing.append(gaps.not_understood("tools", "An added tool of type", tool.get("type")))
 
 
-def _add_result(history: History, part: Json) -> None:
+def _add_result(builder: BlockBuilder, part: Json) -> None:
     call_id = part.get("tool_use_id")
     content = [piece for piece in as_parts(part.get("content")) if not _is_reference(piece)]
     names = list(_references(part))
     if content and part.get("type") in _HOSTED_RESULTS:  # each hosted tool has shapes of its own
-        history.add_result_parts(call_id, (read_part("tool", piece) for piece in content))
+        builder.add_result_parts(call_id, (read_part("tool", piece) for piece in content))
     elif content or not names:
-        history.add_result(call_id, content)
-    history.blocks += [attributed(replace(history.empty_result(call_id), text=name), name) for name in names]
+        builder.add_result(call_id, content)
+    builder.blocks += [attributed(replace(builder.empty_result(call_id), text=name), name) for name in names]
 
 
 def _is_reference(piece: Json) -> bool:

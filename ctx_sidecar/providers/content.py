@@ -6,9 +6,9 @@ Gateways pass one API's parts through another, so all APIs share this reading.
 import re
 from typing import Any
 
-from ctx_sidecar.core import blocks
-from ctx_sidecar.core.loose import Json, as_dict, as_name, as_text, compact_json
-from ctx_sidecar.core.prompt import Block, Image, Role
+from ctx_sidecar.core.json_values import Json, as_dict, as_name, as_text, compact_json
+from ctx_sidecar.core.prompt import blocks
+from ctx_sidecar.core.prompt.content import Block, Image, Role
 from ctx_sidecar.providers.media import image_from_base64, image_from_url
 
 _IMAGES = ("image", "image_url", "input_image", "computer_screenshot")

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Collection, Iterator
 
-from ctx_sidecar.core.loose import Json, as_count, as_dict, as_dicts, as_list, as_text, encode_json
-from ctx_sidecar.core.prompt import CATEGORIES, Category, Missing, Prompt
+from ctx_sidecar.core.json_values import Json, as_count, as_dict, as_dicts, as_list, as_text, encode_json
+from ctx_sidecar.core.prompt.content import CATEGORIES, Prompt
+from ctx_sidecar.protocol.base import Category, Missing
 
 EARLIER_RESPONSES = Missing("conversation", "The turns that previous_response_id stands for")
 STORED_CONVERSATION = Missing("conversation", "The turns of the conversation that the provider stores")

@@ -4,12 +4,12 @@ import re
 
 from msgspec.structs import replace
 
-from ctx_sidecar.core import blocks
-from ctx_sidecar.core.loose import Json, as_dict, as_name, as_text, compact_json
-from ctx_sidecar.core.prompt import Block, Prompt, Role
+from ctx_sidecar.core.json_values import Json, as_dict, as_name, as_text, compact_json
+from ctx_sidecar.core.prompt import blocks
+from ctx_sidecar.core.prompt.content import Block, Prompt, Role
 from ctx_sidecar.providers import gaps
+from ctx_sidecar.providers.block_builder import BlockBuilder, other_fields, role_of
 from ctx_sidecar.providers.content import as_parts, read_part, unknown_type
-from ctx_sidecar.providers.history import History, other_fields, role_of
 from ctx_sidecar.providers.media import image_from_base64
 from ctx_sidecar.providers.tools import listed_tools, output_format
 
@@ -24,51 +24,51 @@ def parse(body: Json) -> Prompt:
     config = _camel(body.get("generationConfig")) or _camel(body.get("config"))
     body = config | body
     resolution = as_name(config.get("mediaResolution"))
-    history = History()
+    builder = BlockBuilder()
     system = body.get("systemInstruction")
-    history.add_instructions("systemInstruction", as_dict(system).get("parts", system))
-    for content in history.messages("contents", body.get("contents")):
+    builder.add_instructions("systemInstruction", as_dict(system).get("parts", system))
+    for content in builder.messages("contents", body.get("contents")):
         role = role_of(content)
         for part in as_parts(content.get("parts", content.get("content", other_fields(content, "role")))):
-            _add_part(history, role, _camel(part), resolution)
-        history.close_message(role)
+            _add_part(builder, role, _camel(part), resolution)
+        builder.close_message(role)
     schema = output_format(
         config.get("responseJsonSchema") or config.get("responseSchema"), "generationConfig"
     )
     options = other_fields(body, "contents", "systemInstruction", "tools", "config")
-    missing = [*history.missing, *gaps.unread_fields(options, ["cachedContent"])]
+    missing = [*builder.missing, *gaps.unread_fields(options, ["cachedContent"])]
     if body.get("cachedContent"):
         missing += [
             replace(gaps.CACHED_CONTENT, category=each) for each in ("systemPrompt", "tools", "conversation")
         ]
     return Prompt(
-        listed_tools(as_parts(body.get("tools"))) + schema + history.blocks,
+        listed_tools(as_parts(body.get("tools"))) + schema + builder.blocks,
         "gemini",
         missing,
         options,
     )
 
 
-def _add_part(history: History, role: Role, part: Json, resolution: str | None) -> None:
+def _add_part(builder: BlockBuilder, role: Role, part: Json, resolution: str | None) -> None:
     signature = as_text(part.pop("thoughtSignature", None))
     if signature and signature not in _PLACEHOLDER_SIGNATURES:
-        history.add_thinking("", opaque=True, signature=signature)
+        builder.add_thinking("", opaque=True, signature=signature)
     if call := as_dict(part.get("functionCall")):
-        history.add_call(call.get("name"), call.get("id"), call.get("args"))
+        builder.add_call(call.get("name"), call.get("id"), call.get("args"))
     elif result := as_dict(part.get("functionResponse")):
         pieces = [_camel(each) for each in as_parts(result.get("parts"))]
         for piece in pieces:
             if not piece.keys() & {"inlineData", "fileData"} and (kind := unknown_type(piece)) is not None:
-                history.note_unknown("tool", "A block of type", kind)
+                builder.note_unknown("tool", "A block of type", kind)
         media = [_media("tool", piece, resolution, {}) for piece in pieces]
         text = blocks.message("tool", _result_text(result.get("response")))
-        history.add_result_parts(result.get("id"), [text, *media], result.get("name"))
+        builder.add_result_parts(result.get("id"), [text, *media], result.get("name"))
     elif part.get("thought"):
-        history.add_thinking(as_text(part.get("text")))
+        builder.add_thinking(as_text(part.get("text")))
     elif "inlineData" in part or "fileData" in part:
-        history.blocks.append(_media(role, part, resolution, history.place))
+        builder.blocks.append(_media(role, part, resolution, builder.place))
     else:
-        history.add_part(role, part)
+        builder.add_part(role, part)
 
 
 def _result_text(response: object) -> str:

@@ -3,7 +3,7 @@
 import binascii
 import struct
 
-from ctx_sidecar.core.prompt import Image
+from ctx_sidecar.core.prompt.content import Image
 
 # Only JPEG can have its size further in, behind metadata and thumbnails.
 _HEADER_CHARACTERS = 4096

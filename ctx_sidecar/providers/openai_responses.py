@@ -2,12 +2,13 @@
 
 from msgspec.structs import replace
 
-from ctx_sidecar.core import blocks
-from ctx_sidecar.core.loose import Json, as_dict, as_dicts, as_name, as_text
-from ctx_sidecar.core.prompt import Missing, Prompt
+from ctx_sidecar.core.json_values import Json, as_dict, as_dicts, as_name, as_text
+from ctx_sidecar.core.prompt import blocks
+from ctx_sidecar.core.prompt.content import Prompt
+from ctx_sidecar.protocol.base import Missing
 from ctx_sidecar.providers import gaps
+from ctx_sidecar.providers.block_builder import BlockBuilder, other_fields, role_of
 from ctx_sidecar.providers.content import as_parts, readable
-from ctx_sidecar.providers.history import History, other_fields, role_of
 from ctx_sidecar.providers.tools import definitions, listed_tools, output_format, served_by, server_namespace
 
 _KEPT_BY_PROVIDER = {
@@ -36,107 +37,107 @@ _ARGUMENT_KEYS = ("arguments", "input", "action", "operation", "code", "queries"
 
 
 def parse(body: Json) -> Prompt:
-    history = History()
-    history.add_instructions("instructions", body.get("instructions"))
+    builder = BlockBuilder()
+    builder.add_instructions("instructions", body.get("instructions"))
     missing = [gap for field, gap in _KEPT_BY_PROVIDER.items() if body.get(field)]
-    for item in history.messages("input", body.get("input")):
+    for item in builder.messages("input", body.get("input")):
         if item.get("type") != "item_reference" and item.keys() != {"id"}:
-            _add_item(history, item)
+            _add_item(builder, item)
         else:
             missing.append(gaps.REFERENCED_ITEMS)
     options = other_fields(body, "instructions", "input", "tools")
     missing += [
-        *history.missing,
+        *builder.missing,
         *gaps.unread_tools(body.get("tools")),
         *gaps.unread_fields(options, _KEPT_BY_PROVIDER),
     ]
     schema = as_dict(as_dict(body.get("text")).get("format")).get("schema")
     return Prompt(
-        listed_tools(body.get("tools")) + output_format(schema, "text.format") + history.blocks,
+        listed_tools(body.get("tools")) + output_format(schema, "text.format") + builder.blocks,
         "openai-responses",
         missing,
         options,
     )
 
 
-def _add_item(history: History, item: Json) -> None:
+def _add_item(builder: BlockBuilder, item: Json) -> None:
     kind = as_text(item.get("type"))
     if kind == "reasoning":
-        _add_reasoning(history, item)
+        _add_reasoning(builder, item)
     elif "compaction" in kind and item.get("encrypted_content"):
-        history.blocks.append(blocks.summary("", opaque=True, **history.place))
+        builder.blocks.append(blocks.summary("", opaque=True, **builder.place))
     elif kind in ("additional_tools", "tool_search_output", "mcp_list_tools"):
-        _add_tools(history, item)
+        _add_tools(builder, item)
     elif kind in _CALLS:
-        _add_call(history, kind.removesuffix("_call"), item)
+        _add_call(builder, kind.removesuffix("_call"), item)
     elif kind.removesuffix("_output") in _CALLS:
         output = item.get("output", item.get("result"))
-        history.add_result(item.get("call_id") or item.get("id"), output, item.get("name"))
+        builder.add_result(item.get("call_id") or item.get("id"), output, item.get("name"))
     elif kind == "agent_message":
-        _add_report(history, item)
+        _add_report(builder, item)
     elif kind in _APPROVALS:
-        history.add_readable("user", item)
+        builder.add_readable("user", item)
     elif kind not in _BOOKKEEPING:
-        _add_message(history, item)
+        _add_message(builder, item)
 
 
-def _add_message(history: History, item: Json) -> None:
+def _add_message(builder: BlockBuilder, item: Json) -> None:
     """An item of an unknown type is read as one too, for the text that it may have."""
     role = role_of(item)
     if item.get("type") not in (None, "message"):
-        history.note_unknown(role, "An item of type", item["type"])
+        builder.note_unknown(role, "An item of type", item["type"])
     elif "content" not in item:
-        history.note_unknown(role, "An item with no content and the field", next(iter(item), None))
+        builder.note_unknown(role, "An item with no content and the field", next(iter(item), None))
     if "content" in item:
         for part in as_parts(item["content"]):
-            history.add_part(role, part)
+            builder.add_part(role, part)
     else:
-        history.add_readable(role, item)
-    history.close_message(role)
+        builder.add_readable(role, item)
+    builder.close_message(role)
 
 
-def _add_reasoning(history: History, item: Json) -> None:
+def _add_reasoning(builder: BlockBuilder, item: Json) -> None:
     """The model reads the encrypted or stored reasoning. A summary of it says nothing of its size."""
     full, summary = (
         "\n".join(as_text(part.get("text")) for part in as_parts(item.get(key)))
         for key in ("content", "summary")
     )
-    history.add_thinking(full or summary, opaque=bool(item.get("encrypted_content")) or not full)
+    builder.add_thinking(full or summary, opaque=bool(item.get("encrypted_content")) or not full)
 
 
-def _add_tools(history: History, item: Json) -> None:
+def _add_tools(builder: BlockBuilder, item: Json) -> None:
     """Definitions that join the request in mid-conversation."""
     is_search_result = item.get("type") == "tool_search_output"
     if is_search_result:
-        history.add_result(item.get("call_id"), None, "tool_search")
+        builder.add_result(item.get("call_id"), None, "tool_search")
     for tool in as_dicts(item.get("tools")):
         named = served_by(item.get("server_label"), tool)
-        history.blocks += definitions(named, None if is_search_result else (), **history.place)
+        builder.blocks += definitions(named, None if is_search_result else (), **builder.place)
 
 
-def _add_call(history: History, kind: str, item: Json) -> None:
+def _add_call(builder: BlockBuilder, kind: str, item: Json) -> None:
     # Codex stores a hosted call without an id, and its result must still be tied to it.
-    call_id = item.get("call_id") or item.get("id") or f"{kind} {history.place['source']}"
+    call_id = item.get("call_id") or item.get("id") or f"{kind} {builder.place['source']}"
     arguments = next((item[key] for key in _ARGUMENT_KEYS if item.get(key) is not None), None)
     namespace = item.get("namespace") or server_namespace(item.get("server_label"))
-    history.add_call(as_name(item.get("name")) or kind, call_id, arguments, namespace)
+    builder.add_call(as_name(item.get("name")) or kind, call_id, arguments, namespace)
     # A tool that the provider runs has its result in the same item, or only on the provider's side.
     outcome = {key: item[key] for key in ("output", "outputs", "result", "results") if item.get(key)}
     if isinstance(outcome.get("output"), str):
-        history.add_result(call_id, outcome["output"])
+        builder.add_result(call_id, outcome["output"])
     elif outcome or kind in ("web_search", "file_search"):
         text, opaque = readable(outcome)
-        history.blocks.append(replace(history.empty_result(call_id), text=text, opaque=opaque or not outcome))
+        builder.blocks.append(replace(builder.empty_result(call_id), text=text, opaque=opaque or not outcome))
 
 
-def _add_report(history: History, item: Json) -> None:
+def _add_report(builder: BlockBuilder, item: Json) -> None:
     """A message from another agent: input to this one, though no user typed it."""
-    start = len(history.blocks)
+    start = len(builder.blocks)
     for part in as_parts(item.get("content")):
-        history.add_part("user", part)
-    history.blocks[start:] = [
+        builder.add_part("user", part)
+    builder.blocks[start:] = [
         replace(block, group="subagent reports", label="subagent report")
         if block.kind == "message"
         else block
-        for block in history.blocks[start:]
+        for block in builder.blocks[start:]
     ]

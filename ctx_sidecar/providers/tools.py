@@ -5,9 +5,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ctx_sidecar.core import blocks
-from ctx_sidecar.core.loose import Json, as_dict, as_dicts, as_list, as_name, as_text, compact_json
-from ctx_sidecar.core.prompt import Block
+from ctx_sidecar.core.json_values import Json, as_dict, as_dicts, as_list, as_name, as_text, compact_json
+from ctx_sidecar.core.prompt import blocks
+from ctx_sidecar.core.prompt.content import Block
 
 _MCP_PREFIX = "mcp__"
 _SCHEMA_KEYS = (

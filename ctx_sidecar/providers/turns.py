@@ -1,6 +1,6 @@
 """Telling a request that a tool loop sent from one that a prompt began, without parsing its whole body."""
 
-from ctx_sidecar.core.loose import Json, as_dicts, as_text
+from ctx_sidecar.core.json_values import Json, as_dicts, as_text
 
 
 def ends_in_tool_result(body: Json) -> bool:

@@ -2,9 +2,9 @@
 
 from msgspec.structs import replace
 
-from ctx_sidecar.core.entries import TokenUsage
-from ctx_sidecar.core.loose import Json, as_amount, as_count, as_dict, as_dicts, as_name
-from ctx_sidecar.core.prompt import Api
+from ctx_sidecar.core.branch.entries import TokenUsage
+from ctx_sidecar.core.json_values import Json, as_amount, as_count, as_dict, as_dicts, as_name
+from ctx_sidecar.protocol.base import Api
 
 # Servers that speak OpenAI's APIs name the cached part in several ways.
 _CACHE_READ_KEYS = (

@@ -1,41 +1,21 @@
 """`context/breakdown` and `context/partText`."""
 
-from typing import Annotated, Any
+from typing import Any
 
-from msgspec import Meta
 from msgspec.structs import asdict, replace
 
 from ctx_sidecar.analysis import report
-from ctx_sidecar.analysis.findings import Circumstances, findings
+from ctx_sidecar.analysis.findings import findings
+from ctx_sidecar.analysis.findings.examination import FindingInputs
 from ctx_sidecar.analysis.limit import assumed_size, compaction_points
-from ctx_sidecar.analysis.report import Grouping, Report
-from ctx_sidecar.core.answers import Answer, RequestChoice, Wire
-from ctx_sidecar.core.breakdown import Detail, describe
-from ctx_sidecar.core.exchanges import CountedRequest
-from ctx_sidecar.core.loose import Json
-from ctx_sidecar.core.settings import Positive
+from ctx_sidecar.core.json_values import Json
+from ctx_sidecar.core.prompt.breakdown import describe
+from ctx_sidecar.core.prompt.counted import CountedRequest
+from ctx_sidecar.protocol.base import Answer
+from ctx_sidecar.protocol.report import BreakdownParams, PartText, PartTextParams, Report
 from ctx_sidecar.queries.exploration import circumstances_of, history_of
-from ctx_sidecar.queries.method import Method, SessionParams
-from ctx_sidecar.queries.sidecar import Sidecar
-
-
-class BreakdownParams(SessionParams, frozen=True, kw_only=True):
-    request: RequestChoice = "latest"
-    detail: Detail = "parts"
-    include_text: bool = False
-    by: Grouping | None = None
-    top: Annotated[int, Meta(ge=0)] | None = None
-    budget: Positive | None = None
-    findings: bool = False
-
-
-class PartTextParams(SessionParams, frozen=True, kw_only=True):
-    request_id: str
-    part_id: str
-
-
-class PartText(Wire, frozen=True):
-    text: str
+from ctx_sidecar.queries.method import Method
+from ctx_sidecar.sidecar import Sidecar
 
 
 def breakdown(sidecar: Sidecar, params: BreakdownParams) -> Report:
@@ -68,7 +48,7 @@ def saved_breakdown(sidecar: Sidecar, body: Json, model: str | None, params: Bre
     return replace(
         _report(header, request, params),
         assumed_size=window[0] if window else None,
-        findings=findings(request, Circumstances()) if params.findings else None,
+        findings=findings(request, FindingInputs()) if params.findings else None,
     )
 
 

@@ -1,24 +1,13 @@
 """`context/check`."""
 
-from typing import Annotated
-
-from msgspec import Meta, field
-
-from ctx_sidecar.analysis import gate
-from ctx_sidecar.analysis.gate import Checked, SavedReport, Scope
-from ctx_sidecar.core.answers import Answer, Breakdown, RequestChoice
+from ctx_sidecar.analysis import check as gate
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.records import Tokens
-from ctx_sidecar.queries.breakdown import BreakdownParams, breakdown
-from ctx_sidecar.queries.method import SessionParams
-from ctx_sidecar.queries.sidecar import Sidecar
-
-
-class CheckParams(SessionParams, frozen=True, kw_only=True):
-    request: RequestChoice = "latest"
-    budgets: dict[Scope, Tokens] = field(default_factory=dict)
-    baseline: SavedReport | None = None
-    max_growth: dict[Scope, Annotated[float, Meta(ge=0, le=1e9)]] = field(default_factory=dict)
+from ctx_sidecar.protocol.base import Answer
+from ctx_sidecar.protocol.breakdown import Breakdown
+from ctx_sidecar.protocol.check import Checked, CheckParams
+from ctx_sidecar.protocol.report import BreakdownParams
+from ctx_sidecar.queries.breakdown import breakdown
+from ctx_sidecar.sidecar import Sidecar
 
 
 def check(sidecar: Sidecar, params: CheckParams) -> Checked:

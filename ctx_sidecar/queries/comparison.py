@@ -3,24 +3,16 @@
 from typing import Any, NamedTuple
 
 from ctx_sidecar.analysis import diff as comparing
-from ctx_sidecar.analysis.cache import cache_break
+from ctx_sidecar.analysis.cache_breaks import cache_break
 from ctx_sidecar.analysis.cost import Prices
-from ctx_sidecar.analysis.diff import Diff, Side
-from ctx_sidecar.analysis.history import History
-from ctx_sidecar.core.answers import RequestChoice, SessionRef
+from ctx_sidecar.analysis.history import RequestHistory
+from ctx_sidecar.core.branch.exchanges import Exchange
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.exchanges import CountedRequest, Exchange
+from ctx_sidecar.core.prompt.counted import CountedRequest
+from ctx_sidecar.protocol.diff import Diff, DiffParams, Side
 from ctx_sidecar.queries.exploration import history_of
 from ctx_sidecar.queries.inspection import Inspection
-from ctx_sidecar.queries.method import SessionParams
-from ctx_sidecar.queries.sidecar import Sidecar
-
-
-class DiffParams(SessionParams, frozen=True, kw_only=True):
-    request: RequestChoice = "latest"
-    base_request: RequestChoice | None = None
-    base_session: SessionRef | None = None
-    include_text: bool = False
+from ctx_sidecar.sidecar import Sidecar
 
 
 class _Picked(NamedTuple):
@@ -56,7 +48,7 @@ def diff(sidecar: Sidecar, params: DiffParams) -> Diff:
         )
 
 
-def _picked(inspection: Inspection, history: History, request: CountedRequest | None) -> _Picked:
+def _picked(inspection: Inspection, history: RequestHistory, request: CountedRequest | None) -> _Picked:
     if inspection.session is None:
         raise SidecarError("sessionNotFound", "No agent session was found for this folder")
     info = inspection.session.info
@@ -66,7 +58,7 @@ def _picked(inspection: Inspection, history: History, request: CountedRequest | 
     return _Picked(request, comparing.side(info.kernel, info.id, request))
 
 
-def _before(history: History, request: CountedRequest) -> Exchange:
+def _before(history: RequestHistory, request: CountedRequest) -> Exchange:
     earlier = reversed(history.requests[: history.index_of(request) or 0])
     before = next((sent.exchange for sent in earlier if sent.exchange.state != "failed"), None)
     if before is None:
@@ -78,7 +70,7 @@ def _diff(
     header: dict[str, Any],
     old: _Picked,
     new: _Picked,
-    history: History | None,
+    history: RequestHistory | None,
     prices: Prices,
     include_text: bool,
 ) -> Diff:

@@ -2,22 +2,23 @@
 
 from typing import TYPE_CHECKING
 
-from ctx_sidecar.core.answers import Origin, RequestState
-from ctx_sidecar.core.breakdown import as_part, part_ids
+from ctx_sidecar.core.branch.pairing import UNKNOWN_MODEL
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.exchanges import CountedRequest
-from ctx_sidecar.core.labels import labelled
-from ctx_sidecar.core.loose import Json, as_name
-from ctx_sidecar.core.pairing import UNKNOWN_MODEL
-from ctx_sidecar.core.prompt import Prompt
-from ctx_sidecar.core.replies import HeldReply
+from ctx_sidecar.core.json_values import Json, as_name
+from ctx_sidecar.core.prompt.breakdown import as_part, part_ids
+from ctx_sidecar.core.prompt.content import Prompt
+from ctx_sidecar.core.prompt.counted import CountedRequest
+from ctx_sidecar.core.prompt.held_replies import HeldReply
+from ctx_sidecar.core.prompt.labels import labelled
 from ctx_sidecar.journal.allow_list import storable
 from ctx_sidecar.kernels import all_kernels
+from ctx_sidecar.protocol.base import RequestState
+from ctx_sidecar.protocol.breakdown import Origin
 from ctx_sidecar.providers import detect_api, parse_request, thinking_level
 from ctx_sidecar.providers.gaps import cleared_results
 
 if TYPE_CHECKING:
-    from ctx_sidecar.queries.sidecar import Sidecar
+    from ctx_sidecar.sidecar import Sidecar
 
 # A total of about twice our count, in a request too large for framing to explain it.
 _DOUBLED = (1.7, 2.15)

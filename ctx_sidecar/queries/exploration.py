@@ -1,23 +1,23 @@
 """Gathering from an open session what the pure analyses work on."""
 
-from ctx_sidecar.analysis.findings import Circumstances
+from ctx_sidecar.analysis.findings.examination import FindingInputs
 from ctx_sidecar.analysis.forecast import Limits
-from ctx_sidecar.analysis.history import THOROUGH, Effort, History
+from ctx_sidecar.analysis.history import THOROUGH, Effort, RequestHistory
 from ctx_sidecar.analysis.limit import limit_of
 from ctx_sidecar.analysis.timeline import Bill
-from ctx_sidecar.core.exchanges import CountedRequest
-from ctx_sidecar.core.projection import RESHAPING
+from ctx_sidecar.core.prompt.counted import CountedRequest
+from ctx_sidecar.core.prompt.projection import RESHAPING
 from ctx_sidecar.core.remedies import ANY_AGENT
 from ctx_sidecar.kernels import kernel_named
 from ctx_sidecar.queries.inspection import Inspection
-from ctx_sidecar.queries.sidecar import Sidecar
+from ctx_sidecar.sidecar import Sidecar
 
 
-def history_of(inspection: Inspection, effort: Effort = THOROUGH) -> History:
+def history_of(inspection: Inspection, effort: Effort = THOROUGH) -> RequestHistory:
     if inspection.requests is None:
-        return History((), inspection.count)
+        return RequestHistory((), inspection.count)
     changes, fall_between = inspection.stated_changes(), inspection.requests.fall_between
-    return History(inspection.steps(), inspection.count, effort, changes, fall_between)
+    return RequestHistory(inspection.steps(), inspection.count, effort, changes, fall_between)
 
 
 def bill_of(sidecar: Sidecar, inspection: Inspection) -> Bill:
@@ -28,15 +28,15 @@ def bill_of(sidecar: Sidecar, inspection: Inspection) -> Bill:
 
 
 def circumstances_of(
-    sidecar: Sidecar, inspection: Inspection, request: CountedRequest, history: History
-) -> Circumstances:
+    sidecar: Sidecar, inspection: Inspection, request: CountedRequest, history: RequestHistory
+) -> FindingInputs:
     session, relatives = inspection.session, inspection.relatives
     assert session and relatives
     kernel, latest = kernel_named(session.info.kernel), inspection.exchange("latest")
     is_reshaped = (
-        latest and latest.id == request.id and not session.standing.events.keys().isdisjoint(RESHAPING)
+        latest and latest.id == request.id and not session.assessment.events.keys().isdisjoint(RESHAPING)
     )
-    return Circumstances(
+    return FindingInputs(
         history=history,
         remedies=kernel.remedies() if kernel else ANY_AGENT,
         limit=limit_of(request, inspection.usage_without_next()),

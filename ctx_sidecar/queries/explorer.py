@@ -1,47 +1,29 @@
 """The explorer's methods."""
 
-from typing import Annotated
-
-from msgspec import Meta
-
 from ctx_sidecar.analysis import findings as finding_rules
 from ctx_sidecar.analysis import timeline as timelines
-from ctx_sidecar.analysis.diff import Diff
-from ctx_sidecar.analysis.findings import Findings
-from ctx_sidecar.analysis.gate import Checked
-from ctx_sidecar.analysis.search import LONGEST_NEEDLE, Found, Needle, losses
-from ctx_sidecar.analysis.timeline import Timeline
-from ctx_sidecar.analysis.traffic import traffic
-from ctx_sidecar.core.answers import RequestChoice
-from ctx_sidecar.core.breakdown import info_of
-from ctx_sidecar.core.panel import Panel
-from ctx_sidecar.queries.checking import CheckParams, check
-from ctx_sidecar.queries.comparison import DiffParams, diff
+from ctx_sidecar.analysis.resending import resending
+from ctx_sidecar.analysis.search import SearchText, losses
+from ctx_sidecar.core.prompt.breakdown import info_of
+from ctx_sidecar.protocol.check import Checked, CheckParams
+from ctx_sidecar.protocol.diff import Diff, DiffParams
+from ctx_sidecar.protocol.find import FindParams, Found
+from ctx_sidecar.protocol.findings import Findings, FindingsParams
+from ctx_sidecar.protocol.panel import Panel, PanelParams
+from ctx_sidecar.protocol.timeline import Timeline, TimelineParams
+from ctx_sidecar.queries.checking import check
+from ctx_sidecar.queries.comparison import diff
 from ctx_sidecar.queries.exploration import bill_of, circumstances_of, history_of, limits_of
-from ctx_sidecar.queries.method import Method, SessionParams
-from ctx_sidecar.queries.panel import PanelParams, panel
-from ctx_sidecar.queries.sidecar import Sidecar
-
-
-class TimelineParams(SessionParams, frozen=True, kw_only=True):
-    top: Annotated[int, Meta(ge=0)] = 10
-
-
-class FindingsParams(SessionParams, frozen=True, kw_only=True):
-    request: RequestChoice = "latest"
-
-
-class FindParams(SessionParams, frozen=True, kw_only=True):
-    text: Annotated[str, Meta(pattern=r"\S", max_length=LONGEST_NEEDLE)]
-    request: RequestChoice = "latest"
-    include_text: bool = False
+from ctx_sidecar.queries.method import Method
+from ctx_sidecar.queries.panel import panel
+from ctx_sidecar.sidecar import Sidecar
 
 
 def timeline(sidecar: Sidecar, params: TimelineParams) -> Timeline:
     with sidecar.inspect(params.session, params.expect) as inspection:
         history, limits = history_of(inspection), limits_of(sidecar, inspection)
         bill = bill_of(sidecar, inspection)
-        flow = traffic(history, bill.prices, params.top)
+        flow = resending(history, bill.prices, params.top)
         return timelines.timeline(inspection.header(), history, limits, bill, flow)
 
 
@@ -59,7 +41,7 @@ def findings(sidecar: Sidecar, params: FindingsParams) -> Findings:
 
 
 def find(sidecar: Sidecar, params: FindParams) -> Found:
-    needle = Needle(params.text, with_excerpts=params.include_text)
+    search = SearchText(params.text, with_excerpts=params.include_text)
     with sidecar.inspect(params.session, params.expect) as inspection:
         request = inspection.counted(params.request)
         if request is None:
@@ -68,11 +50,11 @@ def find(sidecar: Sidecar, params: FindParams) -> Found:
             )
         history = history_of(inspection)
         request = history.numbered(request)
-        dropped, unexamined = losses(needle, history, request)
+        dropped, unexamined = losses(search, history, request)
         return Found(
             **inspection.header(),
             request=info_of(request),
-            matches=needle.in_request(request),
+            matches=search.in_request(request),
             dropped=dropped,
             missing=request.missing,
             unexamined=unexamined,

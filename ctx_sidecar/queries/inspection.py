@@ -5,23 +5,28 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-from ctx_sidecar.core.answers import ActiveSession, Answer, RequestChoice, RequestId, Usage
-from ctx_sidecar.core.breakdown import part_ids
+from ctx_sidecar.core.branch.exchanges import Exchange, Step
+from ctx_sidecar.core.branch.freshness import back_to_sample
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.exchanges import CountedRequest, Exchange, Step
-from ctx_sidecar.core.problems import Problem
-from ctx_sidecar.core.standing import back_to_sample
+from ctx_sidecar.core.prompt.breakdown import part_ids
+from ctx_sidecar.core.prompt.counted import CountedRequest
+from ctx_sidecar.protocol.base import Answer, Problem, RequestChoice, RequestId
+from ctx_sidecar.protocol.usage import ActiveSession, Usage
 from ctx_sidecar.queries.relatives import Relatives
 from ctx_sidecar.queries.requests import NEXT_ID, Requests
-from ctx_sidecar.queries.sidecar import Observation, Sidecar
-from ctx_sidecar.sessions.session import Session
+from ctx_sidecar.sessions.open_session import OpenSession
+from ctx_sidecar.sidecar import Observation, Sidecar
 
 
 class Inspection:
     """Good only while its session is open. Without a session, every answer is empty."""
 
     def __init__(
-        self, sidecar: Sidecar, session: Session | None, others: list[ActiveSession], doubts: list[Problem]
+        self,
+        sidecar: Sidecar,
+        session: OpenSession | None,
+        others: list[ActiveSession],
+        doubts: list[Problem],
     ) -> None:
         self._sidecar, self.session, self._others, self._doubts = sidecar, session, others, doubts
         self.requests = Requests(sidecar, session) if session else None
@@ -47,11 +52,11 @@ class Inspection:
     @property
     def live_size(self) -> int | None:
         """The live model's window, where one was recorded."""
-        return self.session.standing.live_size if self.session else None
+        return self.session.assessment.live_size if self.session else None
 
     def stated_changes(self) -> list[tuple[float, str]]:
         """The time and stale reason of each change that a state reported, oldest first."""
-        states = self.session.ledger.stating("changed").after(0) if self.session else []
+        states = self.session.records.stating("changed").after(0) if self.session else []
         return [(at, reason) for at, state in states for reason in state.changed or ()]
 
     def exchange(self, choice: RequestChoice) -> Exchange | None:
@@ -85,11 +90,11 @@ class Inspection:
 
     def part_text(self, request_id: str, part_id: str) -> str:
         if request_id == NEXT_ID:
-            witnessed = self.requests.upcoming() if self.requests else None
+            sent = self.requests.upcoming() if self.requests else None
         else:
             exchange = self.exchange(RequestId(request_id))
-            witnessed = self.requests.prompts.sent(exchange) if self.requests and exchange else None
-        blocks = witnessed.prompt.blocks if witnessed else []
+            sent = self.requests.prompts.sent(exchange) if self.requests and exchange else None
+        blocks = sent.prompt.blocks if sent else []
         for known_id, block in zip(part_ids(blocks), blocks, strict=True):
             if known_id == part_id:
                 return block.text

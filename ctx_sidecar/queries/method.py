@@ -3,17 +3,10 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ctx_sidecar.core.answers import Expect, SessionRef, Wire
+from ctx_sidecar.protocol.base import Wire
 
 if TYPE_CHECKING:
-    from ctx_sidecar.queries.sidecar import Sidecar
-
-
-class SessionParams(Wire, frozen=True, kw_only=True):
-    """The server resolves `session` before it hands a method with these params to its child process."""
-
-    session: SessionRef | None = None
-    expect: Expect | None = None
+    from ctx_sidecar.sidecar import Sidecar
 
 
 class Method(NamedTuple):

@@ -1,35 +1,23 @@
 """`context/panel`."""
 
-from typing import Annotated
-
-from msgspec import Meta
-
 from ctx_sidecar.analysis import panel as drawing
-from ctx_sidecar.analysis.findings import Circumstances
+from ctx_sidecar.analysis.findings.examination import FindingInputs
 from ctx_sidecar.analysis.history import QUICK
-from ctx_sidecar.analysis.report import Grouping
-from ctx_sidecar.analysis.search import LONGEST_NEEDLE
-from ctx_sidecar.core.answers import RequestChoice
-from ctx_sidecar.core.exchanges import CountedRequest, Exchange
-from ctx_sidecar.core.panel import Panel
+from ctx_sidecar.core.branch.exchanges import Exchange
+from ctx_sidecar.core.prompt.counted import CountedRequest
 from ctx_sidecar.kernels import title_of
+from ctx_sidecar.protocol.base import RequestChoice
+from ctx_sidecar.protocol.panel import Panel, PanelParams
 from ctx_sidecar.queries.exploration import bill_of, circumstances_of, history_of, limits_of
 from ctx_sidecar.queries.inspection import Inspection
-from ctx_sidecar.queries.method import SessionParams
-from ctx_sidecar.queries.sidecar import Sidecar
-
-
-class PanelParams(SessionParams, frozen=True, kw_only=True):
-    request: RequestChoice = "latest"
-    by: Grouping = "category"
-    filter: Annotated[str, Meta(max_length=LONGEST_NEEDLE)] = ""
+from ctx_sidecar.sidecar import Sidecar
 
 
 def panel(sidecar: Sidecar, params: PanelParams) -> Panel:
     with sidecar.inspect(params.session, params.expect) as inspection:
         usage, history = inspection.usage, history_of(inspection, QUICK)
         requests = _columns(inspection, params.request)
-        scene = drawing.Scene(
+        scene = drawing.PanelInputs(
             usage=usage,
             kernel_title=title_of(usage.identity.kernel) if usage.identity else "",
             requests=requests,
@@ -38,7 +26,7 @@ def panel(sidecar: Sidecar, params: PanelParams) -> Panel:
             bill=bill_of(sidecar, inspection),
             circumstances=circumstances_of(sidecar, inspection, requests[-1], history)
             if requests
-            else Circumstances(),
+            else FindingInputs(),
         )
         return drawing.panel(
             inspection.header(), scene, drawing.View(params.request, params.by, params.filter)

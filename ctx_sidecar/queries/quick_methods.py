@@ -1,29 +1,13 @@
 """The protocol's methods that count nothing and need no connection. The server runs them on its loop."""
 
-from typing import Annotated
-
-from msgspec import Meta
-
-from ctx_sidecar.core.answers import SessionPage, SessionRef, Wire
-from ctx_sidecar.core.records import Record
+from ctx_sidecar.protocol.base import Nothing, SessionRef
+from ctx_sidecar.protocol.records import RecordParams
+from ctx_sidecar.protocol.sessions import SessionPage, SessionsParams
+from ctx_sidecar.protocol.setup import SetupParams, SetupResult
 from ctx_sidecar.queries.method import Method
-from ctx_sidecar.queries.setup import SetupParams, SetupResult, setup
-from ctx_sidecar.queries.sidecar import Sidecar
+from ctx_sidecar.queries.setup import setup
 from ctx_sidecar.sessions.listing import list_sessions
-
-
-class Nothing(Wire, frozen=True):
-    pass
-
-
-class RecordParams(Wire, frozen=True):
-    records: list[Record]
-
-
-class SessionsParams(Wire, frozen=True):
-    cwd: str | None = None
-    limit: Annotated[int, Meta(ge=1, le=10_000)] = 50
-    cursor: str | None = None
+from ctx_sidecar.sidecar import Sidecar
 
 
 def record(sidecar: Sidecar, params: RecordParams) -> Nothing:

@@ -6,15 +6,15 @@ from functools import cached_property
 from typing import TypeVar
 
 from ctx_sidecar.analysis.billing import side_calls, with_settings
-from ctx_sidecar.core.answers import SessionRef
-from ctx_sidecar.core.entries import SessionInfo
+from ctx_sidecar.core.branch.entries import SessionInfo
+from ctx_sidecar.core.branch.exchanges import Exchange
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.exchanges import Exchange
-from ctx_sidecar.core.prompt import Block
-from ctx_sidecar.queries.prompts import PromptReader
+from ctx_sidecar.core.prompt.content import Block
+from ctx_sidecar.protocol.base import SessionRef
 from ctx_sidecar.sessions.library import Library
+from ctx_sidecar.sessions.open_session import OpenSession
 from ctx_sidecar.sessions.relatives import descendants, neighbours
-from ctx_sidecar.sessions.session import Session
+from ctx_sidecar.sessions.sent_prompt import PromptReader
 
 _RECENT_SESSIONS = 10
 
@@ -41,7 +41,7 @@ class Relatives:
     def _neighbours(self) -> list[SessionInfo]:
         return neighbours(self._library.discovery, self._info)
 
-    def _each(self, sessions: list[SessionInfo], read: Callable[[Session], _Found]) -> Iterator[_Found]:
+    def _each(self, sessions: list[SessionInfo], read: Callable[[OpenSession], _Found]) -> Iterator[_Found]:
         for info in sessions:
             # Another session's damage must not cost this one its answer.
             with (
@@ -50,13 +50,13 @@ class Relatives:
             ):
                 yield read(session)
 
-    def _calls(self, session: Session) -> list[Block]:
+    def _calls(self, session: OpenSession) -> list[Block]:
         """Those that its latest request held."""
         latest = next((step for step in session.steps() if isinstance(step, Exchange)), None)
         blocks = PromptReader(session, self._library.journal).sent(latest).prompt.blocks if latest else []
         return [block for block in blocks if block.kind == "toolCall"]
 
 
-def _requests(session: Session) -> list[Exchange]:
+def _requests(session: OpenSession) -> list[Exchange]:
     steps = list(with_settings(reversed(list(session.steps()))))
     return [*(step for step in steps if isinstance(step, Exchange)), *side_calls(steps)]

@@ -6,27 +6,28 @@ from itertools import islice, takewhile
 
 from msgspec.structs import replace
 
-from ctx_sidecar.core import falls, projection
-from ctx_sidecar.core.entries import Entry, TokenUsage
-from ctx_sidecar.core.exchanges import CountedRequest, Exchange
-from ctx_sidecar.core.falls import Fall
-from ctx_sidecar.core.pairing import UNKNOWN_MODEL
-from ctx_sidecar.core.past import Past
-from ctx_sidecar.core.prompt import Prompt
-from ctx_sidecar.core.replies import HeldReply, replies_by_entry, replies_in_order
-from ctx_sidecar.core.standing import back_to_sample
+from ctx_sidecar.core.branch.entries import Entry, TokenUsage
+from ctx_sidecar.core.branch.exchanges import Exchange
+from ctx_sidecar.core.branch.freshness import back_to_sample
+from ctx_sidecar.core.branch.pairing import UNKNOWN_MODEL
+from ctx_sidecar.core.branch.step_cache import StepCache
+from ctx_sidecar.core.prompt import falls, projection
+from ctx_sidecar.core.prompt.content import Prompt
+from ctx_sidecar.core.prompt.counted import CountedRequest
+from ctx_sidecar.core.prompt.falls import Fall
+from ctx_sidecar.core.prompt.held_replies import HeldReply, replies_by_entry, replies_in_order
 from ctx_sidecar.queries.counting import count_prompt
-from ctx_sidecar.queries.prompts import PromptReader, Witnessed
-from ctx_sidecar.queries.sidecar import Sidecar
-from ctx_sidecar.sessions.session import Session
+from ctx_sidecar.sessions.open_session import OpenSession
+from ctx_sidecar.sessions.sent_prompt import PromptReader, SentPrompt
+from ctx_sidecar.sidecar import Sidecar
 
 NEXT_ID = "next"
 
 
 class Requests:
-    def __init__(self, sidecar: Sidecar, session: Session) -> None:
+    def __init__(self, sidecar: Sidecar, session: OpenSession) -> None:
         self._sidecar, self._session = sidecar, session
-        self.past = Past(session.steps())
+        self.past = StepCache(session.steps())
         self.prompts = PromptReader(session, sidecar.library.journal)
         self._since, self._measured = back_to_sample(self.past.steps())
         self._falls: dict[str, Fall | None] = {}
@@ -42,27 +43,27 @@ class Requests:
     @cached_property
     def projected(self) -> CountedRequest | None:
         """The request that would go out now. Its `expected` is the one estimate of that request's size."""
-        witnessed = self.upcoming()
-        if witnessed is None:
+        sent = self.upcoming()
+        if sent is None:
             return None
-        standing = self._session.standing
+        assessment = self._session.assessment
         request = count_prompt(
             self._sidecar,
-            witnessed.prompt,
+            sent.prompt,
             request_id=NEXT_ID,
-            model=standing.identity.model or UNKNOWN_MODEL,
+            model=assessment.identity.model or UNKNOWN_MODEL,
             state="projected",
-            origin=witnessed.origin,
-            size=standing.live_size,
+            origin=sent.origin,
+            size=assessment.live_size,
             workspace=self._session.info.cwd,
-            replies=self._replies_in(witnessed.prompt, self._newest),
+            replies=self._replies_in(sent.prompt, self._newest),
         )
-        if self._measured and "compaction" not in standing.events:
+        if self._measured and "compaction" not in assessment.events:
             request = self._doubted(request, self._measured)
         return replace(request, expected=self._expected(request))
 
-    def upcoming(self) -> Witnessed | None:
-        reshaped = not self._session.standing.events.keys().isdisjoint(projection.RESHAPING)
+    def upcoming(self) -> SentPrompt | None:
+        reshaped = not self._session.assessment.events.keys().isdisjoint(projection.RESHAPING)
         return self.prompts.upcoming(self._since, self._measured, reshaped)
 
     def fall_between(self, earlier: Exchange, later: Exchange) -> Fall | None:
@@ -115,7 +116,7 @@ class Requests:
 
     def _expected(self, projected: CountedRequest) -> int | None:
         """The measured total plus a local count of the change, so that what we cannot count cancels out."""
-        events, measured = self._session.standing.events, self._measured
+        events, measured = self._session.assessment.events, self._measured
         if "transcriptGone" in events or (measured is None and projected.missing):
             return None
         afresh = "compaction" in events or "modelChange" in events
@@ -126,7 +127,7 @@ class Requests:
             opening = self.count(self._opening(measured))
             gained = projection.newly_known(opening, projected)
             unseen = projection.as_preamble(
-                projection.uncounted(opening) - gained, self._session.standing.live_size
+                projection.uncounted(opening) - gained, self._session.assessment.live_size
             )
             return max(
                 projected.estimated_total + unseen, 0 if unseen or gained else self._kernels_estimate()

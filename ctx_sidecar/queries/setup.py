@@ -1,30 +1,15 @@
 """Installing a kernel's capture hook, and taking it out again."""
 
-from ctx_sidecar.core.answers import Wire
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.files.jsonl import reason
+from ctx_sidecar.files.reading import reason
 from ctx_sidecar.files.writing import replace_file, replace_if_unchanged
 from ctx_sidecar.kernels import NAMES, kernel_named
 from ctx_sidecar.kernels.base import FileChange, Installer
 from ctx_sidecar.kernels.shared_file import SharedFileChange
-from ctx_sidecar.queries.sidecar import Sidecar
+from ctx_sidecar.protocol.setup import SetupChange, SetupParams, SetupResult
+from ctx_sidecar.sidecar import Sidecar
 
 _ATTEMPTS = 5
-
-
-class SetupParams(Wire, frozen=True):
-    kernel: str
-    dry_run: bool = False
-    remove: bool = False
-
-
-class SetupChange(Wire, frozen=True):
-    path: str
-    summary: str
-
-
-class SetupResult(Wire, frozen=True):
-    changes: list[SetupChange]
 
 
 def setup(sidecar: Sidecar, params: SetupParams) -> SetupResult:

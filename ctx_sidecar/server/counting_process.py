@@ -10,7 +10,7 @@ from contextlib import suppress
 import msgspec
 
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.loose import decode_json, encode_json
+from ctx_sidecar.core.json_values import decode_json, encode_json
 from ctx_sidecar.server.jobs import CANCEL, Job
 
 _IDLE_SECONDS = 45

@@ -4,20 +4,20 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
-from ctx_sidecar.core.answers import SessionRef
-from ctx_sidecar.core.projection import RESHAPING
+from ctx_sidecar.core.branch.freshness import Assessment
+from ctx_sidecar.core.prompt.projection import RESHAPING
 from ctx_sidecar.core.settings import Settings
-from ctx_sidecar.core.standing import Standing
+from ctx_sidecar.protocol.base import SessionRef
 from ctx_sidecar.server.background import in_background
 from ctx_sidecar.server.faults import as_refusal
-from ctx_sidecar.sessions.session import Reading
+from ctx_sidecar.sessions.open_session import Reading
 
 # A tool loop changes the session several times a second. Only the state that it pauses in is counted.
 _PAUSE_SECONDS = 0.15
 _MOST_KEPT = 512
 
 
-class Estimate(NamedTuple):
+class NextEstimate(NamedTuple):
     used: int | None  # for the session exactly as it stands; None while that is being counted
     outgrown: int = 0  # meanwhile the last one, if the session has only grown since
 
@@ -36,16 +36,16 @@ class Estimates:
         self._wanted: dict[SessionRef, _Basis] = {}
         self._task: asyncio.Task[None] | None = None
 
-    def of(self, reading: Reading, settings: Settings) -> Estimate:
-        basis = _basis_of(reading.standing, settings)
+    def of(self, reading: Reading, settings: Settings) -> NextEstimate:
+        basis = _basis_of(reading.assessment, settings)
         counted_for, used = self._ready.get(reading.ref, (None, None))
         if counted_for == basis:
             self._wanted.pop(reading.ref, None)
-            return Estimate(used)
+            return NextEstimate(used)
         self._wanted[reading.ref] = basis
         if self._task is None or self._task.done():
             self._task = in_background(self._work())
-        return Estimate(None, (used or 0) if counted_for and counted_for.footing == basis.footing else 0)
+        return NextEstimate(None, (used or 0) if counted_for and counted_for.footing == basis.footing else 0)
 
     async def _work(self) -> None:
         while True:
@@ -68,9 +68,9 @@ class Estimates:
                 self._wanted[session] = wanted
 
 
-def _basis_of(standing: Standing, settings: Settings) -> _Basis:
-    identity, reshaping = standing.identity, [standing.events.get(reason) for reason in RESHAPING]
+def _basis_of(assessment: Assessment, settings: Settings) -> _Basis:
+    identity, reshaping = assessment.identity, [assessment.events.get(reason) for reason in RESHAPING]
     return _Basis(
-        footing=(identity.branch_id, identity.model, standing.sample, reshaping, settings.tokenizers),
-        growth=(standing.events, standing.latest_request, standing.snapshot_at),
+        footing=(identity.branch_id, identity.model, assessment.sample, reshaping, settings.tokenizers),
+        growth=(assessment.events, assessment.latest_request, assessment.snapshot_at),
     )

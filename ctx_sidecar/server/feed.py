@@ -11,29 +11,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ctx_sidecar.core import limits
-from ctx_sidecar.core.answers import Expect, SessionRef, Usage, Wire
-from ctx_sidecar.core.changes import reasons_between
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.problems import Problem
-from ctx_sidecar.queries.sidecar import Observation, Sidecar
+from ctx_sidecar.protocol.base import Expect, Problem, SessionRef
+from ctx_sidecar.protocol.usage import DidChange, Subscribed, Usage
 from ctx_sidecar.server.estimates import Estimates
 from ctx_sidecar.server.faults import as_refusal, unexpected
-from ctx_sidecar.sessions.watching import Watcher
-
-
-class UnsubscribeParams(Wire, frozen=True):
-    subscription_id: str
-
-
-class Subscribed(Wire, frozen=True):
-    subscription_id: str
-    usage: Usage
-
-
-class DidChange(Wire, frozen=True):
-    subscription_id: str
-    reasons: list[str]
-    usage: Usage
+from ctx_sidecar.server.push_reasons import reasons_between
+from ctx_sidecar.sessions.watcher import Watcher
+from ctx_sidecar.sidecar import Observation, Sidecar
 
 
 class _Subscription(Struct):
@@ -67,7 +52,7 @@ class Feed:
         usage = self._sidecar.usage_of(observation, next_used, *polling, outgrown_estimate=outgrown)
         key = (reading.info.kernel, reading.info.id) if reading else None
         # A breakdown can change while usage does not: by a snapshot, hints, or an edit of the transcript.
-        unseen = reading and (reading.standing.snapshot_at, reading.transcript_stamps)
+        unseen = reading and (reading.assessment.snapshot_at, reading.transcript_stamps)
         answer = (usage, unseen, _hint_records(observation))
         known = self._last_answers.get(key)
         if known is None or known[0] != answer:
@@ -138,11 +123,11 @@ class Feed:
 
 
 def _events(observation: Observation) -> dict[str, str]:
-    return standing.events if (standing := observation.standing) else {}
+    return assessment.events if (assessment := observation.assessment) else {}
 
 
 def _hint_records(observation: Observation) -> int:
-    return observation.reading.standing.hint_records if observation.reading else 0
+    return observation.reading.assessment.hint_records if observation.reading else 0
 
 
 def _unreadable(last: Observation, error: SidecarError) -> Observation:
@@ -150,7 +135,7 @@ def _unreadable(last: Observation, error: SidecarError) -> Observation:
     if last.reading is None:
         return last
     reason = "transcriptGone" if error.kind == "sessionNotFound" else "historyRewritten"
-    standing = replace(last.reading.standing, events={reason: error.kind}, activity="unknown")
+    assessment = replace(last.reading.assessment, events={reason: error.kind}, activity="unknown")
     return Observation(
-        replace(last.reading, standing=standing, problems=[Problem(error.kind, str(error))]), []
+        replace(last.reading, assessment=assessment, problems=[Problem(error.kind, str(error))]), []
     )

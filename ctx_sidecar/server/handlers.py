@@ -13,20 +13,21 @@ from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
 from ctx_sidecar._version import __version__
-from ctx_sidecar.core.answers import SessionRef, Usage
-from ctx_sidecar.core.loose import Json, as_dict
-from ctx_sidecar.queries.method import Method, SessionParams
-from ctx_sidecar.queries.quick_methods import QUICK_METHODS, Nothing
-from ctx_sidecar.queries.sidecar import Sidecar
+from ctx_sidecar.core.json_values import Json, as_dict
+from ctx_sidecar.protocol.base import Nothing, SessionParams, SessionRef
+from ctx_sidecar.protocol.usage import Subscribed, UnsubscribeParams, Usage
+from ctx_sidecar.queries.method import Method
+from ctx_sidecar.queries.quick_methods import QUICK_METHODS
 from ctx_sidecar.server.background import in_background
 from ctx_sidecar.server.counting_process import CountingProcess
 from ctx_sidecar.server.estimates import Estimates
 from ctx_sidecar.server.faults import as_refusal, unexpected
-from ctx_sidecar.server.feed import Feed, Subscribed, UnsubscribeParams
+from ctx_sidecar.server.feed import Feed
 from ctx_sidecar.server.jobs import ESTIMATE, MARKDOWN, SLOW_METHOD_NAMES, Job
 from ctx_sidecar.server.params import parse
 from ctx_sidecar.server.progress import CountingProgress, UsageProgress
 from ctx_sidecar.server.protocol import SidecarProtocol, as_rpc_error
+from ctx_sidecar.sidecar import Sidecar
 
 DID_CHANGE = "context/didChange"
 SHOW_BREAKDOWN = "ctx-sidecar.showBreakdown"
@@ -140,8 +141,8 @@ class SidecarServer(LanguageServer):
         observation = self._sidecar.observe(params.session, params.expect)
         session = observation.reading.ref if observation.reading else params.session
         job = self._job(name, as_dict(given), session, self._feed.usage_of(observation).revision)
-        if standing := observation.standing:
-            job = msgspec.structs.replace(job, doubts=standing.doubts)
+        if assessment := observation.assessment:
+            job = msgspec.structs.replace(job, doubts=assessment.doubts)
         progress = CountingProgress(self, token if isinstance(token, int | str) else None)
         try:
             return await self._counting.run(job, progress.counted)

@@ -6,8 +6,8 @@ The child takes one job a line. For each it writes any number of `progress DONE 
 
 from msgspec import Struct
 
-from ctx_sidecar.core.loose import Json
-from ctx_sidecar.core.problems import Problem
+from ctx_sidecar.core.json_values import Json
+from ctx_sidecar.protocol.base import Problem
 
 # Only their names are here, which keeps their code out of the server's start and memory.
 SLOW_METHOD_NAMES = (

@@ -7,7 +7,7 @@ from itertools import count
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
-from ctx_sidecar.core.answers import Usage
+from ctx_sidecar.protocol.usage import Usage
 
 _QUIET_SECONDS = 0.5
 _tokens = count(1)

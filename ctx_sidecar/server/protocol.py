@@ -15,7 +15,7 @@ from pygls.protocol import JsonRPCNotification, JsonRPCRequestMessage, LanguageS
 
 from ctx_sidecar.core import limits
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.loose import Json, as_dict, decode_json, encode_json
+from ctx_sidecar.core.json_values import Json, as_dict, decode_json, encode_json
 from ctx_sidecar.server.framing import Oversized, frame
 
 _OPENING_ID = re.compile(

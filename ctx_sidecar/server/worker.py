@@ -8,19 +8,19 @@ from queue import SimpleQueue
 import msgspec
 
 from ctx_sidecar.analysis.markdown import render
-from ctx_sidecar.core.answers import Next, Wire
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.loose import encode_json
-from ctx_sidecar.core.panel import Panel
-from ctx_sidecar.files.jsonl import reason
+from ctx_sidecar.core.json_values import encode_json
+from ctx_sidecar.files.reading import reason
 from ctx_sidecar.files.writing import replace_file
-from ctx_sidecar.queries.method import Method, SessionParams
-from ctx_sidecar.queries.quick_methods import Nothing
-from ctx_sidecar.queries.sidecar import Sidecar
+from ctx_sidecar.protocol.base import Nothing, SessionParams, Wire
+from ctx_sidecar.protocol.panel import Panel
+from ctx_sidecar.protocol.usage import Next
+from ctx_sidecar.queries.method import Method
 from ctx_sidecar.queries.slow_methods import SLOW_METHODS
 from ctx_sidecar.server.faults import as_refusal, take_stdout
 from ctx_sidecar.server.jobs import CANCEL, ESTIMATE, MARKDOWN, Job
 from ctx_sidecar.server.params import parse
+from ctx_sidecar.sidecar import Sidecar
 
 
 class _Cancelled(Exception):

@@ -8,11 +8,11 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from ctx_sidecar.core.entries import SessionInfo
+from ctx_sidecar.core.branch.entries import SessionInfo
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.files.data_folder import DataFolder
 from ctx_sidecar.files.folders import comparable, files_in
-from ctx_sidecar.journal.folder import DataFolder
 from ctx_sidecar.journal.store import describe_journal
 from ctx_sidecar.kernels import all_kernels, kernel_named
 from ctx_sidecar.kernels.base import Environment, Kernel, Location, Transcript
@@ -30,7 +30,7 @@ class Candidate(NamedTuple):
     location: Location
 
 
-class Found(NamedTuple):
+class Described(NamedTuple):
     info: SessionInfo
     folder: str | None  # the comparable form of its cwd
 
@@ -41,7 +41,7 @@ class Found(NamedTuple):
 class Discovery:
     def __init__(self, environment: Environment, folder: DataFolder) -> None:
         self._environment, self._folder = environment, folder
-        self._described: dict[tuple[Holder, str, str | None], tuple[Location, Found]] = {}
+        self._described: dict[tuple[Holder, str, str | None], tuple[Location, Described]] = {}
 
     def live(self, workspace: str | None, kernel: str | None) -> list[Candidate]:
         """Transcripts and journals. One session may appear as both."""
@@ -75,14 +75,14 @@ class Discovery:
             folder for kernel in _kernels_for(name) for folder in kernel.folders(self._environment, workspace)
         ]
 
-    def describe(self, candidate: Candidate) -> Found | None:
+    def describe(self, candidate: Candidate) -> Described | None:
         """None if it is no session after all, or cannot be read."""
         try:
             return self.examine(candidate)
         except (SidecarError, OSError):
             return None
 
-    def examine(self, candidate: Candidate) -> Found | None:
+    def examine(self, candidate: Candidate) -> Described | None:
         """None if it is no session after all. Raises if it cannot be read."""
         key = (candidate.holder, candidate.location.path, candidate.location.session_id)
         known = self._described.get(key)
@@ -93,7 +93,7 @@ class Discovery:
             return None
         if len(self._described) >= _MOST_REMEMBERED:
             self._described.clear()
-        found = Found(info, comparable(info.cwd) if info.cwd else None)
+        found = Described(info, comparable(info.cwd) if info.cwd else None)
         self._described[key] = candidate.location, found
         return found
 

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from ctx_sidecar.core.entries import Ancestor, SessionInfo
-from ctx_sidecar.core.ledger import Ledger
+from ctx_sidecar.core.branch.entries import Ancestor, SessionInfo
+from ctx_sidecar.core.branch.record_index import RecordIndex
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.journal.store import Journal
 
@@ -11,8 +11,8 @@ _MOST_KEPT = 8
 
 
 class _Joined(NamedTuple):
-    ledger: Ledger
-    sources: list[Ledger]  # the fork's own, then each ancestor's
+    records: RecordIndex
+    sources: list[RecordIndex]  # the fork's own, then each ancestor's
     taken: list[int]  # how many records of each it holds
 
 
@@ -23,26 +23,26 @@ class Inheritance:
         self._journal = journal
         self._joined: dict[tuple[str, str], _Joined] = {}
 
-    def ledger(self, info: SessionInfo, ancestors: list[Ancestor], problems: Problems) -> Ledger:
-        own = self._journal.ledger(info.kernel, info.id, problems)
+    def records(self, info: SessionInfo, ancestors: list[Ancestor], problems: Problems) -> RecordIndex:
+        own = self._journal.records(info.kernel, info.id, problems)
         if not ancestors:
             return own
-        sources = [own, *(self._journal.ledger(info.kernel, each.id, problems) for each in ancestors)]
+        sources = [own, *(self._journal.records(info.kernel, each.id, problems) for each in ancestors)]
         joined = self._joined.pop((info.kernel, info.id), None)
-        if joined is None or (joined.sources, joined.ledger.ancestors) != (sources, ancestors):
-            joined = _Joined(Ledger(own.read_usage, ancestors), sources, [0] * len(sources))
+        if joined is None or (joined.sources, joined.records.ancestors) != (sources, ancestors):
+            joined = _Joined(RecordIndex(own.read_usage, ancestors), sources, [0] * len(sources))
         for place, source in enumerate(sources):
-            for record in source.records[joined.taken[place] :]:
+            for record in source.arrived[joined.taken[place] :]:
                 if place == 0:
-                    joined.ledger.add(record)
+                    joined.records.add(record)
                 else:
-                    joined.ledger.inherit(record, ancestors[place - 1].left_at)
-            joined.taken[place] = len(source.records)
-        joined.ledger.losses = dict(own.losses)
-        joined.ledger.written_at = max(
-            source.written_at for source in sources if source.records or source is own
+                    joined.records.inherit(record, ancestors[place - 1].left_at)
+            joined.taken[place] = len(source.arrived)
+        joined.records.losses = dict(own.losses)
+        joined.records.written_at = max(
+            source.written_at for source in sources if source.arrived or source is own
         )
         if len(self._joined) == _MOST_KEPT:
             del self._joined[next(iter(self._joined))]
         self._joined[info.kernel, info.id] = joined
-        return joined.ledger
+        return joined.records

@@ -8,20 +8,21 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from ctx_sidecar.core.answers import SessionRef
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.files.data_folder import DataFolder
 from ctx_sidecar.files.folders import is_windows_path
-from ctx_sidecar.files.jsonl import FileShrank, reason
+from ctx_sidecar.files.jsonl import FileShrank
+from ctx_sidecar.files.reading import reason
 from ctx_sidecar.files.stamps import Stamp, nearest_stamp, settled_before, stamp
-from ctx_sidecar.journal.folder import DataFolder
 from ctx_sidecar.journal.store import Journal
 from ctx_sidecar.kernels.base import Environment
+from ctx_sidecar.protocol.base import SessionRef
+from ctx_sidecar.sessions.active_session import ActiveSessionFinder, Choice, scopes
 from ctx_sidecar.sessions.discovery import Discovery
-from ctx_sidecar.sessions.following import Choice, Follower, scopes
-from ctx_sidecar.sessions.locating import Locator
+from ctx_sidecar.sessions.open_session import OpenSession, Reading
+from ctx_sidecar.sessions.resolver import Resolver
 from ctx_sidecar.sessions.samples import SampleStore
-from ctx_sidecar.sessions.session import Reading, Session
 
 _MOST_CACHED = 512
 
@@ -37,8 +38,8 @@ class Library:
         self.journal = Journal(folder)
         self.discovery = Discovery(environment, folder)
         self.samples = SampleStore(folder)
-        self._locator = Locator(self.discovery, self.journal, self.samples)
-        self._follower = Follower(self.discovery, self._locator)
+        self._resolver = Resolver(self.discovery, self.journal, self.samples)
+        self._follower = ActiveSessionFinder(self.discovery, self._resolver)
         self._cache: dict[SessionRef, _Cached] = {}
         self._undamaged: set[SessionRef] = set()
 
@@ -48,13 +49,13 @@ class Library:
         if ref.path or ref.id:
             path = self._absolute(ref.path, folder) if ref.path else None
             named = SessionRef(ref.kernel or None, ref.id or None, path, folder if ref.cwd else None)
-            if self._locator.has_met_namesake(named):
+            if self._resolver.has_met_namesake(named):
                 self._cache.pop(named, None)
             return Choice(named, [], [])
         return self._follower.choose(folder, ref.kernel or None) if folder else Choice(None, [], [])
 
     @contextmanager
-    def open(self, ref: SessionRef, serves_usage: bool = True) -> Iterator[Session]:
+    def open(self, ref: SessionRef, serves_usage: bool = True) -> Iterator[OpenSession]:
         """`ref` names a session by path or id. Only a sample that is served is stored."""
         try:
             with ExitStack() as files:
@@ -93,14 +94,14 @@ class Library:
         with self.open(ref, serves_usage=False) as session:
             return session.reading()
 
-    def _assess(self, ref: SessionRef, files: ExitStack) -> Session:
+    def _assess(self, ref: SessionRef, files: ExitStack) -> OpenSession:
         problems = Problems()
-        located = self._locator.locate(ref, problems)
-        if located.transcript:
-            files.callback(located.transcript.close)
-        return Session(located, self._folder, self.samples, problems)
+        resolved = self._resolver.resolve(ref, problems)
+        if resolved.transcript:
+            files.callback(resolved.transcript.close)
+        return OpenSession(resolved, self._folder, self.samples, problems)
 
-    def _look_for_damage(self, ref: SessionRef, session: Session) -> None:
+    def _look_for_damage(self, ref: SessionRef, session: OpenSession) -> None:
         """The rules may need only the last lines. Damage further up is sought once, and while it lasts."""
         if ref not in self._undamaged:
             deque(session.branch.head(), maxlen=0)

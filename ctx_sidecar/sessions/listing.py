@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 from msgspec import UNSET
 
-from ctx_sidecar.core.answers import SessionPage, SessionRef, SessionSummary
-from ctx_sidecar.core.entries import SessionInfo
+from ctx_sidecar.core.branch.entries import SessionInfo
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.loose import iso_time
-from ctx_sidecar.sessions.following import Scope, scopes
+from ctx_sidecar.core.json_values import iso_time
+from ctx_sidecar.protocol.base import SessionRef
+from ctx_sidecar.protocol.sessions import SessionPage, SessionSummary
+from ctx_sidecar.sessions.active_session import FolderScope, scopes
 from ctx_sidecar.sessions.library import Library
 
 Position = tuple[float, str]
@@ -41,7 +42,7 @@ def family_of(library: Library, ref: SessionRef) -> SessionPage:
     return SessionPage([_summary(library, *member) for member in [(info, reading.modified), *children]])
 
 
-def _in_scope(library: Library, scope: Scope | None) -> Iterator[tuple[Position, SessionInfo]]:
+def _in_scope(library: Library, scope: FolderScope | None) -> Iterator[tuple[Position, SessionInfo]]:
     discovery, seen = library.discovery, set()
     moved = discovery.moved_from(scope.accepts) if scope else ()
     transcripts = sorted(
@@ -67,7 +68,7 @@ def _in_scope(library: Library, scope: Scope | None) -> Iterator[tuple[Position,
 def _summary(library: Library, info: SessionInfo, modified: float) -> SessionSummary:
     try:
         reading = library.glance(SessionRef(info.kernel, info.id, info.path))
-        info, model = reading.info, reading.standing.identity.model
+        info, model = reading.info, reading.assessment.identity.model
     except SidecarError:
         model = None
     return SessionSummary(

@@ -1,8 +1,8 @@
 """The sessions around one session: its subagents, and the others that ran in its folder."""
 
-from ctx_sidecar.core.entries import SessionInfo
+from ctx_sidecar.core.branch.entries import SessionInfo
+from ctx_sidecar.sessions.active_session import scopes
 from ctx_sidecar.sessions.discovery import Discovery
-from ctx_sidecar.sessions.following import scopes
 
 
 def neighbours(discovery: Discovery, info: SessionInfo) -> list[SessionInfo]:

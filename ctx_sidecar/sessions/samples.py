@@ -7,22 +7,24 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from ctx_sidecar.core.answers import Identity, Sample
-from ctx_sidecar.core.entries import SessionInfo
+from ctx_sidecar.core.branch.branch_id import BranchMark
+from ctx_sidecar.core.branch.entries import SessionInfo
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.lineage import Lineage
 from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.files.data_folder import DataFolder
 from ctx_sidecar.files.folders import files_in
-from ctx_sidecar.files.jsonl import JsonlFile, reason
+from ctx_sidecar.files.jsonl import JsonlFile
+from ctx_sidecar.files.reading import reason
 from ctx_sidecar.files.writing import append_line
-from ctx_sidecar.journal.folder import DataFolder
+from ctx_sidecar.protocol.base import Identity
+from ctx_sidecar.protocol.usage import Sample
 
 
 class StoredSample(Struct, frozen=True, rename="camel"):
     v: Literal[1]
     identity: Identity
     sample: Sample | None
-    lineage: Lineage | None
+    lineage: BranchMark | None
     path: str | None
     cwd: str | None
     parent_id: str | None

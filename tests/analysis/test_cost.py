@@ -1,8 +1,8 @@
 import pytest
 
 from ctx_sidecar.analysis.cost import cost_of, total_cost, total_cost_phrase
-from ctx_sidecar.core.entries import Entry, Reply, TokenUsage
-from ctx_sidecar.core.exchanges import Exchange
+from ctx_sidecar.core.branch.entries import Entry, Reply, TokenUsage
+from ctx_sidecar.core.branch.exchanges import Exchange
 from ctx_sidecar.core.settings import Price
 from tests.support.claude_session import ClaudeSession
 

@@ -6,7 +6,7 @@ import pytest
 
 from ctx_sidecar.analysis.history import Effort
 from ctx_sidecar.analysis.markdown import render
-from ctx_sidecar.core.panel import Panel
+from ctx_sidecar.protocol.panel import Panel
 from tests.analysis.builders import Loop, call, compact, tool, turns, words
 
 

@@ -3,10 +3,10 @@ import random
 import pytest
 
 from ctx_sidecar.analysis import history
-from ctx_sidecar.analysis.traffic import traffic
-from ctx_sidecar.core.answers import SessionRef
+from ctx_sidecar.analysis.resending import resending
+from ctx_sidecar.protocol.base import SessionRef
 from ctx_sidecar.queries.inspection import Inspection
-from ctx_sidecar.queries.sidecar import Sidecar
+from ctx_sidecar.sidecar import Sidecar
 from tests.analysis.builders import Loop, call, compact, turns, words
 from tests.support.direct import chat
 from tests.support.pi_session import record
@@ -203,7 +203,7 @@ def test_without_a_transcript_a_small_allowance_goes_to_the_largest_part(ask):
         loop.send(words(900) if number == 5 else f"question {number}", 1_000 + number)
     with Sidecar().inspect(SessionRef(**loop.ref)) as inspection:
         rationed = history.History(inspection.steps(), inspection.count, history.Effort(None, 45_000))
-        flow = traffic(rationed, lambda *_: None, top=99)
+        flow = resending(rationed, lambda *_: None, top=99)
     assert (flow.carried[0].tokens, flow.carried[0].requests, flow.carried[0].exact) == (23_400, 26, True)
     assert not all(item.exact for item in flow.carried)
     assert flow.grew[5][0].tokens == 900

@@ -14,9 +14,9 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-from ctx_sidecar.core.answers import SessionRef
+from ctx_sidecar.protocol.base import SessionRef
 from ctx_sidecar.queries.exploration import history_of
-from ctx_sidecar.queries.sidecar import Sidecar
+from ctx_sidecar.sidecar import Sidecar
 
 LEAST_GROWTH, MOST_SPANS = 2_000, 8
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ctx_sidecar.core.models import same_model
+from ctx_sidecar.core.model_names import same_model
 from tests.cli.test_statusline import show  # noqa: F401
 from tests.support.claude_session import ClaudeSession
 from tests.support.direct import verdict

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from ctx_sidecar.core.wording import short_count
+from ctx_sidecar.core.text.wording import short_count
 from tests.support.pi_session import PiSession
 
 

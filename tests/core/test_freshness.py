@@ -3,7 +3,7 @@
 import pytest
 
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.models import same_model
+from ctx_sidecar.core.model_names import same_model
 from tests.support.direct import Direct, chat, verdict
 from tests.support.pi_session import now, record
 

@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from ctx_sidecar.core import blocks
-from ctx_sidecar.core.labels import labelled, short_path
+from ctx_sidecar.core.prompt import blocks
+from ctx_sidecar.core.prompt.labels import labelled, short_path
 
 WORKSPACE = "/home/dev/harbour"
 

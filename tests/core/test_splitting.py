@@ -1,7 +1,7 @@
 import random
 
-from ctx_sidecar.core import blocks
-from ctx_sidecar.core.prompt import Source, Span, split
+from ctx_sidecar.core.prompt import blocks
+from ctx_sidecar.core.prompt.content import Source, Span, split
 
 
 def test_any_spans_cut_a_block_into_pieces_that_join_to_it():

@@ -1,6 +1,6 @@
 import pytest
 
-from ctx_sidecar.core.prompt import Prompt
+from ctx_sidecar.core.prompt.content import Prompt
 from ctx_sidecar.core.settings import Settings
 from ctx_sidecar.counting.counter import Counter
 

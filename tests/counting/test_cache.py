@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import pytest
 
-from ctx_sidecar.core.blocks import message
+from ctx_sidecar.core.prompt.blocks import message
 from ctx_sidecar.counting.cache import CountCache
 from ctx_sidecar.counting.tokenizers import Tiktoken
 

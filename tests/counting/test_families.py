@@ -1,8 +1,8 @@
 import pytest
 
-from ctx_sidecar.core import blocks
-from ctx_sidecar.core.counts import Count
-from ctx_sidecar.core.prompt import Image, Source, Span, split
+from ctx_sidecar.core.prompt import blocks
+from ctx_sidecar.core.prompt.content import Image, Source, Span, split
+from ctx_sidecar.core.prompt.counted import Count
 from ctx_sidecar.counting.families.typescript import declaration
 from ctx_sidecar.providers.tools import output_format
 from tests.providers.bodies import SCHEMA

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ctx_sidecar.core import blocks
+from ctx_sidecar.core.prompt import blocks
 from tests.support.claude_session import ClaudeSession
 from tests.support.codex_session import CodexSession
 from tests.support.pi_session import record

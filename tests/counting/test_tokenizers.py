@@ -7,9 +7,9 @@ from importlib.util import find_spec
 import pytest
 from tiktoken_ext import openai_public
 
-from ctx_sidecar.core.blocks import message
-from ctx_sidecar.core.counts import Count
 from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.core.prompt.blocks import message
+from ctx_sidecar.core.prompt.counted import Count
 from ctx_sidecar.counting import tokenizers, vocabulary
 from ctx_sidecar.counting.tokenizers import Ctok, Tiktoken
 

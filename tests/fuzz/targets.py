@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.loose import decode_json
+from ctx_sidecar.core.json_values import decode_json
 from ctx_sidecar.server.framing import read_frames
 from tests.support.direct import Direct
 

@@ -189,8 +189,8 @@ def test_inline_prompts_expire_also_for_a_reader_that_has_read_them(direct, work
         append_line(path, json.dumps(line, separators=(",", ":")).encode())
 
     def snapshots():
-        ledger = direct.sidecar.library.journal.ledger("mine", "m1", problems)
-        return [(each.system_prompt, each.digest) for _, each in ledger.snapshots.back_from()]
+        records = direct.sidecar.library.journal.records("mine", "m1", problems)
+        return [(each.system_prompt, each.digest) for _, each in records.snapshots.back_from()]
 
     problems = Problems()
     [(_, digest)] = snapshots()

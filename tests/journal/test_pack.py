@@ -3,8 +3,8 @@ import random
 
 import pytest
 
-from ctx_sidecar.core.records import Packed
 from ctx_sidecar.journal.pack import PackWriter, unpack
+from ctx_sidecar.protocol.records import Packed
 from tests.support.direct import Direct
 from tests.support.pi_session import record
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ctx_sidecar.core.answers import SessionRef
+from ctx_sidecar.protocol.base import SessionRef
 from ctx_sidecar.sessions.listing import family_of
 from tests.support.claude_session import ClaudeSession, folder_name
 from tests.support.direct import verdict

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from ctx_sidecar.core.answers import SessionRef
+from ctx_sidecar.protocol.base import SessionRef
 from tests.live.child import eventually
 from tests.support.claude_session import ClaudeSession
 from tests.support.client import run_cli

@@ -14,8 +14,9 @@ import pytest
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.kernels.claude_code import KERNEL, commands
 from ctx_sidecar.kernels.claude_code.json_text import with_value, without
-from ctx_sidecar.queries.setup import SetupParams, setup
-from ctx_sidecar.queries.sidecar import Sidecar
+from ctx_sidecar.protocol.setup import SetupParams
+from ctx_sidecar.queries.setup import setup
+from ctx_sidecar.sidecar import Sidecar
 from tests.support.claude_session import ClaudeSession
 from tests.support.client import run_cli
 

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.loose import iso_time
+from ctx_sidecar.core.json_values import iso_time
 from ctx_sidecar.files.stamps import stamp
 from tests.support.client import run_cli
 from tests.support.direct import Direct, verdict

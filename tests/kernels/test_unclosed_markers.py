@@ -2,9 +2,9 @@
 
 import pytest
 
-from ctx_sidecar.core import blocks
-from ctx_sidecar.core.prompt import Prompt
-from ctx_sidecar.core.subjects import subject_of
+from ctx_sidecar.core.prompt import blocks
+from ctx_sidecar.core.prompt.content import Prompt
+from ctx_sidecar.core.prompt.subjects import subject_of
 from ctx_sidecar.kernels import all_kernels
 
 

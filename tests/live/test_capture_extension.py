@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from ctx_sidecar.core.records import Packed
+from ctx_sidecar.files.data_folder import DataFolder, pack_beside
 from ctx_sidecar.journal.allow_list import storable
-from ctx_sidecar.journal.folder import DataFolder, pack_beside
 from ctx_sidecar.journal.format import decode_line
 from ctx_sidecar.journal.pack import PackWriter, unpack
+from ctx_sidecar.protocol.records import Packed
 from tests.live.child import JsonChild
 from tests.live.pi_family import agent
 from tests.support.client import clean_environment

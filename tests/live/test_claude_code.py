@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ctx_sidecar.core.answers import SessionRef
+from ctx_sidecar.protocol.base import SessionRef
 from tests.live import mcp_server
 from tests.live.child import eventually
 from tests.live.claude_code import Headless, Terminal, is_side_call

@@ -1,10 +1,11 @@
 import pytest
 
-from ctx_sidecar.core import blocks
-from ctx_sidecar.core.prompt import Missing, Prompt
+from ctx_sidecar.core.prompt import blocks
+from ctx_sidecar.core.prompt.content import Prompt
+from ctx_sidecar.protocol.base import Missing
 from ctx_sidecar.providers import detect_api, parse_request
 from ctx_sidecar.providers.gaps import THREAD, cleared_results
-from ctx_sidecar.queries.prompts import _completed
+from ctx_sidecar.sessions.sent_prompt import _completed
 
 POEM = {"type": "poem", "text": "ebb and flow"}
 UNREADABLE = {"type": "unreadable"}

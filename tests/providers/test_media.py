@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from ctx_sidecar.core.prompt import Image
+from ctx_sidecar.core.prompt.content import Image
 from ctx_sidecar.providers.media import image_from_base64, image_from_bytes, image_from_url
 from tests.providers.pictures import encoded, extended_webp, gif, jpeg, lossless_webp, lossy_webp, png
 

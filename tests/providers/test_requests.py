@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from ctx_sidecar.core.prompt import Image
+from ctx_sidecar.core.prompt.content import Image
 from ctx_sidecar.core.settings import Settings
 from ctx_sidecar.counting.counter import Counter
 from ctx_sidecar.providers import detect_api, parse_request, parse_tools

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from ctx_sidecar.core.entries import TokenUsage
+from ctx_sidecar.core.branch.entries import TokenUsage
 from ctx_sidecar.providers.usage import read_usage
 
 # One request, as each reports it: 1,000 tokens in, 600 of them from the cache, and 50 out.

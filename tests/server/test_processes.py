@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from ctx_sidecar.core import limits
-from ctx_sidecar.core.answers import RequestId, SessionRef
+from ctx_sidecar.protocol.base import RequestId, SessionRef
 from tests.support.client import PATIENCE, Refused
 from tests.support.direct import Direct, chat
 from tests.support.pi_session import record

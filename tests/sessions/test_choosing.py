@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
-from ctx_sidecar.core.answers import SessionRef
 from ctx_sidecar.core.errors import SidecarError
+from ctx_sidecar.protocol.base import SessionRef
 from tests.support.direct import Direct, chat, verdict
 from tests.support.pi_session import PiSession, record
 

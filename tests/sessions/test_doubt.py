@@ -9,9 +9,9 @@ import pytest
 
 from ctx_sidecar.core import limits
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.loose import iso_time
+from ctx_sidecar.core.json_values import iso_time
 from ctx_sidecar.journal import store
-from ctx_sidecar.sessions import following
+from ctx_sidecar.sessions import active_session
 from tests.support.claude_session import ClaudeSession
 from tests.support.codex_session import CodexSession
 from tests.support.direct import Direct, chat, verdict
@@ -191,9 +191,9 @@ def test_a_search_that_stops_short_says_so(direct, home, workspace, monkeypatch)
         time.sleep(0.03)
         shutil.copyfile(session.path, home / "draft")
         os.replace(home / "draft", session.path)
-    monkeypatch.setattr(following, "_MOST_OTHERS", 1)
+    monkeypatch.setattr(active_session, "_MOST_OTHERS", 1)
     assert verdict(direct.usage()) == (1003, [])
-    monkeypatch.setattr(following, "_MOST_CONTENDERS", 3)
+    monkeypatch.setattr(active_session, "_MOST_CONTENDERS", 3)
     assert doubt(direct.usage()) == (1002, "searchCutShort")
 
 

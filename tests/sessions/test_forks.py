@@ -5,7 +5,7 @@ import uuid
 
 import pytest
 
-from ctx_sidecar.core.answers import SessionRef
+from ctx_sidecar.protocol.base import SessionRef
 from tests.support.claude_session import ClaudeSession
 from tests.support.codex_session import CodexSession, new_id
 from tests.support.direct import chat, verdict
@@ -61,7 +61,7 @@ def test_inherited_requests_keep_their_records_and_later_ones_stay_behind(direct
     hint = {"category": "skills", "group": "manner", "text": "Be brief."}
     direct.record(parent.record("hints", sources=[hint]), fork.record("hints", sources=[hint]))
     with direct.sidecar.library.open(SessionRef(path=str(fork.path))) as opened:
-        assert [hints.session_id for _, hints in opened.ledger.hints.after(0)] == [parent.id, fork.id]
+        assert [hints.session_id for _, hints in opened.records.hints.after(0)] == [parent.id, fork.id]
 
 
 def test_a_fork_outlives_its_parents_file(direct, home, workspace, pi):

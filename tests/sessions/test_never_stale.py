@@ -14,9 +14,9 @@ from contextlib import suppress
 import pytest
 
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.loose import iso_time
+from ctx_sidecar.core.json_values import iso_time
 from ctx_sidecar.files.jsonl import JsonlFile
-from ctx_sidecar.sessions.session import Session
+from ctx_sidecar.sessions.open_session import OpenSession
 from tests.support.claude_session import ClaudeSession
 from tests.support.client import Refused
 from tests.support.codex_session import CodexSession
@@ -289,13 +289,13 @@ def test_a_change_in_the_middle_of_a_reading_is_not_cached_over(direct, pi, monk
     pi.turn(1000)
     Direct(pi.path.parent).usage(pi.ref)  # stores the sample
     time.sleep(0.1)  # long enough for the next answer to be fit for the cache
-    reading = Session.reading
+    reading = OpenSession.reading
 
     def change_first(session):
         pi.path.unlink() if change == "delete" else pi.say()
         return reading(session)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Session, "reading", change_first)
+        patch.setattr(OpenSession, "reading", change_first)
         assert direct.usage(pi.ref)["status"] == "current"
     assert direct.usage(pi.ref)["status"] == "stale"

@@ -2,11 +2,11 @@
 
 import msgspec
 
-from ctx_sidecar.core.answers import Expect, SessionRef
+from ctx_sidecar.protocol.base import Expect, SessionRef
 from ctx_sidecar.queries.quick_methods import QUICK_METHODS
-from ctx_sidecar.queries.sidecar import Sidecar
 from ctx_sidecar.queries.slow_methods import SLOW_METHODS
 from ctx_sidecar.server.params import parse
+from ctx_sidecar.sidecar import Sidecar
 
 
 class Direct:

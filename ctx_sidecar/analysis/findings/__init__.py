@@ -1,10 +1,9 @@
 """What could be changed to free tokens. A healthy session has no findings, so each rule has a floor."""
 
 from ctx_sidecar.analysis.findings import compaction, instructions, pile, repeats, unused
-from ctx_sidecar.analysis.findings.finding import Circumstances, Examination, Finding, Findings
-from ctx_sidecar.core.exchanges import CountedRequest
-
-__all__ = ["Circumstances", "Finding", "Findings", "findings"]
+from ctx_sidecar.analysis.findings.examination import Examination, FindingInputs
+from ctx_sidecar.core.prompt.counted import CountedRequest
+from ctx_sidecar.protocol.findings import Finding
 
 # In order of precedence: a part that one finding would free is not offered to the later rules.
 _RULES = (
@@ -21,9 +20,9 @@ _RULES = (
 )
 
 
-def findings(request: CountedRequest, circumstances: Circumstances) -> list[Finding]:
+def findings(request: CountedRequest, inputs: FindingInputs) -> list[Finding]:
     """The most tokens first. Without a history, the rules that need one find nothing."""
-    examination = Examination(request, circumstances)
+    examination = Examination(request, inputs)
     found: list[Finding] = []
     for rule in _RULES:
         for finding in list(rule(examination)):

@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator
 
-from ctx_sidecar.analysis.findings.finding import Examination, Finding
-from ctx_sidecar.analysis.parts import Piece, is_users_own
-from ctx_sidecar.analysis.phrases import listed, plural
+from ctx_sidecar.analysis.findings.examination import Examination
+from ctx_sidecar.analysis.parts import PartWithBlock, is_users_own
 from ctx_sidecar.core.remedies import Kept
+from ctx_sidecar.core.text.wording import listed, plural
+from ctx_sidecar.protocol.findings import Finding
 
 _REQUESTS_NAMED = 8
 
 
 def folded_messages(examination: Examination, found: list[Finding]) -> Iterator[Finding]:
     """A compaction lies ahead if the limit is near, or if one of the findings advises it."""
-    limit, remedies = examination.circumstances.limit, examination.remedies
-    is_near = limit and 100 * examination.whole / limit.tokens >= examination.circumstances.warning_percent
+    limit, remedies = examination.inputs.limit, examination.remedies
+    is_near = limit and 100 * examination.whole / limit.tokens >= examination.inputs.warning_percent
     is_advised = remedies.compact and any(remedies.compact in finding.step for finding in found)
     folded = _folded(examination.pieces, remedies.kept)
     if not (folded and (is_near or is_advised)) or examination.has_just_compacted:
@@ -33,7 +34,7 @@ def folded_messages(examination: Examination, found: list[Finding]) -> Iterator[
     )
 
 
-def _folded(some: list[Piece], kept: Kept) -> list[Piece]:
+def _folded(some: list[PartWithBlock], kept: Kept) -> list[PartWithBlock]:
     """The user's messages that lie further back than a compaction keeps, oldest first."""
     conversation = [piece for piece in some if not piece.part.fixed]
     recent = max(kept.recent_tokens, kept.recent_share * sum(piece.size for piece in conversation))

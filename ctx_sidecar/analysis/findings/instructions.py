@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from itertools import accumulate
 
-from ctx_sidecar.analysis.findings.finding import Examination, Finding, advised, by_group, ids_of
+from ctx_sidecar.analysis.findings.examination import Examination, advised, by_group, ids_of
 from ctx_sidecar.analysis.parts import is_users_own, size_of
-from ctx_sidecar.analysis.phrases import listed, plural
-from ctx_sidecar.core.wording import one_line
+from ctx_sidecar.core.text.wording import listed, one_line, plural
+from ctx_sidecar.protocol.findings import Finding
 
 _LARGE = 3_000
 # Below this share of the request, trimming would not be noticed.

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from ctx_sidecar.analysis.findings.finding import Examination, Finding, advised, ids_of
-from ctx_sidecar.analysis.parts import Piece, arrival_of, size_of
-from ctx_sidecar.analysis.phrases import listed, plural
+from ctx_sidecar.analysis.findings.examination import Examination, advised, ids_of
+from ctx_sidecar.analysis.parts import PartWithBlock, arrival_of, size_of
 from ctx_sidecar.analysis.sources import grouped, source_of
-from ctx_sidecar.core.wording import one_line, short_count
+from ctx_sidecar.core.text.wording import listed, one_line, plural, short_count
+from ctx_sidecar.protocol.findings import Finding
 
 # A floor is so many tokens or, under a small limit, this share of the limit.
 _LARGE_RESULT, _LARGE_RESULT_OF_LIMIT = 10_000, 0.05
@@ -95,11 +95,11 @@ def _ways_to_drop_results(examination: Examination, shed: str) -> str:
 
 
 def _floor(examination: Examination, tokens: int, of_limit: float) -> float:
-    limit = examination.circumstances.limit
+    limit = examination.inputs.limit
     return max(min(tokens, of_limit * limit.tokens), _LEAST_FLOOR) if limit else tokens
 
 
-def _is_traffic(piece: Piece) -> bool:
+def _is_traffic(piece: PartWithBlock) -> bool:
     """A skill that was loaded through a tool is wanted whole."""
     is_of_a_call = piece.part.kind in ("toolCall", "toolResult") or (
         piece.part.kind == "image" and piece.block.tool
@@ -107,7 +107,7 @@ def _is_traffic(piece: Piece) -> bool:
     return bool(is_of_a_call) and piece.part.category != "skills"
 
 
-def _before_recent_replies(some: list[Piece]) -> set[str]:
+def _before_recent_replies(some: list[PartWithBlock]) -> set[str]:
     runs = [list(run) for _, run in groupby(some, key=lambda piece: piece.block.role == "assistant")]
     replies = [place for place, run in enumerate(runs) if run[0].block.role == "assistant"]
     end = replies[-_RECENT_REPLIES] if len(replies) >= _RECENT_REPLIES else 0

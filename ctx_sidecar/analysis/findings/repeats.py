@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from ctx_sidecar.analysis.findings.finding import Examination, Finding, ids_of
-from ctx_sidecar.analysis.parts import Piece, size_of
-from ctx_sidecar.analysis.phrases import listed, plural
-from ctx_sidecar.core.prompt import Block
-from ctx_sidecar.core.wording import one_line, short_count
+from ctx_sidecar.analysis.findings.examination import Examination, ids_of
+from ctx_sidecar.analysis.parts import PartWithBlock, size_of
+from ctx_sidecar.core.prompt.content import Block
+from ctx_sidecar.core.text.wording import listed, one_line, plural, short_count
+from ctx_sidecar.protocol.findings import Finding
 
 _LEAST_COPY = 200
 _LEAST_FREED = 500
@@ -28,7 +28,7 @@ _SHOWN_FILE = re.compile(
     r"""["']?([^\s|;&<>"']+)["']?(?: \| sed -n \S+)?"""
 )
 
-Repeated = tuple[Piece, list[Piece]]  # the newest instance, and the earlier ones
+Repeated = tuple[PartWithBlock, list[PartWithBlock]]  # the newest instance, and the earlier ones
 
 
 def duplicates(examination: Examination) -> Iterator[Finding]:
@@ -72,7 +72,7 @@ def superseded_results(examination: Examination) -> Iterator[Finding]:
 def _repeats(examination: Examination, overlap: float, by_command: bool) -> list[Repeated]:
     """With `by_command`, a command's output stands for its earlier ones however much they differ."""
     found: dict[str, Repeated] = {}  # by text
-    by_subject: dict[str, list[tuple[set[str], list[Piece]]]] = {}
+    by_subject: dict[str, list[tuple[set[str], list[PartWithBlock]]]] = {}
     for piece in filter(_is_content, reversed(examination.open)):
         text, subject, path = piece.block.text, piece.block.subject, _file_shown(piece.block)
         if text in found:
@@ -100,7 +100,7 @@ def _file_shown(block: Block) -> str | None:
     return re.split(r"[\\/]", path)[-1] if path else None
 
 
-def _is_content(piece: Piece) -> bool:
+def _is_content(piece: PartWithBlock) -> bool:
     is_content = piece.block.purpose == "loadedSkill" or piece.part.kind in ("toolResult", "file")
     return is_content and piece.size >= _LEAST_COPY and bool(piece.block.text)
 

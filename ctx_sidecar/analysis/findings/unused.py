@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from ctx_sidecar.analysis.findings.finding import Examination, Finding, advised, by_group, ids_of
-from ctx_sidecar.analysis.history import History
-from ctx_sidecar.analysis.parts import Piece, is_standing, lacks, size_of
-from ctx_sidecar.analysis.phrases import plural
-from ctx_sidecar.core.exchanges import CountedRequest
-from ctx_sidecar.core.prompt import Block
-from ctx_sidecar.core.wording import one_line
+from ctx_sidecar.analysis.findings.examination import Examination, advised, by_group, ids_of
+from ctx_sidecar.analysis.history import RequestHistory
+from ctx_sidecar.analysis.parts import PartWithBlock, is_configured, lacks, size_of
+from ctx_sidecar.core.prompt.content import Block
+from ctx_sidecar.core.prompt.counted import CountedRequest
+from ctx_sidecar.core.text.wording import one_line, plural
+from ctx_sidecar.protocol.findings import Finding
 
 _LEAST_CONNECTOR = 500
 _LEAST_LEFTOVER = 500
@@ -30,23 +30,25 @@ def never_called(examination: Examination) -> Iterator[Finding]:
             examination.remedies.switch_off_tool if is_tool else examination.remedies.switch_off_connector
         )
         is_long_enough = requests >= (_TOOL_REQUESTS if is_tool else _CONNECTOR_REQUESTS)
-        if remedy and is_long_enough and not _is_called(examination.circumstances.calls_elsewhere(), members):
+        if remedy and is_long_enough and not _is_called(examination.inputs.calls_elsewhere(), members):
             yield _never_called(examination, remedy, members, requests)
 
 
-def _costly_definitions(examination: Examination) -> Iterator[list[Piece]]:
+def _costly_definitions(examination: Examination) -> Iterator[list[PartWithBlock]]:
     floors = {
         "connectors": _LEAST_CONNECTOR,
         "tools": max(_LEAST_TOOL, _LEAST_TOOL_SHARE * examination.whole),
     }
     for category, least in floors.items():
-        standing = (p for p in examination.open if p.part.category == category and is_standing(p.part))
-        for members in by_group(standing).values():
+        configured = (p for p in examination.open if p.part.category == category and is_configured(p.part))
+        for members in by_group(configured).values():
             if size_of(members) >= least and any(piece.part.kind == "definition" for piece in members):
                 yield members
 
 
-def _never_called(examination: Examination, remedy: str, members: list[Piece], requests: int) -> Finding:
+def _never_called(
+    examination: Examination, remedy: str, members: list[PartWithBlock], requests: int
+) -> Finding:
     name, tokens = one_line(members[0].part.group, 80), size_of(members)
     paid = f"It takes {examination.amount(tokens)}. The last {requests:,} requests all paid for it."
     if members[0].part.category == "tools":
@@ -58,8 +60,8 @@ def _never_called(examination: Examination, remedy: str, members: list[Piece], r
 
 
 def _uncalled(
-    history: History, request: CountedRequest, index: int, suspects: list[list[Piece]]
-) -> Iterator[tuple[list[Piece], int]]:
+    history: RequestHistory, request: CountedRequest, index: int, suspects: list[list[PartWithBlock]]
+) -> Iterator[tuple[list[PartWithBlock], int]]:
     """Each suspect that no request within reach has called, and how many in a row have paid for it."""
     paid_since = dict.fromkeys(range(len(suspects)), index + 1)
     for run in history.runs_back_from(index):
@@ -77,7 +79,7 @@ def _uncalled(
         yield suspects[number], sum(sent.exchange.state != "failed" for sent in paid)
 
 
-def _defined_since(history: History, member: Piece, earliest: int, latest: int) -> int:
+def _defined_since(history: RequestHistory, member: PartWithBlock, earliest: int, latest: int) -> int:
     middle = earliest
     while earliest < latest and (probe := history.look(middle)):
         earliest, latest = (earliest, middle) if _defines(probe, member) else (middle + 1, latest)
@@ -85,12 +87,12 @@ def _defined_since(history: History, member: Piece, earliest: int, latest: int) 
     return latest
 
 
-def _defines(request: CountedRequest, member: Piece) -> bool:
+def _defines(request: CountedRequest, member: PartWithBlock) -> bool:
     source = member.part.category, member.part.group
-    return any((part.category, part.group) == source and is_standing(part) for part in request.parts)
+    return any((part.category, part.group) == source and is_configured(part) for part in request.parts)
 
 
-def _is_called(blocks: list[Block], members: list[Piece]) -> bool:
+def _is_called(blocks: list[Block], members: list[PartWithBlock]) -> bool:
     """Calls made from a script count too, though they are filed under the tool that ran it."""
     name, is_connector = members[0].part.group, members[0].part.category == "connectors"
     tools = {piece.block.tool for piece in members if piece.block.tool}
@@ -112,10 +114,10 @@ def leftover_results(examination: Examination) -> Iterator[Finding]:
     ):
         return
     connectors = [piece for piece in examination.open if piece.part.category == "connectors"]
-    listings = [piece.block.text for piece in connectors if is_standing(piece.part)]
+    listings = [piece.block.text for piece in connectors if is_configured(piece.part)]
     for name, members in by_group(connectors).items():
         tokens = size_of(members)
-        if tokens < _LEAST_LEFTOVER or any(is_standing(piece.part) for piece in members):
+        if tokens < _LEAST_LEFTOVER or any(is_configured(piece.part) for piece in members):
             continue
         if all(name not in text for text in listings) and _was_switched_off(examination, members):
             shown, results = one_line(name, 80), sum(piece.part.kind == "toolResult" for piece in members)
@@ -130,7 +132,7 @@ def leftover_results(examination: Examination) -> Iterator[Finding]:
             )
 
 
-def _was_switched_off(examination: Examination, members: list[Piece]) -> bool:
+def _was_switched_off(examination: Examination, members: list[PartWithBlock]) -> bool:
     """Either its calls name tools that are gone, or the request that made the first of them defined it."""
     offered = {piece.block.tool for piece in examination.pieces if piece.part.kind == "definition"}
     if all(piece.block.tool and piece.block.tool not in offered for piece in members):

@@ -5,25 +5,27 @@ from typing import Any
 
 from msgspec import Struct
 
-from ctx_sidecar.analysis.arrivals import resendings
 from ctx_sidecar.analysis.diff import changes_phrase, compare
-from ctx_sidecar.analysis.findings import Circumstances, Finding, findings
+from ctx_sidecar.analysis.findings import findings
+from ctx_sidecar.analysis.findings.examination import FindingInputs
 from ctx_sidecar.analysis.forecast import Limits
-from ctx_sidecar.analysis.history import History
+from ctx_sidecar.analysis.history import RequestHistory
 from ctx_sidecar.analysis.panel.chart import chart
 from ctx_sidecar.analysis.panel.columns import column
 from ctx_sidecar.analysis.panel.rows import Tree
 from ctx_sidecar.analysis.parts import is_users_own
-from ctx_sidecar.analysis.phrases import plural, status_phrase
-from ctx_sidecar.analysis.report import Grouping, fixed_and_piled_sentence, lead_phrase, leading
-from ctx_sidecar.analysis.search import Needle, search_sentences
+from ctx_sidecar.analysis.report import fixed_and_piled_sentence, lead_phrase, leading
+from ctx_sidecar.analysis.resending import Resending, resendings
+from ctx_sidecar.analysis.search import SearchText, search_sentences
 from ctx_sidecar.analysis.timeline import Bill, timeline
-from ctx_sidecar.analysis.traffic import Traffic
 from ctx_sidecar.analysis.unknowns import unsized_sentence
-from ctx_sidecar.core.answers import RequestChoice, Usage
-from ctx_sidecar.core.exchanges import CountedRequest
-from ctx_sidecar.core.panel import Advice, Fact, Notice, Panel, PartRef
-from ctx_sidecar.core.wording import one_line
+from ctx_sidecar.core.prompt.counted import CountedRequest
+from ctx_sidecar.core.text.wording import one_line, plural, status_phrase
+from ctx_sidecar.protocol.base import RequestChoice
+from ctx_sidecar.protocol.findings import Finding
+from ctx_sidecar.protocol.panel import Advice, Fact, Notice, Panel, PartRef
+from ctx_sidecar.protocol.report import Grouping
+from ctx_sidecar.protocol.usage import Usage
 
 _SETUP_COMMAND = "ctx-sidecar setup "
 _MOST_ADVICE = 8
@@ -37,27 +39,27 @@ class View(Struct, frozen=True):
     filter: str
 
 
-class Scene(Struct, frozen=True):
+class PanelInputs(Struct, frozen=True):
     usage: Usage
     kernel_title: str
     requests: list[CountedRequest]  # one for each column
-    history: History
+    history: RequestHistory
     limits: Limits
     bill: Bill
-    circumstances: Circumstances  # of the last column
+    circumstances: FindingInputs  # of the last column
 
 
-def panel(header: dict[str, Any], scene: Scene, view: View) -> Panel:
+def panel(header: dict[str, Any], scene: PanelInputs, view: View) -> Panel:
     """The history's allowance is spent in the order of these lines, so the least useful comes last."""
     history = scene.history
     requests = list(map(history.numbered, scene.requests))
     newest = requests[-1] if requests else None
-    needle = Needle(view.filter) if view.filter.strip() else None
-    matches = list(search_sentences(needle, history, newest)) if needle and newest else []
+    search = SearchText(view.filter) if view.filter.strip() else None
+    matches = list(search_sentences(search, history, newest)) if search and newest else []
     facts = [*_facts(scene, view.request), *(_change(history, newest) if newest else ())]
     advice = [_advice(found, newest.id) for found in findings(newest, scene.circumstances)] if newest else []
-    line = timeline(header, history, scene.limits, scene.bill, Traffic())
-    tree = Tree(requests, needle, resendings(history, requests[0]) if requests else {})
+    line = timeline(header, history, scene.limits, scene.bill, Resending())
+    tree = Tree(requests, search, resendings(history, requests[0]) if requests else {})
     return Panel(
         **header,
         display=scene.usage.display,
@@ -75,7 +77,7 @@ def panel(header: dict[str, Any], scene: Scene, view: View) -> Panel:
     )
 
 
-def _facts(scene: Scene, shown: RequestChoice) -> Iterator[Fact]:
+def _facts(scene: PanelInputs, shown: RequestChoice) -> Iterator[Fact]:
     identity = scene.usage.identity
     if identity:
         yield Fact("Session", one_line(f"{scene.kernel_title} {identity.session_id}"))
@@ -85,7 +87,7 @@ def _facts(scene: Scene, shown: RequestChoice) -> Iterator[Fact]:
     yield Fact("Status" if shown in ("latest", "answered") else "Status now", status_phrase(scene.usage))
 
 
-def _change(history: History, request: CountedRequest) -> Iterator[Fact]:
+def _change(history: RequestHistory, request: CountedRequest) -> Iterator[Fact]:
     index = history.index_of(request)
     if index and (before := history.look(index - 1)) and before.origin == request.origin:
         changes = compare(before, request)
@@ -99,7 +101,7 @@ def _advice(finding: Finding, request_id: str) -> Advice:
     return Advice(finding.headline, finding.evidence, finding.step, part)
 
 
-def _notices(scene: Scene, header: dict[str, Any]) -> Iterator[Notice]:
+def _notices(scene: PanelInputs, header: dict[str, Any]) -> Iterator[Notice]:
     if scene.usage.identity is None:
         yield Notice("No agent session was found for this folder.", None)
     elif not scene.requests:

@@ -1,10 +1,11 @@
 """The timeline, as the panel draws it."""
 
 from ctx_sidecar.analysis.cost import cost_phrase
-from ctx_sidecar.analysis.phrases import signed
 from ctx_sidecar.analysis.plot import main_mark, plot
-from ctx_sidecar.analysis.timeline import MARK_LABELS, Timeline, TimelineRequest, shown_marks, summary
-from ctx_sidecar.core.panel import Chart, ChartPoint
+from ctx_sidecar.analysis.timeline import MARK_LABELS, shown_marks, summary
+from ctx_sidecar.core.text.wording import signed
+from ctx_sidecar.protocol.panel import Chart, ChartPoint
+from ctx_sidecar.protocol.timeline import Timeline, TimelineRequest
 
 
 def chart(line: Timeline, is_whole: bool) -> Chart | None:

@@ -1,13 +1,13 @@
 """The heading and the stacked bar of each request in the panel."""
 
 from ctx_sidecar.analysis.limit import Limit, limit_of
-from ctx_sidecar.analysis.phrases import figure, percent
 from ctx_sidecar.analysis.report import best_total, sums, total_phrase
-from ctx_sidecar.core.answers import RequestChoice, Usage
-from ctx_sidecar.core.exchanges import CountedRequest
-from ctx_sidecar.core.models import same_model
-from ctx_sidecar.core.panel import Column, Segment
-from ctx_sidecar.core.wording import one_line
+from ctx_sidecar.core.model_names import same_model
+from ctx_sidecar.core.prompt.counted import CountedRequest
+from ctx_sidecar.core.text.wording import figure, one_line, percent
+from ctx_sidecar.protocol.base import RequestChoice
+from ctx_sidecar.protocol.panel import Column, Segment
+from ctx_sidecar.protocol.usage import Usage
 
 
 def column(request: CountedRequest, choice: RequestChoice, usage: Usage) -> Column:

@@ -4,19 +4,20 @@ from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from ctx_sidecar.analysis.parts import KIND_LABELS, arrival_of, lacks, pieces, whole_size
-from ctx_sidecar.analysis.phrases import figure, plural
-from ctx_sidecar.analysis.report import Grouping, best_total, category_detail, connector_halves, share_of
-from ctx_sidecar.analysis.search import Needle
+from ctx_sidecar.analysis.parts import KIND_LABELS, arrival_of, lacks, whole_size, with_blocks
+from ctx_sidecar.analysis.report import best_total, category_detail, connector_halves, share_of
+from ctx_sidecar.analysis.search import SearchText
 from ctx_sidecar.analysis.sources import source_of
 from ctx_sidecar.analysis.unknowns import FRAMING_NOTE, remainder_holds
-from ctx_sidecar.core.answers import Part
-from ctx_sidecar.core.breakdown import known_sum, weakest_precision
-from ctx_sidecar.core.exchanges import CountedRequest
-from ctx_sidecar.core.labels import short_path
-from ctx_sidecar.core.panel import Cell, PartRef, Row
-from ctx_sidecar.core.prompt import CATEGORIES, Category, Precision
-from ctx_sidecar.core.wording import CATEGORY_LABELS, one_line, short_count
+from ctx_sidecar.core.prompt.breakdown import known_sum, weakest_precision
+from ctx_sidecar.core.prompt.content import CATEGORIES
+from ctx_sidecar.core.prompt.counted import CountedRequest
+from ctx_sidecar.core.prompt.labels import short_path
+from ctx_sidecar.core.text.wording import CATEGORY_LABELS, figure, one_line, plural, short_count
+from ctx_sidecar.protocol.base import Category, Precision
+from ctx_sidecar.protocol.breakdown import Part
+from ctx_sidecar.protocol.panel import Cell, PartRef, Row
+from ctx_sidecar.protocol.report import Grouping
 
 # The rest of a longer group becomes one row. The filter still reaches its parts.
 _MOST_PARTS = 100
@@ -30,11 +31,11 @@ class Tree:
     """`resendings` says how many requests have resent a part of the first column, where that is known."""
 
     def __init__(
-        self, requests: list[CountedRequest], needle: Needle | None, resendings: dict[str, int]
+        self, requests: list[CountedRequest], search: SearchText | None, resendings: dict[str, int]
     ) -> None:
-        self._requests, self._resendings, self._is_filtered = requests, resendings, needle is not None
+        self._requests, self._resendings, self._is_filtered = requests, resendings, search is not None
         self._wholes = [whole_size(request) for request in requests]
-        self._parts = [[m.part for m in needle.in_request(r)] if needle else r.parts for r in requests]
+        self._parts = [[m.part for m in search.in_request(r)] if search else r.parts for r in requests]
 
     def rows(self, by: Grouping) -> list[Row]:
         if not self._requests:
@@ -72,7 +73,9 @@ class Tree:
                 yield Row(kind, label.capitalize(), _part_count(parts), self._cells(parts), None, groups)
 
     def _sources(self) -> Iterator[Row]:
-        names = {piece.part.id: source_of(piece, r.workspace) for r in self._requests for piece in pieces(r)}
+        names = {
+            piece.part.id: source_of(piece, r.workspace) for r in self._requests for piece in with_blocks(r)
+        }
         for source_id, parts in _divided(self._parts, lambda part: names[part.id].id).items():
             name = names[next(filter(None, parts))[0].id]
             row = self._group(one_line(source_id), name.label, parts)

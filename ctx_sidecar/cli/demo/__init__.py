@@ -6,19 +6,20 @@ import tempfile
 import time
 from pathlib import Path
 
-from ctx_sidecar.analysis.diff import Diff, compaction_sentence
-from ctx_sidecar.analysis.report import Report
-from ctx_sidecar.analysis.timeline import Timeline
+from ctx_sidecar.analysis.diff import compaction_sentence
 from ctx_sidecar.cli.demo.client import Client, connect, variables_for
 from ctx_sidecar.cli.demo.story import LENGTH_SECONDS, Story
 from ctx_sidecar.cli.views import report as report_view
 from ctx_sidecar.cli.views import timeline as timeline_view
 from ctx_sidecar.cli.views.screen import Screen, styled
-from ctx_sidecar.core.answers import Level, Usage
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.files.jsonl import reason
-from ctx_sidecar.journal.folder import HOME_VARIABLE
-from ctx_sidecar.queries.sidecar import Sidecar
+from ctx_sidecar.files.data_folder import HOME_VARIABLE
+from ctx_sidecar.files.reading import reason
+from ctx_sidecar.protocol.diff import Diff
+from ctx_sidecar.protocol.report import Report
+from ctx_sidecar.protocol.timeline import Timeline
+from ctx_sidecar.protocol.usage import Level, Usage
+from ctx_sidecar.sidecar import Sidecar
 
 _LEVELS: dict[Level, str] = {"ok": "green", "warning": "bold yellow", "critical": "bold red"}
 _CAPTION_WIDTH = 32

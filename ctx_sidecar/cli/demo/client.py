@@ -14,10 +14,10 @@ from typing import IO, TypeVar
 
 import msgspec
 
-from ctx_sidecar.core.answers import Usage
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.loose import Json, decode_json, encode_json
-from ctx_sidecar.journal.folder import APPLICATION, HOME_VARIABLE
+from ctx_sidecar.core.json_values import Json, decode_json, encode_json
+from ctx_sidecar.files.data_folder import APPLICATION, HOME_VARIABLE
+from ctx_sidecar.protocol.usage import Usage
 
 _Result = TypeVar("_Result")
 

@@ -2,7 +2,7 @@
 
 from itertools import cycle, islice, product
 
-from ctx_sidecar.core.loose import Json
+from ctx_sidecar.core.json_values import Json
 
 _GOODS = ("rye", "baguette", "croissant", "sourdough", "brioche", "pretzel", "focaccia")
 _ACTIONS = ("price", "reserve", "discount", "refund", "schedule", "invoice", "restock", "label")

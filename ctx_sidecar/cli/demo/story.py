@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ctx_sidecar.cli.demo import material
-from ctx_sidecar.core.loose import Json, encode_json, iso_time
-from ctx_sidecar.core.records import StateRecord
+from ctx_sidecar.core.json_values import Json, encode_json, iso_time
+from ctx_sidecar.protocol.records import StateRecord
 
 KERNEL, SESSION_ID, MODEL, WINDOW = "pi", "demo", "gpt-4o", 128_000
 # The story begins this long ago, so that it ends just before now.

@@ -5,13 +5,12 @@ from collections.abc import Iterable, Iterator
 from rich.text import Text
 
 from ctx_sidecar.analysis.parts import arrival_of, excerpt
-from ctx_sidecar.analysis.phrases import figure, status_phrase
 from ctx_sidecar.analysis.unknowns import unsized_sentence
-from ctx_sidecar.cli.views.screen import Cell, Screen, styled
-from ctx_sidecar.core.answers import Answer, Part, RequestInfo
-from ctx_sidecar.core.prompt import Missing
-from ctx_sidecar.core.wording import CATEGORY_LABELS
+from ctx_sidecar.cli.views.screen import Screen, ScreenText, styled
+from ctx_sidecar.core.text.wording import CATEGORY_LABELS, figure, status_phrase
 from ctx_sidecar.kernels import title_of
+from ctx_sidecar.protocol.base import Answer, Missing
+from ctx_sidecar.protocol.breakdown import Part, RequestInfo
 
 _SHORTEST_RULE = 12  # characters
 _ORIGINS = {
@@ -21,7 +20,7 @@ _ORIGINS = {
 }
 
 
-def session_facts(answer: Answer, with_status: bool = True) -> Iterator[tuple[str, Cell]]:
+def session_facts(answer: Answer, with_status: bool = True) -> Iterator[tuple[str, ScreenText]]:
     """The status is the latest sample's: beside an earlier request, "current" would mislead."""
     if identity := answer.identity:
         yield "Session", f"{title_of(identity.kernel)} {identity.session_id}"

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from ctx_sidecar.analysis.diff import Diff, PartChange, Side, compaction_sentence
+from ctx_sidecar.analysis.diff import compaction_sentence
 from ctx_sidecar.analysis.parts import KIND_LABELS, by_size
-from ctx_sidecar.analysis.phrases import figure, plural, signed
 from ctx_sidecar.cli.views.common import named, request_phrase, show_messages, tokens_of
-from ctx_sidecar.cli.views.screen import Cell, Screen, styled
-from ctx_sidecar.core.wording import CATEGORY_LABELS
+from ctx_sidecar.cli.views.screen import Screen, ScreenText, styled
+from ctx_sidecar.core.text.wording import CATEGORY_LABELS, figure, plural, signed
 from ctx_sidecar.kernels import title_of
+from ctx_sidecar.protocol.diff import Diff, PartChange, Side
 
 
 def show_overview(screen: Screen, diff: Diff) -> None:
@@ -57,7 +57,7 @@ def show_parts(screen: Screen, diff: Diff, limit: int | None) -> None:
                 screen.say(f"--all lists {len(entries) - len(rows):,} more.")
 
 
-def _facts(diff: Diff) -> Iterator[tuple[str, Cell]]:
+def _facts(diff: Diff) -> Iterator[tuple[str, ScreenText]]:
     is_one_session = _session(diff.before) == _session(diff.after)
     if is_one_session:
         yield "Session", _session(diff.after)

@@ -3,12 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from ctx_sidecar.analysis.limit import Limit, nearer_limit
 from ctx_sidecar.analysis.parts import KIND_LABELS, whole_size
-from ctx_sidecar.analysis.phrases import figure, percent, plural
 from ctx_sidecar.analysis.report import (
-    Grouping,
-    Report,
-    Sum,
     budget_phrase,
     fixed_and_piled_sentence,
     lead_phrase,
@@ -17,10 +14,11 @@ from ctx_sidecar.analysis.report import (
 )
 from ctx_sidecar.analysis.unknowns import FRAMING_NOTE, remainder_holds
 from ctx_sidecar.cli.views.common import named, request_phrase, session_facts, show_messages, tokens_of
-from ctx_sidecar.cli.views.screen import Cell, Screen, bar, styled
-from ctx_sidecar.core.answers import Part
-from ctx_sidecar.core.breakdown import known_sum, weakest_precision
-from ctx_sidecar.core.wording import CATEGORY_LABELS
+from ctx_sidecar.cli.views.screen import Screen, ScreenText, bar, styled
+from ctx_sidecar.core.prompt.breakdown import known_sum, weakest_precision
+from ctx_sidecar.core.text.wording import CATEGORY_LABELS, figure, percent, plural
+from ctx_sidecar.protocol.breakdown import Part
+from ctx_sidecar.protocol.report import Grouping, Report, Sum
 
 _COLOURS = ("blue", "magenta", "green", "yellow", "cyan")
 _BAR_WIDTH = 16
@@ -33,12 +31,12 @@ def show_summary(screen: Screen, report: Report, file: str | None, is_recent: bo
     screen.facts(_facts(report, file, is_recent))
 
 
-def _facts(report: Report, file: str | None, is_recent: bool) -> Iterator[tuple[str, Cell]]:
+def _facts(report: Report, file: str | None, is_recent: bool) -> Iterator[tuple[str, ScreenText]]:
     assert report.request and report.basis
     yield from session_facts(report, is_recent)
     yield "Request", f"{file}, for {report.request.model}" if file else request_phrase(report.request)
-    yield "Total", styled(total_phrase(report.used or 0, report.basis, report.limit), "bold")
-    if report.limit is None and not file:
+    yield "Total", styled(total_phrase(report.used or 0, report.basis, _limit_of(report)), "bold")
+    if _limit_of(report) is None and not file:
         yield "Limit", "unknown; `ctx-sidecar usage` says how to get it"
     if report.budget:
         yield "Budget", styled(budget_phrase(report.budget), "red" if report.budget.remaining < 0 else "")
@@ -172,3 +170,7 @@ def _show_parts(screen: Screen, report: Report, parts: list[Part]) -> None:
 
 def _share(share: float | None) -> str:
     return "" if share is None else percent(share)
+
+
+def _limit_of(report: Report) -> Limit | None:
+    return nearer_limit(report.size, report.assumed_size, report.compact_at, report.assumed_compact_at)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from rich.console import Console
 from rich.text import Text
 
-from ctx_sidecar.core.wording import one_line
+from ctx_sidecar.core.text.wording import one_line
 
 _WIDEST = 120
 _NARROW_BELOW = 60
@@ -21,7 +21,7 @@ _EIGHTHS = " ▏▎▍▌▋▊▉"
 _DRAWN = "█▉▊▋▌▍▎▏▇▆▅▄▃▂▁│…"
 _IN_ASCII = str.maketrans(_DRAWN, "#####   ##==__.|~")
 
-Cell = str | Text
+ScreenText = str | Text
 
 
 class _Console(Console):
@@ -58,15 +58,15 @@ class Screen:
         if not self._is_blank:
             self._console.line()
 
-    def say(self, text: Cell, depth: int = 1) -> None:
+    def say(self, text: ScreenText, depth: int = 1) -> None:
         margin = _INDENT * depth
         for line in self._folded(_as_text(text), self.width - margin):
             self._print(Text(" " * margin) + line)
 
-    def facts(self, facts: Iterable[tuple[str, Cell]]) -> None:
+    def facts(self, facts: Iterable[tuple[str, ScreenText]]) -> None:
         self.table("<<", None, [(styled(label, "dim"), value) for label, value in facts])
 
-    def table(self, layout: str, titles: Sequence[str] | None, rows: Iterable[Sequence[Cell]]) -> None:
+    def table(self, layout: str, titles: Sequence[str] | None, rows: Iterable[Sequence[ScreenText]]) -> None:
         """`layout` has a sign for each column: `>` for figures, `<` for text. Only last-column text folds.
 
         rich's own table cuts digits off a figure when the terminal is narrow.
@@ -108,5 +108,5 @@ def _padded(cell: Text, sign: str, width: int) -> Text:
     return Text.assemble(padding, cell) if sign == ">" else Text.assemble(cell, padding)
 
 
-def _as_text(cell: Cell) -> Text:
+def _as_text(cell: ScreenText) -> Text:
     return styled(cell) if isinstance(cell, str) else cell

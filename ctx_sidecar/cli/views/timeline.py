@@ -2,15 +2,14 @@
 
 from rich.text import Text
 
-from ctx_sidecar.analysis.cost import Cost
 from ctx_sidecar.analysis.parts import KIND_LABELS
-from ctx_sidecar.analysis.phrases import dollars, figure, percent, plural, signed
 from ctx_sidecar.analysis.plot import plot
-from ctx_sidecar.analysis.timeline import MARK_LABELS, Timeline, TimelineRequest, shown_marks, summary
-from ctx_sidecar.analysis.traffic import Carried
+from ctx_sidecar.analysis.timeline import MARK_LABELS, shown_marks, summary
 from ctx_sidecar.cli.views.common import named
-from ctx_sidecar.cli.views.screen import Cell, Screen, styled
-from ctx_sidecar.core.wording import one_line, short_count
+from ctx_sidecar.cli.views.screen import Screen, ScreenText, styled
+from ctx_sidecar.core.text.wording import dollars, figure, one_line, percent, plural, short_count, signed
+from ctx_sidecar.protocol.cost import Cost
+from ctx_sidecar.protocol.timeline import Carried, Timeline, TimelineRequest
 
 _SOURCES_SHOWN = 2
 # A source is worth naming when it brought this much of what a request gained.
@@ -66,7 +65,7 @@ def show_carried(screen: Screen, line: Timeline) -> None:
         screen.say(f"The parts of {plural(line.unexamined, 'earlier request')} were not examined.")
 
 
-def _show_table(screen: Screen, rows: list[dict[str, Cell]]) -> None:
+def _show_table(screen: Screen, rows: list[dict[str, ScreenText]]) -> None:
     """A column that is empty throughout is left out."""
     titles = [title for title in rows[0] if any(row[title] for row in rows)]
     titles = [title for title in titles if not (screen.is_narrow and title in _DETAILS)]
@@ -74,7 +73,7 @@ def _show_table(screen: Screen, rows: list[dict[str, Cell]]) -> None:
     screen.table(layout, titles, ([row[title] for title in titles] for row in rows))
 
 
-def _carried_row(item: Carried, sent: int) -> dict[str, Cell]:
+def _carried_row(item: Carried, sent: int) -> dict[str, ScreenText]:
     return {
         "Tokens": figure(item.tokens, item.precision) + ("" if item.exact else "+"),
         "Of sum": percent(item.tokens / sent),
@@ -85,7 +84,7 @@ def _carried_row(item: Carried, sent: int) -> dict[str, Cell]:
     }
 
 
-def _request_row(request: TimelineRequest) -> dict[str, Cell]:
+def _request_row(request: TimelineRequest) -> dict[str, ScreenText]:
     counts = {"Input": request.input, "Cached": request.cached, "Output": request.output}
     return {
         "#": styled(str(request.number), "dim"),

@@ -1,6 +1,6 @@
 """What each maker's models see of a prompt. The model decides, whichever API carries the request."""
 
-from ctx_sidecar.core.prompt import Prompt
+from ctx_sidecar.core.prompt.content import Prompt
 from ctx_sidecar.counting.families.base import Family
 from ctx_sidecar.counting.families.claude import Claude
 from ctx_sidecar.counting.families.gemini import Gemini

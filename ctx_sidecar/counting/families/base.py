@@ -8,10 +8,11 @@ from typing import TypeVar
 
 import msgspec
 
-from ctx_sidecar.core.loose import Json, as_dict
-from ctx_sidecar.core.prompt import Block, Image, Kind, Prompt, Role
+from ctx_sidecar.core.json_values import Json, as_dict
+from ctx_sidecar.core.prompt.content import Block, Image, Prompt, Role
 from ctx_sidecar.counting.names import ModelName, Version
 from ctx_sidecar.counting.tokenizers import Estimate, Tokenizer, Weights
+from ctx_sidecar.protocol.base import Kind
 
 # Numbers of tokens, and texts that have yet to be counted.
 Framing = Iterator[int | str]

@@ -4,8 +4,8 @@ from functools import cache
 from itertools import groupby
 from typing import NamedTuple
 
-from ctx_sidecar.core.loose import as_count, as_dict, as_dicts, as_text
-from ctx_sidecar.core.prompt import Block, Image
+from ctx_sidecar.core.json_values import as_count, as_dict, as_dicts, as_text
+from ctx_sidecar.core.prompt.content import Block, Image
 from ctx_sidecar.counting.families.base import (
     Family,
     Framing,

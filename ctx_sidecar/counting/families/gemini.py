@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from ctx_sidecar.core.loose import compact_json
-from ctx_sidecar.core.prompt import Block, Image
+from ctx_sidecar.core.json_values import compact_json
+from ctx_sidecar.core.prompt.content import Block, Image
 from ctx_sidecar.counting.families.base import (
     Family,
     Framing,

@@ -4,8 +4,8 @@ import math
 from collections import Counter
 from typing import NamedTuple
 
-from ctx_sidecar.core.loose import compact_json
-from ctx_sidecar.core.prompt import Block, Image
+from ctx_sidecar.core.json_values import compact_json
+from ctx_sidecar.core.prompt.content import Block, Image
 from ctx_sidecar.counting.families.base import (
     Family,
     Framing,

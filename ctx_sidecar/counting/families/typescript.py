@@ -3,7 +3,7 @@
 OpenAI publishes this form for its open models, in the Harmony format.
 """
 
-from ctx_sidecar.core.loose import Json, as_dict, as_list, as_text, compact_json
+from ctx_sidecar.core.json_values import Json, as_dict, as_list, as_text, compact_json
 
 _DEEPEST = 20
 _SCALARS = {"string": "string", "integer": "number", "number": "number", "boolean": "boolean", "null": "null"}

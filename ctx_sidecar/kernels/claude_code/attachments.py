@@ -1,6 +1,6 @@
 """The text that an attachment row stands for."""
 
-from ctx_sidecar.core.loose import Json, as_dict, as_dicts, as_list, as_text
+from ctx_sidecar.core.json_values import Json, as_dict, as_dicts, as_list, as_text
 from ctx_sidecar.kernels.claude_code.rows import parts_of
 
 REMINDER_OPEN, REMINDER_CLOSE = "<system-reminder>\n", "\n</system-reminder>"

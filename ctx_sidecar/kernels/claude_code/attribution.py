@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from ctx_sidecar.core.loose import as_dict, as_name, as_text
-from ctx_sidecar.core.prompt import Block, Prompt, Source, Span, assign, split
+from ctx_sidecar.core.json_values import as_dict, as_name, as_text
+from ctx_sidecar.core.prompt.content import Block, Prompt, Source, Span, assign, split
 from ctx_sidecar.kernels import markers
 from ctx_sidecar.kernels.claude_code import sections
 from ctx_sidecar.kernels.claude_code.attachments import REMINDER_CLOSE, REMINDER_OPEN

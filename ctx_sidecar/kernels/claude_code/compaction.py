@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.loose import Json, as_count, as_dict
-from ctx_sidecar.files.jsonl import read_json
+from ctx_sidecar.core.json_values import Json, as_count, as_dict
+from ctx_sidecar.files.reading import read_json
 from ctx_sidecar.kernels.base import Environment
 from ctx_sidecar.kernels.claude_code.defaults import MARGIN, SUMMARY_ROOM
 from ctx_sidecar.kernels.claude_code.discovery import config_folder

@@ -2,8 +2,8 @@
 
 import re
 
-from ctx_sidecar.core.capacity import Defaults
-from ctx_sidecar.core.standing import ModelInUse
+from ctx_sidecar.core.branch.freshness import ModelInUse
+from ctx_sidecar.core.window import Defaults
 from ctx_sidecar.kernels.base import is_at_least
 
 STANDARD_WINDOW, LONG_WINDOW = 200_000, 1_000_000

@@ -8,10 +8,11 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ctx_sidecar.core import limits
-from ctx_sidecar.core.entries import SessionInfo
+from ctx_sidecar.core.branch.entries import SessionInfo
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.loose import Json, as_dict, as_name, as_time
-from ctx_sidecar.files.jsonl import JsonlFile, read_json
+from ctx_sidecar.core.json_values import Json, as_dict, as_name, as_time
+from ctx_sidecar.files.jsonl import JsonlFile
+from ctx_sidecar.files.reading import read_json
 from ctx_sidecar.kernels.claude_code.moves import moved_to
 from ctx_sidecar.kernels.claude_code.rows import Node, as_node
 from ctx_sidecar.kernels.claude_code.thread import Birth, Thread

@@ -5,8 +5,8 @@ from hashlib import sha256
 from pathlib import Path
 
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.loose import as_list
-from ctx_sidecar.files.jsonl import read_json
+from ctx_sidecar.core.json_values import as_list
+from ctx_sidecar.files.reading import read_json
 from ctx_sidecar.kernels.base import Environment, FileChange, Installer
 from ctx_sidecar.kernels.claude_code import commands
 from ctx_sidecar.kernels.claude_code.json_text import JsonPath

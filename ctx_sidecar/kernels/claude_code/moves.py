@@ -13,7 +13,7 @@ from pathlib import Path
 
 from ctx_sidecar.core import limits
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.loose import as_name
+from ctx_sidecar.core.json_values import as_name
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.files.folders import subfolders
 from ctx_sidecar.files.jsonl import JsonlFile

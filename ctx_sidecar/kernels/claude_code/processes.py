@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.loose import as_dict, as_time
+from ctx_sidecar.core.json_values import as_dict, as_time
 from ctx_sidecar.files.folders import files_in
-from ctx_sidecar.files.jsonl import read_json
+from ctx_sidecar.files.reading import read_json
 
 
 class Process(NamedTuple):

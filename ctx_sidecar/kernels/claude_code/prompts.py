@@ -4,10 +4,10 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from ctx_sidecar.core.entries import Entry
-from ctx_sidecar.core.loose import Json, as_dict, as_time
-from ctx_sidecar.core.prompt import CATEGORIES, Missing, Prompt
-from ctx_sidecar.files.jsonl import Row
+from ctx_sidecar.core.branch.entries import Entry
+from ctx_sidecar.core.json_values import Json, as_dict, as_time
+from ctx_sidecar.core.prompt.content import CATEGORIES, Prompt
+from ctx_sidecar.files.jsonl import JsonRow
 from ctx_sidecar.kernels.claude_code.attribution import attribute
 from ctx_sidecar.kernels.claude_code.context import Context, as_messages, context_at
 from ctx_sidecar.kernels.claude_code.origins import Origins
@@ -16,6 +16,7 @@ from ctx_sidecar.kernels.claude_code.rows import as_node
 from ctx_sidecar.kernels.claude_code.thread import NEARBY_BYTES, Link, Thread
 from ctx_sidecar.kernels.claude_code.unstored import unstored_gaps, with_unstored
 from ctx_sidecar.kernels.claude_code.walk import newest_request
+from ctx_sidecar.protocol.base import Missing
 from ctx_sidecar.providers import parse_request
 
 _NOT_LOGGED = "this version of Claude Code does not log its requests"
@@ -54,7 +55,7 @@ def next_after(thread: Thread, leaf: Entry) -> Prompt:
     return _from_rows(context, _preamble(thread, request), _NO_SHAPE)
 
 
-def _context_of_open_request(thread: Thread, request: Row) -> Context:
+def _context_of_open_request(thread: Thread, request: JsonRow) -> Context:
     """Its rows may have been written after it, so their times decide."""
     sent_at = as_time(request.data.get("timestamp"))
 
@@ -64,7 +65,7 @@ def _context_of_open_request(thread: Thread, request: Row) -> Context:
     return context_at(thread, filter(precedes, thread.branch()))
 
 
-def _rebuilt(thread: Thread, request: Row, context: Context) -> Prompt:
+def _rebuilt(thread: Thread, request: JsonRow, context: Context) -> Prompt:
     preamble = _preamble(thread, request)
     found, lacking = messages_of(thread.file, request, context)
     if not found or lacking > len(found):
@@ -84,7 +85,7 @@ def _from_rows(context: Context, preamble: Json, why: str) -> Prompt:
     return replace(prompt, blocks=with_unstored(prompt.blocks, context.items))
 
 
-def _preamble(thread: Thread, request: Row) -> Json:
+def _preamble(thread: Thread, request: JsonRow) -> Json:
     """The body without its messages."""
     shape = shape_of(thread.file, request)
     known = {key: shape[key] for key, form in _SHAPE_FORMS.items() if isinstance(shape.get(key), form)}

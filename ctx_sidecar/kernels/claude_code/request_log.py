@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from ctx_sidecar.core.loose import Json, as_count, as_dict, as_list, as_name, as_text
-from ctx_sidecar.files.jsonl import JsonlFile, Row
+from ctx_sidecar.core.json_values import Json, as_count, as_dict, as_list, as_name, as_text
+from ctx_sidecar.files.jsonl import JsonlFile, JsonRow
 from ctx_sidecar.kernels.claude_code.context import Context, Item
 from ctx_sidecar.kernels.claude_code.thread import NEARBY_BYTES
 
@@ -28,12 +28,12 @@ class Messages(NamedTuple):
     lacking: int
 
 
-def request_named(file: JsonlFile, request_id: str, end: int, start: int) -> Row | None:
+def request_named(file: JsonlFile, request_id: str, end: int, start: int) -> JsonRow | None:
     rows = file.backward(end, start, request_id.encode(errors="replace"))
     return next((row for row in rows if _is(row, "api-request", "id", request_id)), None)
 
 
-def shape_of(file: JsonlFile, request: Row) -> Json:
+def shape_of(file: JsonlFile, request: JsonRow) -> Json:
     """The request's `system` and `tools`, as far as they are on record."""
     wanted = as_name(request.data.get("shapeHash"))
     if wanted is None:
@@ -51,7 +51,7 @@ def shape_of(file: JsonlFile, request: Row) -> Json:
     return as_dict(row.data.get("shape"))
 
 
-def messages_of(file: JsonlFile, request: Row, context: Context) -> Messages:
+def messages_of(file: JsonlFile, request: JsonRow, context: Context) -> Messages:
     if not isinstance(request.data.get("keep"), int) and not _is_all_tail(request.data, context):
         return Messages([], 0)  # in a form that we do not know, its tail would pass for all of it
     log = _Log(file.backward(request.offset, context.start - NEARBY_BYTES, b'"api-request'))
@@ -83,12 +83,12 @@ def _hash_of(message: Json) -> str:
 class _Log:
     """Reads the log backwards, once, and only as far as it is asked to."""
 
-    def __init__(self, rows: Iterator[Row]) -> None:
+    def __init__(self, rows: Iterator[JsonRow]) -> None:
         self._rows = rows
         self._offset = float("inf")
         self.blobs: dict[str, Json] = {}
 
-    def read_one(self) -> Row | None:
+    def read_one(self) -> JsonRow | None:
         row = next(self._rows, None)
         if row:
             self._offset = row.offset
@@ -140,5 +140,5 @@ def _joined(items: list[Item]) -> Json:
     return {"role": items[0].role, "content": content}
 
 
-def _is(row: Row, row_type: str, key: str, value: str) -> bool:
+def _is(row: JsonRow, row_type: str, key: str, value: str) -> bool:
     return row.data.get("type") == row_type and row.data.get(key) == value

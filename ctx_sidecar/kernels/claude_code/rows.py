@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
-from ctx_sidecar.core.entries import EntryKind
-from ctx_sidecar.core.loose import Json, as_dict, as_dicts, as_list, as_name, as_text, as_time
-from ctx_sidecar.files.jsonl import Row
+from ctx_sidecar.core.branch.entries import EntryKind
+from ctx_sidecar.core.json_values import Json, as_dict, as_dicts, as_list, as_name, as_text, as_time
+from ctx_sidecar.files.jsonl import JsonRow
 
 _TREE_TYPES = ("user", "assistant", "attachment", "system")
 # Those that quote the conversation, or sound as if they did. Others would raise no doubt anyway.
@@ -65,7 +65,7 @@ class Node(NamedTuple):
     parent_id: str | None
     at: float
     kind: EntryKind  # every assistant row is a "reply" here, although several make up one response
-    row: Row
+    row: JsonRow
 
     @property
     def data(self) -> Json:
@@ -123,7 +123,7 @@ class Node(NamedTuple):
         return self.data.get("isMeta") is True
 
 
-def as_node(row: Row) -> Node | None:
+def as_node(row: JsonRow) -> Node | None:
     data = row.data
     if data.get("type") not in _TREE_TYPES:
         return None

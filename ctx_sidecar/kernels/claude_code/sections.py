@@ -8,8 +8,8 @@ from collections.abc import Callable, Collection, Iterator
 
 from msgspec.structs import replace
 
-from ctx_sidecar.core.loose import Json, as_dict, as_dicts, as_list, as_name, as_text
-from ctx_sidecar.core.prompt import Source, Span
+from ctx_sidecar.core.json_values import Json, as_dict, as_dicts, as_list, as_name, as_text
+from ctx_sidecar.core.prompt.content import Source, Span
 from ctx_sidecar.kernels import markers
 
 USER_WORDS = Source("conversation", "user messages", "user message", "message")

@@ -4,8 +4,8 @@ import codecs
 import json
 
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.loose import Json, as_dict, as_list, as_name
-from ctx_sidecar.files.jsonl import open_regular
+from ctx_sidecar.core.json_values import Json, as_dict, as_list, as_name
+from ctx_sidecar.files.reading import open_regular
 from ctx_sidecar.kernels.base import Environment
 from ctx_sidecar.kernels.claude_code.discovery import config_folder
 from ctx_sidecar.kernels.claude_code.json_text import JsonPath, with_value, without

@@ -4,18 +4,18 @@ from collections.abc import Callable, Iterator
 from itertools import islice, takewhile
 from typing import Any, NamedTuple
 
-from ctx_sidecar.core.branch import HEAD_LENGTH
-from ctx_sidecar.core.entries import Entry, TokenUsage
-from ctx_sidecar.core.ledger import Ledger
-from ctx_sidecar.core.loose import Json, as_count, as_dict, as_name, as_time, iso_time
-from ctx_sidecar.core.models import is_claude, same_model
-from ctx_sidecar.core.records import StateRecord
+from ctx_sidecar.core.branch.entries import Entry, TokenUsage
+from ctx_sidecar.core.branch.live_branch import HEAD_LENGTH
+from ctx_sidecar.core.branch.record_index import RecordIndex
+from ctx_sidecar.core.json_values import Json, as_count, as_dict, as_name, as_time, iso_time
+from ctx_sidecar.core.model_names import is_claude, same_model
 from ctx_sidecar.kernels.base import Environment
 from ctx_sidecar.kernels.claude_code.compaction import Overrides, Share, read_overrides, window_in_force
 from ctx_sidecar.kernels.claude_code.defaults import LONG_MARK, LONG_WINDOW, compaction_window
 from ctx_sidecar.kernels.claude_code.identity import NAME
 from ctx_sidecar.kernels.claude_code.rows import as_dollars
 from ctx_sidecar.kernels.claude_code.thread import START
+from ctx_sidecar.protocol.records import StateRecord
 from ctx_sidecar.providers.usage import read_usage
 
 Walk = Callable[[], Iterator[Entry]]
@@ -81,50 +81,50 @@ def read_frame(data: Json, environment: Environment) -> Frame | None:
 
 
 def states_for(
-    frame: Frame, history: History, ledger: Ledger, now: float, is_hook: bool
+    frame: Frame, history: History, records: RecordIndex, now: float, is_hook: bool
 ) -> list[StateRecord]:
     """What is new in this frame: mostly nothing."""
     walk, states = history.walk, []
-    live_model = _live_model(walk, ledger)
+    live_model = _live_model(walk, records)
     model = frame.model or live_model
-    news = dict(_news(frame._replace(model=model), history, ledger, now, is_hook))
+    news = dict(_news(frame._replace(model=model), history, records, now, is_hook))
     if news or not same_model(model, live_model):
         states.append(_state(frame, now, model=model, cwd=frame.cwd, transcript=frame.transcript, **news))
-    if not is_hook and (moved := _moved_leaf(frame, walk, ledger)):
+    if not is_hook and (moved := _moved_leaf(frame, walk, records)):
         states.append(moved)
-    if _is_cost_due(frame, walk, ledger, now):
+    if _is_cost_due(frame, walk, records, now):
         states.append(_state(frame, now, kernel_cost=frame.cost))
     return states
 
 
 def _news(
-    frame: Frame, history: History, ledger: Ledger, now: float, is_hook: bool
+    frame: Frame, history: History, records: RecordIndex, now: float, is_hook: bool
 ) -> Iterator[tuple[str, Any]]:
     newest = next(history.walk(), None)
     is_resumed = history.has_exited and frame.prompt_id is None and not is_hook
-    window = ledger.window_state(frame.model)
+    window = records.window_state(frame.model)
     is_new_window = frame.model and frame.size and (window is None or window.size != frame.size)
     if is_new_window:
         yield "size", frame.size
-    is_first_word = frame.model and newest and not frame.size and not ledger.latest_stating("model")
+    is_first_word = frame.model and newest and not frame.size and not records.latest_stating("model")
     if (is_new_window or is_first_word) and (
-        is_hook or (not is_resumed and _attests(frame, history.walk, ledger))
+        is_hook or (not is_resumed and _attests(frame, history.walk, records))
     ):
         yield "since", iso_time(_turn_start(frame, history.walk, now, is_hook))
     # The hook's input has no percentage, so it must not undo what the status line has learnt from one.
-    if not (is_hook and frame.has_status_line and ledger.compaction_state(frame.model)):
-        yield from _compaction_news(frame, history, ledger)
-    if is_resumed and newest and not ledger.stating("opened").after(newest.at):
+    if not (is_hook and frame.has_status_line and records.compaction_state(frame.model)):
+        yield from _compaction_news(frame, history, records)
+    if is_resumed and newest and not records.stating("opened").after(newest.at):
         yield "opened", True
     # With session persistence off, the frame's figure is the only one that there is.
-    stated = ledger.latest_stating("kernel_used")
+    stated = records.latest_stating("kernel_used")
     if newest is None and frame.usage and frame.usage.input != (stated and stated.kernel_used):
         yield "kernel_used", frame.usage.input
 
 
-def _is_cost_due(frame: Frame, walk: Walk, ledger: Ledger, now: float) -> bool:
+def _is_cost_due(frame: Frame, walk: Walk, records: RecordIndex, now: float) -> bool:
     """A new total is recorded as a turn ends, and otherwise once in a while: it grows with every request."""
-    stated = ledger.stating("kernel_cost").latest()
+    stated = records.stating("kernel_cost").latest()
     if not frame.cost or (stated and stated[1].kernel_cost == frame.cost):
         return False
     if stated is None or now - stated[0] >= _COST_INTERVAL_SECONDS:
@@ -133,9 +133,9 @@ def _is_cost_due(frame: Frame, walk: Walk, ledger: Ledger, now: float) -> bool:
     return bool(last and last.reply and last.reply.outcome != "toolUse" and last.at > stated[0])
 
 
-def _live_model(walk: Walk, ledger: Ledger) -> str | None:
+def _live_model(walk: Walk, records: RecordIndex) -> str | None:
     named = next((entry for entry in walk() if entry.model), None)
-    stated = ledger.stating("model").latest()
+    stated = records.stating("model").latest()
     if stated and (named is None or stated[0] >= named.at):
         return stated[1].model
     return (named.reply and named.reply.requested_model) or named.model if named else None
@@ -145,25 +145,25 @@ def _state(frame: Frame, at: float, **fields: Any) -> StateRecord:
     return StateRecord(v=1, kernel=NAME, session_id=frame.session_id, at=iso_time(at), **fields)
 
 
-def _attests(frame: Frame, walk: Walk, ledger: Ledger) -> bool:
+def _attests(frame: Frame, walk: Walk, records: RecordIndex) -> bool:
     """Whether the frame's model and window are those of the latest sample, and were not chosen since."""
     sample = next((entry for entry in walk() if entry.reply and entry.reply.usage), None)
-    if sample is None or ledger.window_state(frame.model, sample.at):
+    if sample is None or records.window_state(frame.model, sample.at):
         return False
-    if not _may_have_asked(frame.model, sample, ledger):
+    if not _may_have_asked(frame.model, sample, records):
         return False
     since_sample = takewhile(lambda entry: entry.id != sample.id, walk())
     return not any(entry.kind == "modelChange" for entry in since_sample)
 
 
-def _may_have_asked(model: str | None, sample: Entry, ledger: Ledger) -> bool:
+def _may_have_asked(model: str | None, sample: Entry, records: RecordIndex) -> bool:
     """Whether this reply can be the answer to a request for this model."""
     if requested := sample.reply and sample.reply.requested_model:
         return same_model(requested, model)
     if same_model(sample.model, model):
         return True
     # With nothing else to go by, two of Claude's own names are two models. Any other may be a gateway's.
-    return not ledger.latest_stating("model") and not (is_claude(model) and is_claude(sample.model))
+    return not records.latest_stating("model") and not (is_claude(model) and is_claude(sample.model))
 
 
 def _turn_start(frame: Frame, walk: Walk, now: float, is_hook: bool) -> float:
@@ -179,10 +179,10 @@ def _turn_start(frame: Frame, walk: Walk, now: float, is_hook: bool) -> float:
     return start or now - _UNWRITTEN_SECONDS
 
 
-def _compaction_news(frame: Frame, history: History, ledger: Ledger) -> Iterator[tuple[str, Any]]:
+def _compaction_news(frame: Frame, history: History, records: RecordIndex) -> Iterator[tuple[str, Any]]:
     if frame.size is None:
         return
-    state = ledger.compaction_state(frame.model)
+    state = records.compaction_state(frame.model)
     recorded = (state.compact_at, state.compact_buffer) if state else (None, None)
     default = compaction_window(frame.model or "", frame.size, frame.version or history.version)
     share = Share(frame.usage.input, frame.percent) if frame.usage and 0 < frame.percent < 100 else None
@@ -203,13 +203,13 @@ def _has_own_reply(frame: Frame, walk: Walk, since: float) -> bool:
     return False
 
 
-def _moved_leaf(frame: Frame, walk: Walk, ledger: Ledger) -> StateRecord | None:
+def _moved_leaf(frame: Frame, walk: Walk, records: RecordIndex) -> StateRecord | None:
     """`/rewind` writes nothing, but the frame then shows the usage of an earlier reply."""
     own = next((entry for entry in walk() if entry.kind != "request"), None)
     if own is None or not (frame.usage or frame.has_no_reply):
         return None
     written_at = max(own.at, own.fork.left_at if own.fork else 0.0)
-    stated = ledger.stating("leaf_id").latest()
+    stated = records.stating("leaf_id").latest()
     in_force = stated if stated and stated[0] > written_at else None
     leaf_id = _leaf_for(frame, walk(), own.id)
     if leaf_id in (None, in_force[1].leaf_id if in_force else own.id):

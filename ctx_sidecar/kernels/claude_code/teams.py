@@ -6,10 +6,11 @@ from pathlib import Path
 
 from ctx_sidecar.core import limits
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.loose import Json, as_dict, as_name, as_time
+from ctx_sidecar.core.json_values import Json, as_dict, as_name, as_time
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.files.folders import files_in
-from ctx_sidecar.files.jsonl import JsonlFile, read_json
+from ctx_sidecar.files.jsonl import JsonlFile
+from ctx_sidecar.files.reading import read_json
 from ctx_sidecar.kernels.claude_code.rows import Node
 
 _LEAD_NAME = "team-lead"

@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from ctx_sidecar.core import limits
-from ctx_sidecar.core.entries import Fork
-from ctx_sidecar.core.loose import Json, as_name
-from ctx_sidecar.files.jsonl import JsonlFile, Row
+from ctx_sidecar.core.branch.entries import Fork
+from ctx_sidecar.core.json_values import Json, as_name
+from ctx_sidecar.files.jsonl import JsonlFile, JsonRow
 from ctx_sidecar.kernels.claude_code.rows import Node, as_node, preserved_by
 
 # Stands for the leaf of a conversation that was rewound to before its first row.
@@ -60,7 +60,7 @@ class Thread:
             return
         wanted = leaf_id or chosen or tip.id
         if wanted == START:
-            start = Node(START, None, tip.at, "bookkeeping", Row(0, 0, {"type": "system"}))
+            start = Node(START, None, tip.at, "bookkeeping", JsonRow(0, 0, {"type": "system"}))
             yield Link(start, self._fork(None, tip), is_landing=True)
             return
         leaf = tip if wanted == tip.id else self.find(wanted, tip.row.offset)

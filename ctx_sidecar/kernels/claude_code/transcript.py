@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ctx_sidecar.core import limits
-from ctx_sidecar.core.entries import Entry, KernelCost, SessionInfo
-from ctx_sidecar.core.loose import as_time
-from ctx_sidecar.core.models import same_model
-from ctx_sidecar.core.problems import Problem, Problems
-from ctx_sidecar.core.prompt import Prompt
-from ctx_sidecar.files.jsonl import JsonlFile, Row
+from ctx_sidecar.core.branch.entries import Entry, KernelCost, SessionInfo
+from ctx_sidecar.core.json_values import as_time
+from ctx_sidecar.core.model_names import same_model
+from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.core.prompt.content import Prompt
+from ctx_sidecar.files.jsonl import JsonlFile, JsonRow
 from ctx_sidecar.files.stamps import last_modified, stamp
 from ctx_sidecar.kernels.base import Transcript
 from ctx_sidecar.kernels.claude_code.identity import identify, inline_subagent_ids
@@ -26,6 +26,7 @@ from ctx_sidecar.kernels.claude_code.rows import (
 from ctx_sidecar.kernels.claude_code.thread import Thread
 from ctx_sidecar.kernels.claude_code.walk import walk
 from ctx_sidecar.kernels.unread import other_than, unread_lines
+from ctx_sidecar.protocol.base import Problem
 
 # Usage must not cost more as the file grows, so an older choice of model goes unseen.
 _CHOICE_REACH = 2 * limits.MIB
@@ -117,7 +118,7 @@ class ClaudeTranscript(Transcript):
         folder = notes_folder(self.thread.file.path)
         return process_in(folder, self.info.id) if folder else None
 
-    def _time_of(self, undated: Row) -> float:
+    def _time_of(self, undated: JsonRow) -> float:
         """The latest time at which it can have been written."""
         later = (as_time(row.data.get("timestamp")) for row in self.thread.file.forward(undated.end))
         return next(filter(None, later), None) or self._written_at()

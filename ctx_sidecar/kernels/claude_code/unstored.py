@@ -3,12 +3,13 @@
 from collections import deque
 from collections.abc import Iterator
 
-from ctx_sidecar.core.loose import as_dict, as_dicts, as_name, as_text
-from ctx_sidecar.core.prompt import Block, Category, Missing, Source, assign
+from ctx_sidecar.core.json_values import as_dict, as_dicts, as_name, as_text
+from ctx_sidecar.core.prompt.content import Block, Source, assign
 from ctx_sidecar.kernels import markers
 from ctx_sidecar.kernels.base import is_at_least
 from ctx_sidecar.kernels.claude_code.attachments import unstored_wording
 from ctx_sidecar.kernels.claude_code.context import Item
+from ctx_sidecar.protocol.base import Category, Missing
 
 # Public sessions of 2.1.91 lack most of them, and those of 2.1.101 have them.
 _STORES_REMINDERS = "2.1.100"

@@ -5,9 +5,9 @@ from itertools import chain
 from typing import NamedTuple
 
 from ctx_sidecar.core import limits
-from ctx_sidecar.core.entries import Entry, EntryKind, Outcome, Reply
-from ctx_sidecar.core.loose import as_count, as_dict, as_name, as_text, as_time
-from ctx_sidecar.files.jsonl import Row
+from ctx_sidecar.core.branch.entries import Entry, EntryKind, Outcome, Reply
+from ctx_sidecar.core.json_values import as_count, as_dict, as_name, as_text, as_time
+from ctx_sidecar.files.jsonl import JsonRow
 from ctx_sidecar.kernels.claude_code.rows import Node, chosen_model, parts_of
 from ctx_sidecar.kernels.claude_code.thread import Link, Thread
 from ctx_sidecar.providers.usage import read_usage
@@ -36,7 +36,7 @@ def walk(thread: Thread, leaf_id: str | None) -> Iterator[Entry]:
     return chain(_with_open_request(thread, recent), entries)
 
 
-def newest_request(thread: Thread, end: int | None, start: int) -> Row | None:
+def newest_request(thread: Thread, end: int | None, start: int) -> JsonRow | None:
     """The last logged request of the conversation itself: not one for a title or a summary."""
     for row in thread.file.backward(end, start, b'"api-request"'):
         data = row.data
@@ -177,13 +177,13 @@ def _with_open_request(thread: Thread, recent: list[Entry]) -> list[Entry]:
     return [*recent[:position], entry, *recent[position:]]
 
 
-def _leaves_behind(entry: Entry, request: Row) -> bool:
+def _leaves_behind(entry: Entry, request: JsonRow) -> bool:
     """Whether this entry opens a branch, or is where a rewind landed, that the request is not part of."""
     if entry.fork is None:
         return False
     return entry.handle.is_landing or not _was_sent_after(request, entry.at, entry.handle.offset)
 
 
-def _was_sent_after(request: Row, at: float, offset: int) -> bool:
+def _was_sent_after(request: JsonRow, at: float, offset: int) -> bool:
     sent_at = as_time(request.data.get("timestamp"))
     return sent_at > at if sent_at and at and sent_at != at else request.offset > offset

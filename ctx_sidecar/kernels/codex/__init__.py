@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from ctx_sidecar.core.capacity import Defaults
+from ctx_sidecar.core.branch.freshness import ModelInUse
 from ctx_sidecar.core.problems import Problems
-from ctx_sidecar.core.prompt import Prompt
+from ctx_sidecar.core.prompt.content import Prompt
 from ctx_sidecar.core.remedies import Remedies
-from ctx_sidecar.core.standing import ModelInUse
+from ctx_sidecar.core.window import Defaults
 from ctx_sidecar.files.folders import subfolders
 from ctx_sidecar.kernels.base import Environment, Kernel, Location, Transcript, is_at_least
 from ctx_sidecar.kernels.codex import layout

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
-from ctx_sidecar.core.loose import as_name, as_time, decode_json
+from ctx_sidecar.core.json_values import as_name, as_time, decode_json
 from ctx_sidecar.files.folders import children, comparable, is_within
 from ctx_sidecar.files.opening import open_to_read
 from ctx_sidecar.files.stamps import Stamp, settled_before, stamp

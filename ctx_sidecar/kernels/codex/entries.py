@@ -8,9 +8,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ctx_sidecar.core import limits
-from ctx_sidecar.core.entries import Entry, EntryKind, Fork, Reply
-from ctx_sidecar.core.loose import Json, as_dict, as_name
-from ctx_sidecar.core.models import same_model
+from ctx_sidecar.core.branch.entries import Entry, EntryKind, Fork, Reply
+from ctx_sidecar.core.json_values import Json, as_dict, as_name
+from ctx_sidecar.core.model_names import same_model
 from ctx_sidecar.kernels.codex.history import History
 from ctx_sidecar.kernels.codex.lines import Line, Place, model_named
 from ctx_sidecar.kernels.codex.responses import Response, steps

@@ -6,13 +6,14 @@ from pathlib import Path
 
 from ctx_sidecar.core import limits
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.loose import Json, as_count, as_dict, as_name
-from ctx_sidecar.core.problems import Problem, Problems
-from ctx_sidecar.files.jsonl import JsonlFile, Row
+from ctx_sidecar.core.json_values import Json, as_count, as_dict, as_name
+from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.files.jsonl import JsonlFile, JsonRow
 from ctx_sidecar.kernels.codex.layout import Relatives
 from ctx_sidecar.kernels.codex.lines import Line, Place, kind_of, unknown_type
 from ctx_sidecar.kernels.codex.rollout import Rollout, open_rows, read_rollout
 from ctx_sidecar.kernels.unread import unread_lines
+from ctx_sidecar.protocol.base import Problem
 
 # A long chain must not use up the process's file descriptors.
 _KEPT_OPEN = 8
@@ -52,7 +53,7 @@ class History:
         with self._opened(0) as file:
             yield from unread_lines(file, place.offset if place and not place.depth else 0, unknown_type)
 
-    def search(self, row_type: str, before: Place, reach: int) -> Row | None:
+    def search(self, row_type: str, before: Place, reach: int) -> JsonRow | None:
         """The nearest row or event of this type in the same file. It parses nothing else on the way."""
         with self._opened(before.depth) as file:
             for row in file.backward(before.offset, before.offset - reach, f'"{row_type}"'.encode()):
@@ -134,12 +135,12 @@ def _readable(path: Path | None) -> Rollout | None:
         return None
 
 
-def _ordinal(row: Row) -> int | None:
+def _ordinal(row: JsonRow) -> int | None:
     ordinal = row.data.get("ordinal")
     return ordinal if type(ordinal) is int else None
 
 
-def _lacks_rows_between(file: JsonlFile, earlier: Row, later: Row) -> bool:
+def _lacks_rows_between(file: JsonlFile, earlier: JsonRow, later: JsonRow) -> bool:
     ordinal = _ordinal(earlier)
     if ordinal is not None and _ordinal(later) == ordinal + 1:
         return False

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from ctx_sidecar.core.loose import Json, as_dict, as_dicts, as_list, as_name, as_text, as_time
+from ctx_sidecar.core.json_values import Json, as_dict, as_dicts, as_list, as_name, as_text, as_time
 
 LineKind = Literal[
     "prompt",  # the user typed it

@@ -5,14 +5,15 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ctx_sidecar.core.loose import Json, as_count, as_dict, as_dicts, as_name, as_text
-from ctx_sidecar.core.prompt import Missing, Prompt
+from ctx_sidecar.core.json_values import Json, as_count, as_dict, as_dicts, as_name, as_text
+from ctx_sidecar.core.prompt.content import Prompt
 from ctx_sidecar.kernels.codex.history import History
 from ctx_sidecar.kernels.codex.lines import Line, Place, content_labels, expects_result, item_kind, texts_of
 from ctx_sidecar.kernels.codex.responses import Response, steps
 from ctx_sidecar.kernels.codex.shortening import base_prompt, shortened_result, turn_budget
 from ctx_sidecar.kernels.codex.sifting import sifted
 from ctx_sidecar.kernels.codex.sources import Evidence, attribute
+from ctx_sidecar.protocol.base import Missing
 from ctx_sidecar.providers import parse_request
 
 _BASE_LABEL = "model.base_instructions"

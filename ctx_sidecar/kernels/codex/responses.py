@@ -6,8 +6,8 @@ from itertools import count, islice, takewhile
 
 from msgspec import Struct
 
-from ctx_sidecar.core.entries import Outcome
-from ctx_sidecar.core.loose import as_name, as_text
+from ctx_sidecar.core.branch.entries import Outcome
+from ctx_sidecar.core.json_values import as_name, as_text
 from ctx_sidecar.kernels.codex.lines import Line, expects_result, texts_of
 
 # These can be written while a response streams, and say nothing about it.

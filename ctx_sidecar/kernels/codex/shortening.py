@@ -2,7 +2,7 @@
 
 import re
 
-from ctx_sidecar.core.loose import Json, as_count, as_dict, as_dicts, as_text
+from ctx_sidecar.core.json_values import Json, as_count, as_dict, as_dicts, as_text
 
 _BYTES_PER_TOKEN = 4
 # Codex lets a result exceed the model's limit by a fifth.

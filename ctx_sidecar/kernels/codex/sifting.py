@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from ctx_sidecar.core.loose import Json, as_count, as_dict
+from ctx_sidecar.core.json_values import Json, as_count, as_dict
 from ctx_sidecar.kernels.codex.lines import Line
 
 # No response takes this many lines. It only keeps memory flat in a file that has next to no counts.

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ctx_sidecar.core.loose import Json
-from ctx_sidecar.core.prompt import Block, Prompt, Source, Span, assign, split
+from ctx_sidecar.core.json_values import Json
+from ctx_sidecar.core.prompt.content import Block, Prompt, Source, Span, assign, split
 from ctx_sidecar.kernels import markers
 from ctx_sidecar.kernels.codex.lines import INJECTED
 from ctx_sidecar.kernels.codex.tool_sources import attribute_tools

@@ -9,10 +9,10 @@ from collections.abc import Iterator, Mapping
 
 from msgspec.structs import replace
 
-from ctx_sidecar.core import blocks
-from ctx_sidecar.core.loose import Json, as_dict, as_dicts, as_name, as_text, compact_json
-from ctx_sidecar.core.prompt import Block, Source, Span, Subject, assign, split
-from ctx_sidecar.core.subjects import subject_of
+from ctx_sidecar.core.json_values import Json, as_dict, as_dicts, as_name, as_text, compact_json
+from ctx_sidecar.core.prompt import blocks
+from ctx_sidecar.core.prompt.content import Block, Source, Span, Subject, assign, split
+from ctx_sidecar.core.prompt.subjects import subject_of
 from ctx_sidecar.kernels import markers
 from ctx_sidecar.providers.tools import attributed
 

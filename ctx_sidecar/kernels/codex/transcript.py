@@ -7,16 +7,17 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ctx_sidecar.core.entries import Entry, SessionInfo
-from ctx_sidecar.core.loose import as_dict, as_name, as_time
-from ctx_sidecar.core.problems import Problem, Problems
-from ctx_sidecar.core.prompt import Prompt
+from ctx_sidecar.core.branch.entries import Entry, SessionInfo
+from ctx_sidecar.core.json_values import as_dict, as_name, as_time
+from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.core.prompt.content import Prompt
 from ctx_sidecar.kernels.base import Transcript, from_leaf
 from ctx_sidecar.kernels.codex.entries import Translator
 from ctx_sidecar.kernels.codex.history import History
 from ctx_sidecar.kernels.codex.layout import Relatives, parse_name
 from ctx_sidecar.kernels.codex.lines import Place
 from ctx_sidecar.kernels.codex.rollout import Rollout, read_rollout
+from ctx_sidecar.protocol.base import Problem
 
 
 class Thread(Transcript):

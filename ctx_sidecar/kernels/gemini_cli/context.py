@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ctx_sidecar.core.loose import Json, as_count, as_dict, as_text
-from ctx_sidecar.core.prompt import Missing, Prompt
+from ctx_sidecar.core.json_values import Json, as_count, as_dict, as_text
+from ctx_sidecar.core.prompt.content import Prompt
 from ctx_sidecar.kernels.gemini_cli.markers import attribute
 from ctx_sidecar.kernels.gemini_cli.rows import Message, as_parts, results_id
+from ctx_sidecar.protocol.base import Missing
 from ctx_sidecar.providers import parse_request
 
 _NOT_STORED = [

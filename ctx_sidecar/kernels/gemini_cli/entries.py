@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from ctx_sidecar.core.entries import Entry, EntryKind, Fork, Reply, TokenUsage
-from ctx_sidecar.core.loose import Json, as_count, as_dict, as_name, as_text, as_time
+from ctx_sidecar.core.branch.entries import Entry, EntryKind, Fork, Reply, TokenUsage
+from ctx_sidecar.core.json_values import Json, as_count, as_dict, as_name, as_text, as_time
 from ctx_sidecar.kernels.gemini_cli.history import Abandoned, Event, Replaced
 from ctx_sidecar.kernels.gemini_cli.rows import Message, results_id
 

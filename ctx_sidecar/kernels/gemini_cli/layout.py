@@ -11,10 +11,10 @@ from hashlib import sha256
 from pathlib import Path
 
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.loose import as_dict, as_text
+from ctx_sidecar.core.json_values import as_dict, as_text
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.files.folders import comparable, files_in, is_within, spellings, subfolders
-from ctx_sidecar.files.jsonl import open_regular, read_json
+from ctx_sidecar.files.reading import open_regular, read_json
 from ctx_sidecar.kernels.base import Environment, Location
 from ctx_sidecar.kernels.gemini_cli.logs import open_log
 

@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.loose import Json, as_dict, as_dicts, as_name
-from ctx_sidecar.core.problems import Problem, Problems
-from ctx_sidecar.files.jsonl import JsonlFile, Row, open_regular, read_json
+from ctx_sidecar.core.json_values import Json, as_dict, as_dicts, as_name
+from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.files.jsonl import JsonlFile, JsonRow
+from ctx_sidecar.files.reading import open_regular, read_json
 from ctx_sidecar.kernels.gemini_cli.rows import Change, read_row, unknown_type
 from ctx_sidecar.kernels.unread import may_hold_turn, unknown_row, unread_lines
+from ctx_sidecar.protocol.base import Problem
 
 _HEADER_BYTES = 4096
 _HEADER_KEY = b'"sessionId"'
@@ -71,7 +73,7 @@ class _Document(Log):
 
     def __init__(self, path: Path, document: Json) -> None:
         self.path, self.header = path, document
-        self._rows = [Row(at, at + 1, data) for at, data in enumerate(as_dicts(document.get("messages")))]
+        self._rows = [JsonRow(at, at + 1, data) for at, data in enumerate(as_dicts(document.get("messages")))]
 
     def title(self) -> str | None:
         return as_name(self.header.get("summary"))

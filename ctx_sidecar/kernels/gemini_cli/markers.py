@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ctx_sidecar.core.loose import as_dict, as_name
-from ctx_sidecar.core.prompt import Block, Prompt, Source, Span, assign, split
+from ctx_sidecar.core.json_values import as_dict, as_name
+from ctx_sidecar.core.prompt.content import Block, Prompt, Source, Span, assign, split
 from ctx_sidecar.kernels import markers
 from ctx_sidecar.kernels.gemini_cli.rows import ACKNOWLEDGEMENT, SESSION_CONTEXT
 

@@ -2,7 +2,7 @@
 
 from itertools import takewhile
 
-from ctx_sidecar.core.loose import Json, as_dicts, as_text
+from ctx_sidecar.core.json_values import Json, as_dicts, as_text
 from ctx_sidecar.kernels.gemini_cli.logs import Log
 from ctx_sidecar.kernels.gemini_cli.rows import ACKNOWLEDGEMENT, Change, Checkpoint, Message, Patch, Rewind
 

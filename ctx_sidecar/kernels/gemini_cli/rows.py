@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ctx_sidecar.core.loose import Json, as_dict, as_dicts, as_list, as_name, as_text, as_time
-from ctx_sidecar.files.jsonl import Row
+from ctx_sidecar.core.json_values import Json, as_dict, as_dicts, as_list, as_name, as_text, as_time
+from ctx_sidecar.files.jsonl import JsonRow
 
 _MESSAGE_TYPES = ("user", "gemini", "info", "warning", "error")
 SESSION_CONTEXT = "<session_context>"
@@ -96,7 +96,7 @@ class Checkpoint(NamedTuple):
 Change = Message | Rewind | Patch | Checkpoint
 
 
-def read_row(row: Row) -> Change | None:
+def read_row(row: JsonRow) -> Change | None:
     """None for metadata, and for whatever we do not know."""
     data = row.data
     if target_id := as_name(data.get("$rewindTo")):

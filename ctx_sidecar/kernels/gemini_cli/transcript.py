@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from itertools import takewhile
 from pathlib import Path
 
-from ctx_sidecar.core.entries import Entry, SessionInfo
-from ctx_sidecar.core.loose import as_time
-from ctx_sidecar.core.problems import Problem
-from ctx_sidecar.core.prompt import Prompt
+from ctx_sidecar.core.branch.entries import Entry, SessionInfo
+from ctx_sidecar.core.json_values import as_time
+from ctx_sidecar.core.prompt.content import Prompt
 from ctx_sidecar.kernels.base import Transcript, from_leaf
 from ctx_sidecar.kernels.gemini_cli import layout
 from ctx_sidecar.kernels.gemini_cli.entries import entries_of
@@ -15,6 +14,7 @@ from ctx_sidecar.kernels.gemini_cli.history import branch
 from ctx_sidecar.kernels.gemini_cli.logs import Log
 from ctx_sidecar.kernels.gemini_cli.replay import first_message, messages_at
 from ctx_sidecar.kernels.gemini_cli.rows import Checkpoint, Message, Patch, as_parts
+from ctx_sidecar.protocol.base import Problem
 
 
 class GeminiTranscript(Transcript):

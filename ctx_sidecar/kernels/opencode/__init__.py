@@ -8,10 +8,10 @@ from pathlib import Path
 
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.problems import Problems
-from ctx_sidecar.core.prompt import Prompt
+from ctx_sidecar.core.prompt.content import Prompt
 from ctx_sidecar.core.remedies import Remedies
 from ctx_sidecar.files.folders import comparable, files_in, is_within
-from ctx_sidecar.files.jsonl import open_regular
+from ctx_sidecar.files.reading import open_regular
 from ctx_sidecar.kernels.base import Environment, Installer, Kernel, Location, Transcript
 
 _SQLITE_SIGNATURE = b"SQLite format 3\0"

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.loose import (
+from ctx_sidecar.core.json_values import (
     Json,
     as_amount,
     as_dict,
@@ -21,7 +21,7 @@ from ctx_sidecar.core.loose import (
     without_surrogates,
 )
 from ctx_sidecar.core.problems import Problems
-from ctx_sidecar.files.jsonl import open_regular
+from ctx_sidecar.files.reading import open_regular
 from ctx_sidecar.files.stamps import stamp
 
 # The same file holds the user's accounts and credentials.

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from ctx_sidecar.core.blocks import subject
-from ctx_sidecar.core.loose import as_dict, as_name, decode_json
-from ctx_sidecar.core.prompt import Block, Prompt, Source, Span, assign, split
+from ctx_sidecar.core.json_values import as_dict, as_name, decode_json
+from ctx_sidecar.core.prompt.blocks import subject
+from ctx_sidecar.core.prompt.content import Block, Prompt, Source, Span, assign, split
 from ctx_sidecar.kernels import markers
 
 SUMMARY_QUESTION = "What did we do so far?"

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from ctx_sidecar.core import blocks
-from ctx_sidecar.core.loose import as_dict, as_text
-from ctx_sidecar.core.prompt import Block
+from ctx_sidecar.core.json_values import as_dict, as_text
+from ctx_sidecar.core.prompt import blocks
+from ctx_sidecar.core.prompt.content import Block
 
 _HIDDEN_CONTENT = ("reasoningEncryptedContent", "redactedData")
 _SIGNATURES = ("signature", "thoughtSignature", "reasoningOpaque")

@@ -1,7 +1,7 @@
 """What both versions' rows share. An assistant row is one request, its reply and its results."""
 
-from ctx_sidecar.core.entries import Entry, EntryKind, Outcome, Reply, TokenUsage
-from ctx_sidecar.core.loose import Json, as_amount, as_count, as_dict, as_time
+from ctx_sidecar.core.branch.entries import Entry, EntryKind, Outcome, Reply, TokenUsage
+from ctx_sidecar.core.json_values import Json, as_amount, as_count, as_dict, as_time
 from ctx_sidecar.kernels.opencode.database import Message, SessionRow
 
 Model = tuple[str | None, str | None]  # its id, and its provider's

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ctx_sidecar.core.entries import Entry, Fork, SessionInfo
-from ctx_sidecar.core.loose import Json, as_dicts, as_name, as_text
-from ctx_sidecar.core.problems import Problem
-from ctx_sidecar.core.prompt import Prompt
+from ctx_sidecar.core.branch.entries import Entry, Fork, SessionInfo
+from ctx_sidecar.core.json_values import Json, as_dicts, as_name, as_text
+from ctx_sidecar.core.prompt.content import Prompt
 from ctx_sidecar.kernels.base import Transcript
 from ctx_sidecar.kernels.opencode.database import Database, Message, SessionRow
 from ctx_sidecar.kernels.opencode.rows import message_id
 from ctx_sidecar.kernels.unread import may_hold_turn, torn_row, unknown_row
+from ctx_sidecar.protocol.base import Problem
 
 
 class OpencodeTranscript(Transcript):

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
 
-from ctx_sidecar.core.blocks import subject
-from ctx_sidecar.core.prompt import Block, Prompt, Source, Span, assign, split
+from ctx_sidecar.core.prompt.blocks import subject
+from ctx_sidecar.core.prompt.content import Block, Prompt, Source, Span, assign, split
 from ctx_sidecar.kernels.markers import SUMMARY, attached_file, enclosed
 
 _WRAPPED_SUMMARY = re.compile(

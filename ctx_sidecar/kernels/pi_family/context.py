@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from ctx_sidecar.core import blocks
-from ctx_sidecar.core.loose import Json, as_count, as_dict, as_dicts, as_list, as_name, as_text, as_time
-from ctx_sidecar.core.prompt import Api, Block, Category, Missing, Prompt
+from ctx_sidecar.core.json_values import Json, as_count, as_dict, as_dicts, as_list, as_name, as_text, as_time
+from ctx_sidecar.core.prompt import blocks
+from ctx_sidecar.core.prompt.content import Block, Prompt
 from ctx_sidecar.files.jsonl import JsonlFile
 from ctx_sidecar.kernels.pi_family.header import Header
 from ctx_sidecar.kernels.pi_family.messages import MessageReader, text_of
 from ctx_sidecar.kernels.tree import Node
+from ctx_sidecar.protocol.base import Api, Category, Missing
 
 _APIS: dict[str, Api] = {
     "openai-completions": "openai-chat",

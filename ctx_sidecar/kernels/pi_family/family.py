@@ -5,9 +5,9 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
 
-from ctx_sidecar.core.loose import Json
+from ctx_sidecar.core.json_values import Json
 from ctx_sidecar.core.problems import Problems
-from ctx_sidecar.core.prompt import Prompt
+from ctx_sidecar.core.prompt.content import Prompt
 from ctx_sidecar.files.folders import comparable, files_in, spellings, subfolders
 from ctx_sidecar.files.jsonl import JsonlFile
 from ctx_sidecar.kernels.base import Environment, Installer, Kernel, Location, Transcript

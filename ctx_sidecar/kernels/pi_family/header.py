@@ -5,9 +5,9 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from ctx_sidecar.core.entries import Ancestor, SessionInfo
+from ctx_sidecar.core.branch.entries import Ancestor, SessionInfo
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.loose import Json, as_count, as_dict, as_name, as_time
+from ctx_sidecar.core.json_values import Json, as_count, as_dict, as_name, as_time
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.files.jsonl import JsonlFile
 

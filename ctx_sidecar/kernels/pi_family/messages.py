@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from ctx_sidecar.core import blocks
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.loose import Json, as_dict, as_dicts, as_name, as_text
-from ctx_sidecar.core.models import same_model
-from ctx_sidecar.core.prompt import Block, Image, Role, Source, assign
-from ctx_sidecar.files.jsonl import open_regular
+from ctx_sidecar.core.json_values import Json, as_dict, as_dicts, as_name, as_text
+from ctx_sidecar.core.model_names import same_model
+from ctx_sidecar.core.prompt import blocks
+from ctx_sidecar.core.prompt.content import Block, Image, Role, Source, assign
+from ctx_sidecar.files.reading import open_regular
 from ctx_sidecar.kernels.pi_family.servers import server_of
 from ctx_sidecar.providers.media import image_from_base64, image_from_bytes
 

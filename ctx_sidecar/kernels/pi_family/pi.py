@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from ctx_sidecar.core.capacity import Defaults
+from ctx_sidecar.core.branch.freshness import ModelInUse
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.loose import as_dict, as_name
-from ctx_sidecar.core.prompt import Prompt
+from ctx_sidecar.core.json_values import as_dict, as_name
+from ctx_sidecar.core.prompt.content import Prompt
 from ctx_sidecar.core.remedies import Remedies
-from ctx_sidecar.core.standing import ModelInUse
-from ctx_sidecar.files.jsonl import read_json
+from ctx_sidecar.core.window import Defaults
+from ctx_sidecar.files.reading import read_json
 from ctx_sidecar.kernels.base import Environment
 from ctx_sidecar.kernels.pi_family.family import AGENT_VARIABLE, RESERVE, SESSIONS_VARIABLE, PiFamily
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from ctx_sidecar.core.blocks import subject
-from ctx_sidecar.core.prompt import Block, Prompt, Source, Span
+from ctx_sidecar.core.prompt.blocks import subject
+from ctx_sidecar.core.prompt.content import Block, Prompt, Source, Span
 from ctx_sidecar.kernels import markers
 from ctx_sidecar.kernels.markers import each, enclosed, filled, headed
 from ctx_sidecar.kernels.pi_family import attribution

@@ -1,7 +1,7 @@
 """What each row of a session file means for freshness."""
 
-from ctx_sidecar.core.entries import Entry, EntryKind, Fork, Outcome, Reply
-from ctx_sidecar.core.loose import Json, as_count, as_dict, as_name, as_text, as_time
+from ctx_sidecar.core.branch.entries import Entry, EntryKind, Fork, Outcome, Reply
+from ctx_sidecar.core.json_values import Json, as_count, as_dict, as_name, as_text, as_time
 from ctx_sidecar.kernels.pi_family.tiers import chosen_tiers, tier_family
 from ctx_sidecar.kernels.tree import Node
 from ctx_sidecar.providers.usage import read_usage

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from ctx_sidecar.core.loose import Json, as_dict, as_dicts, as_name, as_text
-from ctx_sidecar.core.prompt import Source
+from ctx_sidecar.core.json_values import Json, as_dict, as_dicts, as_name, as_text
+from ctx_sidecar.core.prompt.content import Source
 
 _PI_TOOL = re.compile(r"mcp__(.+?)__(.+)")
 

@@ -2,7 +2,7 @@
 
 import re
 
-from ctx_sidecar.core.loose import Json, as_dict, as_list, as_text
+from ctx_sidecar.core.json_values import Json, as_dict, as_list, as_text
 from ctx_sidecar.providers.usage import special_tier
 
 _FAMILY_OF_PROVIDER = {

@@ -6,16 +6,17 @@ from itertools import chain, islice, pairwise
 from pathlib import Path
 
 from ctx_sidecar.core import limits
-from ctx_sidecar.core.entries import Ancestor, Entry
-from ctx_sidecar.core.loose import as_count, as_dict, as_name, as_time
-from ctx_sidecar.core.problems import Problem, Problems
-from ctx_sidecar.core.prompt import Prompt
-from ctx_sidecar.files.jsonl import JsonlFile, Row
+from ctx_sidecar.core.branch.entries import Ancestor, Entry
+from ctx_sidecar.core.json_values import as_count, as_dict, as_name, as_time
+from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.core.prompt.content import Prompt
+from ctx_sidecar.files.jsonl import JsonlFile, JsonRow
 from ctx_sidecar.kernels.base import Transcript
 from ctx_sidecar.kernels.pi_family.header import Header, ancestors_of
 from ctx_sidecar.kernels.pi_family.rows import BOOKKEEPING_TYPES, is_exit, to_entry, unknown_type
 from ctx_sidecar.kernels.tree import Node, follow
 from ctx_sidecar.kernels.unread import unread_lines
+from ctx_sidecar.protocol.base import Problem
 
 _NEWEST_FORMAT = 3
 _PRUNED_AT = re.compile(rb'"prunedAt"\s*:\s*(\d{1,16})')
@@ -115,9 +116,9 @@ class PiTranscript(Transcript):
                 yield Node(entry_id, as_name(row.data["parentId"]), _time_of(row), row)
 
 
-def _linear_id(row: Row) -> str:
+def _linear_id(row: JsonRow) -> str:
     return as_name(row.data.get("id")) or f"@{row.offset}"
 
 
-def _time_of(row: Row) -> float:
+def _time_of(row: JsonRow) -> float:
     return as_time(row.data.get("timestamp"))

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from ctx_sidecar.core import blocks
-from ctx_sidecar.core.loose import Json, as_dict, as_dicts, as_name, as_text
-from ctx_sidecar.core.prompt import Block, Missing, Prompt, Role
+from ctx_sidecar.core.json_values import Json, as_dict, as_dicts, as_name, as_text
+from ctx_sidecar.core.prompt import blocks
+from ctx_sidecar.core.prompt.content import Block, Prompt, Role
 from ctx_sidecar.kernels.opencode.database import Message
 from ctx_sidecar.kernels.opencode.markers import SUMMARY_QUESTION, attribute
 from ctx_sidecar.kernels.opencode.reasoning import keeps_thinking, thinking
@@ -18,6 +18,7 @@ from ctx_sidecar.kernels.opencode.v1.entries import (
     pruned_at,
     was_aborted,
 )
+from ctx_sidecar.protocol.base import Missing
 from ctx_sidecar.providers.media import image_from_url
 
 _SETUP = "ctx-sidecar setup opencode"

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from ctx_sidecar.core.entries import Entry, EntryKind, Outcome
-from ctx_sidecar.core.loose import Json, as_dict, as_name, as_text, as_time
+from ctx_sidecar.core.branch.entries import Entry, EntryKind, Outcome
+from ctx_sidecar.core.json_values import Json, as_dict, as_name, as_text, as_time
 from ctx_sidecar.kernels.opencode.database import Message, SessionRow
 from ctx_sidecar.kernels.opencode.rows import (
     Model,

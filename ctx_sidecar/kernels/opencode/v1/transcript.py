@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
-from ctx_sidecar.core.entries import Entry
-from ctx_sidecar.core.loose import Json
-from ctx_sidecar.core.prompt import Prompt
+from ctx_sidecar.core.branch.entries import Entry
+from ctx_sidecar.core.json_values import Json
+from ctx_sidecar.core.prompt.content import Prompt
 from ctx_sidecar.kernels.opencode.database import Message
 from ctx_sidecar.kernels.opencode.transcript import OpencodeTranscript
 from ctx_sidecar.kernels.opencode.v1.entries import entries_of, pruned_at

@@ -5,15 +5,16 @@ from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
-from ctx_sidecar.core import blocks
-from ctx_sidecar.core.loose import Json, as_dict, as_dicts, as_name, as_text, compact_json
-from ctx_sidecar.core.prompt import Block, Missing, Prompt, Role, Source, assign
+from ctx_sidecar.core.json_values import Json, as_dict, as_dicts, as_name, as_text, compact_json
+from ctx_sidecar.core.prompt import blocks
+from ctx_sidecar.core.prompt.content import Block, Prompt, Role, Source, assign
 from ctx_sidecar.kernels import markers
 from ctx_sidecar.kernels.opencode.database import Message
 from ctx_sidecar.kernels.opencode.markers import OWN_NAMESPACE, attribute
 from ctx_sidecar.kernels.opencode.reasoning import keeps_thinking, thinking
 from ctx_sidecar.kernels.opencode.rows import results_id
 from ctx_sidecar.kernels.opencode.v2.entries import is_finished_summary, model_of
+from ctx_sidecar.protocol.base import Missing
 from ctx_sidecar.providers.media import image_from_url
 
 Content = Callable[[Message], list[Json]]

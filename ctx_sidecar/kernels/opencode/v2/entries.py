@@ -1,7 +1,7 @@
 """From rows to entries."""
 
-from ctx_sidecar.core.entries import Entry, EntryKind, Outcome
-from ctx_sidecar.core.loose import as_dict, as_name
+from ctx_sidecar.core.branch.entries import Entry, EntryKind, Outcome
+from ctx_sidecar.core.json_values import as_dict, as_name
 from ctx_sidecar.kernels.opencode.database import Message, SessionRow
 from ctx_sidecar.kernels.opencode.rows import Model, is_under_way, reply_entries, summary_entry, unknown_entry
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from ctx_sidecar.core.entries import Entry, KernelCost
-from ctx_sidecar.core.prompt import Prompt
+from ctx_sidecar.core.branch.entries import Entry, KernelCost
+from ctx_sidecar.core.prompt.content import Prompt
 from ctx_sidecar.kernels.opencode.database import Message
 from ctx_sidecar.kernels.opencode.transcript import OpencodeTranscript
 from ctx_sidecar.kernels.opencode.v2.entries import entries_of

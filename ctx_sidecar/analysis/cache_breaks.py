@@ -1,0 +1,111 @@
+"""Why the provider read much less of a request from its cache than the request before had sent."""
+
+from itertools import zip_longest
+
+from ctx_sidecar.analysis.cost import Prices, cost_of_rereading, cost_phrase
+from ctx_sidecar.analysis.history import RequestHistory
+from ctx_sidecar.analysis.parts import PartWithBlock, gaps_beyond, is_same, may_hide, name_of, with_blocks
+from ctx_sidecar.core.branch.entries import TokenUsage
+from ctx_sidecar.core.model_names import same_model
+from ctx_sidecar.core.prompt.counted import CountedRequest
+from ctx_sidecar.core.text.wording import duration, one_line
+from ctx_sidecar.protocol.breakdown import Part
+from ctx_sidecar.protocol.cost import CacheBreak, CacheBreakCause
+
+# The shortest time for which the large providers keep a prefix, and the longer one that can be paid for.
+_CACHE_LIFETIME = 300
+_LONG_CACHE_LIFETIME = 3600
+# Caches work in blocks and lag a little, with nothing wrong.
+_LEAST_LOST = 256
+_LEAST_LOST_SHARE = 0.2
+
+
+def cache_break(history: RequestHistory, start: int, end: int, prices: Prices) -> CacheBreak | None:
+    """Between two of the history's requests."""
+    earlier, later = history.requests[start].exchange, history.requests[end].exchange
+    if not (earlier.usage and later.usage and (lost := _lost(earlier.usage, later.usage))):
+        return None
+    # Every request renews the cache, so only the wait just before the later one can have expired it.
+    idle, cached = history.idle_before(end), later.usage.cached or 0
+    lifetime = _LONG_CACHE_LIFETIME if earlier.usage.cache_written_long else _CACHE_LIFETIME
+    waited = f"{duration(idle)} passed without a request" if idle >= lifetime else None
+    # A difference further in than both of these explains nothing: it was never cached, and little follows it.
+    reach = max((earlier.usage.cached or 0) + earlier.usage.cache_written, cached + lost // 2)
+    cause: CacheBreakCause
+    part = None
+    if not same_model(earlier.model, later.model):
+        cause, why = "modelChange", "the model changed, and each model has a cache of its own"
+    elif "compaction" in history.events_between(start, end):
+        cause, why = "compaction", "a compaction replaced the history"
+    elif change := _change(history, start, end, reach):
+        cause, why, part = change
+        why += f"; also, {waited}" if waited else ""
+    elif waited:
+        cause, why = "idle", f"{waited}, long enough for a cache to expire"
+    elif end in history.falls:
+        cause, why = "unknown", "something was dropped, with no trace on disk"
+    else:
+        cause, why = "unknown", "the cause is unknown"
+    cost = cost_of_rereading(later, lost, prices)
+    paid = f" That cost {cost_phrase(cost)}." if cost else ""
+    read = f"Only {cached:,}" if cached else "None"
+    text = f"{read} of the {cached + lost:,} tokens sent before were read from the cache: {why}.{paid}"
+    return CacheBreak(earlier.usage.cached or 0, cached, cause, part, idle, text, lost, cost)
+
+
+def _lost(earlier: TokenUsage, later: TokenUsage) -> int:
+    """0 unless a cache is in use, and much of what it should hold was not read from it."""
+    if later.cached is None or not (earlier.cached or earlier.cache_written or later.cached):
+        return 0
+    reusable = min(earlier.input, later.input)
+    lost = reusable - later.cached
+    return lost if lost > max(_LEAST_LOST, _LEAST_LOST_SHARE * reusable) else 0
+
+
+def _change(
+    history: RequestHistory, start: int, end: int, reach: int
+) -> tuple[CacheBreakCause, str, Part | None] | None:
+    new = history.look(end)
+    old = history.look(start) if new else None
+    # A recorded request and a rebuilt one differ in wrapping that the provider never saw change.
+    if not (old and new and old.origin == new.origin):
+        return None
+    if old.thinking_level != new.thinking_level:
+        levels = [one_line(request.thinking_level or "the default") for request in (old, new)]
+        return "thinkingLevel", f"the thinking level changed from {levels[0]} to {levels[1]}", None
+    difference = _first_difference(old, new, reach)
+    if difference:
+        return "part", f"the first part that differs is {difference[1]}", difference[0]
+    # A tool that a search loads may join the list of tools, which stands before everything else.
+    held = {part.id for part in old.parts}
+    loaded = next(
+        (p for p in new.parts if p.kind == "definition" and p.tokens is None and p.id not in held), None
+    )
+    return ("part", f"the tool {one_line(loaded.label, 120)} was loaded", loaded) if loaded else None
+
+
+def _first_difference(old: CountedRequest, new: CountedRequest, reach: int) -> tuple[Part, str] | None:
+    """The part and its description, if it lies within the first `reach` tokens."""
+    gaps = gaps_beyond(old, new) + gaps_beyond(new, old)
+    olds, news = ([p for p in with_blocks(request) if not may_hide(gaps, p.part)] for request in (old, new))
+    position = 0
+    for was, now in zip_longest(olds, news):
+        if was is None or position >= reach:
+            break
+        if now is None or not is_same(was, now):
+            return _described(was, now, olds, news)
+        position += was.size
+    return None
+
+
+def _described(
+    was: PartWithBlock, now: PartWithBlock | None, olds: list[PartWithBlock], news: list[PartWithBlock]
+) -> tuple[Part, str]:
+    if now and now.part.id == was.part.id:
+        return now.part, f"{name_of(now.part)}, which changed"
+    if now and all(piece.part.id != now.part.id for piece in olds):
+        return now.part, f"{name_of(now.part)}, which is new"
+    if was.part.kind == "thinking":
+        return was.part, f"{name_of(was.part)}, which the model drops once its turn is over"
+    kept = any(piece.part.id == was.part.id for piece in news)
+    return was.part, f"{name_of(was.part)}, which {'moved' if kept else 'is gone'}"

@@ -1,0 +1,78 @@
+"""A finding, and what the rules look at."""
+
+from collections.abc import Callable, Iterable
+
+from msgspec import Struct
+
+from ctx_sidecar.analysis.history import RequestHistory
+from ctx_sidecar.analysis.limit import Limit
+from ctx_sidecar.analysis.parts import PartWithBlock, whole_size, with_blocks
+from ctx_sidecar.core.prompt.content import Block
+from ctx_sidecar.core.prompt.counted import CountedRequest
+from ctx_sidecar.core.remedies import ANY_AGENT, Remedies
+from ctx_sidecar.core.text.wording import percent
+
+# For this many requests after a compaction, to compact is advice that has just been followed.
+_JUST_COMPACTED = 3
+
+
+class FindingInputs(Struct, frozen=True, kw_only=True):
+    """What is known around a request. A saved body has none of it."""
+
+    history: RequestHistory | None = None
+    remedies: Remedies = ANY_AGENT
+    limit: Limit | None = None
+    warning_percent: float = 100
+    # The next request, where the context has been reshaped since this one: what it lacks is dealt with.
+    reshaped: CountedRequest | None = None
+    # The calls of the session's subagents, and of the project's other recent sessions.
+    calls_elsewhere: Callable[[], list[Block]] = list
+
+
+class Examination:
+    """One request, as the rules go through it."""
+
+    def __init__(self, request: CountedRequest, inputs: FindingInputs) -> None:
+        self.request, self.inputs = request, inputs
+        self.history, self.remedies = inputs.history, inputs.remedies
+        self.index = self.history.index_of(request) if self.history else None
+        self.whole = whole_size(request)
+        self.pieces = list(with_blocks(request))
+        remaining = {part.id for part in (inputs.reshaped or request).parts}
+        # Parts of known size that are still sent, and that no finding has claimed yet.
+        self.open = [p for p in self.pieces if p.part.tokens is not None and p.part.id in remaining]
+
+    def claim(self, part_ids: list[str]) -> None:
+        claimed = set(part_ids)
+        self.open = [piece for piece in self.open if piece.part.id not in claimed]
+
+    def amount(self, tokens: int) -> str:
+        return f"{tokens:,} tokens, {percent(tokens / self.whole)} of the request"
+
+    @property
+    def has_just_compacted(self) -> bool:
+        if self.history is None or self.index is None:
+            return False
+        latest = len(self.history.requests) if self.inputs.reshaped else self.index
+        return "compaction" in self.history.events_between(max(latest - _JUST_COMPACTED, 0), latest)
+
+    @property
+    def way_to_shed(self) -> str | None:
+        """How to be rid of what has piled up. None if there is no way, or it has just been taken."""
+        return None if self.has_just_compacted else self.remedies.compact or self.remedies.start_afresh
+
+
+def ids_of(some: Iterable[PartWithBlock]) -> list[str]:
+    return [piece.part.id for piece in sorted(some, key=lambda piece: -piece.size)]
+
+
+def by_group(some: Iterable[PartWithBlock]) -> dict[str, list[PartWithBlock]]:
+    groups: dict[str, list[PartWithBlock]] = {}
+    for piece in some:
+        groups.setdefault(piece.part.group, []).append(piece)
+    return groups
+
+
+def advised(occasion: str, remedy: str, name: str = "") -> str:
+    """For example "Unless this work needs it, run /mcp and disable maps."."""
+    return f"{occasion}, {remedy[0].lower()}{remedy[1:].replace('{name}', name)}."

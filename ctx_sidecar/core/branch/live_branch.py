@@ -1,0 +1,129 @@
+"""The live branch: which leaf it ends at, and whose word that is."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import islice
+
+from ctx_sidecar.core.branch.entries import Entry
+from ctx_sidecar.core.branch.record_index import SAME_CLOCK, RecordIndex
+from ctx_sidecar.core.branch.recorded_branch import walk_records
+
+Walk = Callable[[str | None], Iterator[Entry]]
+
+BOOKKEEPING = ("bookkeeping", "turnEnd")
+# The rules go over the newest entries several times, so this many are kept once they are read.
+HEAD_LENGTH = 48
+
+
+class Branch:
+    """Follows the transcript's own leaf, unless a later state has moved it."""
+
+    def __init__(self, walk: Walk | None, records: RecordIndex, written_at: Callable[[], float]) -> None:
+        self.records = records
+        self.has_transcript = walk is not None
+        self.moved_at: float | None = None  # when a state moved the leaf, if one has
+        self.stated_leaf: str | None = None  # the leaf of a state that still holds
+        self.is_leaf_unknown = False  # the transcript does not hold that leaf
+        self._written_at = written_at  # the transcript's last change, on this machine's clock
+        self._walk = walk or partial(walk_records, records)
+        self._leaf_id: str | None = None
+        self._unread, self._head = self._walk(None), list[Entry]()
+        self._models: dict[float, str | None] = {}
+        self._obey_state()
+
+    def entries(self) -> Iterator[Entry]:
+        """Newest first. Nothing is read before it is asked for."""
+        for place in range(HEAD_LENGTH):
+            if place == len(self._head):
+                self._head.extend(islice(self._unread, 1))
+            if place == len(self._head):
+                return
+            yield self._head[place]
+        yield from islice(self._walk(self._leaf_id), HEAD_LENGTH, None)
+
+    def head(self) -> Iterator[Entry]:
+        return islice(self.entries(), HEAD_LENGTH)
+
+    @property
+    def leaf(self) -> Entry | None:
+        return next(self._past_requests(), None)
+
+    @property
+    def own_leaf(self) -> Entry | None:
+        """The transcript's newest entry, wherever a state has put the leaf."""
+        return next(self._walk(None), None)
+
+    def leaf_ids(self) -> list[str]:
+        """The live leaf, then each other id that stands for the same place."""
+        if not self.has_transcript:
+            record = self.leaf.handle if self.leaf else None
+            return list(
+                filter(None, [self.stated_leaf, record and record.leaf_id, record and record.request_id])
+            )
+        if self.stated_leaf and self.is_leaf_unknown:
+            return [self.stated_leaf]
+        found = []
+        for entry in self._past_requests():
+            found.append(entry.id)
+            if entry.kind not in BOOKKEEPING:
+                break
+        return found
+
+    def left_model(self) -> Entry | None:
+        """The last entry that named a model on the branch that a state has left. A move keeps the model."""
+        return next((entry for entry in self._walk(None) if entry.model), None) if self.moved_at else None
+
+    def model_at(self, at: float) -> str | None:
+        """The model in force at that time, or else the first one that was used."""
+        if at not in self._models:
+            stated, model = self.records.stating("model").latest(at), None
+            for entry in self.entries():
+                if stated and stated[0] >= entry.at:
+                    break
+                model = entry.model or model
+                if entry.model and entry.at <= at:
+                    stated = None
+                    break
+            self._models[at] = stated[1].model if stated else model
+        return self._models[at]
+
+    def was_written_after(self, moment: float) -> bool:
+        """Whether the transcript gained an entry after this time, and keeps to this machine's clock."""
+        written_at = self._written_at()
+        newest = self.own_leaf if written_at > moment else None
+        return newest is not None and moment < newest.at <= written_at + SAME_CLOCK
+
+    def _past_requests(self) -> Iterator[Entry]:
+        return (entry for entry in self.entries() if entry.kind != "request" or not self.has_transcript)
+
+    def _obey_state(self) -> None:
+        stated = self.records.stating("leaf_id").latest()
+        if stated is None:
+            return
+        at, leaf_id = stated[0], stated[1].leaf_id
+        is_live_leaf = leaf_id in self.leaf_ids()
+        is_misdated = self.records.is_ahead(stated[1]) and self.was_written_after(
+            self.records.arrival_of(stated[1])
+        )
+        if not is_live_leaf and (is_misdated or self._is_overtaken(at, leaf_id)):
+            return
+        self.stated_leaf = leaf_id
+        if is_live_leaf:
+            return
+        entries = self._walk(leaf_id)
+        landed = next(entries, None)
+        if landed is None:
+            self.is_leaf_unknown = self.has_transcript
+        elif landed != self.leaf:
+            self._leaf_id, self._unread, self._head, self.moved_at = leaf_id, entries, [landed], at
+
+    def _is_overtaken(self, at: float, leaf_id: str | None) -> bool:
+        """Whether the transcript has been written to since a state that named this leaf."""
+        for entry in self.head():
+            written_at = max(entry.at, entry.fork.left_at if entry.fork else 0.0)
+            if written_at > at or entry.id == leaf_id:
+                # Met among the entries of the state's own millisecond, it is what they grew from.
+                return True
+            if written_at < at:
+                break
+        return False

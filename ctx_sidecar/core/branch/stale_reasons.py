@@ -1,0 +1,80 @@
+"""What has happened on a branch since its sample, by the transcript's word and by the records'."""
+
+from collections import Counter
+from collections.abc import Iterator
+from math import inf, nextafter
+
+from ctx_sidecar.core.branch.exchanges import Exchange, Step
+from ctx_sidecar.core.branch.live_branch import Branch
+from ctx_sidecar.core.branch.record_index import RecordIndex
+
+_REASON_FOR_KIND = {
+    "prompt": "newTurn",
+    "toolResult": "newTurn",
+    "input": "newTurn",
+    "compaction": "compaction",
+    "configChange": "configChange",
+    "rewrite": "historyRewritten",
+}
+# These happen to one branch. A change of model, prompt or tools holds for all of them.
+_BRANCH_BOUND = ("newTurn", "compaction", "historyRewritten")
+
+
+def events_since(
+    branch: Branch, since: list[Step], measured: Exchange | None, taken_at: float
+) -> dict[str, str]:
+    """Each stale reason, with a token that changes whenever it happens again."""
+    seen = Counter(filter(None, map(_reason_for, since)))
+    if measured and measured.outcome == "aborted":
+        seen["newTurn"] += 1
+    if not branch.has_transcript and branch.records.has_orphan_usage_after(taken_at):
+        seen["newTurn"] += 1
+    # A state and the transcript may both tell of one event, so the larger count stands, and not the sum.
+    counts = seen | Counter(_stated(branch, since, measured, taken_at))
+    events = {reason: f"{taken_at} {count}" for reason, count in counts.items()}
+    if digest := _changed_snapshot(branch.records, taken_at):
+        events["configChange"] = digest
+    return events
+
+
+def _reason_for(step: Step) -> str | None:
+    return "newTurn" if isinstance(step, Exchange) else _REASON_FOR_KIND.get(step.kind)
+
+
+def _stated(branch: Branch, since: list[Step], measured: Exchange | None, taken_at: float) -> Iterator[str]:
+    # A host may tell of a turn, or of the compaction that made room for it, after its prompt was written.
+    # Without a record of the request, only a state that is not older than the reply is surely news.
+    news_after = nextafter(measured.at, -inf) if measured and not measured.record else taken_at
+    for at, state in branch.records.stating("changed").after(min(taken_at, news_after)):
+        left_behind = _is_left_behind(
+            branch, [*since, *filter(None, [measured])], at, state.leaf_id, taken_at
+        )
+        for reason in state.changed or ():
+            if reason == "configChange" or (
+                at > news_after and not (reason in _BRANCH_BOUND and left_behind)
+            ):
+                yield reason
+
+
+def _is_left_behind(
+    branch: Branch, recent: list[Step], at: float, leaf_id: str | None, taken_at: float
+) -> bool:
+    """Whether a state was about a branch that has been left since."""
+    switches = (entry.fork.left_at for entry in branch.head() if entry.fork)
+    switched_at = branch.moved_at or max(switches, default=0.0)
+    if switched_at <= taken_at:
+        return False
+    if leaf_id is None or not branch.has_transcript:
+        return at < switched_at
+    entries = (step.entry if isinstance(step, Exchange) else step for step in recent)
+    return all(entry is None or entry.id != leaf_id for entry in entries)
+
+
+def _changed_snapshot(records: RecordIndex, taken_at: float) -> str | None:
+    """A snapshot that leaves out the prompt, or the tools, says nothing about them."""
+    in_force, newest = (
+        next(filter(None, (snapshot.digest for _, snapshot in records.snapshots.back_from(at))), "")
+        for at in (taken_at, inf)
+    )
+    halves = zip(in_force.split("."), newest.split("."), strict=False)
+    return newest if any(old and new and old != new for old, new in halves) else None

@@ -1,0 +1,45 @@
+"""A branch that is read once, and no further back than any question about it needs."""
+
+from collections.abc import Iterator
+from itertools import count
+
+from ctx_sidecar.core.branch.entries import TokenUsage
+from ctx_sidecar.core.branch.exchanges import Exchange, Step
+
+
+class StepCache:
+    def __init__(self, newest_first: Iterator[Step]) -> None:
+        self._unread = newest_first
+        self._steps: list[Step] = []
+        self._requests: dict[str, int] = {}  # places in `_steps`, by request id
+        self._usages: dict[str, TokenUsage | None] = {}  # by entry id
+
+    def steps(self, start: int = 0) -> Iterator[Step]:
+        """Newest first."""
+        for place in count(start):
+            if place == len(self._steps) and not self._read_one():
+                return
+            yield self._steps[place]
+
+    def back_from(self, exchange: Exchange) -> Iterator[Step]:
+        """This request, and then the steps before it."""
+        while exchange.id not in self._requests and self._read_one():
+            pass
+        return self.steps(self._requests.get(exchange.id, len(self._steps)))
+
+    def usage_of_reply(self, entry_id: str) -> TokenUsage | None:
+        while entry_id not in self._usages and self._read_one():
+            pass
+        return self._usages.get(entry_id)
+
+    def _read_one(self) -> bool:
+        step = next(self._unread, None)
+        if isinstance(step, Exchange):
+            self._requests.setdefault(step.id, len(self._steps))
+            if step.entry:
+                self._usages.setdefault(step.entry.id, step.usage)
+        elif step:
+            self._usages.setdefault(step.id, None)
+        if step:
+            self._steps.append(step)
+        return step is not None

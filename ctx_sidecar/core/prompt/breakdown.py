@@ -1,0 +1,134 @@
+"""From counted blocks to parts, groups and categories. Nothing is scaled, and unknown is never zero."""
+
+from collections import Counter
+from collections.abc import Iterable
+from hashlib import blake2b
+from typing import Any
+
+from msgspec.structs import replace
+
+from ctx_sidecar.core.prompt.content import CATEGORIES, Block
+from ctx_sidecar.core.prompt.counted import Count, CountedRequest
+from ctx_sidecar.core.prompt.labels import short_path
+from ctx_sidecar.protocol.base import Category, Missing, Precision
+from ctx_sidecar.protocol.breakdown import Breakdown, CategoryTotal, Group, Part, RequestInfo
+from ctx_sidecar.protocol.report import Detail
+
+
+def part_ids(blocks: list[Block]) -> list[str]:
+    """Ids that hold from one request to the next, and outlast an edit of anything that has a name."""
+    seen: Counter[str] = Counter()
+    ids = []
+    for block in blocks:
+        if block.call_id:
+            name = block.call_id
+        elif not block.text and block.entry_id and not block.image:
+            name = f"{block.entry_id}\0{block.label}"
+        elif block.role == "system":
+            name = f"{block.group}\0{block.label}"
+        else:
+            name = f"{block.role}\0{block.label}\0{block.text}"
+        digest = blake2b(f"{block.kind}\0{name}".encode(errors="replace"), digest_size=6).hexdigest()
+        seen[digest] += 1
+        ids.append(digest if seen[digest] == 1 else f"{digest}.{seen[digest]}")
+    return ids
+
+
+def as_part(part_id: str, block: Block, count: Count) -> Part:
+    return Part(
+        part_id,
+        block.category,
+        block.group,
+        block.kind,
+        block.label,
+        block.source,
+        block.entry_id,
+        block.call_id,
+        count.tokens,
+        count.precision,
+        count.tokenizer,
+        fixed=is_fixed(block),
+    )
+
+
+def is_fixed(block: Block) -> bool:
+    """Whether it comes with the set-up, so that a new session or a compaction would not be rid of it."""
+    if block.purpose == "reminder" or (block.purpose == "loadedSkill" and block.role != "system"):
+        return False
+    return block.kind in ("instructions", "definition")
+
+
+def info_of(request: CountedRequest) -> RequestInfo:
+    return RequestInfo(request.id, request.model, request.state, request.origin, request.number)
+
+
+def known_sum(parts: Iterable[Part]) -> int | None:
+    """The sum of the parts whose size is known, or None if there is no such part."""
+    sizes = [part.tokens for part in parts if part.tokens is not None]
+    return sum(sizes) if sizes else None
+
+
+def weakest_precision(parts: Iterable[Part]) -> Precision:
+    precisions = {part.precision for part in parts if part.tokens is not None}
+    return "estimate" if "estimate" in precisions else "tokenizer" if precisions else "unknown"
+
+
+def category_totals(request: CountedRequest) -> list[CategoryTotal]:
+    return [_category_total(category, request) for category in CATEGORIES]
+
+
+def describe(
+    header: dict[str, Any],
+    request: CountedRequest | None,
+    detail: Detail = "parts",
+    include_text: bool = False,
+) -> Breakdown:
+    """`header` holds the fields that every answer has."""
+    if request is None:
+        return Breakdown(
+            **header,
+            request=None,
+            coverage="partial",
+            missing=[Missing("conversation", "No request has been made on this branch yet")],
+            total=None,
+            counted=0,
+            unattributed=None,
+            estimated_total=None,
+            categories=[CategoryTotal(category, None, "unknown", []) for category in CATEGORIES],
+            parts=[],
+        )
+    categories = category_totals(request)
+    parts = request.parts if detail == "parts" else []
+    if include_text:
+        parts = [replace(part, text=block.text) for part, block in zip(parts, request.blocks, strict=False)]
+    counted = request.counted
+    return Breakdown(
+        **header,
+        request=info_of(request),
+        coverage="partial" if request.missing else "complete",
+        missing=request.missing,
+        total=request.total,
+        counted=counted,
+        unattributed=None if request.total is None else request.total - counted,
+        estimated_total=request.estimated_total if request.parts else None,
+        categories=[replace(total, groups=[]) for total in categories]
+        if detail == "categories"
+        else categories,
+        parts=parts,
+        framing=request.framing,
+    )
+
+
+def _category_total(category: Category, request: CountedRequest) -> CategoryTotal:
+    parts = [part for part in request.parts if part.category == category]
+    if not parts and all(missing.category != category for missing in request.missing):
+        return CategoryTotal(category, 0, weakest_precision(request.parts), [])
+    by_group: dict[str, list[Part]] = {}
+    for part in parts:
+        by_group.setdefault(part.group, []).append(part)
+    groups = [
+        Group(name, short_path(name, request.workspace), known_sum(members), len(members))
+        for name, members in by_group.items()
+    ]
+    groups.sort(key=lambda group: -(group.tokens or 0))
+    return CategoryTotal(category, known_sum(parts), weakest_precision(parts), groups)

@@ -1,0 +1,87 @@
+"""Requests that are much smaller than the one before, although nothing on disk says why.
+
+An extension, the kernel or the provider has then dropped something, and nobody can tell what.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from ctx_sidecar.core.branch.exchanges import Exchange, Step
+from ctx_sidecar.core.model_names import same_model
+from ctx_sidecar.core.prompt.counted import CountedRequest
+from ctx_sidecar.protocol.base import Missing
+
+# Less than this is within what our own count can miss, and would not change what fills the context.
+_LEAST_FALL = 5_000
+_LEAST_FALL_SHARE = 0.05
+# Dropping a conversation that is far smaller than the fall would not explain it.
+_LEAST_CONVERSATION_SHARE = 0.25
+
+
+class Fall(NamedTuple):
+    request_id: str
+    tokens: int  # by which the input fell
+    doubted: frozenset[str]  # the ids of the parts that may be gone since
+
+
+def suspected_falls(newest_first: Iterable[Step]) -> Iterator[tuple[Exchange, Exchange]]:
+    """Each request, back to the last compaction, after which usage alone shows a fall; with the next one."""
+    steps: list[Step] = []
+    for step in newest_first:
+        if not isinstance(step, Exchange) and step.kind == "compaction":
+            break
+        steps.append(step)
+    found = []
+    earlier, droppable, thought, is_explained = None, 0, 0, False
+    for step in reversed(steps):
+        if not isinstance(step, Exchange):
+            is_explained = is_explained or step.kind in ("rewrite", "configChange")
+            if step.kind == "prompt":  # some models drop the thinking of a turn that is over
+                droppable, thought = droppable + thought, 0
+        elif step.usage:
+            if earlier and earlier.usage and not is_explained and same_model(earlier.model, step.model):
+                fall = earlier.usage.input - step.usage.input
+                found += [(earlier, step)] if _is_large(fall - droppable, earlier.usage.input) else []
+            # A sum over passes is larger than its context was, so the next request only seems to fall.
+            earlier, droppable, is_explained = None if step.usage.is_sum else step, 0, False
+            thought += step.usage.reasoning
+    return reversed(found)
+
+
+def untraced_fall(earlier: CountedRequest, later: CountedRequest) -> Fall | None:
+    """None if the two requests' own parts account for the difference."""
+    before, after = earlier.total or 0, later.total or 0
+    if not _is_large(before - after - max(earlier.estimated_total - later.estimated_total, 0), before):
+        return None
+    conversation = [part for part in earlier.parts if not part.fixed]
+    could_explain = sum(part.tokens or 0 for part in conversation) >= _LEAST_CONVERSATION_SHARE * (
+        before - after
+    )
+    return Fall(later.id, before - after, frozenset(part.id for part in conversation if could_explain))
+
+
+def in_doubt(request: CountedRequest, fall: Fall) -> CountedRequest:
+    """The request, with no size claimed for the parts that it may no longer hold."""
+    former = {part.id: part.tokens or 0 for part in request.parts if part.id in fall.doubted}
+    if not former:
+        return request
+    parts = [
+        replace(part, tokens=None, precision="unknown", tokenizer=None, maybe_gone=True)
+        if part.id in fall.doubted
+        else part
+        for part in request.parts
+    ]
+    what = f"Earlier parts may be gone: the input fell by {fall.tokens:,} tokens with no trace on disk"
+    return replace(
+        request,
+        parts=parts,
+        missing=[*request.missing, Missing("conversation", what)],
+        framing=round(request.framing * (1 - len(former) / len(parts))),  # a part's tags go with it
+        former_sizes=former,
+    )
+
+
+def _is_large(fall: int, before: int) -> bool:
+    return fall >= max(_LEAST_FALL, _LEAST_FALL_SHARE * before)

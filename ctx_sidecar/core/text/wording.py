@@ -1,0 +1,89 @@
+"""Numbers and names as people read them, the same on every screen."""
+
+import re
+from collections.abc import Sequence
+
+from ctx_sidecar.protocol.base import Answer, Category, Precision
+
+CATEGORY_LABELS: dict[Category, str] = {
+    "systemPrompt": "System prompt",
+    "tools": "Tools",
+    "conversation": "Conversation",
+    "connectors": "Connectors",
+    "skills": "Skills",
+}
+_REASONS = {
+    "newTurn": "new turn",
+    "compaction": "compacted",
+    "modelChange": "model changed",
+    "historyRewritten": "history rewritten",
+    "configChange": "prompt or tools changed",
+    "transcriptGone": "transcript deleted",
+    "inDoubt": "in doubt",
+}
+# Control characters start terminal escapes, and direction marks reorder what is shown around them.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def one_line(text: str, limit: int = 400) -> str:
+    """Text from outside, made harmless in a terminal or a status line."""
+    shown = _UNSAFE.sub(lambda found: " " if found[0].isspace() else "\ufffd", text[: limit + 1])
+    return shown if len(shown) <= limit else shown[: limit - 1] + "…"
+
+
+def short_count(tokens: int) -> str:
+    """At most three significant digits: 950, 17.1k, 262k, 1.05M."""
+    if tokens < 1000:
+        return str(tokens)
+    scaled, unit = (tokens / 1e3, "k") if tokens < 999_500 else (tokens / 1e6, "M")
+    return (f"{scaled:.3g}" if scaled < 999.5 else f"{scaled:.0f}") + unit
+
+
+def reason_label(reason: str) -> str:
+    return _REASONS.get(reason) or one_line(reason, 40)
+
+
+def plural(count: int, noun: str) -> str:
+    ending = "" if count == 1 else "es" if noun.endswith("ch") else "s"
+    return f"{count:,} {noun}{ending}"
+
+
+def listed(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def whole_percent(share: float) -> str:
+    return "<1%" if 0 < share < 0.005 else f"{share:.0%}"
+
+
+def figure(tokens: int | None, precision: Precision = "tokenizer") -> str:
+    if tokens is None:
+        return "unknown"
+    return f"~{tokens:,}" if precision == "estimate" and tokens else f"{tokens:,}"
+
+
+def signed(tokens: float) -> str:
+    return f"{round(tokens):+,}" if round(tokens) else "0"
+
+
+def percent(share: float) -> str:
+    return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
+
+
+def dollars(amount: float) -> str:
+    if 0 < amount < 0.00005:
+        return "<$0.0001"
+    return f"${amount:,.2f}" if amount >= 1 or amount == 0 else f"${amount:.4f}"
+
+
+def duration(seconds: float) -> str:
+    minutes = round(seconds / 60)
+    if minutes < 120:
+        return plural(minutes, "minute")
+    return plural(round(minutes / 60), "hour") if minutes < 48 * 60 else plural(round(minutes / 1440), "day")
+
+
+def status_phrase(answer: Answer) -> str:
+    if answer.status == "stale":
+        return f"last measured; since then: {', '.join(map(reason_label, answer.stale_reasons))}"
+    return "current" if answer.status == "current" else "no measurement yet"

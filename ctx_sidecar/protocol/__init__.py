@@ -1,0 +1,4 @@
+"""The types that cross the wire, and nothing else. Their comments become the protocol's reference.
+
+They lie in several modules so that the status line, a new process at every refresh, loads only what it uses.
+"""

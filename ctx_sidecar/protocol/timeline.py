@@ -1,0 +1,99 @@
+"""`context/timeline`."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from ctx_sidecar.protocol.base import Answer, Category, Precision, RequestState, SessionParams, Wire
+from ctx_sidecar.protocol.breakdown import Part
+from ctx_sidecar.protocol.cost import CacheBreak, Cost, TotalCost
+
+BranchEvent = Literal["compaction", "historyRewritten", "modelChange", "configChange"]
+Mark = BranchEvent | Literal["cacheBreak", "untracedFall"]
+
+
+class TimelineParams(SessionParams, frozen=True, kw_only=True):
+    top: Annotated[int, Meta(ge=0)] = 10
+
+
+class Growth(Wire, frozen=True):
+    category: Category
+    group: str
+    tokens: int
+
+
+class Carried(Wire, frozen=True):
+    part: Part
+    request_id: str  # the last request known to hold it
+    requests: int  # the measured requests that sent it again, after the first
+    tokens: int  # the part's tokens, summed over those requests
+    precision: Precision
+    cost: Cost | None
+    exact: bool  # false: it may have come in earlier than could be seen, so these are lower bounds
+
+
+class Forecast(Wire, frozen=True):
+    growth_per_turn: float
+    turns_seen: int  # the mean is over this many turns
+    turns_to_warning: int | None  # whole turns that still fit below it; None if it is not approached
+    turns_to_window: int | None
+    turns_to_compaction: int | None
+
+
+class SubagentShare(Wire, frozen=True):
+    count: int
+    requests: int
+    sent: int
+    cost: TotalCost | None
+
+
+class TimelineRequest(Wire, frozen=True):
+    number: int
+    turn: int
+    id: str
+    model: str
+    state: RequestState
+    at: str
+    input: int | None
+    cached: int | None
+    output: int | None
+    change: int | None  # from the measured request before it
+    sent_so_far: int
+    cost: Cost | None
+    marks: list[Mark]
+    grew: list[Growth] | None
+    cache_break: CacheBreak | None
+    is_copied: bool
+
+
+class KernelTotal(Wire, frozen=True):
+    dollars: float
+    requests_since: int
+
+
+class SideCalls(Wire, frozen=True):
+    requests: int
+    sent: int
+    cost: TotalCost | None
+
+
+class Timeline(Answer, frozen=True):
+    requests: list[TimelineRequest]
+    sent: int
+    cached: int | None
+    output: int
+    growth_factor: float | None
+    forecast: Forecast | None
+    window: int | None
+    window_is_assumed: bool
+    compact_at: int | None
+    compact_at_is_assumed: bool
+    warning_at: int | None
+    cost: TotalCost | None
+    unpriced_models: list[str]
+    kernel_total: KernelTotal | None
+    subagents: SubagentShare | None
+    side_calls: SideCalls | None
+    unrecorded_summaries: int
+    carried: list[Carried]
+    unexamined: int

@@ -1,0 +1,193 @@
+"""Which of a workspace's sessions the user is at."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, nullcontext
+from pathlib import Path
+from typing import NamedTuple
+
+from ctx_sidecar.core.branch.entries import SessionInfo
+from ctx_sidecar.core.errors import SidecarError
+from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.files.folders import comparable, is_within
+from ctx_sidecar.files.stamps import stamp
+from ctx_sidecar.kernels.base import Kernel, Transcript
+from ctx_sidecar.protocol.base import Problem, SessionRef
+from ctx_sidecar.protocol.usage import ActiveSession
+from ctx_sidecar.sessions.discovery import Candidate, Discovery
+from ctx_sidecar.sessions.resolver import Resolved, Resolver
+
+ACTIVE_SECONDS = 30 * 60
+# A scripted run is followed only where nobody has typed a prompt for this long.
+_HEADLESS_HANDICAP = 12 * 3600
+_MOST_OTHERS = 32  # past this many, only a session that could be the live one is opened
+_MOST_CONTENDERS = 256
+_MOST_REMEMBERED = 1024
+
+
+class FolderScope(NamedTuple):
+    folder: str  # where the kernels are asked to look
+    accepts: Callable[[str], bool]  # whether a session with this comparable cwd belongs
+
+
+class Choice(NamedTuple):
+    session: SessionRef | None
+    others: list[ActiveSession]
+    doubts: list[Problem]  # about whether it is the one
+
+
+class _Contender(NamedTuple):
+    claim: float  # when the user last acted in it, less any handicap
+    modified: float
+    session: SessionRef
+    is_closed: bool
+    files: list[Path]
+
+    @property
+    def name(self) -> tuple[str | None, str | None]:
+        return self.session.kernel, self.session.id
+
+    def covers(self, info: SessionInfo, candidate: Candidate) -> bool:
+        """Whether that is this session again: its records, or one of its own files under any name."""
+        if self.name != (info.kernel, info.id):
+            return False
+        is_rival = isinstance(candidate.holder, Kernel) and self.session.path is not None
+        return not is_rival or os.path.realpath(candidate.location.path) in map(os.path.realpath, self.files)
+
+
+class _Unknown(NamedTuple):
+    modified: float
+    problem: Problem
+
+
+class _LastPrompt(NamedTuple):
+    leaf: tuple[str, float] | None
+    at: float
+
+
+def scopes(workspace: str) -> Iterator[FolderScope]:
+    """The folder with its subfolders; failing that, the folders above it within its repository."""
+    here = comparable(workspace)
+    yield FolderScope(workspace, lambda cwd: is_within(cwd, here))
+    root = next(
+        (above for above in [Path(workspace), *Path(workspace).parents] if stamp(above / ".git")), None
+    )
+    if root and root != Path(workspace):
+        top = comparable(str(root))
+        yield FolderScope(str(root), lambda cwd: is_within(cwd, top) and is_within(here, cwd))
+
+
+class ActiveSessionFinder:
+    def __init__(self, discovery: Discovery, resolver: Resolver) -> None:
+        self._discovery, self._resolver = discovery, resolver
+        self._last_prompts: dict[SessionRef, _LastPrompt] = {}
+
+    def choose(self, workspace: str, kernel: str | None) -> Choice:
+        unknowns: list[_Unknown] = []
+        for scope in scopes(workspace):
+            candidates = self._discovery.live(scope.folder, kernel)
+            if contenders := self._contenders(candidates, scope, kernel, unknowns):
+                break
+        else:
+            contenders = self._contenders(self._discovery.remembered(), next(scopes(workspace)), kernel, [])
+        if not contenders:
+            return Choice(None, [], [unknown.problem for unknown in unknowns[:1]])
+        chosen, *rest = sorted(contenders, key=lambda c: (c.claim, c.session.id, c.modified), reverse=True)
+        active_since = time.time() - ACTIVE_SECONDS
+        active = {
+            ActiveSession(other.session.kernel or "", other.session.id or ""): None
+            for other in rest
+            if other.modified > active_since and not other.is_closed and other.name != chosen.name
+        }
+        # The user can be elsewhere only if that file was written to after their last prompt here.
+        unknowns += (_as_twin(other, chosen) for other in rest if other.name == chosen.name)
+        doubts = [unknown.problem for unknown in unknowns if unknown.modified > chosen.claim]
+        return Choice(chosen.session, list(active), doubts)
+
+    def _contenders(
+        self, newest_first: list[Candidate], scope: FolderScope, kernel: str | None, unknowns: list[_Unknown]
+    ) -> list[_Contender]:
+        """What may be the live session, and could not be looked at, is added to `unknowns`."""
+        contenders: list[_Contender] = []
+        best, active_since = float("-inf"), time.time() - ACTIVE_SECONDS
+        for candidate in newest_first:
+            # No prompt is later than its file's last change, so the older files need not be opened.
+            is_crowded = len(contenders) >= _MOST_OTHERS
+            if candidate.modified < (best if is_crowded else min(best, active_since)):
+                break
+            if len(contenders) == _MOST_CONTENDERS:
+                message = (
+                    f"Only the newest {_MOST_CONTENDERS} sessions here were compared. Pin the one you mean"
+                )
+                unknowns.append(_Unknown(candidate.modified, Problem("searchCutShort", message)))
+                break
+            try:
+                info = self._in_scope(candidate, scope, kernel)
+                if info is None or (is_crowded and candidate.modified - _handicap(info) < best):
+                    continue
+                if not any(other.covers(info, candidate) for other in contenders):
+                    contenders += filter(None, [self._contender(info, candidate.modified)])
+                    best = max(contender.claim for contender in contenders) if contenders else best
+            except (SidecarError, OSError) as error:
+                if not (isinstance(error, SidecarError) and error.kind == "sessionNotFound"):
+                    message = f"A session that may be the live one cannot be read: {error}"
+                    unknowns.append(_Unknown(candidate.modified, Problem("unreadableSession", message)))
+        return contenders
+
+    def _in_scope(self, candidate: Candidate, scope: FolderScope, kernel: str | None) -> SessionInfo | None:
+        """The session, if it is a main one of this scope and kernel."""
+        if candidate.location.cwd and not scope.accepts(comparable(candidate.location.cwd)):
+            found = self._discovery.describe(candidate)  # if it cannot be read, it is another folder's
+        else:
+            found = self._discovery.examine(candidate)
+        if found is None or found.folder is None or not scope.accepts(found.folder):
+            return None
+        return None if found.info.parent_id or kernel not in (None, found.info.kernel) else found.info
+
+    def _contender(self, info: SessionInfo, modified: float) -> _Contender | None:
+        session = SessionRef(info.kernel, info.id, info.path)
+        resolved = self._resolver.resolve(session, Problems())
+        transcript = resolved.transcript
+        with closing(transcript) if transcript else nullcontext():
+            claim = self._acted_at(session, resolved) - _handicap(resolved.info)
+            is_closed = bool(transcript and transcript.is_closed())
+            files = transcript.files() if transcript else []
+        return None if resolved.info.parent_id else _Contender(claim, modified, session, is_closed, files)
+
+    def _acted_at(self, session: SessionRef, resolved: Resolved) -> float:
+        """When the user last typed a prompt in the session, or switched to it."""
+        records, opened = resolved.records, resolved.records.stating("opened").latest()
+        times = [opened[0] if opened else 0.0, resolved.info.started_at]
+        if resolved.transcript:
+            return max(*times, self._last_prompt_at(session, resolved.transcript))
+        if prompted := next((at for at, turn in records.turns.back_from() if not turn.continues), None):
+            return max(*times, prompted)
+        # A kernel that has merely started takes over only from sessions that are no longer active.
+        state = records.states.latest()
+        return max(*times, state[0] - ACTIVE_SECONDS if state else 0.0)
+
+    def _last_prompt_at(self, session: SessionRef, transcript: Transcript) -> float:
+        known = self._last_prompts.get(session)
+        leaf, at = None, 0.0
+        for entry in transcript.walk():
+            leaf = leaf or (entry.id, entry.at)
+            if entry.kind == "prompt" or entry.fork:
+                at = max(entry.at, entry.fork.left_at if entry.fork else 0.0)
+                break
+            if known and known.leaf == (entry.id, entry.at):  # a long tool loop is walked only once
+                at = known.at
+                break
+        if len(self._last_prompts) >= _MOST_REMEMBERED:
+            self._last_prompts.clear()
+        self._last_prompts[session] = _LastPrompt(leaf, at)
+        return at
+
+
+def _handicap(info: SessionInfo) -> float:
+    return _HEADLESS_HANDICAP if info.headless else 0
+
+
+def _as_twin(twin: _Contender, chosen: _Contender) -> _Unknown:
+    message = f"Two files hold this session: {chosen.session.path} was read, and {twin.session.path} was not"
+    return _Unknown(twin.modified, Problem("duplicateSession", message))

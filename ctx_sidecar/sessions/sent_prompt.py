@@ -1,0 +1,172 @@
+"""What a request held, from the best witness there is: its record, the transcript, or a snapshot."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from math import inf
+from operator import itemgetter
+from typing import NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from ctx_sidecar.core.branch.exchanges import Exchange, Step
+from ctx_sidecar.core.json_values import Json, as_dict, as_time
+from ctx_sidecar.core.prompt import projection
+from ctx_sidecar.core.prompt.content import CATEGORIES, Prompt
+from ctx_sidecar.core.prompt.hints import annotate, apply_hints
+from ctx_sidecar.journal.store import Journal
+from ctx_sidecar.kernels import kernel_named
+from ctx_sidecar.protocol.base import Missing
+from ctx_sidecar.protocol.breakdown import Origin
+from ctx_sidecar.protocol.records import ContentRecord, RequestRecord, SnapshotRecord, SourceHint
+from ctx_sidecar.providers import parse_request
+from ctx_sidecar.providers.gaps import HISTORY_AT_PROVIDER
+from ctx_sidecar.sessions import snapshots
+from ctx_sidecar.sessions.open_session import OpenSession
+
+
+class SentPrompt(NamedTuple):
+    prompt: Prompt
+    origin: Origin
+
+
+class PromptReader:
+    def __init__(self, session: OpenSession, journal: Journal) -> None:
+        self._session, self._journal = session, journal
+        self._kernel = kernel_named(session.info.kernel)
+        self._last_read: tuple[Exchange, SentPrompt] | None = None
+
+    def sent(self, exchange: Exchange) -> SentPrompt:
+        # One query often needs the measured request twice: for itself, and as the base of the next.
+        if self._last_read is None or self._last_read[0] != exchange:
+            self._last_read = exchange, self._read(exchange)
+        return self._last_read[1]
+
+    def _read(self, exchange: Exchange) -> SentPrompt:
+        transcript, leaf = self._session.transcript, self._session.branch.leaf
+        rebuilt = None
+        if transcript and exchange.entry:
+            rebuilt = transcript.sent_with(exchange.entry)
+        elif transcript and leaf:
+            rebuilt = transcript.next_after(leaf)
+        if exchange.record and (recorded := self._recorded(exchange.record, rebuilt)):
+            return SentPrompt(recorded, "recorded")
+        if rebuilt is None or exchange.entry is None:
+            rebuilt = _unknown("This request's content is not on record, or has expired")
+        rebuilt = self._hinted(rebuilt, exchange.sent_at)
+        return self._with_snapshot(rebuilt, exchange.sent_at) or SentPrompt(rebuilt, "transcript")
+
+    def upcoming(self, since: list[Step], measured: Exchange | None, reshaped: bool) -> SentPrompt | None:
+        """The request that would go out now. `since` holds the steps after the measured one."""
+        transcript, leaf = self._session.transcript, self._session.branch.leaf
+        latest = next((step for step in since if isinstance(step, Exchange)), None)
+        if latest and (latest.outcome is None or transcript is None):
+            return self.sent(latest)
+        base = self.sent(measured) if measured else None
+        if transcript is None or leaf is None:
+            if base and measured and measured.usage and not reshaped:
+                return base._replace(prompt=projection.with_unseen_reply(base.prompt, measured.usage))
+            return None if base else self._with_snapshot(_unknown("There is no transcript"), inf)
+        following = self._hinted(transcript.next_after(leaf), inf)
+        # A snapshot knows more than a transcript, and less than a recorded request.
+        described = None if base and base.origin == "recorded" else self._with_snapshot(following, inf)
+        if described and base and base.origin == "transcript":
+            return described
+        if base and measured and not reshaped:
+            entries = (step.entry if isinstance(step, Exchange) else step for step in [*since, measured])
+            new_ids = {entry.id for entry in entries if entry}
+            prompt = projection.extended(base.prompt, following, new_ids)
+            if measured.entry is None and measured.usage:
+                prompt = projection.with_unseen_reply(prompt, measured.usage)
+            return base._replace(prompt=prompt)
+        if base and base.origin != "snapshot" and following.missing:
+            return base._replace(prompt=projection.with_preamble(following, base.prompt))
+        return described or SentPrompt(following, "transcript")
+
+    def _recorded(self, record: RequestRecord, rebuilt: Prompt | None) -> Prompt | None:
+        content = self._journal.content(record, self._session.problems)
+        if content is None:
+            return None
+        prompt = parse_request(record.api, as_dict(content.get("body")))
+        if not _is_increment(prompt) and all(block.kind == "definition" for block in prompt.blocks):
+            unread = _unknown(f"The recorded body has no messages in the form of {record.api}")
+            prompt = replace(prompt, missing=prompt.missing + unread.missing)
+        if rebuilt:
+            prompt = replace(prompt, blocks=annotate(prompt.blocks, rebuilt.blocks))
+        prompt = self._attributed(prompt)
+        if rebuilt and _is_increment(prompt):
+            prompt = _completed(prompt, rebuilt)
+        elif rebuilt:  # again, for the pieces that markers have cut a message into
+            prompt = replace(prompt, blocks=annotate(prompt.blocks, rebuilt.blocks))
+        return self._hinted(prompt, as_time(record.at), _hints_in(content))
+
+    def _with_snapshot(self, prompt: Prompt, sent_at: float) -> SentPrompt | None:
+        """None unless a snapshot that describes the request fills a gap in it."""
+        lacks_preamble = any(gap.category in ("systemPrompt", "tools") for gap in prompt.missing)
+        snapshot = self._describing(sent_at) if lacks_preamble else None
+        content = self._journal.content(snapshot, self._session.problems) if snapshot else None
+        if content is None:
+            return None
+        preamble = self._hinted(self._attributed(snapshots.preamble_of(content)), sent_at)
+        merged = projection.with_preamble(prompt, preamble)
+        if self._session.transcript is None:
+            messages = self._hinted(self._attributed(snapshots.messages_of(content, self._kernel)), sent_at)
+            merged = replace(merged, blocks=projection.joined(merged.blocks, messages.blocks))
+        return SentPrompt(replace(merged, missing=[*merged.missing, snapshots.CAVEAT]), "snapshot")
+
+    def _describing(self, sent_at: float) -> SnapshotRecord | None:
+        def holds_messages(snapshot: SnapshotRecord) -> bool:
+            return self._session.transcript is None and "messages" in self._content(snapshot)
+
+        return snapshots.describing(self._session.branch, sent_at, holds_messages)
+
+    def _hinted(self, prompt: Prompt, sent_at: float, own: Sequence[SourceHint] = ()) -> Prompt:
+        """With the hints of the snapshot that was in force, then the session's, then the request's own."""
+        in_force = next((s for _, s in self._session.records.snapshots.back_from(sent_at) if s.digest), None)
+        hints = [*(_hints_in(self._content(in_force)) if in_force else ()), *self._session_hints, *own]
+        return replace(prompt, blocks=apply_hints(prompt.blocks, hints)) if hints else prompt
+
+    @cached_property
+    def _session_hints(self) -> list[SourceHint]:
+        """Oldest first. A snapshot that has only hints counts as a hints record."""
+        records = self._session.records
+        bare = [(at, snapshot) for at, snapshot in records.snapshots.after(-inf) if not snapshot.digest]
+        dated: list[tuple[float, ContentRecord]] = [*bare, *records.hints.after(-inf)]
+        return [
+            hint
+            for _, record in sorted(dated, key=itemgetter(0))
+            for hint in _hints_in(self._content(record))
+        ]
+
+    def _content(self, record: ContentRecord) -> Json:
+        return self._journal.content(record, self._session.problems) or {}
+
+    def _attributed(self, prompt: Prompt) -> Prompt:
+        return self._kernel.attribute(prompt) if self._kernel else prompt
+
+
+def _is_increment(prompt: Prompt) -> bool:
+    """Whether the provider kept the history, so that the body held only what was new."""
+    return any(gap in HISTORY_AT_PROVIDER for gap in prompt.missing)
+
+
+def _completed(increment: Prompt, rebuilt: Prompt) -> Prompt:
+    """The transcript's conversation, under the prompt and tools of the increment if it repeats them."""
+    if any(block.role == "system" and block.message is None for block in increment.blocks):
+        preamble = replace(increment, missing=[])
+    else:
+        preamble = replace(increment, blocks=[], missing=rebuilt.missing)
+    whole = projection.with_preamble(rebuilt, preamble)
+    unfilled = [gap for gap in increment.missing if gap not in HISTORY_AT_PROVIDER]
+    return replace(whole, missing=list(dict.fromkeys(whole.missing + unfilled)))
+
+
+def _unknown(what: str) -> Prompt:
+    return Prompt([], missing=[Missing(category, what) for category in CATEGORIES])
+
+
+def _hints_in(content: Json) -> list[SourceHint]:
+    try:
+        return msgspec.convert(content.get("sources") or [], list[SourceHint])
+    except msgspec.ValidationError:
+        return []  # `context/record` checks them, but a hook writes the journal itself
