@@ -15,7 +15,7 @@ from ctx_sidecar.core.text.display import NO_SESSION
 from ctx_sidecar.core.text.wording import one_line
 from ctx_sidecar.files.data_folder import HOME_VARIABLE
 from ctx_sidecar.kernels.claude_code import KERNEL
-from ctx_sidecar.kernels.claude_code.status import NO_HISTORY, Frame, History, read_frame, states_for
+from ctx_sidecar.kernels.claude_code.status import NO_FACTS, Frame, TranscriptFacts, read_frame, states_for
 from ctx_sidecar.kernels.claude_code.transcript import open_transcript
 from ctx_sidecar.protocol.base import SessionRef
 from ctx_sidecar.protocol.usage import Display, Level
@@ -96,11 +96,11 @@ def _with_level(display: Display) -> str:
 def _record(sidecar: Sidecar, frame: Frame, is_hook: bool) -> None:
     records = sidecar.library.journal.records(KERNEL.name, frame.session_id, Problems())
     with ExitStack() as stack:
-        history = NO_HISTORY
+        history = NO_FACTS
         with suppress(SidecarError):  # the kernel makes the file only with the first prompt
             if frame.transcript and (transcript := open_transcript(Path(frame.transcript), None, Problems())):
                 stack.callback(transcript.close)
-                history = History(transcript.walk, transcript.has_exited(), transcript.info.version)
+                history = TranscriptFacts(transcript.walk, transcript.has_exited(), transcript.info.version)
         states = states_for(frame, history, records, time.time(), is_hook)
     if states:
         sidecar.record(list(states))

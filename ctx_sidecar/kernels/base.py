@@ -3,21 +3,33 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from importlib import import_module
 from pathlib import Path
-from typing import NamedTuple
+from types import ModuleType
+from typing import NamedTuple, Protocol, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from ctx_sidecar.core.branch.entries import Ancestor, Entry, Fork, KernelCost, SessionInfo
 from ctx_sidecar.core.branch.freshness import ModelInUse
-from ctx_sidecar.core.json_values import Json
+from ctx_sidecar.core.errors import SidecarError
+from ctx_sidecar.core.json_values import Json, as_dict
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.core.prompt.content import Prompt
-from ctx_sidecar.core.remedies import ANY_AGENT, Remedies
+from ctx_sidecar.core.remedies import Remedies
 from ctx_sidecar.core.settings import Settings
 from ctx_sidecar.core.window import Defaults
+from ctx_sidecar.files.reading import read_json
 from ctx_sidecar.protocol.base import Problem
+
+
+class _Closable(Protocol):
+    def close(self) -> None: ...
+
+
+_File = TypeVar("_File", bound=_Closable)
+_Owner = TypeVar("_Owner")
 
 
 class Environment(Struct, frozen=True):
@@ -45,10 +57,10 @@ class Location(NamedTuple):
 
 
 class Transcript(ABC):
-    """One session's files at one moment. It is opened for one query and remembers nothing afterwards.
+    """One session's files at one moment. It is opened for one query.
 
-    That is what keeps answers right: there is no state that a rewrite could leave behind. So every
-    method must read only as much as it needs, from the end.
+    No answer may rest on what a rewrite has since removed. So a reader either keeps nothing and reads
+    from the end, or is a ReplayedTranscript, which checks what it has kept against the file.
     """
 
     info: SessionInfo
@@ -116,10 +128,29 @@ def from_leaf(entries: Iterator[Entry], leaf_id: str) -> Iterator[Entry]:
     tip = None
     for entry in entries:
         if entry.id == leaf_id:
-            yield replace(entry, fork=Fork(f"{leaf_id}<{tip.id}", tip.at)) if tip else entry
+            yield replace(entry, fork=Fork.between(leaf_id, tip.id, tip.at)) if tip else entry
             yield from entries
         elif entry.kind != "request":
             tip = tip or entry
+
+
+def hand_over(file: _File, read: Callable[[_File], _Owner]) -> _Owner:
+    """The result of `read`, which now owns the open file. If `read` fails or gives None, it is closed."""
+    owner = None
+    try:
+        owner = read(file)
+        return owner
+    finally:
+        if owner is None:
+            file.close()
+
+
+def read_object(path: Path) -> Json:
+    """The JSON object in one of a kernel's small files. Empty if the file is absent or damaged."""
+    try:
+        return as_dict(read_json(path))
+    except (SidecarError, ValueError):
+        return {}
 
 
 def is_at_least(version: str | None, oldest: str) -> bool:
@@ -132,6 +163,15 @@ class FileChange(Struct, frozen=True):
     path: Path
     content: bytes | None  # None deletes the file
     summary: str  # "add the capture extension"
+
+
+class SharedFileChange(FileChange, frozen=True):
+    """A change to a file that the user and the kernel write too."""
+
+    found: bytes | None  # the content that it was planned on; None if there was no file
+    # What a diff may show in place of the file, whose other lines can hold credentials.
+    outline_before: list[str]
+    outline_after: list[str]
 
 
 class Installer(ABC):
@@ -153,6 +193,8 @@ class Installer(ABC):
 
 
 class Kernel(ABC):
+    """Each is defined in its package's `__init__.py`, beside `attribution.py` and `remedies.py`."""
+
     name: str  # on the wire: "claude-code"
     title: str  # on screen: "Claude Code"
     newest_tested: str
@@ -187,7 +229,8 @@ class Kernel(ABC):
 
     def attribute(self, prompt: Prompt) -> Prompt:
         """Give the blocks of a request that this kernel sent their true sources, by its markers."""
-        return prompt
+        attributed: Prompt = self._module("attribution").attribute(prompt)
+        return attributed
 
     def read_messages(self, messages: list[Json]) -> Prompt | None:
         """A snapshot's messages, if the kernel has a form of its own for them."""
@@ -198,7 +241,12 @@ class Kernel(ABC):
         return Defaults()
 
     def remedies(self) -> Remedies:
-        return ANY_AGENT
+        remedies: Remedies = self._module("remedies").REMEDIES
+        return remedies
 
     def installer(self) -> Installer | None:
         return None
+
+    def _module(self, name: str) -> ModuleType:
+        """A module of the kernel's package. It is imported on first use, since usage needs none of these."""
+        return import_module(f"{type(self).__module__}.{name}")

@@ -1,4 +1,4 @@
-"""Telling whose a folder of sessions is, for kernels that name it after the project's path."""
+"""Finding a workspace's folders of sessions, for kernels that name each after a project's path."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.problems import Problems
-from ctx_sidecar.files.folders import comparable, is_within
+from ctx_sidecar.files.folders import comparable, is_within, spellings
 from ctx_sidecar.files.jsonl import JsonlFile
 
 _OPENING_BYTES = 256 << 10
@@ -19,8 +19,20 @@ class ProjectFolders:
         self._is_named_after = is_named_after
         self._owners: dict[Path, str | None] = {}
 
-    def is_anothers(self, folder: Path, workspace: str) -> bool:
-        """Whether a session in it ran outside this comparable folder, and explains the name."""
+    def of_workspace(self, folders: list[Path], workspace: str | None) -> list[Path]:
+        """Those that may hold sessions of the workspace, or of a folder below it. With None, all."""
+        if workspace is None:
+            return folders
+        names, here = spellings(workspace), comparable(workspace)
+        return [
+            folder
+            for folder in folders
+            if any(self._is_named_after(folder, name) for name in names)
+            or not self._is_anothers(folder, here)
+        ]
+
+    def _is_anothers(self, folder: Path, workspace: str) -> bool:
+        """Whether the folder is named after a session's cwd that lies outside this comparable workspace."""
         if folder not in self._owners and (cwd := _first_cwd(folder)):
             self._owners[folder] = comparable(cwd) if self._is_named_after(folder, cwd) else None
         owner = self._owners.get(folder)

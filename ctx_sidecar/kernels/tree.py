@@ -7,20 +7,16 @@ from ctx_sidecar.core.branch.entries import Fork
 from ctx_sidecar.files.jsonl import JsonRow
 
 
-class Node(NamedTuple):
+class TreeNode(NamedTuple):
     id: str
     parent_id: str | None
     at: float
     row: JsonRow
 
 
-def fork_between(parent_id: str | None, abandoned: Node) -> Fork:
-    return Fork(f"{parent_id}<{abandoned.id}", abandoned.at)
-
-
 def follow(
-    nodes_before: Callable[[int | None], Iterator[Node]], leaf_id: str | None, end: int | None = None
-) -> Iterator[tuple[Node, Fork | None]]:
+    nodes_before: Callable[[int | None], Iterator[TreeNode]], leaf_id: str | None, end: int | None = None
+) -> Iterator[tuple[TreeNode, Fork | None]]:
     """The ancestors of a leaf, newest first, each with the fork that it opens, if any.
 
     `nodes_before(offset)` lists the file's nodes backwards from there. A parent always stands before its
@@ -31,15 +27,15 @@ def follow(
     if tip is None:
         return
     node = tip if leaf_id in (None, tip.id) else _seek(nodes, leaf_id)
-    moved = fork_between(leaf_id, tip) if node is not tip else None
+    moved = Fork.between(leaf_id, tip.id, tip.at) if node is not tip else None
     while node:
         previous = next(nodes, None)
         if previous is None or previous.id == node.parent_id:
             parent, fork = previous, None
         elif node.parent_id is None:
-            parent, fork = None, fork_between(None, previous)
+            parent, fork = None, Fork.between(None, previous.id, previous.at)
         elif parent := _seek(nodes, node.parent_id):
-            fork = fork_between(node.parent_id, previous)
+            fork = Fork.between(node.parent_id, previous.id, previous.at)
         else:
             # The parent's line is damaged or gone. The row before it is the best guess at the rest.
             parent, fork, nodes = previous, None, nodes_before(previous.row.offset)
@@ -47,5 +43,5 @@ def follow(
         node, moved = parent, None
 
 
-def _seek(nodes: Iterator[Node], wanted: str | None) -> Node | None:
+def _seek(nodes: Iterator[TreeNode], wanted: str | None) -> TreeNode | None:
     return next((node for node in nodes if node.id == wanted), None)

@@ -4,8 +4,7 @@ from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.files.reading import reason
 from ctx_sidecar.files.writing import replace_file, replace_if_unchanged
 from ctx_sidecar.kernels import NAMES, kernel_named
-from ctx_sidecar.kernels.base import FileChange, Installer
-from ctx_sidecar.kernels.shared_file import SharedFileChange
+from ctx_sidecar.kernels.base import FileChange, Installer, SharedFileChange
 from ctx_sidecar.protocol.setup import SetupChange, SetupParams, SetupResult
 from ctx_sidecar.sidecar import Sidecar
 

@@ -16,7 +16,8 @@ from ctx_sidecar.kernels.claude_code.remedies import REMEDIES as CLAUDE_CODE
 from ctx_sidecar.kernels.codex.remedies import REMEDIES as CODEX
 from ctx_sidecar.kernels.gemini_cli.remedies import REMEDIES as GEMINI_CLI
 from ctx_sidecar.kernels.opencode.remedies import REMEDIES as OPENCODE
-from ctx_sidecar.kernels.pi_family.remedies import OMP, PI
+from ctx_sidecar.kernels.pi_family.omp.remedies import REMEDIES as OMP
+from ctx_sidecar.kernels.pi_family.pi.remedies import REMEDIES as PI
 from ctx_sidecar.providers.tools import listed_tools
 from tests.live import mcp_server
 from tests.live.child import eventually

@@ -64,6 +64,11 @@ class Fork(Struct, frozen=True):
     key: str  # unique to this switch, and the same before and after the new branch is first written to
     left_at: float  # when the abandoned branch was last written
 
+    @classmethod
+    def between(cls, landing_id: str | None, abandoned_id: str, left_at: float) -> "Fork":
+        """A switch from the leaf `abandoned_id` to `landing_id`. Stored branch ids rest on this key."""
+        return cls(f"{landing_id}<{abandoned_id}", left_at)
+
 
 class Entry(Struct, frozen=True):
     """One step of a branch. It holds no text, so that a long walk stays small."""

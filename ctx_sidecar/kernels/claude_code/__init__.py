@@ -5,8 +5,6 @@ from pathlib import Path
 
 from ctx_sidecar.core.branch.freshness import ModelInUse
 from ctx_sidecar.core.problems import Problems
-from ctx_sidecar.core.prompt.content import Prompt
-from ctx_sidecar.core.remedies import Remedies
 from ctx_sidecar.core.window import Defaults
 from ctx_sidecar.kernels.base import Environment, Installer, Kernel, Location, Transcript
 from ctx_sidecar.kernels.claude_code import discovery
@@ -38,20 +36,10 @@ class ClaudeCode(Kernel):
     def defaults(self, model: ModelInUse, version: str | None) -> Defaults:
         return defaults_of(model, version)
 
-    def attribute(self, prompt: Prompt) -> Prompt:
-        from ctx_sidecar.kernels.claude_code.attribution import attribute
-
-        return attribute(prompt)
-
     def installer(self) -> Installer:
         from ctx_sidecar.kernels.claude_code.installer import SettingsInstaller
 
         return SettingsInstaller()
-
-    def remedies(self) -> Remedies:
-        from ctx_sidecar.kernels.claude_code.remedies import REMEDIES
-
-        return REMEDIES
 
 
 KERNEL = ClaudeCode()

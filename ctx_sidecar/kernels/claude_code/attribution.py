@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from ctx_sidecar.core.json_values import as_dict, as_name, as_text
 from ctx_sidecar.core.prompt.content import Block, Prompt, Source, Span, assign, split
-from ctx_sidecar.kernels import markers
+from ctx_sidecar.kernels import spans
 from ctx_sidecar.kernels.claude_code import sections
 from ctx_sidecar.kernels.claude_code.attachments import REMINDER_CLOSE, REMINDER_OPEN
 from ctx_sidecar.kernels.claude_code.origins import Origins
@@ -17,14 +17,14 @@ from ctx_sidecar.providers.gaps import THREAD
 
 _COMMAND = Source("conversation", "local commands", "local command")
 _BY_OPENING = {
-    "This session is being continued from": markers.SUMMARY,
+    "This session is being continued from": spans.SUMMARY,
     "<local-command-caveat>": sections.REMINDERS,
     "Tool loaded.": sections.REMINDERS,
     "<local-command-std": _COMMAND,
     "<command-name>": _COMMAND,
     "<bash-input>": _COMMAND,
     "<bash-stdout>": _COMMAND,
-    "<task-notification>": markers.SUBAGENT_REPORT,
+    "<task-notification>": spans.SUBAGENT_REPORT,
 }
 _SKILL_FOLDER = re.compile(r"Base directory for this skill: (?:.*[/\\])?(.{1,200})")
 _SKILL_COMMAND = re.compile(
@@ -83,7 +83,7 @@ class _Reader:
         if text.startswith(REMINDER_OPEN):
             return list(self._reminder_spans(text))
         if node and node.data.get("isCompactSummary") is True:
-            return [Span(0, len(text), markers.SUMMARY)]
+            return [Span(0, len(text), spans.SUMMARY)]
         if opening := next(filter(text.startswith, _BY_OPENING), None):
             return [Span(0, len(text), _BY_OPENING[opening])]
         # A skill that comes with the kernel has no folder, and so no marker.
@@ -101,7 +101,7 @@ class _Reader:
             marked = list(sections.marked_spans(text, start, end, self._servers))
             if marked and marked[0].start == start + len(REMINDER_OPEN):
                 marked[0] = replace(marked[0], start=start)
-            yield from markers.filled(start, end, sections.REMINDERS, marked)
+            yield from spans.filled(start, end, sections.REMINDERS, marked)
             start = len(text) - len(text[end:].lstrip())
 
 
@@ -117,7 +117,7 @@ def _owner_of(call: Block) -> Source | None:
         return Source("connectors", sections.server_name(server[:200]), call.tool)
     query = as_text(arguments.get("query"))
     if call.tool == "ToolSearch" and query.startswith("select:"):
-        servers = {markers.server_of(name.strip()) for name in query.removeprefix("select:").split(",")}
+        servers = {spans.server_of(name.strip()) for name in query.removeprefix("select:").split(",")}
         if len(servers) == 1 and (server := servers.pop()):
             return Source("connectors", server[:200], call.tool)
     return None
@@ -126,5 +126,5 @@ def _owner_of(call: Block) -> Source | None:
 def _servers(blocks: list[Block]) -> set[str]:
     """The servers that the request shows to exist, by a definition or by a deferred tool's name."""
     texts = (block.text for block in blocks if block.role in ("system", "user") and "\nmcp__" in block.text)
-    listed = {markers.server_of(name) or "" for text in texts for name in _MCP_TOOL_NAME.findall(text)}
+    listed = {spans.server_of(name) or "" for text in texts for name in _MCP_TOOL_NAME.findall(text)}
     return listed | {block.group for block in blocks if block.category == "connectors"}

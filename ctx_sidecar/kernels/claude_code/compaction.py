@@ -1,14 +1,10 @@
 """Where a running Claude Code compacts, from what its user has set and from its own percentage."""
 
-from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.json_values import Json, as_count, as_dict
-from ctx_sidecar.files.reading import read_json
-from ctx_sidecar.kernels.base import Environment
+from ctx_sidecar.kernels.base import Environment, read_object
 from ctx_sidecar.kernels.claude_code.defaults import MARGIN, SUMMARY_ROOM
 from ctx_sidecar.kernels.claude_code.discovery import config_folder
 
@@ -61,7 +57,7 @@ def read_overrides(environment: Environment, project: str | None, model: str) ->
     """The variables are those that the kernel passed on, so they include its settings' `env`."""
     variables = environment.variables
     switches = (variables.get(name, "").lower() for name in ("DISABLE_COMPACT", "DISABLE_AUTO_COMPACT"))
-    layers = list(_settings(environment, project))
+    layers = _settings(environment, project)
     enabled = next((layer["autoCompactEnabled"] for layer in layers if "autoCompactEnabled" in layer), True)
     if enabled is False or any(switch in ("1", "true", "yes", "on") for switch in switches):
         return Overrides(NEVER)
@@ -106,13 +102,11 @@ def window_in_force(
     return next(filter(share.is_of, (recorded, default)), shown)
 
 
-def _settings(environment: Environment, project: str | None) -> Iterator[Json]:
+def _settings(environment: Environment, project: str | None) -> list[Json]:
     """The user's and the project's, strongest first."""
     names = ("settings.local.json", "settings.json") if project else ()
     paths = [Path(project or "", ".claude", name) for name in names]
-    for path in [*paths, config_folder(environment) / "settings.json"]:
-        with suppress(SidecarError, ValueError):
-            yield as_dict(read_json(path))
+    return [read_object(path) for path in [*paths, config_folder(environment) / "settings.json"]]
 
 
 def _number(text: str | None) -> float:

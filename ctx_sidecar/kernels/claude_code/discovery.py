@@ -2,10 +2,11 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 
-from ctx_sidecar.files.folders import children, comparable, files_in, spellings, subfolders
+from ctx_sidecar.files.folders import children, files_in, subfolders
 from ctx_sidecar.kernels.base import Environment, Location
 from ctx_sidecar.kernels.claude_code.moves import outline, without_stubs
 from ctx_sidecar.kernels.project_folders import ProjectFolders
@@ -15,7 +16,7 @@ _LONGEST_NAME = 200
 _MADE_FROM_A_PATH = re.compile("-|[A-Za-z]--")
 # Workflows keep their agents in `subagents/workflows/<id>/`.
 _SUBAGENT_DEPTH = 2
-_PROJECTS = ProjectFolders(lambda folder, cwd: _may_come_from(folder.name, _outlines([cwd])))
+_PROJECTS = ProjectFolders(lambda folder, cwd: _may_come_from(folder.name, cwd))
 
 
 def config_folder(environment: Environment) -> Path:
@@ -34,10 +35,7 @@ def projects_folders(environment: Environment) -> list[Path]:
 def project_folders(environment: Environment, workspace: str | None) -> list[Path]:
     """The folders that may hold sessions of the workspace, or of a folder below it."""
     folders = [folder for projects in projects_folders(environment) for folder in subfolders(projects)]
-    if workspace is None:
-        return folders
-    outlines, here = _outlines(spellings(workspace)), comparable(workspace)
-    return [f for f in folders if _may_come_from(f.name, outlines) or not _PROJECTS.is_anothers(f, here)]
+    return _PROJECTS.of_workspace(folders, workspace)
 
 
 def transcripts(environment: Environment, workspace: str | None) -> Iterator[Location]:
@@ -66,16 +64,18 @@ def _subagents(folder: str, depth: int) -> Iterator[Location]:
             yield from _subagents(entry.path, depth - 1)
 
 
-def _may_come_from(name: str, outlines: set[str]) -> bool:
+def _may_come_from(name: str, cwd: str) -> bool:
     if not _MADE_FROM_A_PATH.match(name):
         return True  # CLAUDE_CODE_PROJECT_DIR_NAME chose it, so it says nothing of the cwd
-    if outline(name + "-").startswith(tuple(outlines)):
+    outlines = _outlines(cwd)
+    if outline(name + "-").startswith(outlines):
         return True
     kept = outline(name[:_LONGEST_NAME])
     return len(name) > _LONGEST_NAME and any(each.startswith(kept) for each in outlines)
 
 
-def _outlines(paths: Iterable[str]) -> set[str]:
+@lru_cache(8)  # one workspace is compared with every project's folder
+def _outlines(cwd: str) -> tuple[str, ...]:
     import unicodedata
 
-    return {outline(unicodedata.normalize(form, path) + "/") for path in paths for form in ("NFC", "NFD")}
+    return tuple(outline(unicodedata.normalize(form, cwd) + "/") for form in ("NFC", "NFD"))

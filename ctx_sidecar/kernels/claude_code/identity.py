@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from ctx_sidecar.core import limits
 from ctx_sidecar.core.branch.entries import SessionInfo
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.json_values import Json, as_dict, as_name, as_time
+from ctx_sidecar.core.json_values import Json, as_name, as_time
 from ctx_sidecar.files.jsonl import JsonlFile
-from ctx_sidecar.files.reading import read_json
+from ctx_sidecar.kernels.base import read_object
 from ctx_sidecar.kernels.claude_code.moves import moved_to
 from ctx_sidecar.kernels.claude_code.rows import Node, as_node
 from ctx_sidecar.kernels.claude_code.thread import Birth, Thread
@@ -129,10 +129,7 @@ def _agent_of(path: Path, first: Node, last: Node) -> str | None:
 
 
 def _agent_title(path: Path) -> str | None:
-    try:
-        about = as_dict(read_json(path.with_suffix(".meta.json")))
-    except (SidecarError, ValueError):
-        return None
+    about = read_object(path.with_suffix(".meta.json"))
     return as_name(about.get("description")) or as_name(about.get("agentType"))
 
 

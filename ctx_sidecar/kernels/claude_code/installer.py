@@ -7,11 +7,10 @@ from pathlib import Path
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.json_values import as_list
 from ctx_sidecar.files.reading import read_json
-from ctx_sidecar.kernels.base import Environment, FileChange, Installer
+from ctx_sidecar.kernels.base import Environment, FileChange, Installer, SharedFileChange
 from ctx_sidecar.kernels.claude_code import commands
 from ctx_sidecar.kernels.claude_code.json_text import JsonPath
-from ctx_sidecar.kernels.claude_code.settings_file import STOP_HOOKS, SettingsFile
-from ctx_sidecar.kernels.shared_file import SharedFileChange
+from ctx_sidecar.kernels.claude_code.settings_file import STOP_HOOKS, UserSettings
 
 _HOOK_SECONDS = 10
 _OWN_COMMAND = "<your own command>"
@@ -22,14 +21,14 @@ class SettingsInstaller(Installer):
 
     def is_installed(self, environment: Environment) -> bool:
         try:
-            settings = SettingsFile(environment)
+            settings = UserSettings(environment)
         except SidecarError:
             return False
         has_hook = any(map(commands.calls_us, settings.hooks.values()))
         return has_hook and commands.calls_us(settings.status_command)
 
     def plan_install(self, environment: Environment, data_folder: Path) -> list[FileChange]:
-        settings = SettingsFile(environment)
+        settings = UserSettings(environment)
         empty, before = settings.empty_containers(), _outline(settings)
         # The kernel may be started without the variable, as it is from an editor.
         home = data_folder if environment.variables.get(commands.HOME_VARIABLE) else None
@@ -44,7 +43,7 @@ class SettingsInstaller(Installer):
         return changes
 
     def plan_removal(self, environment: Environment, data_folder: Path) -> list[FileChange]:
-        settings = SettingsFile(environment)
+        settings = UserSettings(environment)
         note = _note_path(settings, data_folder)
         were_empty, before = _read_note(note), _outline(settings)
         _remove_status_line(settings)
@@ -59,11 +58,11 @@ class SettingsInstaller(Installer):
         return changes
 
 
-def _change(settings: SettingsFile, content: bytes | None, summary: str, before: list[str]) -> FileChange:
+def _change(settings: UserSettings, content: bytes | None, summary: str, before: list[str]) -> FileChange:
     return SharedFileChange(settings.path, content, summary, settings.found, before, _outline(settings))
 
 
-def _outline(settings: SettingsFile) -> list[str]:
+def _outline(settings: UserSettings) -> list[str]:
     """The settings that setup touches. The user's own commands are not quoted, as they may hold a token."""
     named = {"statusLine": settings.status_command} if settings.status_command else {}
     for (group, _), command in settings.hooks.items():
@@ -72,7 +71,7 @@ def _outline(settings: SettingsFile) -> list[str]:
     return [f"{name}: {commands.shown(command, _OWN_COMMAND)}" for name, command in named.items()]
 
 
-def _add_status_line(settings: SettingsFile, home: Path | None) -> None:
+def _add_status_line(settings: UserSettings, home: Path | None) -> None:
     command = settings.status_command
     if not isinstance(command, str):
         settings.set(["statusLine"], {"type": "command", "command": commands.our_command(home)})
@@ -82,7 +81,7 @@ def _add_status_line(settings: SettingsFile, home: Path | None) -> None:
         settings.set(["statusLine", "command"], commands.our_command(home, commands.AFTER_FLAG, command))
 
 
-def _add_hook(settings: SettingsFile, home: Path | None) -> None:
+def _add_hook(settings: UserSettings, home: Path | None) -> None:
     wanted = commands.our_command(home, commands.HOOK_FLAG)
     for (group, place), command in settings.hooks.items():
         if commands.our_arguments(command) is not None:
@@ -98,13 +97,13 @@ def _add_hook(settings: SettingsFile, home: Path | None) -> None:
         settings.set([*STOP_HOOKS, len(as_list(settings.get(*STOP_HOOKS)))], matched)
 
 
-def _update(settings: SettingsFile, path: JsonPath, command: object, wanted: str) -> None:
+def _update(settings: UserSettings, path: JsonPath, command: object, wanted: str) -> None:
     """The program may have moved since it was set up."""
     if command != wanted:
         settings.set(path, wanted)
 
 
-def _remove_status_line(settings: SettingsFile) -> None:
+def _remove_status_line(settings: UserSettings) -> None:
     match commands.our_arguments(settings.status_command):
         case [commands.AFTER_FLAG, own]:
             settings.set(["statusLine", "command"], own)
@@ -112,7 +111,7 @@ def _remove_status_line(settings: SettingsFile) -> None:
             settings.remove(["statusLine"])
 
 
-def _remove_hooks(settings: SettingsFile, were_empty: list[object]) -> None:
+def _remove_hooks(settings: UserSettings, were_empty: list[object]) -> None:
     ours = [key for key, command in settings.hooks.items() if commands.our_arguments(command) is not None]
     for group, place in reversed(ours):
         is_alone = sum(other == group for other, _ in settings.hooks) == 1
@@ -122,7 +121,7 @@ def _remove_hooks(settings: SettingsFile, were_empty: list[object]) -> None:
             settings.remove(path)
 
 
-def _note_path(settings: SettingsFile, data_folder: Path) -> Path:
+def _note_path(settings: UserSettings, data_folder: Path) -> Path:
     """The settings themselves cannot show whether setup made a container or found it empty."""
     return data_folder / f"claude-code-setup-{sha256(bytes(settings.path)).hexdigest()[:12]}.json"
 

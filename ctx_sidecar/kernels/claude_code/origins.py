@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ctx_sidecar.core.json_values import as_text
 from ctx_sidecar.core.prompt.content import Block
 from ctx_sidecar.kernels.claude_code.attachments import REMINDER_CLOSE, REMINDER_OPEN, unwrapped
-from ctx_sidecar.kernels.claude_code.context import Item
+from ctx_sidecar.kernels.claude_code.messages import Item
 from ctx_sidecar.kernels.claude_code.rows import Node
 
 Traced = tuple[Block, Node | None]

@@ -1,13 +1,11 @@
 """The note that each running Claude Code keeps of its session, in `<config>/sessions/<pid>.json`."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.json_values import as_dict, as_time
+from ctx_sidecar.core.json_values import as_time
 from ctx_sidecar.files.folders import files_in
-from ctx_sidecar.files.reading import read_json
+from ctx_sidecar.kernels.base import read_object
 
 
 class Process(NamedTuple):
@@ -23,9 +21,8 @@ def notes_folder(transcript: Path) -> Path | None:
 def process_in(folder: Path, session_id: str) -> Process | None:
     """The one that wrote last. A process that was killed leaves its note behind."""
     for name, _ in sorted(files_in(folder, ".json"), key=lambda file: -file[1]):
-        with suppress(SidecarError, ValueError):
-            note = as_dict(read_json(Path(name)))
-            if note.get("sessionId") == session_id:
-                is_idle = note.get("status") == "idle"
-                return Process(Path(name), as_time(note.get("statusUpdatedAt")) if is_idle else None)
+        note = read_object(Path(name))
+        if note.get("sessionId") == session_id:
+            is_idle = note.get("status") == "idle"
+            return Process(Path(name), as_time(note.get("statusUpdatedAt")) if is_idle else None)
     return None

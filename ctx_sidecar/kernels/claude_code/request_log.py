@@ -13,17 +13,17 @@ from typing import NamedTuple
 import msgspec
 
 from ctx_sidecar.core.json_values import Json, as_count, as_dict, as_list, as_name, as_text
+from ctx_sidecar.core.lru import Lru
 from ctx_sidecar.files.jsonl import JsonlFile, JsonRow
-from ctx_sidecar.kernels.claude_code.context import Context, Item
+from ctx_sidecar.kernels.claude_code.messages import Context, Item
 from ctx_sidecar.kernels.claude_code.thread import NEARBY_BYTES
 
 _LONGEST_SPLIT_RUN = 12
-_MOST_SHAPES_REMEMBERED = 64
 # Where a shape was last found. It is only a place to look first, so it can never be out of date.
-_shape_offsets: dict[tuple[str, str], int] = {}
+_shape_offsets: Lru[tuple[str, str], int] = Lru(64)
 
 
-class Messages(NamedTuple):
+class LoggedMessages(NamedTuple):
     found: list[Json]
     lacking: int
 
@@ -39,21 +39,20 @@ def shape_of(file: JsonlFile, request: JsonRow) -> Json:
     if wanted is None:
         return {}
     key = str(file.path), wanted
-    row = file.row_at(_shape_offsets[key]) if _shape_offsets.get(key, file.size) < request.offset else None
+    offset = _shape_offsets.get(key)
+    row = file.row_at(offset) if offset is not None and offset < request.offset else None
     if row is None or not _is(row, "api-request-shape", "shapeHash", wanted):
         rows = file.backward(request.offset, 0, b'"api-request-shape"')
         row = next((row for row in rows if _is(row, "api-request-shape", "shapeHash", wanted)), None)
     if row is None:
         return {}
-    if len(_shape_offsets) >= _MOST_SHAPES_REMEMBERED:
-        _shape_offsets.clear()
     _shape_offsets[key] = row.offset
     return as_dict(row.data.get("shape"))
 
 
-def messages_of(file: JsonlFile, request: JsonRow, context: Context) -> Messages:
+def messages_of(file: JsonlFile, request: JsonRow, context: Context) -> LoggedMessages:
     if not isinstance(request.data.get("keep"), int) and not _is_all_tail(request.data, context):
-        return Messages([], 0)  # in a form that we do not know, its tail would pass for all of it
+        return LoggedMessages([], 0)  # in a form that we do not know, its tail would pass for all of it
     log = _Log(file.backward(request.offset, context.start - NEARBY_BYTES, b'"api-request'))
     hashes, unlisted = log.hashes_of(request.data)
     log.read_back_to(context.start)
@@ -67,7 +66,7 @@ def messages_of(file: JsonlFile, request: JsonRow, context: Context) -> Messages
     while lacking and log.read_one():
         lacking -= known.keys()
     found = [known[digest] for digest in hashes if digest in known]
-    return Messages(found, unlisted + len(hashes) - len(found))
+    return LoggedMessages(found, unlisted + len(hashes) - len(found))
 
 
 def _is_all_tail(request: Json, context: Context) -> bool:

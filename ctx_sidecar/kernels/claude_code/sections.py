@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from ctx_sidecar.core.json_values import Json, as_dict, as_dicts, as_list, as_name, as_text
 from ctx_sidecar.core.prompt.content import Source, Span
-from ctx_sidecar.kernels import markers
+from ctx_sidecar.kernels import spans
 
 USER_WORDS = Source("conversation", "user messages", "user message", "message")
 REMINDERS = Source("systemPrompt", "reminders", kind="instructions", purpose="reminder")
@@ -32,17 +32,17 @@ _MARKERS = {
     "total_tokens_reminder": "<total_tokens>",
 }
 _OPENER = re.compile("^(?:" + "|".join(f"(?P<{k}>{marker})" for k, marker in _MARKERS.items()) + ")", re.M)
-_SKILL_LISTING = replace(markers.SKILL_LISTING, kind="definition")
+_SKILL_LISTING = replace(spans.SKILL_LISTING, kind="definition")
 _HOOKS = Source("systemPrompt", "hooks", "hook output", "instructions", "reminder")
 _WHOLE = {
     "agent_listing_delta": Source("systemPrompt", "subagents", "list of subagents", "instructions"),
-    "date": markers.ENVIRONMENT,
-    "environment": markers.ENVIRONMENT,
+    "date": spans.ENVIRONMENT,
+    "environment": spans.ENVIRONMENT,
     "hook_additional_context": _HOOKS,
     "hook_success": _HOOKS,
-    "model": markers.ENVIRONMENT,
+    "model": spans.ENVIRONMENT,
     "queued_command": USER_WORDS,
-    "session_context": markers.ENVIRONMENT,
+    "session_context": spans.ENVIRONMENT,
 }
 _FILE_TYPES = ("file", "directory", "edited_text_file", "selected_lines_in_ide", "plan_file_reference")
 _LISTED_SKILL = re.compile(r"^- (\S[^\n]{0,199}?)(?::\s|:?$)", re.M)
@@ -56,7 +56,7 @@ _ARGUMENTS = "\nARGUMENTS: "
 
 def marked_spans(text: str, start: int, end: int, servers: Collection[str]) -> Iterator[Span]:
     """The sections that markers open. `servers` tells a server's heading from one in its instructions."""
-    for found, stop in markers.headed(_OPENER.finditer(text, start, end), end):
+    for found, stop in spans.headed(_OPENER.finditer(text, start, end), end):
         section = found.lastgroup or ""
         if section == "skill_listing" and (first := _LISTED_SKILL.search(text, found.start(), stop)):
             stop = blank.start() if (blank := _END_OF_LIST.search(text, first.start(), stop)) else stop
@@ -77,7 +77,7 @@ def attachment_spans(attachment: Json, text: str) -> list[Span]:
 
 def skill_body_spans(name: str, text: str, start: int, end: int) -> list[Span]:
     """The arguments that the kernel appends to a skill are the user's own words."""
-    body = markers.skill_body(name)
+    body = spans.skill_body(name)
     arguments = text.rfind(_ARGUMENTS, start, end)
     if arguments < 0:
         return [Span(start, end, body)]
@@ -96,14 +96,14 @@ def _spans(
         """Each item reaches to the next."""
         found = [each for each in pattern.finditer(text, start, end) if names is None or each[1] in names]
         yield Span(start, found[0].start() if found else end, heading)
-        for each, stop in markers.headed(found, end):
+        for each, stop in spans.headed(found, end):
             yield Span(each.start(), stop, source(each[1]))
 
     match attachment.get("type"):
         case "skill_listing":
-            yield from items(_LISTED_SKILL, markers.listed_skill, _SKILL_LISTING)
+            yield from items(_LISTED_SKILL, spans.listed_skill, _SKILL_LISTING)
         case "invoked_skills":
-            heading, *bodies = items(_INVOKED_SKILL, markers.skill_body, REMINDERS)
+            heading, *bodies = items(_INVOKED_SKILL, spans.skill_body, REMINDERS)
             yield heading
             for body in bodies:
                 yield from skill_body_spans(body.source.group, text, body.start, body.end)
@@ -112,7 +112,7 @@ def _spans(
         case "deferred_tools_delta":
             yield from _deferred_tools(text, start, end)
         case "instructions" | "nested_memory" if "path" not in attachment:
-            yield from items(_MEMORY_FILE, markers.instruction_file, REMINDERS)
+            yield from items(_MEMORY_FILE, spans.instruction_file, REMINDERS)
         case _:
             yield Span(start, end, _source_of(attachment))
 
@@ -121,13 +121,13 @@ def _source_of(attachment: Json) -> Source:
     section = as_text(attachment.get("type"))
     path = as_name(attachment.get("filename")) or as_name(attachment.get("path"))
     if section in _FILE_TYPES:
-        return markers.attached_file(path or "attached file")
+        return spans.attached_file(path or "attached file")
     if section == "nested_memory" and path:
-        return markers.instruction_file(path)
+        return spans.instruction_file(path)
     if section == "mcp_resource" and (server := as_name(attachment.get("server"))):
         return Source("connectors", server_name(server), f"{server} resource", "file")
     if section == "queued_command" and _reports_a_task(attachment):
-        return markers.SUBAGENT_REPORT
+        return spans.SUBAGENT_REPORT
     label = section.replace("_", " ")[:60] or None
     return _WHOLE.get(section) or replace(REMINDERS, label=label)
 
@@ -139,7 +139,7 @@ def _reports_a_task(queued: Json) -> bool:
 def _deferred_tools(text: str, start: int, end: int) -> Iterator[Span]:
     """Only their names are sent. That is no definition, which counts once a search has loaded it."""
     for found in _DEFERRED_TOOL.finditer(text, start, end):
-        server, label = markers.server_of(found[1]), f"{found[1]} (name only)"
+        server, label = spans.server_of(found[1]), f"{found[1]} (name only)"
         source = Source(
             "connectors" if server else "tools", server or "deferred tools", label, "instructions"
         )
@@ -152,4 +152,4 @@ def _deferred_tools(text: str, start: int, end: int) -> Iterator[Span]:
 
 
 def _server_instructions(name: str) -> Source:
-    return replace(markers.server_instructions(name), group=server_name(name))
+    return replace(spans.server_instructions(name), group=server_name(name))

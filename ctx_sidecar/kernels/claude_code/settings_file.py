@@ -14,7 +14,7 @@ STOP_HOOKS = ("hooks", "Stop")
 _NEW_FILE = "{}\n"
 
 
-class SettingsFile:
+class UserSettings:
     """Raises SidecarError("setupRefused") for a file that cannot be changed safely."""
 
     def __init__(self, environment: Environment) -> None:

@@ -18,7 +18,7 @@ from ctx_sidecar.kernels.claude_code.thread import START
 from ctx_sidecar.protocol.records import StateRecord
 from ctx_sidecar.providers.usage import read_usage
 
-Walk = Callable[[], Iterator[Entry]]
+OwnWalk = Callable[[], Iterator[Entry]]
 
 _TICK = 0.001
 # Rows reach the file a moment after the hook has run.
@@ -44,15 +44,15 @@ class Frame(NamedTuple):
     cost: float | None  # of the whole session
 
 
-class History(NamedTuple):
+class TranscriptFacts(NamedTuple):
     """What the transcript says."""
 
-    walk: Walk  # its own branch
+    walk: OwnWalk  # its own branch
     has_exited: bool  # the process that wrote its last row has ended
     version: str | None = None
 
 
-NO_HISTORY = History(lambda: iter(()), False)
+NO_FACTS = TranscriptFacts(lambda: iter(()), False)
 
 
 def read_frame(data: Json, environment: Environment) -> Frame | None:
@@ -81,13 +81,13 @@ def read_frame(data: Json, environment: Environment) -> Frame | None:
 
 
 def states_for(
-    frame: Frame, history: History, records: RecordIndex, now: float, is_hook: bool
+    frame: Frame, facts: TranscriptFacts, records: RecordIndex, now: float, is_hook: bool
 ) -> list[StateRecord]:
     """What is new in this frame: mostly nothing."""
-    walk, states = history.walk, []
+    walk, states = facts.walk, []
     live_model = _live_model(walk, records)
     model = frame.model or live_model
-    news = dict(_news(frame._replace(model=model), history, records, now, is_hook))
+    news = dict(_news(frame._replace(model=model), facts, records, now, is_hook))
     if news or not same_model(model, live_model):
         states.append(_state(frame, now, model=model, cwd=frame.cwd, transcript=frame.transcript, **news))
     if not is_hook and (moved := _moved_leaf(frame, walk, records)):
@@ -98,22 +98,22 @@ def states_for(
 
 
 def _news(
-    frame: Frame, history: History, records: RecordIndex, now: float, is_hook: bool
+    frame: Frame, facts: TranscriptFacts, records: RecordIndex, now: float, is_hook: bool
 ) -> Iterator[tuple[str, Any]]:
-    newest = next(history.walk(), None)
-    is_resumed = history.has_exited and frame.prompt_id is None and not is_hook
+    newest = next(facts.walk(), None)
+    is_resumed = facts.has_exited and frame.prompt_id is None and not is_hook
     window = records.window_state(frame.model)
     is_new_window = frame.model and frame.size and (window is None or window.size != frame.size)
     if is_new_window:
         yield "size", frame.size
     is_first_word = frame.model and newest and not frame.size and not records.latest_stating("model")
     if (is_new_window or is_first_word) and (
-        is_hook or (not is_resumed and _attests(frame, history.walk, records))
+        is_hook or (not is_resumed and _attests(frame, facts.walk, records))
     ):
-        yield "since", iso_time(_turn_start(frame, history.walk, now, is_hook))
+        yield "since", iso_time(_turn_start(frame, facts.walk, now, is_hook))
     # The hook's input has no percentage, so it must not undo what the status line has learnt from one.
     if not (is_hook and frame.has_status_line and records.compaction_state(frame.model)):
-        yield from _compaction_news(frame, history, records)
+        yield from _compaction_news(frame, facts, records)
     if is_resumed and newest and not records.stating("opened").after(newest.at):
         yield "opened", True
     # With session persistence off, the frame's figure is the only one that there is.
@@ -122,7 +122,7 @@ def _news(
         yield "kernel_used", frame.usage.input
 
 
-def _is_cost_due(frame: Frame, walk: Walk, records: RecordIndex, now: float) -> bool:
+def _is_cost_due(frame: Frame, walk: OwnWalk, records: RecordIndex, now: float) -> bool:
     """A new total is recorded as a turn ends, and otherwise once in a while: it grows with every request."""
     stated = records.stating("kernel_cost").latest()
     if not frame.cost or (stated and stated[1].kernel_cost == frame.cost):
@@ -133,7 +133,7 @@ def _is_cost_due(frame: Frame, walk: Walk, records: RecordIndex, now: float) -> 
     return bool(last and last.reply and last.reply.outcome != "toolUse" and last.at > stated[0])
 
 
-def _live_model(walk: Walk, records: RecordIndex) -> str | None:
+def _live_model(walk: OwnWalk, records: RecordIndex) -> str | None:
     named = next((entry for entry in walk() if entry.model), None)
     stated = records.stating("model").latest()
     if stated and (named is None or stated[0] >= named.at):
@@ -145,7 +145,7 @@ def _state(frame: Frame, at: float, **fields: Any) -> StateRecord:
     return StateRecord(v=1, kernel=NAME, session_id=frame.session_id, at=iso_time(at), **fields)
 
 
-def _attests(frame: Frame, walk: Walk, records: RecordIndex) -> bool:
+def _attests(frame: Frame, walk: OwnWalk, records: RecordIndex) -> bool:
     """Whether the frame's model and window are those of the latest sample, and were not chosen since."""
     sample = next((entry for entry in walk() if entry.reply and entry.reply.usage), None)
     if sample is None or records.window_state(frame.model, sample.at):
@@ -166,7 +166,7 @@ def _may_have_asked(model: str | None, sample: Entry, records: RecordIndex) -> b
     return not records.latest_stating("model") and not (is_claude(model) and is_claude(sample.model))
 
 
-def _turn_start(frame: Frame, walk: Walk, now: float, is_hook: bool) -> float:
+def _turn_start(frame: Frame, walk: OwnWalk, now: float, is_hook: bool) -> float:
     newest, start = next(walk(), None), None
     for entry in walk():
         prompt_id = entry.handle.prompt_id
@@ -179,20 +179,20 @@ def _turn_start(frame: Frame, walk: Walk, now: float, is_hook: bool) -> float:
     return start or now - _UNWRITTEN_SECONDS
 
 
-def _compaction_news(frame: Frame, history: History, records: RecordIndex) -> Iterator[tuple[str, Any]]:
+def _compaction_news(frame: Frame, facts: TranscriptFacts, records: RecordIndex) -> Iterator[tuple[str, Any]]:
     if frame.size is None:
         return
     state = records.compaction_state(frame.model)
     recorded = (state.compact_at, state.compact_buffer) if state else (None, None)
-    default = compaction_window(frame.model or "", frame.size, frame.version or history.version)
+    default = compaction_window(frame.model or "", frame.size, frame.version or facts.version)
     share = Share(frame.usage.input, frame.percent) if frame.usage and 0 < frame.percent < 100 else None
-    is_fresh = not history.has_exited and _has_own_reply(frame, history.walk, as_time(state and state.at))
+    is_fresh = not facts.has_exited and _has_own_reply(frame, facts.walk, as_time(state and state.at))
     window = window_in_force(frame.size, frame.overrides, default, recorded[0], share, is_fresh)
     if window is not None and (window, buffer := frame.overrides.buffer(window)) != recorded:
         yield from (("compact_at", window), ("compact_buffer", buffer))
 
 
-def _has_own_reply(frame: Frame, walk: Walk, since: float) -> bool:
+def _has_own_reply(frame: Frame, walk: OwnWalk, since: float) -> bool:
     """Whether the frame's usage is of a reply to the frame's own prompt, and later than that time."""
     has_reply = False
     for entry in islice(walk(), HEAD_LENGTH):
@@ -203,7 +203,7 @@ def _has_own_reply(frame: Frame, walk: Walk, since: float) -> bool:
     return False
 
 
-def _moved_leaf(frame: Frame, walk: Walk, records: RecordIndex) -> StateRecord | None:
+def _moved_leaf(frame: Frame, walk: OwnWalk, records: RecordIndex) -> StateRecord | None:
     """`/rewind` writes nothing, but the frame then shows the usage of an earlier reply."""
     own = next((entry for entry in walk() if entry.kind != "request"), None)
     if own is None or not (frame.usage or frame.has_no_reply):

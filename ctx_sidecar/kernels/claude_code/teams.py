@@ -6,11 +6,11 @@ from pathlib import Path
 
 from ctx_sidecar.core import limits
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.json_values import Json, as_dict, as_name, as_time
+from ctx_sidecar.core.json_values import Json, as_name, as_time
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.files.folders import files_in
 from ctx_sidecar.files.jsonl import JsonlFile
-from ctx_sidecar.files.reading import read_json
+from ctx_sidecar.kernels.base import read_object
 from ctx_sidecar.kernels.claude_code.rows import Node
 
 _LEAD_NAME = "team-lead"
@@ -40,11 +40,8 @@ def lead_of(path: Path, first: Node) -> str | None:
 def _configured_lead(path: Path, team: str, started_at: float) -> str | None:
     """The team's file goes when the team does, and a later team may take its name."""
     folder = re.sub("[^A-Za-z0-9_-]", "-", team)
-    with suppress(SidecarError, ValueError):
-        config = as_dict(read_json(path.parent.parent.parent / "teams" / folder / "config.json"))
-        if as_time(config.get("createdAt")) <= started_at:
-            return as_name(config.get("leadSessionId"))
-    return None
+    config = read_object(path.parent.parent.parent / "teams" / folder / "config.json")
+    return as_name(config.get("leadSessionId")) if as_time(config.get("createdAt")) <= started_at else None
 
 
 def _neighbour_in_team(path: Path, team: str, started_at: float) -> str | None:

@@ -173,7 +173,7 @@ class Thread:
         """A rewind may name a reply and then go on from the bookkeeping after it: the key is the same."""
         earlier = self.nodes_before(parent.row.end) if parent else iter(())
         landing = next((node.id for node in earlier if node.is_message), START)
-        return Fork(f"{landing}<{abandoned.id}", abandoned.at)
+        return Fork.between(landing, abandoned.id, abandoned.at)
 
 
 def _is_written_late(node: Node, previous: Node) -> bool:

@@ -11,7 +11,8 @@ from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.core.prompt.content import Prompt
 from ctx_sidecar.files.jsonl import JsonlFile, JsonRow
 from ctx_sidecar.files.stamps import last_modified, stamp
-from ctx_sidecar.kernels.base import Transcript
+from ctx_sidecar.kernels.base import Transcript, hand_over
+from ctx_sidecar.kernels.claude_code.entries import walk
 from ctx_sidecar.kernels.claude_code.identity import identify, inline_subagent_ids
 from ctx_sidecar.kernels.claude_code.moves import conversation_for
 from ctx_sidecar.kernels.claude_code.processes import Process, notes_folder, process_in
@@ -24,7 +25,6 @@ from ctx_sidecar.kernels.claude_code.rows import (
     model_asked_for,
 )
 from ctx_sidecar.kernels.claude_code.thread import Thread
-from ctx_sidecar.kernels.claude_code.walk import walk
 from ctx_sidecar.kernels.unread import other_than, unread_lines
 from ctx_sidecar.protocol.base import Problem
 
@@ -53,12 +53,12 @@ class ClaudeTranscript(Transcript):
         return unread_lines(self.thread.file, start, other_than(KNOWN_TYPES), BOOKKEEPING_TYPES)
 
     def sent_with(self, entry: Entry) -> Prompt:
-        from ctx_sidecar.kernels.claude_code.prompts import sent_with
+        from ctx_sidecar.kernels.claude_code.request import sent_with
 
         return sent_with(self.thread, entry)
 
     def next_after(self, leaf: Entry) -> Prompt:
-        from ctx_sidecar.kernels.claude_code.prompts import next_after
+        from ctx_sidecar.kernels.claude_code.request import next_after
 
         return next_after(self.thread, leaf)
 
@@ -129,10 +129,5 @@ class ClaudeTranscript(Transcript):
 
 def open_transcript(path: Path, session_id: str | None, problems: Problems) -> ClaudeTranscript | None:
     elsewhere = conversation_for(path)
-    file, identified = JsonlFile(elsewhere or path, problems), None
-    try:
-        identified = identify(file, session_id)
-    finally:
-        if identified is None:
-            file.close()
+    identified = hand_over(JsonlFile(elsewhere or path, problems), lambda file: identify(file, session_id))
     return ClaudeTranscript(*identified, path if elsewhere else None) if identified else None

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from ctx_sidecar.core.json_values import as_dict, as_dicts, as_name, as_text
 from ctx_sidecar.core.prompt.content import Block, Source, assign
-from ctx_sidecar.kernels import markers
+from ctx_sidecar.kernels import spans
 from ctx_sidecar.kernels.base import is_at_least
 from ctx_sidecar.kernels.claude_code.attachments import unstored_wording
-from ctx_sidecar.kernels.claude_code.context import Item
+from ctx_sidecar.kernels.claude_code.messages import Item
 from ctx_sidecar.protocol.base import Category, Missing
 
 # Public sessions of 2.1.91 lack most of them, and those of 2.1.101 have them.
@@ -55,6 +55,6 @@ def _unstored_of(item: Item, defined: set[str | None]) -> Iterator[Block]:
         tool = as_name(piece.get("tool_name")) if piece.get("type") == "tool_reference" else None
         if tool and tool not in defined:
             defined.add(tool)
-            server = markers.server_of(tool)
+            server = spans.server_of(tool)
             category: Category = "connectors" if server else "tools"
             yield Block("definition", "user", category, server or tool, tool, entry_id=entry_id, opaque=True)

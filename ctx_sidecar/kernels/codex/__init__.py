@@ -5,13 +5,10 @@ from pathlib import Path
 
 from ctx_sidecar.core.branch.freshness import ModelInUse
 from ctx_sidecar.core.problems import Problems
-from ctx_sidecar.core.prompt.content import Prompt
-from ctx_sidecar.core.remedies import Remedies
 from ctx_sidecar.core.window import Defaults
 from ctx_sidecar.files.folders import subfolders
 from ctx_sidecar.kernels.base import Environment, Kernel, Location, Transcript, is_at_least
-from ctx_sidecar.kernels.codex import layout
-from ctx_sidecar.kernels.codex.discovery import Rollouts
+from ctx_sidecar.kernels.codex import discovery
 
 # A thread that is resumed grows in the folder of its first day. An older one is found by the next query.
 _WATCHED_DAYS = 90
@@ -26,19 +23,19 @@ class Codex(Kernel):
     newest_tested = "0.177.3"
 
     def __init__(self) -> None:
-        self._rollouts = Rollouts()
+        self._rollouts = discovery.Rollouts()
 
     def folders(self, environment: Environment, workspace: str | None) -> list[Path]:
-        sessions = _home(environment) / layout.SESSIONS
-        days = [Path(day) for day in layout.day_folders(str(sessions))[:_WATCHED_DAYS]]
+        sessions = _home(environment) / discovery.SESSIONS
+        days = [Path(day) for day in discovery.day_folders(str(sessions))[:_WATCHED_DAYS]]
         years = subfolders(sessions)
         return [sessions, *years, *(month for year in years for month in subfolders(year)), *days]
 
     def find(self, environment: Environment, workspace: str | None) -> Iterable[Location]:
         home = _home(environment)
-        folders = layout.day_folders(str(home / layout.SESSIONS))
+        folders = discovery.day_folders(str(home / discovery.SESSIONS))
         # The user has put an archived thread away, so it is never a workspace's session.
-        archive = [] if workspace else [str(home / layout.ARCHIVE)]
+        archive = [] if workspace else [str(home / discovery.ARCHIVE)]
         return self._rollouts.live_files([*folders, *archive], workspace)
 
     def open(self, path: Path, session_id: str | None, problems: Problems) -> Transcript | None:
@@ -47,22 +44,12 @@ class Codex(Kernel):
         return open_thread(path, problems)
 
     def may_hold(self, location: Location, session_id: str) -> bool:
-        return layout.may_name(location.path, session_id)
+        return discovery.may_name(location.path, session_id)
 
     def defaults(self, model: ModelInUse, version: str | None) -> Defaults:
         if not is_at_least(version, _PERCENTS_SINCE):
             return Defaults()
         return Defaults(compact_at=lambda window: window * _COMPACTION_PERCENT // _RECORDED_PERCENT)
-
-    def attribute(self, prompt: Prompt) -> Prompt:
-        from ctx_sidecar.kernels.codex.sources import attribute
-
-        return attribute(prompt)
-
-    def remedies(self) -> Remedies:
-        from ctx_sidecar.kernels.codex.remedies import REMEDIES
-
-        return REMEDIES
 
 
 def _home(environment: Environment) -> Path:

@@ -11,10 +11,10 @@ from ctx_sidecar.core import limits
 from ctx_sidecar.core.branch.entries import Entry, EntryKind, Fork, Reply
 from ctx_sidecar.core.json_values import Json, as_dict, as_name
 from ctx_sidecar.core.model_names import same_model
-from ctx_sidecar.kernels.codex.history import History
-from ctx_sidecar.kernels.codex.lines import Line, Place, model_named
+from ctx_sidecar.kernels.codex.chain import RolloutChain
+from ctx_sidecar.kernels.codex.filters import filtered, usage_in, window_in
 from ctx_sidecar.kernels.codex.responses import Response, steps
-from ctx_sidecar.kernels.codex.sifting import sifted, usage_in, window_in
+from ctx_sidecar.kernels.codex.rows import Line, Point, model_named
 from ctx_sidecar.providers.usage import read_usage, special_tier
 
 _KINDS: dict[str, EntryKind] = {
@@ -46,23 +46,23 @@ _FALLBACK_NOTE = (
 class Extent(NamedTuple):
     """An entry's handle: the history before it, and the history up to its end."""
 
-    before: Place
-    after: Place
+    before: Point
+    after: Point
 
 
 class Translator:
     """Lives for one walk, since it remembers the turn that it is in."""
 
-    def __init__(self, history: History) -> None:
-        self._history = history
-        self._turn: tuple[Place, Place, Json] | None = None  # its start, a place in it, and its context
+    def __init__(self, chain: RolloutChain) -> None:
+        self._chain = chain
+        self._turn: tuple[Point, Point, Json] | None = None  # its start, a place in it, and its context
 
     def entries(self) -> Iterator[Entry]:
         return _with_model_changes(self._translated())
 
     def _translated(self) -> Iterator[Entry]:
         at_head = True
-        for step in steps(sifted(self._history.lines())):
+        for step in steps(filtered(self._chain.lines())):
             if isinstance(step, Response):
                 yield self._from_response(step)
                 at_head = False
@@ -82,14 +82,14 @@ class Translator:
         if line.kind == "rollback":
             return _entry(line, "turnEnd", fork=Fork(line.id, line.at))
         if line.kind == "header":
-            rollout = self._history.chain[line.start.depth]
+            rollout = self._chain.rollouts[line.start.depth]
             return _entry(line, "turnEnd", fork=Fork(rollout.id, line.at) if rollout.follows_revert else None)
         return _entry(line, _KINDS[line.kind]) if line.kind in _KINDS else None
 
     def _from_response(self, response: Response) -> Entry:
         first, usage = response.first, response.usage
         last = response.outputs[-1] if response.outputs else first
-        after = Place(last.start.depth, last.end)
+        after = Point(last.start.depth, last.end)
         handle = Extent(first.start if response.outputs or usage else after, after)
         recorded = usage.payload if usage and usage.kind == "record" else {}
         model, size = model_named(recorded), window_in(usage) if usage else None
@@ -123,8 +123,8 @@ class Translator:
 
     def _is_copied(self, line: Line) -> bool:
         """A fork points into its parent's file, or in older versions writes its rows again with new times."""
-        rollout = self._history.chain[line.start.depth]
-        if rollout.thread_id != self._history.chain[0].thread_id:
+        rollout = self._chain.rollouts[line.start.depth]
+        if rollout.thread_id != self._chain.rollouts[0].thread_id:
             return True
         if not rollout.header.get("forked_from_id") or rollout.header.get("history_base"):
             return False
@@ -133,18 +133,18 @@ class Translator:
             return turn_id < rollout.thread_id
         return not rollout.follows_revert and line.at < rollout.written_at + _REPLAY_SECONDS
 
-    def _turn_context(self, place: Place) -> Json:
+    def _turn_context(self, place: Point) -> Json:
         if self._turn and self._turn[0] < place <= self._turn[1]:
             return self._turn[2]
-        row = self._history.search("turn_context", place, _TURN_REACH)
+        row = self._chain.search("turn_context", place, _TURN_REACH)
         context = as_dict(row.data.get("payload")) if row else {}
-        self._turn = Place(place.depth, row.offset if row else place.offset - _TURN_REACH), place, context
+        self._turn = Point(place.depth, row.offset if row else place.offset - _TURN_REACH), place, context
         return context
 
-    def _recent_in_turn(self, place: Place) -> tuple[str | None, int | None]:
+    def _recent_in_turn(self, place: Point) -> tuple[str | None, int | None]:
         """The model and window for a response whose own count is not written yet, or never will be."""
         model = None
-        for line in islice(sifted(self._history.lines(place)), _LOOK_AHEAD):
+        for line in islice(filtered(self._chain.lines(place)), _LOOK_AHEAD):
             if line.kind in ("turnEnd", "header"):
                 break
             if line.kind in ("turnContext", "record"):
@@ -155,16 +155,16 @@ class Translator:
 
     def _chosen_during_turn(self, turn_end: Line) -> Json | None:
         """A model that is chosen in mid-turn outlives the replies that the old one still gives."""
-        context = self._history.search("turn_context", turn_end.start, _SETTINGS_REACH)
+        context = self._chain.search("turn_context", turn_end.start, _SETTINGS_REACH)
         reach = turn_end.start.offset - context.end if context else _SETTINGS_REACH
-        settings = self._history.search("thread_settings_applied", turn_end.start, reach)
+        settings = self._chain.search("thread_settings_applied", turn_end.start, reach)
         chosen = as_dict(settings.data.get("payload")) if settings else {}
         unchanged = model_named(as_dict(context.data.get("payload"))) if context else None
         return chosen if model_named(chosen) not in (None, unchanged) else None
 
     def _provider(self, line: Line, payload: Json) -> str | None:
         chosen = as_name(as_dict(payload.get("thread_settings")).get("model_provider_id"))
-        return chosen or as_name(self._history.chain[line.start.depth].header.get("model_provider"))
+        return chosen or as_name(self._chain.rollouts[line.start.depth].header.get("model_provider"))
 
 
 def _with_model_changes(entries: Iterator[Entry]) -> Iterator[Entry]:
@@ -195,5 +195,5 @@ def _entry(
     provider: str | None = None,
     fork: Fork | None = None,
 ) -> Entry:
-    handle = Extent(line.start, Place(line.start.depth, line.end))
+    handle = Extent(line.start, Point(line.start.depth, line.end))
     return Entry(line.id, kind, line.at, model, provider, fork=fork, handle=handle)

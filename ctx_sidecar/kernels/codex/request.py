@@ -7,12 +7,12 @@ from msgspec.structs import replace
 
 from ctx_sidecar.core.json_values import Json, as_count, as_dict, as_dicts, as_name, as_text
 from ctx_sidecar.core.prompt.content import Prompt
-from ctx_sidecar.kernels.codex.history import History
-from ctx_sidecar.kernels.codex.lines import Line, Place, content_labels, expects_result, item_kind, texts_of
+from ctx_sidecar.kernels.codex.attribution import Evidence, attribute
+from ctx_sidecar.kernels.codex.chain import RolloutChain
+from ctx_sidecar.kernels.codex.filters import filtered
 from ctx_sidecar.kernels.codex.responses import Response, steps
-from ctx_sidecar.kernels.codex.shortening import base_prompt, shortened_result, turn_budget
-from ctx_sidecar.kernels.codex.sifting import sifted
-from ctx_sidecar.kernels.codex.sources import Evidence, attribute
+from ctx_sidecar.kernels.codex.rows import Line, Point, content_labels, expects_result, item_kind, texts_of
+from ctx_sidecar.kernels.codex.truncation import base_prompt, shortened_result, turn_budget
 from ctx_sidecar.protocol.base import Missing
 from ctx_sidecar.providers import parse_request
 
@@ -37,14 +37,14 @@ class _Item(NamedTuple):
     budget: int = 0  # the tokens that a result may take, where its row says
 
 
-def rebuild(history: History, place: Place) -> Prompt:
-    context = _Context(history, place)
+def rebuild(chain: RolloutChain, place: Point) -> Prompt:
+    context = _Context(chain, place)
     items = list(_paired([item._replace(data=context.as_sent(item)) for item in context.items]))
     missing = context.missing
     if not any(item.data.get("type") == "additional_tools" for item in items):
         missing += _NO_TOOLS
     if not any(_BASE_LABEL in content_labels(item.data) for item in items):
-        if text := base_prompt(history.chain[place.depth].header, [item.data for item in items]):
+        if text := base_prompt(chain.rollouts[place.depth].header, [item.data for item in items]):
             items.insert(0, _Item(_message("developer", text, _BASE_LABEL), None))
         else:
             missing.append(_NO_BASE_PROMPT)
@@ -67,14 +67,14 @@ def rebuild(history: History, place: Place) -> Prompt:
 class _Context:
     """What the history holds for one request. It reads back no further than the last compaction."""
 
-    def __init__(self, history: History, place: Place) -> None:
+    def __init__(self, chain: RolloutChain, place: Point) -> None:
         self.items: list[_Item] = []
         self.missing: list[Missing] = []
         self.mcp_calls: dict[str, list[Json]] = {}  # by the id of the call whose result they led to
         self.effort: str | None = None
         self._budget: int | None = None
         self._result_id: str | None = None
-        for step in steps(sifted(history.lines(place))):
+        for step in steps(filtered(chain.lines(place))):
             if isinstance(step, Response):
                 self.items += [_Item(line.payload, step.id) for line in reversed(step.outputs)]
             elif not self._add(step):

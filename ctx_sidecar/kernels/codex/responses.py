@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from ctx_sidecar.core.branch.entries import Outcome
 from ctx_sidecar.core.json_values import as_name, as_text
-from ctx_sidecar.kernels.codex.lines import Line, expects_result, texts_of
+from ctx_sidecar.kernels.codex.rows import Line, expects_result, texts_of
 
 # These can be written while a response streams, and say nothing about it.
 _ASIDES = ("settings", "mcpCall", "unknownItem", "damage")
@@ -44,7 +44,7 @@ class Response(Struct):
         return sum(expects_result(line.payload) for line in self.outputs)
 
 
-Step = Line | Response
+LineOrResponse = Line | Response
 
 
 class _Queue:
@@ -68,9 +68,9 @@ class _Queue:
         return found, line
 
 
-def steps(newest_first: Iterable[Line]) -> Iterator[Step]:
+def steps(newest_first: Iterable[Line]) -> Iterator[LineOrResponse]:
     queue = _Queue(newest_first)
-    later: Step | None = None  # the step after this one, asides apart
+    later: LineOrResponse | None = None  # the step after this one, asides apart
     while line := queue.peek():
         if line.kind in _ASIDES or _notes_an_abort(line):
             yield queue.take()
@@ -134,7 +134,7 @@ def _any_sent(lines: list[Line]) -> bool:
     return any(line.kind not in _ASIDES for line in lines)
 
 
-def _outcome(response: Response, later: Step | None) -> Outcome | None:
+def _outcome(response: Response, later: LineOrResponse | None) -> Outcome | None:
     if response.usage is None:
         if later is None:
             return None
@@ -149,7 +149,7 @@ def _cut_short(stop: Line) -> Outcome | None:
     return "failed" if stop.payload.get("error") else None
 
 
-def _unanswered(queue: _Queue, later: Step | None) -> Response | None:
+def _unanswered(queue: _Queue, later: LineOrResponse | None) -> Response | None:
     """The request that carries the inputs ahead, if one went out and left no trace of its own."""
     if later is not None and not (isinstance(later, Line) and later.kind == "turnEnd"):
         return None
@@ -171,7 +171,7 @@ def _usage_lines(queue: _Queue, index: int) -> int:
     return int(line is not None and line.kind in ("count", "record"))
 
 
-def _is_side_call(response: Response, later: Step | None) -> bool:
+def _is_side_call(response: Response, later: LineOrResponse | None) -> bool:
     """Whether this is the request for a summary, whose usage is written like any other's."""
     usage, follows = response.usage, response.follows
     if usage and usage.kind == "record" and follows and follows.kind == "turnStart" and response.outputs:

@@ -13,7 +13,7 @@ from ctx_sidecar.core.json_values import Json, as_dict, as_name, as_time
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.files.jsonl import JsonlFile
 from ctx_sidecar.files.reading import open_regular, spool
-from ctx_sidecar.kernels.codex.layout import parse_name
+from ctx_sidecar.kernels.codex.discovery import parse_name
 
 # zstd unpacks whatever it is fed at once, and a kilobyte can hold 32 MB.
 _FEED_BYTES = 512

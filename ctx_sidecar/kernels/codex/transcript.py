@@ -12,15 +12,15 @@ from ctx_sidecar.core.json_values import as_dict, as_name, as_time
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.core.prompt.content import Prompt
 from ctx_sidecar.kernels.base import Transcript, from_leaf
+from ctx_sidecar.kernels.codex.chain import RolloutChain
+from ctx_sidecar.kernels.codex.discovery import RolloutFinder, parse_name
 from ctx_sidecar.kernels.codex.entries import Translator
-from ctx_sidecar.kernels.codex.history import History
-from ctx_sidecar.kernels.codex.layout import Relatives, parse_name
-from ctx_sidecar.kernels.codex.lines import Place
 from ctx_sidecar.kernels.codex.rollout import Rollout, read_rollout
+from ctx_sidecar.kernels.codex.rows import Point
 from ctx_sidecar.protocol.base import Problem
 
 
-class Thread(Transcript):
+class CodexTranscript(Transcript):
     """Opening reads one line, since discovery opens thousands.
 
     The thread's other files are looked for on first use, and from then on `info.path` is the live one.
@@ -34,19 +34,19 @@ class Thread(Transcript):
         self._problems = problems
 
     def files(self) -> list[Path]:
-        chain = [rollout.path for rollout in self._history.chain]
-        return list(dict.fromkeys([*chain, *self._candidates, *self._relatives.searched]))
+        chain = [rollout.path for rollout in self._chain.rollouts]
+        return list(dict.fromkeys([*chain, *self._candidates, *self._finder.searched]))
 
     def walk(self, leaf_id: str | None = None) -> Iterator[Entry]:
-        entries = Translator(self._history).entries()
+        entries = Translator(self._chain).entries()
         if leaf_id is None:
             return entries
         # An id of another shape is not worth reading the whole thread for.
-        ours = leaf_id.startswith(tuple(rollout.id for rollout in self._history.chain))
+        ours = leaf_id.startswith(tuple(rollout.id for rollout in self._chain.rollouts))
         return from_leaf(entries, leaf_id) if ours else iter(())
 
     def unread_after(self, entry: Entry | None) -> Iterator[Problem]:
-        return self._history.unread_after(entry.handle.after if entry else None)
+        return self._chain.unread_after(entry.handle.after if entry else None)
 
     def sent_with(self, entry: Entry) -> Prompt:
         return self._request_at(entry.handle.before)
@@ -55,44 +55,44 @@ class Thread(Transcript):
         return self._request_at(leaf.handle.after)
 
     def close(self) -> None:
-        if "_history" in vars(self):
-            self._history.close()
+        if "_chain" in vars(self):
+            self._chain.close()
 
-    def _request_at(self, place: Place) -> Prompt:
+    def _request_at(self, place: Point) -> Prompt:
         from ctx_sidecar.kernels.codex.request import rebuild
 
-        return rebuild(self._history, place)
+        return rebuild(self._chain, place)
 
     @cached_property
-    def _relatives(self) -> Relatives:
-        return Relatives(self._opened.path.absolute())
+    def _finder(self) -> RolloutFinder:
+        return RolloutFinder(self._opened.path.absolute())
 
     @cached_property
     def _candidates(self) -> list[Path]:
         name = parse_name(self._opened.path)
-        return self._relatives.of_thread(name) if name else []
+        return self._finder.of_thread(name) if name else []
 
     @cached_property
-    def _history(self) -> History:
+    def _chain(self) -> RolloutChain:
         # A revert's file is empty for a moment, and until then the revert has not happened.
         rollouts = (
             self._opened if path == self._opened.path else read_rollout(path) for path in self._candidates
         )
         live = _first_of(self.info.id, rollouts) or self._opened
         self.info = replace(self.info, path=str(live.path))
-        return History(live, self._relatives, self._problems)
+        return RolloutChain(live, self._finder, self._problems)
 
 
-def open_thread(path: Path, problems: Problems) -> Thread | None:
+def open_thread(path: Path, problems: Problems) -> CodexTranscript | None:
     name = parse_name(path)
     if path.suffix == ".zst" and not path.name.endswith(".jsonl.zst"):
         return None
     rollout = read_rollout(path) if name is None or os.path.exists(path) else None
     if name and rollout is None:
         # It has been compressed or archived, or it is a revert that is still being written.
-        others = Relatives(path.absolute()).of_thread(name)
+        others = RolloutFinder(path.absolute()).of_thread(name)
         rollout = _first_of(name.thread_id, map(read_rollout, others or [path]))
-    return Thread(rollout, problems) if rollout else None
+    return CodexTranscript(rollout, problems) if rollout else None
 
 
 def _first_of(thread_id: str, rollouts: Iterator[Rollout | None]) -> Rollout | None:

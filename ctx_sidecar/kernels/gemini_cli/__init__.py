@@ -5,11 +5,9 @@ from pathlib import Path
 
 from ctx_sidecar.core.branch.freshness import ModelInUse
 from ctx_sidecar.core.problems import Problems
-from ctx_sidecar.core.prompt.content import Prompt
-from ctx_sidecar.core.remedies import Remedies
 from ctx_sidecar.core.window import Defaults
 from ctx_sidecar.kernels.base import Environment, Kernel, Location, Transcript
-from ctx_sidecar.kernels.gemini_cli import layout
+from ctx_sidecar.kernels.gemini_cli import discovery
 from ctx_sidecar.kernels.gemini_cli.logs import open_log
 from ctx_sidecar.kernels.gemini_cli.transcript import GeminiTranscript
 
@@ -23,30 +21,20 @@ class GeminiCli(Kernel):
     newest_tested = "0.72.0"
 
     def folders(self, environment: Environment, workspace: str | None) -> list[Path]:
-        return layout.watched_folders(environment, workspace)
+        return discovery.watched_folders(environment, workspace)
 
     def find(self, environment: Environment, workspace: str | None) -> Iterable[Location]:
-        return layout.sessions(environment, workspace)
+        return discovery.sessions(environment, workspace)
 
     def open(self, path: Path, session_id: str | None, problems: Problems) -> Transcript | None:
-        log = open_log(layout.live_file(path), problems)
+        log = open_log(discovery.live_file(path), problems)
         return GeminiTranscript(log) if log else None
 
     def may_hold(self, location: Location, session_id: str) -> bool:
-        return session_id.startswith(layout.short_id(location.path) or "")
+        return session_id.startswith(discovery.short_id(location.path) or "")
 
     def defaults(self, model: ModelInUse, version: str | None) -> Defaults:
         return Defaults((_OTHER_WINDOWS.get(model.name, _WINDOW),), lambda window: window // 2)
-
-    def attribute(self, prompt: Prompt) -> Prompt:
-        from ctx_sidecar.kernels.gemini_cli.markers import attribute
-
-        return attribute(prompt)
-
-    def remedies(self) -> Remedies:
-        from ctx_sidecar.kernels.gemini_cli.remedies import REMEDIES
-
-        return REMEDIES
 
 
 KERNEL = GeminiCli()

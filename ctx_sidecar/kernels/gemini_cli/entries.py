@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from ctx_sidecar.core.branch.entries import Entry, EntryKind, Fork, Reply, TokenUsage
 from ctx_sidecar.core.json_values import Json, as_count, as_dict, as_name, as_text, as_time
 from ctx_sidecar.kernels.gemini_cli.history import Abandoned, Event, Replaced
-from ctx_sidecar.kernels.gemini_cli.rows import Message, results_id
+from ctx_sidecar.kernels.gemini_cli.rows import ChatMessage, results_id
 
 _CANCELLED = "Request cancelled."
 _SUBAGENT_END = "complete_task"
@@ -16,7 +16,7 @@ _SUBAGENT_END = "complete_task"
 def entries_of(branch: Iterable[Event], start: Entry, stores_summaries: bool) -> Iterator[Entry]:
     """Newest first. `start` stands for the session's beginning, where a rewind can land too."""
     newer: Entry | None = None
-    abandoned: Message | None = None
+    abandoned: ChatMessage | None = None
     for item in _translated(branch, stores_summaries):
         if isinstance(item, Abandoned):
             abandoned = item.tip
@@ -34,7 +34,7 @@ def entries_of(branch: Iterable[Event], start: Entry, stores_summaries: bool) ->
         yield newer
 
 
-def _fork(landing: Entry, abandoned: Message) -> Fork:
+def _fork(landing: Entry, abandoned: ChatMessage) -> Fork:
     return Fork(f"{landing.id}<{abandoned.id}", abandoned.at)
 
 
@@ -52,7 +52,7 @@ def _translated(branch: Iterable[Event], stores_summaries: bool) -> Iterator[Ent
                     f"{event.newest.id}/replaced", "rewrite", event.newest.at, handle=event.newest.end
                 )
                 held = [*_with_copies_from(removal_at, held), rewrite]
-        elif not isinstance(event, Message):
+        elif not isinstance(event, ChatMessage):
             removal_at = len(held)
         elif event.is_reply:
             yield from (*held, *_reply_entries(event))
@@ -73,11 +73,11 @@ def _with_copies_from(place: int | None, held: list[Entry | Abandoned]) -> list[
     return [*held[:place], *copies]
 
 
-def _entry(message: Message, kind: EntryKind) -> Entry:
+def _entry(message: ChatMessage, kind: EntryKind) -> Entry:
     return Entry(message.id, kind, message.at, handle=message.end)
 
 
-def _kind(message: Message, stores_summaries: bool) -> EntryKind:
+def _kind(message: ChatMessage, stores_summaries: bool) -> EntryKind:
     if message.role is None:
         if message.is_compression_notice and not stores_summaries:
             return "compaction"
@@ -97,7 +97,7 @@ def _was_cancelled(result: Json) -> bool:
     return "cancelled" in as_text(as_dict(result.get("response")).get("error"))[:100].lower()
 
 
-def _reply_entries(message: Message) -> Iterator[Entry]:
+def _reply_entries(message: ChatMessage) -> Iterator[Entry]:
     calls = message.calls
     goes_on = any(call.get("status") != "cancelled" and call.get("name") != _SUBAGENT_END for call in calls)
     if finished := [as_time(call.get("timestamp")) for call in calls if call.get("result")]:

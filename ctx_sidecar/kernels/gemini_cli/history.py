@@ -8,7 +8,7 @@ from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 from ctx_sidecar.kernels.gemini_cli.logs import Log
-from ctx_sidecar.kernels.gemini_cli.rows import Change, Checkpoint, Message, Patch, Rewind
+from ctx_sidecar.kernels.gemini_cli.rows import Change, ChatMessage, Checkpoint, Patch, Rewind
 
 # A message is written again during its own turn, so its first row is near its last.
 _REWRITE_DISTANCE = 16
@@ -17,17 +17,17 @@ _REWRITE_DISTANCE = 16
 class Abandoned(NamedTuple):
     """The newest message of a branch that was left at this point."""
 
-    tip: Message
+    tip: ChatMessage
 
 
 class Replaced(NamedTuple):
     """Earlier messages were replaced here."""
 
-    newest: Message
+    newest: ChatMessage
 
 
 Removal = Patch | Checkpoint
-Event = Message | Abandoned | Replaced | Removal
+Event = ChatMessage | Abandoned | Replaced | Removal
 
 
 def branch(log: Log) -> Iterator[Event]:
@@ -40,7 +40,7 @@ def branch(log: Log) -> Iterator[Event]:
     for change in _settled(log):
         if isinstance(change, Rewind):
             rewinding_to = rewinding_to or change.target_id
-        elif not isinstance(change, Message):
+        elif not isinstance(change, ChatMessage):
             if isinstance(change, Checkpoint) or change.removed_ids:
                 removals.append((change, sent))
                 yield change
@@ -68,15 +68,15 @@ def _settled(log: Log) -> Iterator[Change]:
     passed: set[Hashable] = set()
     reached = 0.0  # the time of the last message that was read
     for key, change in _keyed(_with_listed_messages(log)):
-        if not isinstance(change, Message):
+        if not isinstance(change, ChatMessage):
             held[key] = change
         elif key not in passed:
             later = held.pop(key, None)
-            held[key] = change._replace(data=later.data) if isinstance(later, Message) else change
+            held[key] = change._replace(data=later.data) if isinstance(later, ChatMessage) else change
             reached = change.at
         while len(held) > _REWRITE_DISTANCE:
             newest_key, newest = next(iter(held.items()))
-            if isinstance(newest, Message) and newest.is_reply and 0 < newest.at < reached:
+            if isinstance(newest, ChatMessage) and newest.is_reply and 0 < newest.at < reached:
                 break  # it is older than the rows before it, so its first row may lie further back
             passed.add(newest_key)
             yield held.pop(newest_key)
@@ -90,7 +90,7 @@ def _keyed(newest_first: Iterator[Change]) -> Iterator[tuple[Hashable, Change]]:
     for number, change in enumerate(newest_first):
         if isinstance(change, Rewind):
             rewind, rewinding_to = number, rewinding_to or change.target_id
-        if not isinstance(change, Message):
+        if not isinstance(change, ChatMessage):
             yield number, change
             continue
         if rewinding_to:
@@ -106,17 +106,19 @@ def _with_listed_messages(log: Log) -> Iterator[Change]:
             yield from _without_rows(log, change)
 
 
-def _without_rows(log: Log, checkpoint: Checkpoint) -> list[Message]:
+def _without_rows(log: Log, checkpoint: Checkpoint) -> list[ChatMessage]:
     """A checkpoint mostly repeats earlier rows. Where it does not, its list stands in for them."""
     listed = list(reversed(checkpoint.messages.values()))
     reply = next((message for message in listed if message.is_reply), None)
     if reply is None:
         return listed
     earlier = log.backward(checkpoint.offset, containing=reply.id.encode())
-    row = next((change for change in earlier if isinstance(change, Message) and change.id == reply.id), None)
+    row = next(
+        (change for change in earlier if isinstance(change, ChatMessage) and change.id == reply.id), None
+    )
     if row is None:
         return listed
     following = listed[: listed.index(reply)]
     since = log.forward(row.end, checkpoint.offset) if following else ()
-    written = {change.id for change in since if isinstance(change, Message)}
+    written = {change.id for change in since if isinstance(change, ChatMessage)}
     return [message for message in following if message.id not in written]

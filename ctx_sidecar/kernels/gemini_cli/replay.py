@@ -4,9 +4,16 @@ from itertools import takewhile
 
 from ctx_sidecar.core.json_values import Json, as_dicts, as_text
 from ctx_sidecar.kernels.gemini_cli.logs import Log
-from ctx_sidecar.kernels.gemini_cli.rows import ACKNOWLEDGEMENT, Change, Checkpoint, Message, Patch, Rewind
+from ctx_sidecar.kernels.gemini_cli.rows import (
+    ACKNOWLEDGEMENT,
+    Change,
+    ChatMessage,
+    Checkpoint,
+    Patch,
+    Rewind,
+)
 
-Messages = dict[str, Message]  # by id, in order
+Messages = dict[str, ChatMessage]  # by id, in order
 
 
 def messages_at(log: Log, end: int | None) -> Messages:
@@ -23,24 +30,24 @@ def messages_at(log: Log, end: int | None) -> Messages:
     return messages
 
 
-def first_message(log: Log) -> Message | None:
+def first_message(log: Log) -> ChatMessage | None:
     first = next(log.forward(), None)
     if isinstance(first, Checkpoint):
         return next(iter(first.messages.values()), None)
-    return first if isinstance(first, Message) else None
+    return first if isinstance(first, ChatMessage) else None
 
 
 def _summary_offset(log: Log, end: int | None) -> int:
     for change in log.backward(end, containing=ACKNOWLEDGEMENT.encode()):
         if isinstance(change, Checkpoint):
             return change.offset
-        if isinstance(change, Message) and change.is_acknowledgement:
+        if isinstance(change, ChatMessage) and change.is_acknowledgement:
             summary = next(log.backward(change.offset), None)
-            return summary.offset if isinstance(summary, Message) else change.offset
+            return summary.offset if isinstance(summary, ChatMessage) else change.offset
     return 0
 
 
-def _session_context_at(log: Log, end: int) -> Message | None:
+def _session_context_at(log: Log, end: int) -> ChatMessage | None:
     """It is the one message that outlasts a summary."""
     first = first_message(log)
     if first is None or not first.is_session_context:
@@ -52,7 +59,7 @@ def _session_context_at(log: Log, end: int) -> Message | None:
 
 
 def _applied(change: Change, messages: Messages) -> Messages:
-    if isinstance(change, Message):
+    if isinstance(change, ChatMessage):
         messages[change.id] = change
         return messages
     if isinstance(change, Checkpoint):
@@ -70,7 +77,7 @@ def _applied(change: Change, messages: Messages) -> Messages:
     return messages
 
 
-def _updated(message: Message, update: Json) -> Message:
+def _updated(message: ChatMessage, update: Json) -> ChatMessage:
     results = {as_text(call.get("id")): call for call in as_dicts(update.get("toolCalls"))}
     calls = [call | results.get(as_text(call.get("id")), {}) for call in message.calls]
     content = update.get("content", message.data.get("content"))

@@ -14,7 +14,7 @@ ACKNOWLEDGEMENT = "Got it. Thanks for the additional context!"
 _COMPRESSION_NOTICES = ("Context compressed from ", "IMPORTANT: This conversation approached the input token")
 
 
-class Message(NamedTuple):
+class ChatMessage(NamedTuple):
     """It is written again, under the same id, whenever it gains tokens or tool calls."""
 
     id: str
@@ -86,14 +86,14 @@ class Patch(NamedTuple):
 class Checkpoint(NamedTuple):
     """`$set` with `messages` replaces the whole list."""
 
-    messages: dict[str, Message]
+    messages: dict[str, ChatMessage]
     offset: int
 
     def removes(self, message_id: str) -> bool:
         return message_id not in self.messages
 
 
-Change = Message | Rewind | Patch | Checkpoint
+Change = ChatMessage | Rewind | Patch | Checkpoint
 
 
 def read_row(row: JsonRow) -> Change | None:
@@ -105,13 +105,13 @@ def read_row(row: JsonRow) -> Change | None:
         updates = {as_text(update.get("id")): update for update in [patch, *as_dicts(patch.get("updates"))]}
         return Patch(updates, frozenset(_ids(patch.get("removeIds"))), list(_ids(patch.get("orderIds"))))
     if message_id := as_name(data.get("id")):
-        return Message(message_id, data, row.offset, row.end)
+        return ChatMessage(message_id, data, row.offset, row.end)
     listed = (data if "sessionId" in data else as_dict(data.get("$set"))).get("messages")
     if not isinstance(listed, list):
         return None
     named = (each for each in as_dicts(listed) if as_name(each.get("id")))
     return Checkpoint(
-        {each["id"]: Message(each["id"], each, row.offset, row.end) for each in named}, row.offset
+        {each["id"]: ChatMessage(each["id"], each, row.offset, row.end) for each in named}, row.offset
     )
 
 
@@ -130,7 +130,7 @@ def as_parts(content: object) -> list[Json]:
     return as_dicts([{"text": item} if isinstance(item, str) else item for item in items if item])
 
 
-def results_id(reply: Message) -> str:
+def results_id(reply: ChatMessage) -> str:
     """The id of the entry for the results that are stored inside a reply."""
     return f"{reply.id}/results"
 

@@ -8,12 +8,12 @@ from ctx_sidecar.core.branch.entries import Entry, SessionInfo
 from ctx_sidecar.core.json_values import as_time
 from ctx_sidecar.core.prompt.content import Prompt
 from ctx_sidecar.kernels.base import Transcript, from_leaf
-from ctx_sidecar.kernels.gemini_cli import layout
+from ctx_sidecar.kernels.gemini_cli import discovery
 from ctx_sidecar.kernels.gemini_cli.entries import entries_of
 from ctx_sidecar.kernels.gemini_cli.history import branch
 from ctx_sidecar.kernels.gemini_cli.logs import Log
 from ctx_sidecar.kernels.gemini_cli.replay import first_message, messages_at
-from ctx_sidecar.kernels.gemini_cli.rows import Checkpoint, Message, Patch, as_parts
+from ctx_sidecar.kernels.gemini_cli.rows import ChatMessage, Checkpoint, Patch, as_parts
 from ctx_sidecar.protocol.base import Problem
 
 
@@ -24,8 +24,8 @@ class GeminiTranscript(Transcript):
             "gemini-cli",
             log.header["sessionId"],
             str(log.path),
-            layout.cwd_of(log.path),
-            layout.parent_id_of(log.path),
+            discovery.cwd_of(log.path),
+            discovery.parent_id_of(log.path),
             log.title(),
             # Older versions keep a subagent's file among the others, and do not name its parent.
             headless=log.header.get("kind") == "subagent",
@@ -67,11 +67,11 @@ class GeminiTranscript(Transcript):
     def close(self) -> None:
         self._log.close()
 
-    def _before(self, reply_id: str, end: int) -> list[Message]:
+    def _before(self, reply_id: str, end: int) -> list[ChatMessage]:
         return list(takewhile(lambda message: message.id != reply_id, messages_at(self._log, end).values()))
 
-    def _rebuild(self, messages: list[Message]) -> Prompt:
-        from ctx_sidecar.kernels.gemini_cli.context import rebuild
+    def _rebuild(self, messages: list[ChatMessage]) -> Prompt:
+        from ctx_sidecar.kernels.gemini_cli.request import rebuild
 
         return rebuild(messages, self._stores_summaries())
 
@@ -89,7 +89,7 @@ def _may_rewrite(change: Patch | Checkpoint, reply_id: str) -> bool:
     return not all(any("functionCall" in part for part in as_parts(each["content"])) for each in others)
 
 
-def _differs(sent: Message, now: Message | None) -> bool:
+def _differs(sent: ChatMessage, now: ChatMessage | None) -> bool:
     if now is None:
         # A rewind drops the session context too, and that is part of the switch.
         return bool(sent.role) and not sent.is_session_context

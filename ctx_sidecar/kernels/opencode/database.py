@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.json_values import (
@@ -23,6 +23,7 @@ from ctx_sidecar.core.json_values import (
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.files.reading import open_regular
 from ctx_sidecar.files.stamps import stamp
+from ctx_sidecar.kernels.opencode.rows import MessageRow, PartRow, SessionRow
 
 # The same file holds the user's accounts and credentials.
 _V1_TABLES = ("session", "message", "part")
@@ -32,32 +33,6 @@ _HARMLESS_ACTIONS = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_FUNCTION, sqlite3.SQL
 _LOCK_PATIENCE = 0.5  # seconds
 # Pruning starts 40,000 tokens of tool output from the end, so it always touches a recent part.
 _RECENT_PARTS = 2000
-
-
-class SessionRow(NamedTuple):
-    id: str
-    parent_id: str | None
-    folder: str | None
-    title: str | None
-    version: str | None
-    created_at: float
-    updated_at: float
-    revert: Json  # names the first message, or part, that an undo has hidden
-    permissions: object
-    cost: float
-    is_v2: bool
-
-
-class Message(NamedTuple):
-    id: str
-    created_at: float
-    data: Json
-    type: str  # empty in 1.x
-
-
-class Part(NamedTuple):
-    id: str
-    data: Json
 
 
 class Database:
@@ -119,7 +94,7 @@ class Database:
             ]
         return family
 
-    def messages_back(self, session: SessionRow, newest_id: str | None = None) -> Iterator[Message]:
+    def messages_back(self, session: SessionRow, newest_id: str | None = None) -> Iterator[MessageRow]:
         """Newest first, from the message `newest_id` on. An unknown id yields nothing."""
         table, type_column, order = (
             ("session_message", "type", ["seq"])
@@ -137,19 +112,19 @@ class Database:
         query += f" ORDER BY {', '.join(f'{column} DESC' for column in order)}"
         for message_id, created, data, kind in self._rows(query, *values):
             fields = self._object(data, f"message {message_id}")
-            yield Message(as_text(message_id), as_time(created), fields, as_text(kind))
+            yield MessageRow(as_text(message_id), as_time(created), fields, as_text(kind))
 
-    def content(self, session: SessionRow, message: Message) -> list[Json]:
+    def content(self, session: SessionRow, message: MessageRow) -> list[Json]:
         """The parts of a reply in version 2. Rows of their own, if there are any, replace those within it."""
         query = "SELECT type, data FROM session_part WHERE session_id = ? AND message_id = ? ORDER BY ordinal"
         rows = self._rows(query, session.id, message.id) if self._has_part_rows else ()
         parts = [{"type": kind} | self._object(data, f"a part of {message.id}") for kind, data in rows]
         return parts or as_dicts(message.data.get("content"))
 
-    def parts(self, message_id: str) -> list[Part]:
+    def parts(self, message_id: str) -> list[PartRow]:
         return list(self._parts("SELECT id, data FROM part WHERE message_id = ? ORDER BY id", message_id))
 
-    def parts_marked_pruned(self, session_id: str, since: float) -> Iterator[Part]:
+    def parts_marked_pruned(self, session_id: str, since: float) -> Iterator[PartRow]:
         """The recent parts that have changed since then, and may have been pruned."""
         query = """
             SELECT id, data FROM part
@@ -195,9 +170,9 @@ class Database:
                 is_v2=table == "session_v2",
             )
 
-    def _parts(self, query: str, *values: object) -> Iterator[Part]:
+    def _parts(self, query: str, *values: object) -> Iterator[PartRow]:
         for part_id, data in self._rows(query, *values):
-            yield Part(as_text(part_id), self._object(data, f"part {part_id}"))
+            yield PartRow(as_text(part_id), self._object(data, f"part {part_id}"))
 
     def _rows(self, query: str, *values: object) -> Iterator[Any]:
         with self._explaining():

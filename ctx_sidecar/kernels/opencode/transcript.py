@@ -7,14 +7,29 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ctx_sidecar.core.branch.entries import Entry, Fork, SessionInfo
+from ctx_sidecar.core.branch.entries import Entry, Fork, KernelCost, SessionInfo
+from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.json_values import Json, as_dicts, as_name, as_text
+from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.core.prompt.content import Prompt
-from ctx_sidecar.kernels.base import Transcript
-from ctx_sidecar.kernels.opencode.database import Database, Message, SessionRow
-from ctx_sidecar.kernels.opencode.rows import message_id
+from ctx_sidecar.kernels.base import Transcript, hand_over
+from ctx_sidecar.kernels.opencode.database import Database
+from ctx_sidecar.kernels.opencode.rows import MessageRow, SessionRow, message_id
+from ctx_sidecar.kernels.opencode.v1 import entries as entries_v1
+from ctx_sidecar.kernels.opencode.v2 import entries as entries_v2
 from ctx_sidecar.kernels.unread import may_hold_turn, torn_row, unknown_row
 from ctx_sidecar.protocol.base import Problem
+
+
+def open_transcript(path: Path, session_id: str | None, problems: Problems) -> Transcript:
+    def read(database: Database) -> Transcript:
+        session = database.session(session_id)
+        if session is None:
+            wanted = f"no session with the id {session_id!r}" if session_id else "no session"
+            raise SidecarError("sessionNotFound", f"{path} holds {wanted}")
+        return (TranscriptV2 if session.is_v2 else TranscriptV1)(database, session)
+
+    return hand_over(Database(path, problems), read)
 
 
 class OpencodeTranscript(Transcript):
@@ -35,10 +50,10 @@ class OpencodeTranscript(Transcript):
         )
 
     @abstractmethod
-    def _entries_of(self, newest_first: Iterable[Message]) -> Iterator[Entry]: ...
+    def _entries_of(self, newest_first: Iterable[MessageRow]) -> Iterator[Entry]: ...
 
     @abstractmethod
-    def _rebuild(self, newest_first: Iterator[Message], request: Message | None) -> Prompt:
+    def _rebuild(self, newest_first: Iterator[MessageRow], request: MessageRow | None) -> Prompt:
         """What these messages came to in the request of an assistant message, or with None would now."""
 
     def files(self) -> list[Path]:
@@ -52,12 +67,12 @@ class OpencodeTranscript(Transcript):
         if leaf := next(entries, None):
             tip = next((entry for entry in self._entries(None) if entry.kind != "request"), leaf)
             landing = None if leaf.id == self.info.id else leaf.id
-            yield leaf if leaf.id == tip.id else replace(leaf, fork=Fork(f"{landing}<{tip.id}", tip.at))
+            yield leaf if leaf.id == tip.id else replace(leaf, fork=Fork.between(landing, tip.id, tip.at))
             yield from entries
 
     def unread_after(self, entry: Entry | None) -> Iterator[Problem]:
         later = takewhile(lambda each: entry is None or each.id != entry.id, self.walk())
-        for message in (each.handle for each in later if isinstance(each.handle, Message)):
+        for message in (each.handle for each in later if isinstance(each.handle, MessageRow)):
             kind = message.type or as_text(message.data.get("role"))
             place = f"message {message.id} in {self._database.path}"
             if not message.data:
@@ -75,7 +90,7 @@ class OpencodeTranscript(Transcript):
     def close(self) -> None:
         self._database.close()
 
-    def _messages(self, newest_id: str | None) -> Iterator[Message]:
+    def _messages(self, newest_id: str | None) -> Iterator[MessageRow]:
         return self._database.messages_back(self._session, newest_id)
 
     def _entries(self, newest_id: str | None) -> Iterator[Entry]:
@@ -99,3 +114,41 @@ class OpencodeTranscript(Transcript):
 def _forbids_questions(rule: Json) -> bool:
     """`opencode run` of 1.x marks its sessions so, since nobody is there to answer."""
     return (rule.get("permission"), rule.get("action")) == ("question", "deny")
+
+
+class TranscriptV1(OpencodeTranscript):
+    def rewritten_since(self, reply: Entry) -> str | None:
+        sent_at = (reply.reply and reply.reply.sent_at) or reply.at
+        marked = self._database.parts_marked_pruned(self.info.id, sent_at)
+        latest = max((entries_v1.pruned_at(part.data) for part in marked), default=0.0)
+        return str(latest) if latest > sent_at else None
+
+    def _entries_of(self, newest_first: Iterable[MessageRow]) -> Iterator[Entry]:
+        return entries_v1.entries_of(newest_first, self._session, self._parts)
+
+    def _rebuild(self, newest_first: Iterator[MessageRow], request: MessageRow | None) -> Prompt:
+        from ctx_sidecar.kernels.opencode.v1.request import rebuild
+
+        return rebuild(newest_first, self._parts, request.created_at if request else float("inf"))
+
+    def _parts(self, message: MessageRow) -> list[Json]:
+        parts = self._database.parts(message.id)
+        if message.id == self._undone_message and self._undone_part:
+            parts = [part for part in parts if part.id < self._undone_part]
+        return [part.data for part in parts]
+
+
+class TranscriptV2(OpencodeTranscript):
+    def kernel_cost(self) -> KernelCost | None:
+        """A session's sum has its titles, summaries and undone turns. Each subagent has a sum of its own."""
+        family = self._database.with_descendants(self._session)
+        dollars = sum(session.cost for session in family)
+        return KernelCost(dollars, max(session.updated_at for session in family)) if dollars else None
+
+    def _entries_of(self, newest_first: Iterable[MessageRow]) -> Iterator[Entry]:
+        return (entry for message in newest_first for entry in entries_v2.entries_of(message, self._session))
+
+    def _rebuild(self, newest_first: Iterator[MessageRow], request: MessageRow | None) -> Prompt:
+        from ctx_sidecar.kernels.opencode.v2.request import rebuild
+
+        return rebuild(newest_first, lambda message: self._database.content(self._session, message))

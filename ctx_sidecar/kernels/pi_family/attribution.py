@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from ctx_sidecar.core.prompt.blocks import subject
 from ctx_sidecar.core.prompt.content import Block, Prompt, Source, Span, assign, split
-from ctx_sidecar.kernels.markers import SUMMARY, attached_file, enclosed
+from ctx_sidecar.kernels.spans import SUMMARY, attached_file, enclosed
 
 _WRAPPED_SUMMARY = re.compile(
     r"(?:[^<]{0,300}|Context replaced\..{0,1000}?\n)<(summary|handoff)>\n.*</\1>\s*", re.DOTALL

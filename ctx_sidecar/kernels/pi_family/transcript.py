@@ -12,9 +12,10 @@ from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.core.prompt.content import Prompt
 from ctx_sidecar.files.jsonl import JsonlFile, JsonRow
 from ctx_sidecar.kernels.base import Transcript
+from ctx_sidecar.kernels.pi_family.entries import to_entry
 from ctx_sidecar.kernels.pi_family.header import Header, ancestors_of
-from ctx_sidecar.kernels.pi_family.rows import BOOKKEEPING_TYPES, is_exit, to_entry, unknown_type
-from ctx_sidecar.kernels.tree import Node, follow
+from ctx_sidecar.kernels.pi_family.rows import BOOKKEEPING_TYPES, is_exit, unknown_type
+from ctx_sidecar.kernels.tree import TreeNode, follow
 from ctx_sidecar.kernels.unread import unread_lines
 from ctx_sidecar.protocol.base import Problem
 
@@ -94,26 +95,28 @@ class PiTranscript(Transcript):
                 floor = max(floor, start - 2 * _SEARCH_STEP)
             end = start
 
-    def _rebuild(self, ancestry: Iterator[Node], model: str | None, reply: Entry | None) -> Prompt:
-        from ctx_sidecar.kernels.pi_family.context import ContextReader
+    def _rebuild(self, ancestry: Iterator[TreeNode], model: str | None, reply: Entry | None) -> Prompt:
+        from ctx_sidecar.kernels.pi_family.request import ContextReader
 
         reader = ContextReader(self._file, self._header, model, reply.at if reply else None)
         return self._attribute(reader.prompt(ancestry))
 
-    def _ancestry(self, entry: Entry) -> Iterator[Node]:
+    def _ancestry(self, entry: Entry) -> Iterator[TreeNode]:
         return (node for node, _ in follow(self._nodes_before, None, entry.handle))
 
-    def _nodes_before(self, end: int | None) -> Iterator[Node]:
+    def _nodes_before(self, end: int | None) -> Iterator[TreeNode]:
         rows = self._file.backward(end, self._header.end)
         if self._header.format_version == 1:
             # The first format has no ids: each entry follows the line before it.
             for row, previous in pairwise(chain(rows, [None])):
                 assert row
-                yield Node(_linear_id(row), _linear_id(previous) if previous else None, _time_of(row), row)
+                yield TreeNode(
+                    _linear_id(row), _linear_id(previous) if previous else None, _time_of(row), row
+                )
             return
         for row in rows:
             if (entry_id := as_name(row.data.get("id"))) and "parentId" in row.data:
-                yield Node(entry_id, as_name(row.data["parentId"]), _time_of(row), row)
+                yield TreeNode(entry_id, as_name(row.data["parentId"]), _time_of(row), row)
 
 
 def _linear_id(row: JsonRow) -> str:

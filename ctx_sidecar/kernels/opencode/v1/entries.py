@@ -4,18 +4,17 @@ from collections.abc import Callable, Iterable, Iterator
 
 from ctx_sidecar.core.branch.entries import Entry, EntryKind, Outcome
 from ctx_sidecar.core.json_values import Json, as_dict, as_name, as_text, as_time
-from ctx_sidecar.kernels.opencode.database import Message, SessionRow
+from ctx_sidecar.kernels.opencode.entries import reply_entries, summary_entry, unknown_entry
 from ctx_sidecar.kernels.opencode.rows import (
-    Model,
+    MessageRow,
+    ModelNames,
+    SessionRow,
     ended_at,
     is_under_way,
-    reply_entries,
-    summary_entry,
-    unknown_entry,
     usage_of,
 )
 
-Parts = Callable[[Message], list[Json]]
+Parts = Callable[[MessageRow], list[Json]]
 
 # What a user message is if this answers it. Otherwise it is a prompt.
 _CAUSES: dict[EntryKind, EntryKind] = {"compaction": "bookkeeping", "input": "input"}
@@ -26,7 +25,7 @@ _REFUSALS = (
 )
 
 
-def entries_of(messages: Iterable[Message], session: SessionRow, parts: Parts) -> Iterator[Entry]:
+def entries_of(messages: Iterable[MessageRow], session: SessionRow, parts: Parts) -> Iterator[Entry]:
     """Newest first. Parts can be large, so they are read only where the message leaves a doubt."""
     asked_by: dict[str, EntryKind] = {}  # what each answered user message has turned out to be
     turn_goes_on = False
@@ -44,12 +43,12 @@ def entries_of(messages: Iterable[Message], session: SessionRow, parts: Parts) -
         turn_goes_on = role == "assistant"
 
 
-def is_finished_summary(message: Message) -> bool:
+def is_finished_summary(message: MessageRow) -> bool:
     data = message.data
     return data.get("summary") is True and bool(data.get("finish")) and not data.get("error")
 
 
-def was_aborted(message: Message) -> bool:
+def was_aborted(message: MessageRow) -> bool:
     return as_dict(message.data.get("error")).get("name") == "MessageAbortedError"
 
 
@@ -58,7 +57,7 @@ def pruned_at(part: Json) -> float:
     return as_time(as_dict(as_dict(part.get("state")).get("time")).get("compacted"))
 
 
-def _user_entry(message: Message, kind: EntryKind) -> Entry:
+def _user_entry(message: MessageRow, kind: EntryKind) -> Entry:
     chosen = as_dict(message.data.get("model")) if kind == "prompt" else {}
     return Entry(message.id, kind, message.created_at, *model_of(chosen))
 
@@ -69,7 +68,7 @@ def _unanswered_kind(parts: list[Json]) -> EntryKind:
 
 
 def _assistant_entries(
-    message: Message, session: SessionRow, parts: Parts, turn_goes_on: bool
+    message: MessageRow, session: SessionRow, parts: Parts, turn_goes_on: bool
 ) -> list[Entry]:
     data = message.data
     at = ended_at(message) or message.created_at
@@ -98,7 +97,7 @@ def _was_refused(part: Json) -> bool:
     return as_text(as_dict(part.get("state")).get("error")).endswith(_REFUSALS)
 
 
-def _outcome(message: Message) -> Outcome:
+def _outcome(message: MessageRow) -> Outcome:
     if was_aborted(message):
         return "aborted"
     if message.data.get("error"):
@@ -106,5 +105,5 @@ def _outcome(message: Message) -> Outcome:
     return "toolUse" if message.data.get("finish") == "tool-calls" else "complete"
 
 
-def model_of(fields: Json) -> Model:
+def model_of(fields: Json) -> ModelNames:
     return as_name(fields.get("modelID")), as_name(fields.get("providerID"))

@@ -2,8 +2,8 @@
 
 from ctx_sidecar.core.branch.entries import Entry, EntryKind, Outcome
 from ctx_sidecar.core.json_values import as_dict, as_name
-from ctx_sidecar.kernels.opencode.database import Message, SessionRow
-from ctx_sidecar.kernels.opencode.rows import Model, is_under_way, reply_entries, summary_entry, unknown_entry
+from ctx_sidecar.kernels.opencode.entries import reply_entries, summary_entry, unknown_entry
+from ctx_sidecar.kernels.opencode.rows import MessageRow, ModelNames, SessionRow, is_under_way
 
 _KINDS: dict[str, EntryKind] = {
     "user": "prompt",
@@ -17,7 +17,7 @@ _KINDS: dict[str, EntryKind] = {
 }
 
 
-def entries_of(message: Message, session: SessionRow) -> list[Entry]:
+def entries_of(message: MessageRow, session: SessionRow) -> list[Entry]:
     """Newest first."""
     at = message.created_at
     if message.type in _KINDS:
@@ -38,16 +38,16 @@ def entries_of(message: Message, session: SessionRow) -> list[Entry]:
     return [unknown_entry(message)]
 
 
-def is_finished_summary(message: Message) -> bool:
+def is_finished_summary(message: MessageRow) -> bool:
     return message.type == "compaction" and message.data.get("status") == "completed"
 
 
-def model_of(message: Message) -> Model:
+def model_of(message: MessageRow) -> ModelNames:
     model = as_dict(message.data.get("model"))
     return as_name(model.get("id")), as_name(model.get("providerID"))
 
 
-def _outcome(message: Message) -> Outcome:
+def _outcome(message: MessageRow) -> Outcome:
     if error := message.data.get("error"):
         return "aborted" if as_dict(error).get("type") == "aborted" else "failed"
     return "toolUse" if message.data.get("finish") == "tool-calls" else "complete"

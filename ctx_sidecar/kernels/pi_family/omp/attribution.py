@@ -7,11 +7,11 @@ from msgspec.structs import replace
 
 from ctx_sidecar.core.prompt.blocks import subject
 from ctx_sidecar.core.prompt.content import Block, Prompt, Source, Span, assign
-from ctx_sidecar.kernels import markers
-from ctx_sidecar.kernels.markers import each, filled, headed
+from ctx_sidecar.kernels import spans
 from ctx_sidecar.kernels.pi_family import attribution
 from ctx_sidecar.kernels.pi_family.attribution import files_in, skill_read_by, tagged
 from ctx_sidecar.kernels.pi_family.servers import slug
+from ctx_sidecar.kernels.spans import each, filled, headed
 
 _LISTED_SKILL = re.compile(r"^- ([^:\s]+): .*\n(?:(?!- |</).*\n)*", re.MULTILINE)
 _LISTED_DEVICE = re.compile(r"^- xd://([\w.-]+) .*\n?", re.MULTILINE)
@@ -67,26 +67,24 @@ class _Servers:
 
     def in_system(self, text: str) -> Iterator[Span]:
         if rules := tagged(text, "repo-rules"):
-            yield from files_in(text, *rules, markers.instruction_file)
+            yield from files_in(text, *rules, spans.instruction_file)
         if skills := tagged(text, "skills"):
             yield from filled(
-                *skills, markers.SKILL_LISTING, each(_LISTED_SKILL, text, *skills, markers.listed_skill)
+                *skills, spans.SKILL_LISTING, each(_LISTED_SKILL, text, *skills, spans.listed_skill)
             )
         if workstation := tagged(text, "workstation"):
-            yield Span(*workstation, markers.ENVIRONMENT)
+            yield Span(*workstation, spans.ENVIRONMENT)
         if devices := _section(text, "# xd:// Tool Devices", until="\n§ "):
             yield from self._in_devices(text, *devices)
         if routes := _section(text, "## MCP Tool Routes", until="\n## "):
             listed = [
                 Span(*m.span(), self._definition(m[2], " (route)")) for m in _ROUTE.finditer(text, *routes)
             ]
-            yield from filled(*routes, markers.MCP_LISTING, listed)
+            yield from filled(*routes, spans.MCP_LISTING, listed)
         if instructions := _section(text, "## MCP Server Instructions"):
             sections = headed(_SERVER_HEADING.finditer(text, *instructions), instructions[1])
-            named = [
-                Span(title.start(), end, markers.server_instructions(title[1])) for title, end in sections
-            ]
-            yield from filled(*instructions, markers.MCP_LISTING, named)
+            named = [Span(title.start(), end, spans.server_instructions(title[1])) for title, end in sections]
+            yield from filled(*instructions, spans.MCP_LISTING, named)
 
     def _in_devices(self, text: str, start: int, end: int) -> Iterator[Span]:
         for title, last in headed(_DOCUMENTED_DEVICE.finditer(text, start, end), end):
@@ -117,17 +115,17 @@ def _without_prefix(block: Block) -> Block:
 def _in_user(text: str) -> Iterator[Span]:
     start = 0
     if text.startswith("<system-reminder>") and (reminder := tagged(text, "system-reminder")):
-        yield Span(*reminder, markers.REMINDER)
+        yield Span(*reminder, spans.REMINDER)
         start = len(text) - len(text[reminder[1] :].lstrip())
     if skill := _INVOKED_SKILL.match(text, start):
         # The user's own words come last, after the line that names the skill's folder.
         words = text.find("\nUser: ", max(text.rfind("\n[Skill directory: "), start))
-        yield Span(start, words if words >= 0 else len(text), markers.skill_body(skill[1]))
+        yield Span(start, words if words >= 0 else len(text), spans.skill_body(skill[1]))
     elif text.startswith(_ARCHIVE_OPENERS, start):
-        yield Span(start, len(text), markers.SUMMARY)
+        yield Span(start, len(text), spans.SUMMARY)
     elif text.startswith("<system-notice>", start):
         yield Span(
             start,
             len(text),
-            markers.SUBAGENT_REPORT if "Background job" in text[start : start + 200] else markers.REMINDER,
+            spans.SUBAGENT_REPORT if "Background job" in text[start : start + 200] else spans.REMINDER,
         )

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from ctx_sidecar.core.json_values import as_dict, as_name, decode_json
 from ctx_sidecar.core.prompt.blocks import subject
 from ctx_sidecar.core.prompt.content import Block, Prompt, Source, Span, assign, split
-from ctx_sidecar.kernels import markers
+from ctx_sidecar.kernels import spans
 
 SUMMARY_QUESTION = "What did we do so far?"
 OWN_NAMESPACE = "opencode"  # of the tools that are reached through `execute`; each MCP server has another
@@ -74,7 +74,7 @@ def _sections(text: str) -> Iterator[Span]:
 def _section_source(found: re.Match[str]) -> Source | None:
     match found.lastgroup:
         case "environment":
-            return markers.ENVIRONMENT
+            return spans.ENVIRONMENT
         case "code_mode":
             return _CODE_MODE
         case "namespace" if found["namespace"] == OWN_NAMESPACE:
@@ -82,33 +82,33 @@ def _section_source(found: re.Match[str]) -> Source | None:
         case "namespace":
             return Source("connectors", found["namespace"], f"{found['namespace']} tools", "definition")
         case "file":
-            return markers.instruction_file(found["file"])
+            return spans.instruction_file(found["file"])
         case "servers":
-            return markers.MCP_LISTING
+            return spans.MCP_LISTING
         case "server":
-            return markers.server_instructions(found["server"])
+            return spans.server_instructions(found["server"])
         case "skills":
-            return markers.SKILL_LISTING
+            return spans.SKILL_LISTING
         case "skill":
-            return markers.listed_skill(found["skill"])
+            return spans.listed_skill(found["skill"])
     return None
 
 
 def _message_spans(block: Block, previous: Block | None) -> list[Span]:
     text, before = block.text, previous.text if previous and previous.role == "user" else ""
     if block.role != "user":
-        return [Span(0, len(text), markers.SUMMARY)] if before == SUMMARY_QUESTION else []
+        return [Span(0, len(text), spans.SUMMARY)] if before == SUMMARY_QUESTION else []
     if text.startswith("<conversation-checkpoint>"):
-        return [Span(0, len(text), markers.SUMMARY)]
+        return [Span(0, len(text), spans.SUMMARY)]
     if text.startswith("<system-update>"):
-        return list(markers.filled(0, len(text), markers.REMINDER, _sections(text)))
+        return list(spans.filled(0, len(text), spans.REMINDER, _sections(text)))
     if text.startswith("<system-reminder>"):
-        return [Span(0, len(text), markers.REMINDER)]
+        return [Span(0, len(text), spans.REMINDER)]
     if before.startswith(_READ_FOR_USER):
-        return [Span(0, len(text), markers.attached_file(_path_read(before)))]
+        return [Span(0, len(text), spans.attached_file(_path_read(before)))]
     # A skill that is run as a command is pasted in, and the user's own words follow it.
     if found := _SKILL_COMMAND_END.search(text):
-        return [Span(0, found.end(), markers.skill_body(re.split(r"[\\/]", found[1])[-1]))]
+        return [Span(0, found.end(), spans.skill_body(re.split(r"[\\/]", found[1])[-1]))]
     return []
 
 
@@ -127,7 +127,7 @@ def _result_spans(block: Block) -> list[Span]:
     if start < 0:
         return []
     path = block.text[start + len(_NESTED_INSTRUCTIONS) :].partition("\n")[0]
-    return [Span(start, len(block.text), markers.instruction_file(path))]
+    return [Span(start, len(block.text), spans.instruction_file(path))]
 
 
 def _tool_source(block: Block, servers: list[str]) -> Source | None:
@@ -140,4 +140,4 @@ def _tool_source(block: Block, servers: list[str]) -> Source | None:
         return Source("connectors", server, block.label) if server else None
     if tool in _BUILT_IN or "_" not in tool.strip("_") or block.category == "connectors":
         return None
-    return Source("connectors", markers.server_leading(tool, servers, _NOT_IN_TOOL_NAMES), block.label)
+    return Source("connectors", spans.server_leading(tool, servers, _NOT_IN_TOOL_NAMES), block.label)

@@ -8,16 +8,15 @@ from msgspec.structs import replace
 from ctx_sidecar.core.json_values import Json, as_dict, as_dicts, as_name, as_text, compact_json
 from ctx_sidecar.core.prompt import blocks
 from ctx_sidecar.core.prompt.content import Block, Prompt, Role, Source, assign
-from ctx_sidecar.kernels import markers
-from ctx_sidecar.kernels.opencode.database import Message
-from ctx_sidecar.kernels.opencode.markers import OWN_NAMESPACE, attribute
-from ctx_sidecar.kernels.opencode.reasoning import keeps_thinking, thinking
-from ctx_sidecar.kernels.opencode.rows import results_id
+from ctx_sidecar.kernels import spans
+from ctx_sidecar.kernels.opencode.attribution import OWN_NAMESPACE, attribute
+from ctx_sidecar.kernels.opencode.request import keeps_thinking, thinking
+from ctx_sidecar.kernels.opencode.rows import MessageRow, results_id
 from ctx_sidecar.kernels.opencode.v2.entries import is_finished_summary, model_of
 from ctx_sidecar.protocol.base import Missing
 from ctx_sidecar.providers.media import image_from_url
 
-Content = Callable[[Message], list[Json]]
+Content = Callable[[MessageRow], list[Json]]
 
 _SETUP = "ctx-sidecar setup opencode"
 _NOT_STORED = [
@@ -29,7 +28,7 @@ _KEPT_OUTPUT = 1250  # characters of each output, in the turns that a summary ke
 _INLINED_TYPES = ("text/plain", "application/x-directory")
 
 
-def rebuild(newest_first: Iterator[Message], content: Content) -> Prompt:
+def rebuild(newest_first: Iterator[MessageRow], content: Content) -> Prompt:
     sent: list[list[Block]] = []  # the blocks of each message on the wire, newest first
     for message in newest_first:
         is_oldest = is_finished_summary(message)
@@ -41,12 +40,12 @@ def rebuild(newest_first: Iterator[Message], content: Content) -> Prompt:
     return attribute(Prompt(numbered, missing=_NOT_STORED))
 
 
-def _placed(found: list[Block], message: Message) -> list[Block]:
+def _placed(found: list[Block], message: MessageRow) -> list[Block]:
     entry_id = results_id(message) if found[0].role == "tool" else message.id
     return [replace(block, source=message.id, entry_id=entry_id) for block in found]
 
 
-def _checkpoint(summary: Message, older: Iterator[Message], content: Content) -> list[Block]:
+def _checkpoint(summary: MessageRow, older: Iterator[MessageRow], content: Content) -> list[Block]:
     """The summary, and the turns that it kept as one text. A provider's own summary cannot be read."""
     if "messages" in as_dict(summary.data.get("native")):
         return [blocks.summary("", opaque=True)]
@@ -65,7 +64,7 @@ def _abridged(block: Block) -> str:
     return block.text[:_KEPT_OUTPUT] if block.kind == "toolResult" else block.text
 
 
-def _render(message: Message, content: Content) -> list[list[Block]]:
+def _render(message: MessageRow, content: Content) -> list[list[Block]]:
     """The blocks of each message that this row becomes on the wire."""
     data, text = message.data, as_text(message.data.get("text"))
     match message.type:
@@ -88,7 +87,7 @@ def _render(message: Message, content: Content) -> list[list[Block]]:
     return []
 
 
-def _reply(message: Message, parts: list[Json]) -> list[list[Block]]:
+def _reply(message: MessageRow, parts: list[Json]) -> list[list[Block]]:
     has_thinking = not message.data.get("error") and keeps_thinking(*model_of(message))
     said: list[Block] = []
     results: list[list[Block]] = []
@@ -133,7 +132,7 @@ def _result(call: Block, state: Json) -> list[Block]:
 
 def _skill(skill: Json) -> Block:
     name = as_name(skill.get("id")) or as_name(skill.get("name")) or "skill"
-    return assign(blocks.message("user", as_text(skill.get("text"))), markers.skill_body(name))
+    return assign(blocks.message("user", as_text(skill.get("text"))), spans.skill_body(name))
 
 
 def _attached(file: Json) -> Block:

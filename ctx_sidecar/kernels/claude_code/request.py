@@ -9,13 +9,13 @@ from ctx_sidecar.core.json_values import Json, as_dict, as_time
 from ctx_sidecar.core.prompt.content import CATEGORIES, Prompt
 from ctx_sidecar.files.jsonl import JsonRow
 from ctx_sidecar.kernels.claude_code.attribution import attribute
-from ctx_sidecar.kernels.claude_code.context import Context, as_messages, context_at
+from ctx_sidecar.kernels.claude_code.entries import newest_request
+from ctx_sidecar.kernels.claude_code.messages import Context, as_messages, context_at
 from ctx_sidecar.kernels.claude_code.origins import Origins
 from ctx_sidecar.kernels.claude_code.request_log import messages_of, request_named, shape_of
 from ctx_sidecar.kernels.claude_code.rows import as_node
 from ctx_sidecar.kernels.claude_code.thread import NEARBY_BYTES, Link, Thread
 from ctx_sidecar.kernels.claude_code.unstored import unstored_gaps, with_unstored
-from ctx_sidecar.kernels.claude_code.walk import newest_request
 from ctx_sidecar.protocol.base import Missing
 from ctx_sidecar.providers import parse_request
 

@@ -14,8 +14,8 @@ from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.json_values import as_dict, as_text
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.files.folders import comparable, files_in, is_within, spellings, subfolders
-from ctx_sidecar.files.reading import open_regular, read_json
-from ctx_sidecar.kernels.base import Environment, Location
+from ctx_sidecar.files.reading import open_regular
+from ctx_sidecar.kernels.base import Environment, Location, read_object
 from ctx_sidecar.kernels.gemini_cli.logs import open_log
 
 _CHATS = "chats"
@@ -95,10 +95,7 @@ def _claimed_by(project: Path) -> str | None:
 
 def _registered(root: Path) -> dict[str, str]:
     """The projects that Gemini CLI lists, under both names that their folders may have."""
-    try:
-        slugs = as_dict(as_dict(read_json(root.parent / "projects.json")).get("projects"))
-    except (SidecarError, ValueError):
-        return {}
+    slugs = as_dict(read_object(root.parent / "projects.json").get("projects"))
     return {name: cwd for cwd, slug in slugs.items() for name in (as_text(slug), _hash(cwd))}
 
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from ctx_sidecar.core.json_values import as_dict, as_name
 from ctx_sidecar.core.prompt.content import Block, Prompt, Source, Span, assign, split
-from ctx_sidecar.kernels import markers
+from ctx_sidecar.kernels import spans
 from ctx_sidecar.kernels.gemini_cli.rows import ACKNOWLEDGEMENT, SESSION_CONTEXT
 
 _SUBAGENTS = Source("systemPrompt", "subagents")
@@ -34,11 +34,11 @@ class _Section(NamedTuple):
 
 
 _SECTIONS = [
-    _Section(_SERVER.pattern, "---[end of server instructions]---", markers.server_instructions),
-    _Section(r"^--- Context from: (.+) ---$", "--- End of Context from: {} ---", markers.instruction_file),
-    _Section(r"^ *<skill>\n *<name>([^<\n]+)</name>", "</skill>", markers.listed_skill),
-    _Section(r"^(# Available Agent Skills)$", "<available_skills>", lambda _: markers.SKILL_LISTING),
-    _Section(r"^(</available_skills>)", "", lambda _: markers.SKILL_LISTING),
+    _Section(_SERVER.pattern, "---[end of server instructions]---", spans.server_instructions),
+    _Section(r"^--- Context from: (.+) ---$", "--- End of Context from: {} ---", spans.instruction_file),
+    _Section(r"^ *<skill>\n *<name>([^<\n]+)</name>", "</skill>", spans.listed_skill),
+    _Section(r"^(# Available Agent Skills)$", "<available_skills>", lambda _: spans.SKILL_LISTING),
+    _Section(r"^(</available_skills>)", "", lambda _: spans.SKILL_LISTING),
     _Section(r"^(<available_subagents>)$", "</available_subagents>", lambda _: _SUBAGENTS),
 ]
 
@@ -57,7 +57,7 @@ def attribute(prompt: Prompt) -> Prompt:
         elif block.tool or block.call_id:
             source = tools.get(block.call_id or block.tool) or _connector(block.tool or "", servers)
         elif _is_context(block):
-            whole = block if block.role == "system" else assign(block, markers.ENVIRONMENT)
+            whole = block if block.role == "system" else assign(block, spans.ENVIRONMENT)
             attributed += split(whole, _sections(block.text))
             continue
         elif block.kind == "message" and block.role == "user":
@@ -91,14 +91,14 @@ def _sections(text: str) -> Iterator[Span]:
 
 def _attachment_source(text: str, current: Source | None) -> Source | None:
     if text.strip() == _FILES_START or (current and text.strip() == _FILES_END):
-        return markers.attached_file("file list")
+        return spans.attached_file("file list")
     found = _FILE_START.fullmatch(text) if current else None
-    return markers.attached_file(found[1][-200:]) if found else current
+    return spans.attached_file(found[1][-200:]) if found else current
 
 
 def _user_source(block: Block, following: list[Block]) -> Source | None:
     if any(each.role == "assistant" and each.text == ACKNOWLEDGEMENT for each in following):
-        return markers.SUMMARY
+        return spans.SUMMARY
     return _HOOKS if block.text.startswith("<hook_context>") else None
 
 
@@ -114,4 +114,4 @@ def _connector(tool: str, servers: list[str]) -> Source | None:
     rest = tool.removeprefix(_MCP_PREFIX).lstrip("_")
     if not tool.startswith(_MCP_PREFIX) or not rest:
         return None
-    return Source("connectors", markers.server_leading(rest, servers, _NOT_IN_TOOL_NAMES), tool)
+    return Source("connectors", spans.server_leading(rest, servers, _NOT_IN_TOOL_NAMES), tool)

@@ -17,7 +17,7 @@ _TURN_SOURCES = ("sdk", "repl_main_thread", "agent:")
 _LOGGED_EARLY_BYTES = limits.MIB // 4
 
 
-class Place(NamedTuple):
+class RowHandle(NamedTuple):
     """An entry's handle."""
 
     offset: int
@@ -98,9 +98,11 @@ def _entry(link: Link, kind: EntryKind | None = None) -> Entry:
     )
 
 
-def _place(link: Link) -> Place:
+def _place(link: Link) -> RowHandle:
     node = link.node
-    return Place(node.row.offset, as_name(node.data.get("promptId")), node.is_interruption, link.is_landing)
+    return RowHandle(
+        node.row.offset, as_name(node.data.get("promptId")), node.is_interruption, link.is_landing
+    )
 
 
 def _response_entries(thread: Thread, newest_first: list[Link], interrupted: bool) -> Iterator[Entry]:
@@ -172,7 +174,7 @@ def _with_open_request(thread: Thread, recent: list[Entry]) -> list[Entry]:
         as_time(request.data.get("timestamp")) or recent[position].at,
         as_name(as_dict(request.data.get("params")).get("model")),
         reply=Reply("aborted", request_id=request_id) if was_given_up else None,
-        handle=Place(request.offset),
+        handle=RowHandle(request.offset),
     )
     return [*recent[:position], entry, *recent[position:]]
 

@@ -3,14 +3,10 @@
 from pathlib import Path
 
 from ctx_sidecar.core.branch.freshness import ModelInUse
-from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.json_values import as_dict, as_name
-from ctx_sidecar.core.prompt.content import Prompt
-from ctx_sidecar.core.remedies import Remedies
+from ctx_sidecar.core.json_values import as_name
 from ctx_sidecar.core.window import Defaults
-from ctx_sidecar.files.reading import read_json
-from ctx_sidecar.kernels.base import Environment
-from ctx_sidecar.kernels.pi_family.family import AGENT_VARIABLE, RESERVE, SESSIONS_VARIABLE, PiFamily
+from ctx_sidecar.kernels.base import Environment, read_object
+from ctx_sidecar.kernels.pi_family import AGENT_VARIABLE, RESERVE, SESSIONS_VARIABLE, PiFamily
 
 
 class Pi(PiFamily):
@@ -37,22 +33,9 @@ class Pi(PiFamily):
     def defaults(self, model: ModelInUse, version: str | None) -> Defaults:
         return Defaults(compact_at=lambda window: window - RESERVE if window > RESERVE else None)
 
-    def attribute(self, prompt: Prompt) -> Prompt:
-        from ctx_sidecar.kernels.pi_family import pi_markers
-
-        return pi_markers.attribute(prompt)
-
-    def remedies(self) -> Remedies:
-        from ctx_sidecar.kernels.pi_family.remedies import PI
-
-        return PI
-
 
 def _configured(settings: Path, project: Path, environment: Environment) -> Path | None:
-    try:
-        folder = as_name(as_dict(read_json(settings)).get("sessionDir"))
-    except (SidecarError, ValueError):
-        return None
+    folder = as_name(read_object(settings).get("sessionDir"))
     return project / environment.expand(folder) if folder else None
 
 

@@ -9,9 +9,9 @@ from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.json_values import Json, as_count, as_dict, as_name
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.files.jsonl import JsonlFile, JsonRow
-from ctx_sidecar.kernels.codex.layout import Relatives
-from ctx_sidecar.kernels.codex.lines import Line, Place, kind_of, unknown_type
+from ctx_sidecar.kernels.codex.discovery import RolloutFinder
 from ctx_sidecar.kernels.codex.rollout import Rollout, open_rows, read_rollout
+from ctx_sidecar.kernels.codex.rows import Line, Point, kind_of, unknown_type
 from ctx_sidecar.kernels.unread import unread_lines
 from ctx_sidecar.protocol.base import Problem
 
@@ -19,23 +19,23 @@ from ctx_sidecar.protocol.base import Problem
 _KEPT_OPEN = 8
 
 
-class History:
+class RolloutChain:
     """A revert or a fork copies nothing: its header points into another file, its base."""
 
-    def __init__(self, live: Rollout, relatives: Relatives, problems: Problems) -> None:
-        self._relatives = relatives
+    def __init__(self, live: Rollout, finder: RolloutFinder, problems: Problems) -> None:
+        self._finder = finder
         self._problems = problems
         self._files: dict[int, JsonlFile] = {}
-        self.chain = [live]
-        while base := self._base_of(self.chain[-1]):
-            self.chain.append(base)
+        self.rollouts = [live]
+        while base := self._base_of(self.rollouts[-1]):
+            self.rollouts.append(base)
 
     def close(self) -> None:
         while self._files:
             self._files.popitem()[1].close()
 
-    def lines(self, before: Place | None = None) -> Iterator[Line]:
-        for depth in range(before.depth if before else 0, len(self.chain)):
+    def lines(self, before: Point | None = None) -> Iterator[Line]:
+        for depth in range(before.depth if before else 0, len(self.rollouts)):
             with self._opened(depth) as file:
                 if before and depth == before.depth:
                     end, whole = before.offset, True
@@ -45,15 +45,15 @@ class History:
                     self._report_gap(depth - 1, "is shorter than it was")
                     yield self._gap(depth, end)
                 yield from self._lines_of(file, depth, end)
-        if _pointer(self.chain[-1]):
-            yield self._gap(len(self.chain) - 1, 0)
+        if _pointer(self.rollouts[-1]):
+            yield self._gap(len(self.rollouts) - 1, 0)
 
-    def unread_after(self, place: Place | None) -> Iterator[Problem]:
+    def unread_after(self, place: Point | None) -> Iterator[Problem]:
         """Only the live file is looked at: what it inherited was whole when Codex read it."""
         with self._opened(0) as file:
             yield from unread_lines(file, place.offset if place and not place.depth else 0, unknown_type)
 
-    def search(self, row_type: str, before: Place, reach: int) -> JsonRow | None:
+    def search(self, row_type: str, before: Point, reach: int) -> JsonRow | None:
         """The nearest row or event of this type in the same file. It parses nothing else on the way."""
         with self._opened(before.depth) as file:
             for row in file.backward(before.offset, before.offset - reach, f'"{row_type}"'.encode()):
@@ -62,19 +62,19 @@ class History:
         return None
 
     def _lines_of(self, file: JsonlFile, depth: int, end: int) -> Iterator[Line]:
-        prefix, later = self.chain[depth].id, None
+        prefix, later = self.rollouts[depth].id, None
         for row in file.backward(end):
             if later and later.offset != row.end and _lacks_rows_between(file, row, later):
-                yield Line("damage", f"{prefix}@{row.end}", {}, row.data, Place(depth, row.end), later.offset)
+                yield Line("damage", f"{prefix}@{row.end}", {}, row.data, Point(depth, row.end), later.offset)
             later, payload = row, as_dict(row.data.get("payload"))
             if kind := kind_of(row.data, payload):
                 ordinal = _ordinal(row)
                 line_id = f"{prefix}@{row.offset}" if ordinal is None else f"{prefix}:{ordinal}"
-                yield Line(kind, line_id, payload, row.data, Place(depth, row.offset), row.end)
+                yield Line(kind, line_id, payload, row.data, Point(depth, row.offset), row.end)
 
     def _inherited_end(self, file: JsonlFile, depth: int) -> tuple[int, bool]:
         """Where the part of a base that its heir uses ends, and whether all of that is still there."""
-        pointer = _pointer(self.chain[depth - 1])
+        pointer = _pointer(self.rollouts[depth - 1])
         offset = as_count(pointer.get("end_byte_offset"))
         count = as_count(pointer.get("end_ordinal_exclusive"))
         last = next(file.backward(offset), None)
@@ -93,34 +93,34 @@ class History:
         if not pointer:
             return None
         base_id = as_name(pointer.get("thread_id"))
-        if any(rollout.id == base_id for rollout in self.chain):
+        if any(rollout.id == base_id for rollout in self.rollouts):
             self._report_gap(-1, "in turn continues from it")
             return None
-        if len(self.chain) == limits.CHAINED_FILES:
-            message = f"{self.chain[0].path} continues from more than {limits.CHAINED_FILES} files"
+        if len(self.rollouts) == limits.CHAINED_FILES:
+            message = f"{self.rollouts[0].path} continues from more than {limits.CHAINED_FILES} files"
             raise SidecarError("limitExceeded", message)
-        base = _readable(self._relatives.rollout(base_id) if base_id else None)
+        base = _readable(self._finder.rollout(base_id) if base_id else None)
         if base is None:
             self._report_gap(-1, "is gone or cannot be read")
         return base
 
     def _report_gap(self, heir_depth: int, cause: str) -> None:
         self._problems.add(
-            "missingHistory", f"{self.chain[heir_depth].path} continues from a file that {cause}"
+            "missingHistory", f"{self.rollouts[heir_depth].path} continues from a file that {cause}"
         )
 
     def _gap(self, depth: int, offset: int) -> Line:
-        rollout = self.chain[depth]
-        return Line("gap", f"{rollout.id}@{offset}.gap", {}, rollout.header, Place(depth, offset), offset)
+        rollout = self.rollouts[depth]
+        return Line("gap", f"{rollout.id}@{offset}.gap", {}, rollout.header, Point(depth, offset), offset)
 
     @contextmanager
     def _opened(self, depth: int) -> Iterator[JsonlFile]:
         if depth not in self._files and len(self._files) < _KEPT_OPEN:
-            self._files[depth] = open_rows(self.chain[depth].path, self._problems)
+            self._files[depth] = open_rows(self.rollouts[depth].path, self._problems)
         if depth in self._files:
             yield self._files[depth]
         else:
-            with open_rows(self.chain[depth].path, self._problems) as file:
+            with open_rows(self.rollouts[depth].path, self._problems) as file:
                 yield file
 
 

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from ctx_sidecar.core.json_values import Json, as_count, as_dict, as_text
 from ctx_sidecar.core.prompt.content import Prompt
-from ctx_sidecar.kernels.gemini_cli.markers import attribute
-from ctx_sidecar.kernels.gemini_cli.rows import Message, as_parts, results_id
+from ctx_sidecar.kernels.gemini_cli.attribution import attribute
+from ctx_sidecar.kernels.gemini_cli.rows import ChatMessage, as_parts, results_id
 from ctx_sidecar.protocol.base import Missing
 from ctx_sidecar.providers import parse_request
 
@@ -29,7 +29,7 @@ class _Content(NamedTuple):
     parts: list[Json]
 
 
-def rebuild(messages: list[Message], stores_summaries: bool) -> Prompt:
+def rebuild(messages: list[ChatMessage], stores_summaries: bool) -> Prompt:
     missing = list(_NOT_STORED)
     compressions = [at for at, message in enumerate(messages) if message.is_compression_notice]
     if compressions and not stores_summaries:
@@ -44,12 +44,12 @@ def rebuild(messages: list[Message], stores_summaries: bool) -> Prompt:
     return attribute(replace(prompt, blocks=placed, missing=missing))
 
 
-def _start_of_turn(messages: list[Message], notice_at: int) -> int:
+def _start_of_turn(messages: list[ChatMessage], notice_at: int) -> int:
     """What was about to be sent when the history was compressed is stored ahead of the notice."""
     return notice_at - 1 if notice_at and messages[notice_at - 1].role == "user" else notice_at
 
 
-def _contents(messages: list[Message]) -> Iterator[_Content]:
+def _contents(messages: list[ChatMessage]) -> Iterator[_Content]:
     for at, message in enumerate(messages):
         # Summaries of thoughts are for the screen only.
         parts = [part for part in message.parts if not part.get("thought")]
@@ -69,7 +69,7 @@ def _call(call: Json) -> Json:
     return {key: call.get(key) for key in ("id", "name", "args")}
 
 
-def _results(reply: Message) -> Iterator[Json]:
+def _results(reply: ChatMessage) -> Iterator[Json]:
     """A patch gives each call the results of all its siblings."""
     earlier: list[object] = []
     for call in reply.calls:

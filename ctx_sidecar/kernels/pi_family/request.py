@@ -9,7 +9,7 @@ from ctx_sidecar.core.prompt.content import Block, Prompt
 from ctx_sidecar.files.jsonl import JsonlFile
 from ctx_sidecar.kernels.pi_family.header import Header
 from ctx_sidecar.kernels.pi_family.messages import MessageReader, text_of
-from ctx_sidecar.kernels.tree import Node
+from ctx_sidecar.kernels.tree import TreeNode
 from ctx_sidecar.protocol.base import Api, Category, Missing
 
 _APIS: dict[str, Api] = {
@@ -38,7 +38,7 @@ class ContextReader:
         self._model = model
         self._fix = f"ctx-sidecar setup {header.info.kernel}"
 
-    def prompt(self, ancestry: Iterator[Node]) -> Prompt:
+    def prompt(self, ancestry: Iterator[TreeNode]) -> Prompt:
         history, system_rows = self._in_context(ancestry)
         replies = [message for node in history if (message := _message(node)).get("role") == "assistant"]
         reader = MessageReader(
@@ -63,9 +63,9 @@ class ContextReader:
             preamble + conversation, api, missing, {"reasoning_effort": levels[-1]} if levels else {}
         )
 
-    def _in_context(self, ancestry: Iterator[Node]) -> tuple[list[Node], list[Json]]:
+    def _in_context(self, ancestry: Iterator[TreeNode]) -> tuple[list[TreeNode], list[Json]]:
         """The entries that are sent, and those that define the prompt and tools, both oldest first."""
-        history: list[Node] = []
+        history: list[TreeNode] = []
         system_rows: list[Json] = []
         compaction, first_kept, history_done, system_done = None, None, False, not self._header.stores_prompt
         for node in ancestry:
@@ -88,7 +88,7 @@ class ContextReader:
                 break
         return ([compaction] if compaction else []) + history[::-1], system_rows[::-1]
 
-    def _first_kept(self, compaction: Node) -> str | None:
+    def _first_kept(self, compaction: TreeNode) -> str | None:
         data = compaction.row.data
         if as_dict(data.get("preserveData")).get("openaiRemoteCompaction"):
             return None  # the provider's payload stands in for the kept entries
@@ -98,11 +98,11 @@ class ContextReader:
         return as_name(data.get("firstKeptEntryId"))
 
 
-def _message(node: Node) -> Json:
+def _message(node: TreeNode) -> Json:
     return as_dict(node.row.data.get("message"))
 
 
-def _edited(history: list[Node]) -> Iterator[tuple[str, Json]]:
+def _edited(history: list[TreeNode]) -> Iterator[tuple[str, Json]]:
     """pi prunes by appending edits. The latest one wins, and one without a replacement drops its target."""
     rows = [node.row.data for node in history]
     edits = {

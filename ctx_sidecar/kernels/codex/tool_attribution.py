@@ -13,7 +13,7 @@ from ctx_sidecar.core.json_values import Json, as_dict, as_dicts, as_name, as_te
 from ctx_sidecar.core.prompt import blocks
 from ctx_sidecar.core.prompt.content import Block, Source, Span, Subject, assign, split
 from ctx_sidecar.core.prompt.subjects import subject_of
-from ctx_sidecar.kernels import markers
+from ctx_sidecar.kernels import spans
 from ctx_sidecar.providers.tools import attributed
 
 _RESOURCE_TOOLS = ("read_mcp_resource", "list_mcp_resources", "list_mcp_resource_templates")
@@ -73,7 +73,7 @@ def _described_tools(definition: Block) -> Iterator[Block]:
         return
     own = blocks.definition("exec", description[: headings[0].start()], data.get("parameters"))
     yield replace(definition, text=own.text, data=own.data)
-    for heading, end in markers.headed(headings, len(description)):
+    for heading, end in spans.headed(headings, len(description)):
         name, text = heading[1], description[heading.start() : end]
         yield attributed(replace(definition, group=name, label=name, text=text, tool=None, data=None), name)
 
@@ -119,7 +119,7 @@ def _mcp_results(output: str, events: list[Json]) -> Iterator[Span]:
 
 
 def _server_of(tool: str) -> str:
-    return markers.server_of(tool) or "unknown server"
+    return spans.server_of(tool) or "unknown server"
 
 
 def _server_in(event: Json) -> str:

@@ -7,10 +7,9 @@ from msgspec.structs import replace
 from ctx_sidecar.core.json_values import Json, as_dict, as_dicts, as_name, as_text
 from ctx_sidecar.core.prompt import blocks
 from ctx_sidecar.core.prompt.content import Block, Prompt, Role
-from ctx_sidecar.kernels.opencode.database import Message
-from ctx_sidecar.kernels.opencode.markers import SUMMARY_QUESTION, attribute
-from ctx_sidecar.kernels.opencode.reasoning import keeps_thinking, thinking
-from ctx_sidecar.kernels.opencode.rows import results_id
+from ctx_sidecar.kernels.opencode.attribution import SUMMARY_QUESTION, attribute
+from ctx_sidecar.kernels.opencode.request import keeps_thinking, thinking
+from ctx_sidecar.kernels.opencode.rows import MessageRow, results_id
 from ctx_sidecar.kernels.opencode.v1.entries import (
     Parts,
     is_finished_summary,
@@ -35,7 +34,7 @@ _INTERRUPTED = "[Tool execution was interrupted]"
 _INLINED_TYPES = ("text/plain", "application/x-directory")
 
 
-def rebuild(newest_first: Iterator[Message], parts: Parts, sent_at: float) -> Prompt:
+def rebuild(newest_first: Iterator[MessageRow], parts: Parts, sent_at: float) -> Prompt:
     found: list[Block] = []
     number = 0
     for message in _in_context(newest_first, parts):
@@ -45,9 +44,9 @@ def rebuild(newest_first: Iterator[Message], parts: Parts, sent_at: float) -> Pr
     return attribute(Prompt(found, missing=_NOT_STORED))
 
 
-def _in_context(newest_first: Iterator[Message], parts: Parts) -> list[Message]:
+def _in_context(newest_first: Iterator[MessageRow], parts: Parts) -> list[MessageRow]:
     """The latest summary with its question, then the turns that it kept, then all that came later."""
-    recent: list[Message] = []
+    recent: list[MessageRow] = []
     summaries: dict[str, int] = {}  # the place in `recent` of the summary that answers each question
     for message in newest_first:
         recent.append(message)
@@ -62,7 +61,7 @@ def _in_context(newest_first: Iterator[Message], parts: Parts) -> list[Message]:
     return recent[::-1]
 
 
-def _back_to(oldest_id: str, newest_first: Iterator[Message]) -> list[Message]:
+def _back_to(oldest_id: str, newest_first: Iterator[MessageRow]) -> list[MessageRow]:
     passed = []
     for message in newest_first:
         passed.append(message)
@@ -71,7 +70,7 @@ def _back_to(oldest_id: str, newest_first: Iterator[Message]) -> list[Message]:
     return passed
 
 
-def _render(message: Message, parts: list[Json], sent_at: float) -> list[list[Block]]:
+def _render(message: MessageRow, parts: list[Json], sent_at: float) -> list[list[Block]]:
     """The blocks of each message that this one becomes on the wire."""
     role = message.data.get("role")
     if role == "user":
@@ -95,7 +94,7 @@ def _render(message: Message, parts: list[Json], sent_at: float) -> list[list[Bl
     return [[replace(block, role="assistant", entry_id=message.id) for block in said], *results]
 
 
-def _is_resent(message: Message, parts: list[Json]) -> bool:
+def _is_resent(message: MessageRow, parts: list[Json]) -> bool:
     """A failed reply is dropped. An aborted one stays if it got further than thinking."""
     if was_aborted(message):
         return any(part.get("type") not in ("step-start", "reasoning") for part in parts)

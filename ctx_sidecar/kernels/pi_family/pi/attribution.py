@@ -7,11 +7,11 @@ from msgspec.structs import replace
 
 from ctx_sidecar.core.prompt.blocks import subject
 from ctx_sidecar.core.prompt.content import Block, Prompt, Source, Span
-from ctx_sidecar.kernels import markers
-from ctx_sidecar.kernels.markers import each, enclosed, filled, headed
+from ctx_sidecar.kernels import spans
 from ctx_sidecar.kernels.pi_family import attribution
 from ctx_sidecar.kernels.pi_family.attribution import skill_read_by, tagged
 from ctx_sidecar.kernels.pi_family.servers import slug, source_of_calls
+from ctx_sidecar.kernels.spans import each, enclosed, filled, headed
 
 _FILE_START = re.compile(r'<project_instructions path="([^"\n]+)">')
 _FILE_END = re.compile("</project_instructions>")
@@ -52,7 +52,7 @@ def _source_of_script(call: Block) -> Source | None:
         return source
     if names:  # it only looks up a server's tools
         return Source("connectors", names[0].removeprefix("mcp__"), call.label)
-    return markers.MCP_LISTING if call.tool == "tool_search" else None
+    return spans.MCP_LISTING if call.tool == "tool_search" else None
 
 
 def _one_name_a_server(prompt: Prompt) -> Prompt:
@@ -70,19 +70,19 @@ def _one_name_a_server(prompt: Prompt) -> Prompt:
 
 
 def _in_system(text: str) -> Iterator[Span]:
-    yield from enclosed(_FILE_START, _FILE_END, text, 0, len(text), markers.instruction_file)
+    yield from enclosed(_FILE_START, _FILE_END, text, 0, len(text), spans.instruction_file)
     if skills := tagged(text, "skills") or tagged(text, "available_skills"):
-        listed = enclosed(_SKILL_START, _SKILL_END, text, *skills, markers.listed_skill)
-        yield from filled(*skills, markers.SKILL_LISTING, listed)
+        listed = enclosed(_SKILL_START, _SKILL_END, text, *skills, spans.listed_skill)
+        yield from filled(*skills, spans.SKILL_LISTING, listed)
     if tools := tagged(text, "tools"):
         yield from each(_LISTED_TOOL, text, *tools, _listed_tool)
     for servers in filter(None, (tagged(text, "codemode"), tagged(text, "mcp_servers"))):
         listed = each(
             _LISTED_SERVER, text, *servers, lambda name: Source("connectors", name, f"{name} (listing)")
         )
-        yield from filled(*servers, markers.MCP_LISTING, listed)
+        yield from filled(*servers, spans.MCP_LISTING, listed)
     for section in filter(None, (tagged(text, "model"), tagged(text, "cwd"))):
-        yield Span(*section, markers.ENVIRONMENT)
+        yield Span(*section, spans.ENVIRONMENT)
     yield from _in_old_system(text)
 
 
@@ -100,18 +100,18 @@ def _in_old_system(text: str) -> Iterator[Span]:
     """Before 1.0, files stood under Markdown headings, and nothing marked their end."""
     environment = _OLD_ENVIRONMENT.search(text)
     if environment:
-        yield Span(*environment.span(), markers.ENVIRONMENT)
+        yield Span(*environment.span(), spans.ENVIRONMENT)
     context = text.find("\n# Project Context\n")
     if context < 0:
         return
     end = environment.start() if environment else len(text)
     if skills := tagged(text, "available_skills"):
         end = text.rfind("\n\n", 0, max(skills[0] - 2, 0))  # one paragraph introduces the listing
-        yield Span(end, skills[0], markers.SKILL_LISTING)
+        yield Span(end, skills[0], spans.SKILL_LISTING)
     for heading, stop in headed(_OLD_INSTRUCTION_FILE.finditer(text, context, end), end):
-        yield Span(heading.start(), stop, markers.instruction_file(heading[1]))
+        yield Span(heading.start(), stop, spans.instruction_file(heading[1]))
 
 
 def _in_user(text: str) -> Iterator[Span]:
     if skill := _INVOKED_SKILL.match(text):
-        yield Span(*skill.span(), markers.skill_body(skill[1]))
+        yield Span(*skill.span(), spans.skill_body(skill[1]))

@@ -3,12 +3,10 @@
 from pathlib import Path
 
 from ctx_sidecar.core.branch.freshness import ModelInUse
-from ctx_sidecar.core.prompt.content import Prompt
-from ctx_sidecar.core.remedies import Remedies
 from ctx_sidecar.core.window import Defaults
 from ctx_sidecar.files.folders import subfolders
 from ctx_sidecar.kernels.base import Environment
-from ctx_sidecar.kernels.pi_family.family import AGENT_VARIABLE, RESERVE, SESSIONS_VARIABLE, PiFamily
+from ctx_sidecar.kernels.pi_family import AGENT_VARIABLE, RESERVE, SESSIONS_VARIABLE, PiFamily
 
 
 class OhMyPi(PiFamily):
@@ -41,16 +39,6 @@ class OhMyPi(PiFamily):
 
     def defaults(self, model: ModelInUse, version: str | None) -> Defaults:
         return Defaults(compact_at=_compact_at)
-
-    def attribute(self, prompt: Prompt) -> Prompt:
-        from ctx_sidecar.kernels.pi_family import omp_markers
-
-        return omp_markers.attribute(prompt)
-
-    def remedies(self) -> Remedies:
-        from ctx_sidecar.kernels.pi_family.remedies import OMP
-
-        return OMP
 
 
 def _compact_at(window: int) -> int:

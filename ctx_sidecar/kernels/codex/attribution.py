@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from ctx_sidecar.core.json_values import Json
 from ctx_sidecar.core.prompt.content import Block, Prompt, Source, Span, assign, split
-from ctx_sidecar.kernels import markers
-from ctx_sidecar.kernels.codex.lines import INJECTED
-from ctx_sidecar.kernels.codex.tool_sources import attribute_tools
+from ctx_sidecar.kernels import spans
+from ctx_sidecar.kernels.codex.rows import INJECTED
+from ctx_sidecar.kernels.codex.tool_attribution import attribute_tools
 
 
 class Evidence(Struct, frozen=True):
@@ -25,30 +25,30 @@ def _section(name: str) -> Source:
 
 
 _BASE_PROMPT = _section("base prompt")
-_AGENTS_MD = markers.instruction_file("AGENTS.md")
-_SKILL = markers.skill_body("skill")
+_AGENTS_MD = spans.instruction_file("AGENTS.md")
+_SKILL = spans.skill_body("skill")
 _TOOL_LISTING = Source("tools", "tool listing", kind="instructions")
 
 # By the tag that opens a text. Any other tag of Codex's names its own section.
 _TAGS = {
-    "skills_instructions": markers.SKILL_LISTING,
+    "skills_instructions": spans.SKILL_LISTING,
     "skill": _SKILL,
-    "personality_spec": markers.skill_body("personality"),
+    "personality_spec": spans.skill_body("personality"),
     "tools": _TOOL_LISTING,
-    "apps_instructions": markers.server_instructions("codex_apps"),
+    "apps_instructions": spans.server_instructions("codex_apps"),
     "user_instructions": _AGENTS_MD,
-    "environment_context": markers.ENVIRONMENT,
-    "turn_aborted": markers.REMINDER,
+    "environment_context": spans.ENVIRONMENT,
+    "turn_aborted": spans.REMINDER,
     "permissions": _section("permissions"),
     "model_switch": _section("model instructions"),
     "multi_agent_role": _section("subagents"),
     "multi_agent_mode": _section("subagents"),
-    "subagent_notification": markers.SUBAGENT_REPORT,
+    "subagent_notification": spans.SUBAGENT_REPORT,
     "user_shell_command": Source("conversation", "shell commands", "shell command"),
 }
 _OPENINGS = {
     "# AGENTS.md instructions": _AGENTS_MD,
-    "Another language model started to solve": markers.SUMMARY,
+    "Another language model started to solve": spans.SUMMARY,
     "The following tools are no longer": _TOOL_LISTING,
     "This is an incremental tools": _TOOL_LISTING,
 }
@@ -56,14 +56,14 @@ _OPENINGS = {
 _LABELS = {
     "model.base_instructions": _BASE_PROMPT,
     "model": _section("model instructions"),
-    "host_skills": markers.SKILL_LISTING,
+    "host_skills": spans.SKILL_LISTING,
     "skills.selected_skill_instructions": _SKILL,
-    "skills": markers.SKILL_LISTING,
+    "skills": spans.SKILL_LISTING,
     "agents_md": _AGENTS_MD,
     "tools": _TOOL_LISTING,
-    "multi_agent.subagent_notification": markers.SUBAGENT_REPORT,
+    "multi_agent.subagent_notification": spans.SUBAGENT_REPORT,
     "multi_agent": _section("subagents"),
-    "compaction.summary": markers.SUMMARY,
+    "compaction.summary": spans.SUMMARY,
 }
 
 _TAG = re.compile(r"\s*<([a-z][a-z_]{1,40})[ >]")
@@ -107,14 +107,14 @@ def _source_of(block: Block, label: str, may_be_base: bool) -> Source | None:
         return _section(family.replace("_", " "))
     if block.role == "system":
         return _BASE_PROMPT if may_be_base else _section("developer instructions")
-    return markers.REMINDER if INJECTED.match(block.text) else None
+    return spans.REMINDER if INJECTED.match(block.text) else None
 
 
 def _pieces(block: Block, source: Source) -> list[Block]:
     if source is _SKILL and (name := _SKILL_NAME.search(block.text)):
         source = replace(source, group=name[1])
     block = assign(block, source)
-    if source is markers.SKILL_LISTING:
+    if source is spans.SKILL_LISTING:
         return split(block, _listed_skills(block.text))
     if source is _TOOL_LISTING:
         return split(block, _listed_servers(block.text))
@@ -125,12 +125,12 @@ def _listed_skills(text: str) -> list[Span]:
     start = text.find("### Available skills")
     end = text.find("\n### ", start + 1)
     end = end if 0 <= start < end else len(text)
-    return markers.each(_LISTED_SKILL, text, max(start, 0), end, markers.listed_skill)
+    return spans.each(_LISTED_SKILL, text, max(start, 0), end, spans.listed_skill)
 
 
 def _listed_servers(text: str) -> Iterator[Span]:
     for found in _LISTED_NAMESPACE.finditer(text):
-        if server := markers.server_of(found[1]):
+        if server := spans.server_of(found[1]):
             yield Span(*found.span(), Source("connectors", server, f"{server} listing"))
 
 
@@ -139,4 +139,4 @@ def _instruction_files(block: Block) -> list[Block]:
     folder = _AGENTS_FOLDER.match(block.text)
     block = replace(block, label=f"{folder[1].strip()}/AGENTS.md") if folder else block
     end = block.text.find(_PROJECT_DOC)
-    return split(block, [Span(0, end, markers.instruction_file("global AGENTS.md"))]) if end > 0 else [block]
+    return split(block, [Span(0, end, spans.instruction_file("global AGENTS.md"))]) if end > 0 else [block]

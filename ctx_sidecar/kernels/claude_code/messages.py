@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from ctx_sidecar.core.json_values import Json, as_dict, as_list, as_text
 from ctx_sidecar.kernels.claude_code.attachments import sent_parts, unstored_wording, unwrapped
+from ctx_sidecar.kernels.claude_code.entries import by_response
 from ctx_sidecar.kernels.claude_code.rows import Node, parts_of, preserved_by
 from ctx_sidecar.kernels.claude_code.thread import NEARBY_BYTES, Link, Thread
-from ctx_sidecar.kernels.claude_code.walk import by_response
 
 
 class Item(NamedTuple):

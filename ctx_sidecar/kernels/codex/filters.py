@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator
 
 from ctx_sidecar.core.json_values import Json, as_count, as_dict
-from ctx_sidecar.kernels.codex.lines import Line
+from ctx_sidecar.kernels.codex.rows import Line
 
 # No response takes this many lines. It only keeps memory flat in a file that has next to no counts.
 _LONGEST_WAIT = 2000
 
 
-def sifted(newest_first: Iterable[Line]) -> Iterator[Line]:
+def filtered(newest_first: Iterable[Line]) -> Iterator[Line]:
     # In this order, because a count can repeat one from a turn that was rolled back.
     return _without_undone_turns(_without_old_counts(newest_first))
 

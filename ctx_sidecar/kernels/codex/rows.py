@@ -61,7 +61,7 @@ INJECTED = re.compile(
 )
 
 
-class Place(NamedTuple):
+class Point(NamedTuple):
     """A point in a thread's history: `depth` files back from the live one, at this byte."""
 
     depth: int
@@ -73,7 +73,7 @@ class Line(Struct):
     id: str
     payload: Json
     row: Json
-    start: Place
+    start: Point
     end: int
     window: int | None = None  # on a record, from the count that repeats it
     undone: bool = False  # on a compaction, that a later rollback reached back past it
