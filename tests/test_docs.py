@@ -10,12 +10,9 @@ from msgspec import inspect, structs
 from ctx_sidecar.cli import COMMANDS
 from ctx_sidecar.core.branch.freshness import STALE_REASONS
 from ctx_sidecar.core.settings import Settings
+from ctx_sidecar.methods import DID_CHANGE, METHODS, signature_of
 from ctx_sidecar.protocol.base import ErrorKind
 from ctx_sidecar.protocol.usage import DidChange, Subscribed, UnsubscribeParams, Usage
-from ctx_sidecar.queries.quick_methods import QUICK_METHODS
-from ctx_sidecar.queries.slow_methods import SLOW_METHODS
-from ctx_sidecar.server.handlers import DID_CHANGE, METHOD_NAMES
-from ctx_sidecar.server.jobs import SLOW_METHOD_NAMES
 
 ROOT = Path(__file__).parent.parent
 PROTOCOL = "\n".join(path.read_text(encoding="utf-8") for path in sorted(ROOT.glob("docs/protocol*.md")))
@@ -40,13 +37,12 @@ def documented_fields(name, types):
 
 
 def wire_structs():
-    methods = (QUICK_METHODS | SLOW_METHODS).values()
     roots = [
         Usage,
         Subscribed,
         UnsubscribeParams,
         DidChange,
-        *(t for m in methods for t in (m.params, m.result)),
+        *(t for name in METHODS for t in signature_of(name)),
     ]
     found, waiting = {}, list(inspect.multi_type_info(roots))
     while waiting:
@@ -70,8 +66,7 @@ def test_every_type_on_the_wire_is_documented_with_exactly_its_fields():
 
 
 def test_the_pages_name_exactly_the_methods_that_the_server_has():
-    assert set(re.findall(r"context/\w+", PROTOCOL)) == {*METHOD_NAMES, DID_CHANGE}
-    assert set(SLOW_METHOD_NAMES) == SLOW_METHODS.keys()
+    assert set(re.findall(r"context/\w+", PROTOCOL)) == {*METHODS, DID_CHANGE}
 
 
 @pytest.mark.parametrize(

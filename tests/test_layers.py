@@ -1,29 +1,38 @@
 """Holds the imports to the layout in docs/architecture.md."""
 
 import ast
+import re
+from collections import defaultdict
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
 
 import ctx_sidecar
+from ctx_sidecar.methods import METHODS
 
 ROOT = Path(ctx_sidecar.__file__).parent
 BELOW_SESSIONS = {"core", "files", "providers"}
-BELOW_QUERIES = BELOW_SESSIONS | {"counting", "kernels", "journal", "sessions", "analysis"}
+BELOW_SIDECAR = BELOW_SESSIONS | {"counting", "kernels", "journal", "sessions", "settings_file"}
 MAY_IMPORT = {
     "protocol": set(),
     "core": set(),
     "analysis": {"core"},
     "files": {"core"},
     "providers": {"core"},
+    "log": {"core"},
+    "settings_file": {"core", "files"},
     "counting": BELOW_SESSIONS,
     "kernels": BELOW_SESSIONS,
     "journal": BELOW_SESSIONS,
-    "sessions": {"core", "files", "providers", "kernels", "journal"},
-    "queries": BELOW_QUERIES,
-    "api": {"core", "files", "providers", "journal", "queries"},
-    "server": {"core", "files", "journal", "sessions", "analysis", "queries"},
-    "cli": (BELOW_QUERIES - {"counting"}) | {"queries"},
+    "sessions": BELOW_SESSIONS | {"kernels", "journal"},
+    "sidecar": BELOW_SIDECAR,
+    "view": BELOW_SIDECAR | {"analysis", "sidecar"},
+    "subscriptions": {"core", "log", "sessions", "sidecar"},
+    "methods": {"core", "files", "kernels", "sessions", "analysis", "sidecar", "view", "subscriptions"},
+    "api": {"core", "providers", "journal", "sidecar", "view"},
+    "server": {"core", "files", "journal", "log", "sidecar", "view", "subscriptions", "methods"},
+    "cli": (BELOW_SIDECAR - {"counting"}) | {"analysis", "sidecar", "view", "methods"},
 }
 ONLY_IN = {
     "pygls": "server",
@@ -55,7 +64,7 @@ def is_allowed(module, imported):
         return True
     if inner[0] == "kernels" and (ROOT / "kernels" / inner[1]).is_dir():
         return module[:2] == tuple(inner[:2])
-    return inner[0] in MAY_IMPORT[layer] | {layer, "_version", "protocol", "sidecar", "settings_file"}
+    return inner[0] in MAY_IMPORT[layer] | {layer, "_version", "protocol"}
 
 
 @pytest.mark.parametrize("layer", MAY_IMPORT)
@@ -73,3 +82,36 @@ def test_a_layer_imports_only_what_it_may(layer):
 
 def test_every_package_is_a_known_layer():
     assert {path.parent.name for path in ROOT.glob("*/__init__.py")} <= MAY_IMPORT.keys()
+    assert {path.stem for path in ROOT.glob("[!_]*.py")} <= MAY_IMPORT.keys()
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    """Also not inside a function, or for the type checker alone."""
+    paths = {
+        ".".join(path.relative_to(ROOT.parent).with_suffix("").parts).removesuffix(".__init__"): path
+        for path in ROOT.rglob("*.py")
+    }
+    needs = {
+        module: {name if name in paths else name.rpartition(".")[0] for name in imports_of(path)} - {module}
+        for module, path in paths.items()
+    }
+    assert paths.keys() <= set(TopologicalSorter(needs).static_order())  # a circle raises
+
+
+@pytest.mark.xfail
+def test_a_type_name_means_one_thing():
+    places = defaultdict(list)
+    for path in ROOT.rglob("*.py"):
+        for node in ast.parse(path.read_text(encoding="utf-8")).body:
+            named = node.targets[0] if isinstance(node, ast.Assign) else None
+            name = node.name if isinstance(node, ast.ClassDef) else getattr(named, "id", "")
+            if re.match("[A-Z][a-z]", name):
+                places[name].append(path.relative_to(ROOT).as_posix())
+    assert {name: found for name, found in places.items() if len(found) > 1} == {}
+
+
+def test_each_method_has_a_file_named_after_it_and_each_file_a_method():
+    for name, method in METHODS.items():
+        assert method.module.replace("_", "") == name.removeprefix("context/").lower()
+    files = {path.stem for path in ROOT.glob("methods/[!_]*.py")}
+    assert files == {method.module for method in METHODS.values()} | {"estimate", "markdown"}

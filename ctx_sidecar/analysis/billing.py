@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from ctx_sidecar.core.branch.entries import Entry
 from ctx_sidecar.core.branch.exchanges import Exchange, Step
-from ctx_sidecar.core.branch.pairing import UNKNOWN_MODEL
+from ctx_sidecar.core.model_names import UNKNOWN_MODEL
 
 
 def with_settings(oldest_first: Iterable[Step]) -> Iterator[Step]:

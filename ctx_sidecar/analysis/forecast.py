@@ -2,10 +2,10 @@
 
 from math import floor
 
-from msgspec import Struct
-
 from ctx_sidecar.analysis.history import RequestHistory
 from ctx_sidecar.core.model_names import same_model
+from ctx_sidecar.core.settings import Settings
+from ctx_sidecar.core.window import Capacity, Limits
 from ctx_sidecar.protocol.timeline import Forecast
 
 # Fewer turns than this say more about those turns than about the next ones.
@@ -13,29 +13,17 @@ _FEWEST_TURNS = 3
 _RECENT_TURNS = 10
 
 
-class Limits(Struct, frozen=True):
-    """Those of the live model."""
-
-    model: str | None
-    window: int | None
-    window_is_assumed: bool
-    compact_at: int | None
-    compact_at_is_assumed: bool
-    warning_percent: float
-
-    @property
-    def warning_at(self) -> int | None:
-        nearer = min(filter(None, (self.window, self.compact_at)), default=None)
-        return None if nearer is None else round(nearer * self.warning_percent / 100)
+def warning_at(limits: Limits, settings: Settings) -> int | None:
+    return round(limits.nearest.tokens * settings.warning_percent / 100) if limits.nearest else None
 
 
-def forecast(history: RequestHistory, limits: Limits) -> Forecast | None:
+def forecast(history: RequestHistory, capacity: Capacity, settings: Settings) -> Forecast | None:
     """Only turns since the context last shrank or changed its model are comparable."""
     start = history.stretch_start(len(history.requests))
     turn_ends: dict[int, int] = {}
     for index, usage in reversed(history.measured):
         sent = history.requests[index]
-        other_model = not same_model(sent.exchange.model, limits.model or sent.exchange.model)
+        other_model = not same_model(sent.exchange.model, capacity.live_model or sent.exchange.model)
         if index < start or other_model or len(turn_ends) > _RECENT_TURNS:
             break
         turn_ends.setdefault(sent.turn, usage.input)
@@ -49,6 +37,6 @@ def forecast(history: RequestHistory, limits: Limits) -> Forecast | None:
             return 0
         return floor((limit - used) / growth) if limit and growth > 0 else None
 
-    return Forecast(
-        growth, turns, turns_to(limits.warning_at), turns_to(limits.window), turns_to(limits.compact_at)
-    )
+    limits = capacity.live
+    marks = (warning_at(limits, settings), limits.window, limits.compaction_point)
+    return Forecast(growth, turns, *map(turns_to, marks))

@@ -16,9 +16,8 @@ from msgspec.structs import replace
 from ctx_sidecar.analysis.billing import side_calls, unrecorded_summaries, with_settings
 from ctx_sidecar.core.branch.entries import TokenUsage
 from ctx_sidecar.core.branch.exchanges import Exchange, Step
-from ctx_sidecar.core.branch.pairing import UNKNOWN_MODEL
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.model_names import same_model
+from ctx_sidecar.core.model_names import UNKNOWN_MODEL, same_model
 from ctx_sidecar.core.prompt.counted import CountedRequest
 from ctx_sidecar.core.prompt.falls import Fall, suspected_falls
 from ctx_sidecar.protocol.timeline import BranchEvent

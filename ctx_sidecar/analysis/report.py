@@ -2,13 +2,13 @@
 
 from collections import Counter
 
-from ctx_sidecar.analysis.limit import Limit
 from ctx_sidecar.analysis.parts import KIND_LABELS, by_size, whole_size, with_blocks
 from ctx_sidecar.analysis.sources import SourceGroup, by_broad_source, by_source
 from ctx_sidecar.analysis.unknowns import remainder_holds
 from ctx_sidecar.core.prompt.breakdown import category_totals, known_sum, weakest_precision
 from ctx_sidecar.core.prompt.counted import CountedRequest
 from ctx_sidecar.core.text.wording import CATEGORY_LABELS, listed, percent, short_count, whole_percent
+from ctx_sidecar.core.window import Limit
 from ctx_sidecar.protocol.base import Category
 from ctx_sidecar.protocol.breakdown import Breakdown, Part
 from ctx_sidecar.protocol.report import Basis, Budget, Grouping, LargePart, Sum

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from itertools import pairwise
 from math import inf
-from typing import Any
 
 from msgspec import Struct
 
@@ -17,14 +16,17 @@ from ctx_sidecar.analysis.cost import (
     unpriced_models,
     unpriced_sentence,
 )
-from ctx_sidecar.analysis.forecast import Limits, forecast
+from ctx_sidecar.analysis.forecast import forecast, warning_at
 from ctx_sidecar.analysis.history import RequestHistory
 from ctx_sidecar.analysis.resending import Resending
 from ctx_sidecar.analysis.subagents import subagent_sentence, subagent_share
 from ctx_sidecar.core.branch.entries import KernelCost
 from ctx_sidecar.core.branch.exchanges import Exchange
 from ctx_sidecar.core.json_values import iso_time
+from ctx_sidecar.core.settings import Settings
 from ctx_sidecar.core.text.wording import dollars, listed, plural, signed
+from ctx_sidecar.core.usage import BLANK_HEADER
+from ctx_sidecar.core.window import Capacity
 from ctx_sidecar.protocol.cost import CacheBreak
 from ctx_sidecar.protocol.timeline import (
     Forecast,
@@ -61,25 +63,25 @@ def shown_marks(request: TimelineRequest) -> list[Mark]:
 
 
 def timeline(
-    header: dict[str, Any], history: RequestHistory, limits: Limits, bill: Bill, traffic: Resending
+    history: RequestHistory, capacity: Capacity, settings: Settings, bill: Bill, traffic: Resending
 ) -> Timeline:
     requests = list(_requests(history, bill.prices, traffic, _cache_breaks(history, bill.prices)))
     exchanges, usages = [sent.exchange for sent in history.requests], [usage for _, usage in history.measured]
     cached = [usage.cached for usage in usages if usage.cached is not None]
-    stated = bill.kernel_cost
+    stated, limits = bill.kernel_cost, capacity.live
     return Timeline(
-        **header,
+        **BLANK_HEADER,
         requests=requests,
         sent=sum(usage.input for usage in usages),
         cached=sum(cached) if cached else None,
         output=sum(usage.output for usage in usages),
         growth_factor=usages[-1].input / usages[0].input if len(usages) > 1 else None,
-        forecast=forecast(history, limits),
+        forecast=forecast(history, capacity, settings),
         window=limits.window,
-        window_is_assumed=limits.window_is_assumed,
-        compact_at=limits.compact_at,
-        compact_at_is_assumed=limits.compact_at_is_assumed,
-        warning_at=limits.warning_at,
+        window_is_assumed=limits.assumed_size is not None,
+        compact_at=limits.compaction_point,
+        compact_at_is_assumed=limits.assumed_compact_at is not None,
+        warning_at=warning_at(limits, settings),
         cost=total_cost(exchanges, bill.prices),
         unpriced_models=unpriced_models([*exchanges, *history.side_calls], bill.prices),
         kernel_total=KernelTotal(stated.dollars, sum(e.sent_at > stated.at for e in exchanges))

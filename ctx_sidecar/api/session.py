@@ -15,19 +15,20 @@ from ctx_sidecar.api.bodies import body_of
 from ctx_sidecar.api.responses import ProviderReply, answers_in
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.json_values import Json, as_list, as_name, iso_time
+from ctx_sidecar.core.model_names import UNKNOWN_MODEL
 from ctx_sidecar.core.prompt.breakdown import describe
 from ctx_sidecar.journal.allow_list import UNREADABLE
 from ctx_sidecar.journal.retention import expire_prompts
-from ctx_sidecar.protocol.base import Api, RequestId, SessionRef
+from ctx_sidecar.protocol.base import Api, RequestId, SessionParams, SessionRef
 from ctx_sidecar.protocol.breakdown import Breakdown
 from ctx_sidecar.protocol.records import Record
 from ctx_sidecar.protocol.usage import Usage
 from ctx_sidecar.providers import detect_api
 from ctx_sidecar.providers.usage import read_usage
 from ctx_sidecar.sidecar import Sidecar
+from ctx_sidecar.view.dispatch import ask, usage_with_next
 
 _PROMPT_FIELDS = {"messages", "input", "contents", "prompt", "promptVariables", "body"}
-_UNKNOWN_MODEL = "unknown"
 
 
 class Call:
@@ -81,7 +82,7 @@ class Session:
             )
         if api is None:  # a request, but of an API that we cannot read
             api, sent = "openai-chat", sent | {"messages": [*as_list(sent.get("messages")), UNREADABLE]}
-        model = as_name(sent.get("model")) or as_name(sent.get("modelId")) or _UNKNOWN_MODEL
+        model = as_name(sent.get("model")) or as_name(sent.get("modelId")) or UNKNOWN_MODEL
         call, request = Call(uuid.uuid4().hex), {"api": api, "model": model, "size": self.window}
         self._record("request", requestId=call.request_id, body=sent, **request)
         try:
@@ -100,8 +101,8 @@ class Session:
             )
 
     def usage(self) -> Usage:
-        with self._lock, self._sidecar.inspect(SessionRef(self.kernel, self.session_id)) as inspection:
-            return inspection.usage
+        with self._lock:
+            return usage_with_next(self._sidecar, SessionRef(self.kernel, self.session_id))
 
     def breakdown(
         self,
@@ -109,11 +110,14 @@ class Session:
         *,
         include_text: bool = False,
     ) -> Breakdown:
-        with self._lock, self._sidecar.inspect(SessionRef(self.kernel, self.session_id)) as inspection:
-            counted = inspection.counted(
-                RequestId(request.request_id) if isinstance(request, Call) else request
+        choice = RequestId(request.request_id) if isinstance(request, Call) else request
+        params = SessionParams(session=SessionRef(self.kernel, self.session_id))
+        with self._lock:
+            return ask(
+                self._sidecar,
+                lambda view, _: describe(view.counted(choice), include_text=include_text),
+                params,
             )
-            return describe(inspection.header(), counted, include_text=include_text)
 
     def _record_answers(self, call: Call, request: Json) -> bool:
         """Returns whether the last answer gave a total."""

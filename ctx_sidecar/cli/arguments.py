@@ -10,11 +10,14 @@ import msgspec
 
 from ctx_sidecar.core.branch.exchanges import Exchange
 from ctx_sidecar.core.errors import SidecarError
+from ctx_sidecar.core.job import Job
 from ctx_sidecar.core.json_values import Json, as_dict, encode_json
 from ctx_sidecar.files.reading import read_json
+from ctx_sidecar.journal.retention import expire_prompts
 from ctx_sidecar.protocol.base import RequestChoice, RequestId, SessionRef
 from ctx_sidecar.providers import detect_api
 from ctx_sidecar.sidecar import Sidecar
+from ctx_sidecar.view.session_view import open_view
 
 # JSON lets these stand unescaped, and a terminal may act on them.
 # In UTF-8: DEL, C1 controls, line separators and direction marks.
@@ -46,11 +49,9 @@ def session_ref(name: str | None, kernel: str | None = None) -> SessionRef:
     return SessionRef(kernel, id=name)
 
 
-def open_sidecar() -> Sidecar:
+def open_sidecar(workspace: str = ".") -> Sidecar:
     """Without a server, commands are the only occasion to drop the prompts that are due."""
-    from ctx_sidecar.journal.retention import expire_prompts
-
-    sidecar = Sidecar(os.getcwd())
+    sidecar = Sidecar(os.path.abspath(workspace))
     expire_prompts(sidecar.folder, sidecar.settings)
     return sidecar
 
@@ -88,8 +89,8 @@ def request_choice(sidecar: Sidecar, session: SessionRef, word: str) -> RequestC
     """Digits are an id where some request has that id, and else a number in the timeline."""
     if not (word.isascii() and word.isdecimal()):
         return _NAMED.get(word) or RequestId(word)
-    with sidecar.inspect(session) as inspection:
-        ids = [step.id for step in inspection.steps() if isinstance(step, Exchange)][::-1]
+    with open_view(sidecar, Job(), session) as view:
+        ids = [step.id for step in view.steps() if isinstance(step, Exchange)][::-1]
     numbered = {str(number): request_id for number, request_id in enumerate(ids, start=1)}
     if word not in ids and word not in numbered:
         raise SidecarError("requestNotFound", f"There is no request {word}: the live branch has {len(ids)}")
@@ -116,7 +117,7 @@ def whole_number(text: str, least: int = 0) -> int:
 def _body_in(sidecar: Sidecar, session: SessionRef) -> Json | None:
     assert session.path
     try:
-        sidecar.observe(session)
+        sidecar.library.read(session)
     except SidecarError as error:
         if error.kind != "unreadableSession":
             raise

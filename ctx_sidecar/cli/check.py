@@ -22,10 +22,10 @@ from ctx_sidecar.cli.views.common import absence, show_gaps
 from ctx_sidecar.cli.views.screen import Screen, styled
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.files.reading import read_json
+from ctx_sidecar.methods import breakdown, check
 from ctx_sidecar.protocol.check import Checked, CheckParams, SavedReport, Scope
 from ctx_sidecar.protocol.report import BreakdownParams
-from ctx_sidecar.queries.breakdown import saved_breakdown
-from ctx_sidecar.queries.checking import check, judge
+from ctx_sidecar.view.dispatch import ask
 
 _SCOPES: tuple[Scope, ...] = get_args(Scope)
 _COLOURS = {"pass": "green", "fail": "bold red", "unknown": "bold yellow"}
@@ -74,9 +74,11 @@ def run(arguments: argparse.Namespace) -> int:
         max_growth=dict(arguments.max_growth),
     )
     if body:
-        checked = judge(saved_breakdown(sidecar, body, arguments.model, BreakdownParams()), params)
+        checked = check.judge(
+            breakdown.of_saved_body(sidecar, body, arguments.model, BreakdownParams()), params
+        )
     else:
-        checked = check(sidecar, params)
+        checked = ask(sidecar, check.answer, params)
     if arguments.json:
         print_json(checked)
     else:

@@ -14,8 +14,9 @@ from ctx_sidecar.cli.arguments import (
 from ctx_sidecar.cli.views import diff as view
 from ctx_sidecar.cli.views.common import show_gaps
 from ctx_sidecar.cli.views.screen import Screen
+from ctx_sidecar.methods import diff
 from ctx_sidecar.protocol.diff import DiffParams
-from ctx_sidecar.queries.comparison import diff
+from ctx_sidecar.view.dispatch import ask
 
 _PARTS_SHOWN = 10
 
@@ -46,7 +47,7 @@ def run(arguments: argparse.Namespace) -> int:
         base_request=request_choice(sidecar, first, arguments.start) if arguments.start else None,
         include_text=not arguments.json,  # to quote the user's own messages
     )
-    answer = diff(sidecar, params)
+    answer = ask(sidecar, diff.answer, params)
     if arguments.json:
         print_json(answer)
     else:

@@ -34,8 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if not os.path.isdir(arguments.folder):
         raise SidecarError("invalidParams", f"{arguments.folder} is not a folder")
-    sidecar = open_sidecar()
-    sidecar.workspace = os.path.abspath(arguments.folder)
+    sidecar = open_sidecar(arguments.folder)
     steps: list[str] = []
     _print_section(
         f"ctx-sidecar {__version__}, Python {platform.python_version()}", _about_us(sidecar, steps)

@@ -17,8 +17,9 @@ from ctx_sidecar.cli.arguments import (
 from ctx_sidecar.cli.views.common import absence, named, request_phrase, session_facts, show_gaps, tokens_of
 from ctx_sidecar.cli.views.screen import Screen, ScreenText, styled
 from ctx_sidecar.core.text.wording import plural
+from ctx_sidecar.methods import find
 from ctx_sidecar.protocol.find import LONGEST_SEARCH, FindParams, Found, Match
-from ctx_sidecar.queries.explorer import find
+from ctx_sidecar.view.dispatch import ask
 
 _MATCHES_SHOWN = 10
 _LOSSES_SHOWN = 3
@@ -27,7 +28,7 @@ _LOSSES_SHOWN = 3
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Exits with 1 if the text is not in the request, as grep does."
     parser.add_argument(
-        "text", type=_needle, metavar="TEXT", help="a file's name or a phrase; case is ignored"
+        "text", type=_search_text, metavar="TEXT", help="a file's name or a phrase; case is ignored"
     )
     add_session(parser)
     add_request(parser)
@@ -38,8 +39,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     sidecar, session = open_sidecar(), session_ref(arguments.session, arguments.kernel)
     request = request_choice(sidecar, session, arguments.request)
-    found = find(
-        sidecar, FindParams(session=session, text=arguments.text, request=request, include_text=True)
+    found = ask(
+        sidecar,
+        find.answer,
+        FindParams(session=session, text=arguments.text, request=request, include_text=True),
     )
     if arguments.json:
         print_json(found)
@@ -82,7 +85,7 @@ def _show_matches(screen: Screen, matches: list[Match], everything: bool) -> Non
         screen.say(f"--all lists {len(rest):,} more.")
 
 
-def _needle(text: str) -> str:
+def _search_text(text: str) -> str:
     if not text.strip() or len(text) > LONGEST_SEARCH:
         raise argparse.ArgumentTypeError(f"expected some text, of at most {LONGEST_SEARCH:,} characters")
     return text

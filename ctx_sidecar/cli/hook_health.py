@@ -29,7 +29,7 @@ def is_silent(sidecar: Sidecar, installer: Installer, ref: SessionRef) -> bool:
     if set_up_at is None or began_at is None or began_at < set_up_at:
         return False
     due_since = began_at if isinstance(installer, ScriptInstaller) else 0.0
-    return all(record is None or record[0] < due_since for record in latest)
+    return all(record is None or record.at < due_since for record in latest)
 
 
 def _last_finished_turn(branch: Branch) -> float | None:

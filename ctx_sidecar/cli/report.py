@@ -19,8 +19,9 @@ from ctx_sidecar.cli.arguments import (
 from ctx_sidecar.cli.views import report as view
 from ctx_sidecar.cli.views.common import absence, show_gaps
 from ctx_sidecar.cli.views.screen import Screen
+from ctx_sidecar.methods import breakdown
 from ctx_sidecar.protocol.report import BreakdownParams, Report
-from ctx_sidecar.queries.breakdown import breakdown, saved_breakdown
+from ctx_sidecar.view.dispatch import ask
 
 _SOURCES_SHOWN = 15
 
@@ -55,7 +56,10 @@ def run(arguments: argparse.Namespace) -> int:
         findings=True,
         include_text=not arguments.json,  # to quote the user's own messages
     )
-    report = saved_breakdown(sidecar, body, arguments.model, params) if body else breakdown(sidecar, params)
+    if body:
+        report = breakdown.of_saved_body(sidecar, body, arguments.model, params)
+    else:
+        report = ask(sidecar, breakdown.answer, params)
     if arguments.json:
         print_json(report)
     else:

@@ -7,8 +7,8 @@ from ctx_sidecar.cli.arguments import open_sidecar
 from ctx_sidecar.core.text.wording import one_line
 from ctx_sidecar.kernels import NAMES, title_of
 from ctx_sidecar.kernels.base import FileChange, SharedFileChange
+from ctx_sidecar.methods.setup import run_setup
 from ctx_sidecar.protocol.setup import SetupParams
-from ctx_sidecar.queries.setup import run_setup
 
 _MOST_LINES = 12
 

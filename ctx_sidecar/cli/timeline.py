@@ -13,8 +13,9 @@ from ctx_sidecar.cli.arguments import (
 from ctx_sidecar.cli.views import timeline as view
 from ctx_sidecar.cli.views.common import absence, session_facts, show_gaps
 from ctx_sidecar.cli.views.screen import Screen
+from ctx_sidecar.methods import timeline
 from ctx_sidecar.protocol.timeline import TimelineParams
-from ctx_sidecar.queries.explorer import timeline
+from ctx_sidecar.view.dispatch import ask
 
 _REQUESTS_SHOWN = 30
 _BREAKS_SHOWN = 5
@@ -37,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     session = session_ref(arguments.session, arguments.kernel)
-    line = timeline(open_sidecar(), TimelineParams(session=session, top=arguments.top))
+    line = ask(open_sidecar(), timeline.answer, TimelineParams(session=session, top=arguments.top))
     if arguments.json:
         print_json(line)
         return 0

@@ -4,6 +4,7 @@ import argparse
 
 from ctx_sidecar.cli.arguments import add_json, add_session, open_sidecar, print_json, session_ref
 from ctx_sidecar.core.text.display import next_request_line
+from ctx_sidecar.view.dispatch import usage_with_next
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -12,8 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    with open_sidecar().inspect(session_ref(arguments.session, arguments.kernel)) as inspection:
-        usage = inspection.usage
+    usage = usage_with_next(open_sidecar(), session_ref(arguments.session, arguments.kernel))
     if arguments.json:
         print_json(usage)
         return 0

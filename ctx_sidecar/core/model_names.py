@@ -34,3 +34,6 @@ def _bare(model: str) -> str:
     if claude := _HOSTED_CLAUDE.fullmatch(name):
         return _CLOUD_REVISION.sub("", claude[1]).replace("@", "-").replace(".", "-")
     return name
+
+
+UNKNOWN_MODEL = "unknown"

@@ -12,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ctx_sidecar.core.branch.entries import Ancestor, Entry, Fork, KernelCost, SessionInfo
-from ctx_sidecar.core.branch.freshness import ModelInUse
+from ctx_sidecar.core.branch.live_model import ModelInUse
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.json_values import Json, as_dict
 from ctx_sidecar.core.problems import Problems

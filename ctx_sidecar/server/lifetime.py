@@ -1,7 +1,6 @@
 """Running the server on stdio, for as long as its editor lives."""
 
 import asyncio
-import logging
 import os
 import signal
 import sys
@@ -11,10 +10,9 @@ from contextlib import suppress
 from io import BufferedWriter
 from typing import NoReturn
 
-from ctx_sidecar.server.background import log_stray_failures
-from ctx_sidecar.server.faults import take_stdout, unexpected
-from ctx_sidecar.server.framing import Oversized, read_frames
-from ctx_sidecar.server.handlers import SidecarServer
+from ctx_sidecar.log import log_failure, log_to_stderr, unexpected
+from ctx_sidecar.server.framing import Oversized, read_frames, take_stdout
+from ctx_sidecar.server.language_server import SidecarServer
 
 _EDITOR_CHECK_SECONDS = 2.0
 # Frames that wait to be handled, so that a flood of large ones cannot fill the memory.
@@ -37,18 +35,18 @@ class _Output:
 
 
 def serve() -> NoReturn:
-    # pygls logs the messages that it handles, prompts and all.
-    logging.getLogger("pygls").setLevel(logging.CRITICAL + 1)
-    logging.getLogger("watchfiles").setLevel(logging.CRITICAL + 1)
+    log_to_stderr()
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     asyncio.run(_serve(take_stdout()))
 
 
 async def _serve(output: BufferedWriter) -> NoReturn:
-    log_stray_failures()
     server = SidecarServer()
     server.protocol.set_writer(_Output(output, server.leave))
     loop = asyncio.get_running_loop()
+    # Python's own reports of a failed callback or thread would quote messages and arguments.
+    loop.set_exception_handler(lambda _, context: log_failure(context.get("exception")))
+    threading.excepthook = lambda failure: log_failure(failure.exc_value)
     threading.Thread(target=_read, args=(server, loop), name="stdin", daemon=True).start()
     await server.initialized.wait()
     await _editor_gone(server.process_id)

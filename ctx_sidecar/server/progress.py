@@ -13,7 +13,7 @@ _QUIET_SECONDS = 0.5
 _tokens = count(1)
 
 
-class Progress:
+class _WorkDone:
     """Shows nothing until it is first reported to, and nothing in a client that cannot show it."""
 
     def __init__(self, server: LanguageServer, title: str, token: int | str | None = None) -> None:
@@ -57,7 +57,7 @@ class Progress:
         return bool(capabilities and capabilities.window and capabilities.window.work_done_progress)
 
 
-class CountingProgress(Progress):
+class CountingProgress(_WorkDone):
     def __init__(self, server: LanguageServer, token: int | str | None) -> None:
         super().__init__(server, "Counting tokens", token)
         self._quiet_until = time.monotonic() + (_QUIET_SECONDS if token is None else 0)
@@ -67,7 +67,7 @@ class CountingProgress(Progress):
             self.report(None, 100 * done // max(total, 1))
 
 
-class UsageProgress(Progress):
+class UsageProgress(_WorkDone):
     def __init__(self, server: LanguageServer) -> None:
         super().__init__(server, "Context")
 

@@ -1,110 +1,83 @@
-"""The child process that counts. It ends when its stdin closes."""
+"""The child process, which runs the methods that count. It ends when its stdin closes."""
 
 import os
 import sys
 import threading
+from functools import lru_cache, partial
 from queue import SimpleQueue
 
 import msgspec
 
-from ctx_sidecar.analysis.markdown import render
-from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.json_values import encode_json
-from ctx_sidecar.files.reading import reason
-from ctx_sidecar.files.writing import replace_file
-from ctx_sidecar.protocol.base import Nothing, SessionParams, Wire
-from ctx_sidecar.protocol.panel import Panel
-from ctx_sidecar.protocol.usage import Next
-from ctx_sidecar.queries.method import Method
-from ctx_sidecar.queries.slow_methods import SLOW_METHODS
-from ctx_sidecar.server.faults import as_refusal, take_stdout
-from ctx_sidecar.server.jobs import CANCEL, ESTIMATE, MARKDOWN, Job
+from ctx_sidecar.core.job import Job
+from ctx_sidecar.core.json_values import Json, decode_json, encode_json
+from ctx_sidecar.log import as_refusal, log_to_stderr
+from ctx_sidecar.methods import handler_of, signature_of
+from ctx_sidecar.server.child_protocol import CANCEL, PROGRESS, ChildParams, result_opening
+from ctx_sidecar.server.framing import frame, framed, read_frames, take_stdout
 from ctx_sidecar.server.params import parse
+from ctx_sidecar.server.rpc_errors import CANCELLED, as_rpc_error
 from ctx_sidecar.sidecar import Sidecar
+from ctx_sidecar.view.dispatch import ask
 
 
 class _Cancelled(Exception):
     pass
 
 
-def _estimate(sidecar: Sidecar, params: SessionParams) -> Next | Nothing:
-    with sidecar.inspect(params.session) as inspection:
-        used = inspection.next_used()
-    return Nothing() if used is None else Next(used)
-
-
-class _Written(Wire, frozen=True):
-    path: str
-
-
-def _markdown(sidecar: Sidecar, params: SessionParams) -> _Written:
-    """The panel as a file, for a client that can only open documents."""
-    method = SLOW_METHODS["context/panel"]
-    panel = method.run(sidecar, msgspec.convert(msgspec.to_builtins(params), method.params))
-    assert isinstance(panel, Panel)
-    path = sidecar.folder.cache / "breakdown.md"
-    try:
-        sidecar.folder.prepare(path)
-        replace_file(path, render(panel).encode(errors="replace"))
-    except OSError as error:
-        raise SidecarError("storeFailed", f"Cannot write {path}: {reason(error)}") from None
-    return _Written(str(path))
-
-
 class _Worker:
     def __init__(self) -> None:
-        self._methods = SLOW_METHODS | {
-            ESTIMATE: Method(SessionParams, _estimate, Next),
-            MARKDOWN: Method(SessionParams, _markdown, _Written),
-        }
-        self._jobs: SimpleQueue[bytes] = SimpleQueue()
-        self._cancelled = False
+        self._requests: SimpleQueue[Json] = SimpleQueue()
+        self._cancelled_id: int | None = None
         self._output = take_stdout()
-        self._sidecar = Sidecar()
-        # The server stores what it serves. From here an older view could land on top of a newer one.
-        self._sidecar.library.samples.is_read_only = True
-        self._sidecar.on_progress = self._report
 
     def run(self) -> None:
         threading.Thread(target=self._listen, daemon=True).start()
         while True:
+            request = self._requests.get()
             try:
-                self._send(b"result", encode_json(self._do(msgspec.json.decode(self._jobs.get(), type=Job))))
+                self._send(
+                    frame(result_opening(request["id"]) + encode_json(self._result_of(request)) + b"}")
+                )
             except _Cancelled:
-                self._send(b"cancelled", b"")
+                self._send(framed(id=request["id"], error=CANCELLED))
             except Exception as fault:
-                error = as_refusal(fault)
-                self._send(b"error", encode_json([error.kind, str(error), error.details]))
+                self._send(framed(id=request["id"], error=as_rpc_error(as_refusal(fault))))
 
     def _listen(self) -> None:
-        for line in sys.stdin.buffer:
-            self._cancelled = line == CANCEL
-            if line != CANCEL:
-                self._jobs.put(line)
+        with open(sys.stdin.fileno(), "rb") as stream:
+            for body in read_frames(stream, longest=sys.maxsize):
+                assert isinstance(body, bytes)
+                message = decode_json(body)
+                if message["method"] == CANCEL:
+                    self._cancelled_id = message["params"]["id"]
+                else:
+                    self._requests.put(message)
         os._exit(0)  # also in the middle of a job: nobody is left to want it
 
-    def _do(self, job: Job) -> object:
-        sidecar, method = self._sidecar, self._methods[job.method]
-        sidecar.workspace, sidecar.revision, sidecar.settings_file.overrides = (
-            job.workspace,
-            job.revision,
-            job.overrides,
-        )
-        sidecar.known_doubts = job.doubts
-        return method.run(sidecar, parse(job.params, method.params))
+    def _result_of(self, request: Json) -> object:
+        method, given = request["method"], msgspec.convert(request["params"], ChildParams)
+        job = Job(given.revision, given.doubts, partial(self._report, request["id"]))
+        sidecar = _sidecar_for(given.workspace, encode_json(given.overrides))
+        return ask(sidecar, handler_of(method), parse(given.params, signature_of(method)[0]), job)
 
-    def _report(self, done: int, total: int) -> None:
-        if self._cancelled:
+    def _report(self, request_id: int, done: int, total: int) -> None:
+        if self._cancelled_id == request_id:
             raise _Cancelled
-        self._output.write(b"progress %d %d\n" % (done, total))
+        self._send(framed(method=PROGRESS, params={"token": request_id, "value": [done, total]}))
+
+    def _send(self, data: bytes) -> None:
+        self._output.write(data)
         self._output.flush()
 
-    def _send(self, outcome: bytes, body: bytes) -> None:
-        self._output.write(b"%s %d\n%s" % (outcome, len(body), body))
-        self._output.flush()
+
+@lru_cache(maxsize=1)
+def _sidecar_for(workspace: str | None, overrides: bytes) -> Sidecar:
+    """Jobs share one, and with it its caches, for as long as the editor's settings stay the same."""
+    return Sidecar(workspace, overrides=decode_json(overrides))
 
 
 if __name__ == "__main__":
     if sys.platform != "win32":
         os.nice(5)  # on a busy machine the editor, and the server's own answers, go first
+    log_to_stderr()
     _Worker().run()

@@ -3,12 +3,13 @@
 import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, nullcontext
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
 from ctx_sidecar.core.branch.entries import SessionInfo
 from ctx_sidecar.core.errors import SidecarError
+from ctx_sidecar.core.lru import Lru
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.files.folders import comparable, is_within
 from ctx_sidecar.files.stamps import stamp
@@ -81,7 +82,7 @@ def scopes(workspace: str) -> Iterator[FolderScope]:
 class ActiveSessionFinder:
     def __init__(self, discovery: Discovery, resolver: Resolver) -> None:
         self._discovery, self._resolver = discovery, resolver
-        self._last_prompts: dict[SessionRef, _LastPrompt] = {}
+        self._last_prompts = Lru[SessionRef, _LastPrompt](_MOST_REMEMBERED)
 
     def choose(self, workspace: str, kernel: str | None) -> Choice:
         unknowns: list[_Unknown] = []
@@ -148,24 +149,23 @@ class ActiveSessionFinder:
     def _contender(self, info: SessionInfo, modified: float) -> _Contender | None:
         session = SessionRef(info.kernel, info.id, info.path)
         resolved = self._resolver.resolve(session, Problems())
-        transcript = resolved.transcript
-        with closing(transcript) if transcript else nullcontext():
+        with closing(resolved.transcript) as transcript:
             claim = self._acted_at(session, resolved) - _handicap(resolved.info)
-            is_closed = bool(transcript and transcript.is_closed())
-            files = transcript.files() if transcript else []
+            is_closed = transcript.is_closed()
+            files = transcript.files()
         return None if resolved.info.parent_id else _Contender(claim, modified, session, is_closed, files)
 
     def _acted_at(self, session: SessionRef, resolved: Resolved) -> float:
         """When the user last typed a prompt in the session, or switched to it."""
         records, opened = resolved.records, resolved.records.stating("opened").latest()
-        times = [opened[0] if opened else 0.0, resolved.info.started_at]
-        if resolved.transcript:
+        times = [opened.at if opened else 0.0, resolved.info.started_at]
+        if resolved.transcript.holds_messages:
             return max(*times, self._last_prompt_at(session, resolved.transcript))
         if prompted := next((at for at, turn in records.turns.back_from() if not turn.continues), None):
             return max(*times, prompted)
         # A kernel that has merely started takes over only from sessions that are no longer active.
         state = records.states.latest()
-        return max(*times, state[0] - ACTIVE_SECONDS if state else 0.0)
+        return max(*times, state.at - ACTIVE_SECONDS if state else 0.0)
 
     def _last_prompt_at(self, session: SessionRef, transcript: Transcript) -> float:
         known = self._last_prompts.get(session)
@@ -178,8 +178,6 @@ class ActiveSessionFinder:
             if known and known.leaf == (entry.id, entry.at):  # a long tool loop is walked only once
                 at = known.at
                 break
-        if len(self._last_prompts) >= _MOST_REMEMBERED:
-            self._last_prompts.clear()
         self._last_prompts[session] = _LastPrompt(leaf, at)
         return at
 

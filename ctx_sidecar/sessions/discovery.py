@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from ctx_sidecar.core.branch.entries import SessionInfo
 from ctx_sidecar.core.errors import SidecarError
+from ctx_sidecar.core.lru import Lru
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.files.data_folder import DataFolder
 from ctx_sidecar.files.folders import comparable, files_in
@@ -41,7 +42,7 @@ class Described(NamedTuple):
 class Discovery:
     def __init__(self, environment: Environment, folder: DataFolder) -> None:
         self._environment, self._folder = environment, folder
-        self._described: dict[tuple[Holder, str, str | None], tuple[Location, Described]] = {}
+        self._described = Lru[tuple[Holder, str, str | None], tuple[Location, Described]](_MOST_REMEMBERED)
 
     def live(self, workspace: str | None, kernel: str | None) -> list[Candidate]:
         """Transcripts and journals. One session may appear as both."""
@@ -91,8 +92,6 @@ class Discovery:
         info = _read_info(candidate)
         if info is None:
             return None
-        if len(self._described) >= _MOST_REMEMBERED:
-            self._described.clear()
         found = Described(info, comparable(info.cwd) if info.cwd else None)
         self._described[key] = candidate.location, found
         return found

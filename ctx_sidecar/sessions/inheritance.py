@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from ctx_sidecar.core.branch.entries import Ancestor, SessionInfo
 from ctx_sidecar.core.branch.record_index import RecordIndex
+from ctx_sidecar.core.lru import Lru
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.journal.store import Journal
 
@@ -21,14 +22,14 @@ class Inheritance:
 
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
-        self._joined: dict[tuple[str, str], _Joined] = {}
+        self._joined = Lru[tuple[str, str], _Joined](_MOST_KEPT)
 
     def records(self, info: SessionInfo, ancestors: list[Ancestor], problems: Problems) -> RecordIndex:
         own = self._journal.records(info.kernel, info.id, problems)
         if not ancestors:
             return own
         sources = [own, *(self._journal.records(info.kernel, each.id, problems) for each in ancestors)]
-        joined = self._joined.pop((info.kernel, info.id), None)
+        joined = self._joined.get((info.kernel, info.id))
         if joined is None or (joined.sources, joined.records.ancestors) != (sources, ancestors):
             joined = _Joined(RecordIndex(own.read_usage, ancestors), sources, [0] * len(sources))
         for place, source in enumerate(sources):
@@ -42,7 +43,5 @@ class Inheritance:
         joined.records.written_at = max(
             source.written_at for source in sources if source.arrived or source is own
         )
-        if len(self._joined) == _MOST_KEPT:
-            del self._joined[next(iter(self._joined))]
         self._joined[info.kernel, info.id] = joined
         return joined.records

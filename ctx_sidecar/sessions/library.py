@@ -1,4 +1,4 @@
-"""All sessions on this machine, behind one door."""
+"""Choosing, opening and reading the sessions on this machine."""
 
 import os
 import time
@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ctx_sidecar.core.errors import SidecarError
+from ctx_sidecar.core.lru import Lru
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.files.data_folder import DataFolder
 from ctx_sidecar.files.folders import is_windows_path
@@ -39,9 +40,9 @@ class Library:
         self.discovery = Discovery(environment, folder)
         self.samples = SampleStore(folder)
         self._resolver = Resolver(self.discovery, self.journal, self.samples)
-        self._follower = ActiveSessionFinder(self.discovery, self._resolver)
-        self._cache: dict[SessionRef, _Cached] = {}
-        self._undamaged: set[SessionRef] = set()
+        self._finder = ActiveSessionFinder(self.discovery, self._resolver)
+        self._cache = Lru[SessionRef, _Cached](_MOST_CACHED)
+        self._is_undamaged = Lru[SessionRef, bool](_MOST_CACHED)
 
     def choose(self, ref: SessionRef, workspace: str | None) -> Choice:
         """A session that is named stays bound. Otherwise it is the one that the folder's user is at."""
@@ -50,67 +51,61 @@ class Library:
             path = self._absolute(ref.path, folder) if ref.path else None
             named = SessionRef(ref.kernel or None, ref.id or None, path, folder if ref.cwd else None)
             if self._resolver.has_met_namesake(named):
-                self._cache.pop(named, None)
+                self._cache.pop(named)
             return Choice(named, [], [])
-        return self._follower.choose(folder, ref.kernel or None) if folder else Choice(None, [], [])
+        return self._finder.choose(folder, ref.kernel or None) if folder else Choice(None, [], [])
 
     @contextmanager
-    def open(self, ref: SessionRef, serves_usage: bool = True) -> Iterator[OpenSession]:
-        """`ref` names a session by path or id. Only a sample that is served is stored."""
+    def open(self, ref: SessionRef) -> Iterator[OpenSession]:
+        """`ref` names a session by path or id."""
         try:
             with ExitStack() as files:
                 try:
                     session = self._assess(ref, files)
                 except FileShrank:  # its kernel is writing it anew
                     session = self._assess(ref, files)
-                if serves_usage:
-                    session.store_sample()
                 yield session
         except OSError as error:
             message = f"{ref.path or ref.id} cannot be read: {reason(error)}"
             raise SidecarError("unreadableSession", message) from None
 
     def read(self, ref: SessionRef) -> Reading:
-        """The files are checked first, so no answer depends on the watcher having heard of a change."""
-        cached = self._cache.pop(ref, None)
+        with self.open(ref) as session:
+            return session.reading()
+
+    def serve(self, ref: SessionRef) -> Reading:
+        """The reading to show as usage, with its sample stored. A cached one is checked against its files."""
+        cached = self._cache.pop(ref)
         if cached is None or cached.stamps != [stamp(path) for path in cached.reading.files]:
             started_ns = time.time_ns()
             with self.open(ref) as session:
+                self.store_sample(session)
                 self._look_for_damage(ref, session)
-                reading, has_transcript = session.reading(), session.transcript is not None
+                reading, has_transcript = session.reading(), session.transcript.holds_messages
             if reading.expires_at:
                 return reading
             cached = _Cached([stamp(path) for path in reading.files], reading)
             # These stamps are younger than the reading. They vouch for it only if nothing came between.
             if not (has_transcript and settled_before(map(nearest_stamp, reading.files), started_ns)):
                 return reading
-        if len(self._cache) >= _MOST_CACHED:
-            del self._cache[next(iter(self._cache))]
         self._cache[ref] = cached
         return cached.reading
 
-    def glance(self, ref: SessionRef) -> Reading:
-        """For a listing, which leaves nothing behind."""
-        with self.open(ref, serves_usage=False) as session:
-            return session.reading()
+    def store_sample(self, session: OpenSession) -> None:
+        """Only for a sample that is served as usage. No other query writes to the store."""
+        self.samples.add(session.info, session.sample_to_store(), session.problems)
 
     def _assess(self, ref: SessionRef, files: ExitStack) -> OpenSession:
         problems = Problems()
         resolved = self._resolver.resolve(ref, problems)
-        if resolved.transcript:
-            files.callback(resolved.transcript.close)
+        files.callback(resolved.transcript.close)
         return OpenSession(resolved, self._folder, self.samples, problems)
 
     def _look_for_damage(self, ref: SessionRef, session: OpenSession) -> None:
         """The rules may need only the last lines. Damage further up is sought once, and while it lasts."""
-        if ref not in self._undamaged:
+        if not self._is_undamaged.get(ref):
             deque(session.branch.head(), maxlen=0)
-        if len(self._undamaged) >= _MOST_CACHED:
-            self._undamaged.clear()
-        if any(problem.kind == "damagedLine" for problem in session.problems):
-            self._undamaged.discard(ref)
-        else:
-            self._undamaged.add(ref)
+        self._is_undamaged[ref] = all(problem.kind != "damagedLine" for problem in session.problems)
 
     def drop_cached(self) -> None:
         self._cache.clear()

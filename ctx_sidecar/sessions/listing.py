@@ -30,7 +30,7 @@ def list_sessions(library: Library, workspace: str | None, limit: int, cursor: s
 
 def family_of(library: Library, ref: SessionRef) -> SessionPage:
     """One session and its subagents."""
-    reading = library.glance(ref)
+    reading = library.read(ref)
     info = reading.info
     # A session that has been moved has subagents of both folders.
     neighbours = _in_scope(library, next(scopes(info.cwd)) if info.cwd and not info.first_cwd else None)
@@ -67,7 +67,7 @@ def _in_scope(library: Library, scope: FolderScope | None) -> Iterator[tuple[Pos
 
 def _summary(library: Library, info: SessionInfo, modified: float) -> SessionSummary:
     try:
-        reading = library.glance(SessionRef(info.kernel, info.id, info.path))
+        reading = library.read(SessionRef(info.kernel, info.id, info.path))
         info, model = reading.info, reading.assessment.identity.model
     except SidecarError:
         model = None

@@ -14,6 +14,7 @@ from ctx_sidecar.core.branch.exchanges import Exchange, Step
 from ctx_sidecar.core.branch.freshness import Assessment, assess
 from ctx_sidecar.core.branch.live_branch import HEAD_LENGTH, Branch
 from ctx_sidecar.core.branch.pairing import steps
+from ctx_sidecar.core.branch.recorded_branch import RecordedBranch
 from ctx_sidecar.core.json_values import as_time
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.files.data_folder import DataFolder
@@ -43,32 +44,28 @@ class Reading(Struct, frozen=True):
 
 
 class OpenSession:
+    """Good only while its transcript is open. It writes nothing."""
+
     def __init__(
         self, resolved: Resolved, folder: DataFolder, samples: SampleStore, problems: Problems
     ) -> None:
         self.info, self.transcript, self.records = resolved
         self.problems = problems
         self._folder, self._samples = folder, samples
-        self.branch = Branch(
-            self.transcript.walk if self.transcript else None, self.records, self._written_at
+        has_messages = self.transcript.holds_messages
+        self.branch = (Branch if has_messages else RecordedBranch)(
+            self.transcript, self.records, self._written_at
         )
         self._stored = samples.latest(self.info.kernel, self.info.id, problems)
         self._from_store = False
-        self._path_read = self.info.path if self.transcript else None
-        self.assessment = assess(
-            self.info,
-            self.branch,
-            self._stored.lineage if self._stored and self._stored.path == self._path_read else None,
-            self.transcript.rewritten_since if self.transcript else lambda _: None,
-            self.transcript.asked_as if self.transcript else lambda _: None,
-            self.transcript.unread_after if self.transcript else lambda _: (),
-            problems,
-        )
+        self._path_read = self.info.path if has_messages else None
+        mark = self._stored.lineage if self._stored and self._stored.path == self._path_read else None
+        self.assessment = assess(self.info, self.branch, mark, problems)
         self._expires_at = self._given_up_at()
         if self._expires_at and self._expires_at <= time.time():
             self.assessment, self._expires_at = replace(self.assessment, activity="idle"), None
         if self._has_lost_transcript():
-            self.assessment = self._as_history()
+            self.assessment = self._as_last_served()
 
     def steps(self) -> Iterator[Step]:
         """The live branch, newest first."""
@@ -76,21 +73,19 @@ class OpenSession:
 
     def kernel_cost(self) -> KernelCost | None:
         """The later of the totals that the kernel wrote and that it stated."""
-        found = [self.transcript.kernel_cost() if self.transcript else None]
+        found = [self.transcript.kernel_cost()]
         if stated := self.records.stating("kernel_cost").latest():
-            found.append(KernelCost(stated[1].kernel_cost or 0.0, stated[0]))
+            found.append(KernelCost(stated.record.kernel_cost or 0.0, stated.at))
         return max(filter(None, found), key=attrgetter("at"), default=None)
 
     def reading(self) -> Reading:
         own = [self._folder.records_of(self.info.kernel, self.info.id)]
-        if self.transcript:
-            files = self.transcript.files()
-        else:
-            files = [Path(self.info.path)] if self.info.path else []
+        files = self.transcript.files()
+        if not self.transcript.holds_messages:
             own.append(self._folder.samples_of(self.info.kernel, self.info.id))
         written = [found for path in files if os.path.isfile(path) and (found := stamp(path))]
         modified = last_modified([*written, stamp(own[0])])
-        if self.transcript and self.transcript.is_held_open and (leaf := self.branch.leaf):
+        if self.transcript.is_held_open and (leaf := self.branch.leaf):
             modified = max(modified, min(leaf.at, time.time()))
         own += [self._folder.records_of(self.info.kernel, each.id) for each in self.records.ancestors]
         return Reading(
@@ -98,11 +93,10 @@ class OpenSession:
         )
 
     def _written_at(self) -> float:
-        files = filter(os.path.isfile, self.transcript.files() if self.transcript else ())
-        return last_modified(map(stamp, files))
+        return last_modified(map(stamp, filter(os.path.isfile, self.transcript.files())))
 
-    def _as_history(self) -> Assessment:
-        """What was last served, unless a request has been recorded since. Only it knew the branch."""
+    def _as_last_served(self) -> Assessment:
+        """For a deleted transcript: the last stored sample, unless a request has been recorded since."""
         assessment, stored = self.assessment, self._stored
         is_last_word = stored and (stored.last_recorded == self._last_recorded() or assessment.sample is None)
         if stored and stored.sample and stored.path and is_last_word:
@@ -116,7 +110,7 @@ class OpenSession:
 
     def _given_up_at(self) -> float | None:
         """From when a turn that the transcript leaves open counts as over, if the kernel has stopped."""
-        if self.assessment.activity != "working" or self.transcript is None:
+        if self.assessment.activity != "working":
             return None
         idle_since, newest = self.transcript.idle_since(), next(steps(self.branch), None)
         return idle_since + _WRITING_SECONDS if idle_since and newest and idle_since >= newest.at else None
@@ -125,17 +119,18 @@ class OpenSession:
         """A kernel may name its file before it writes it, but has written it by the first reply."""
         sample = self.assessment.sample
         was_there = (self._stored and self._stored.path) or (sample and sample.source == "provider")
-        return bool(was_there and self.info.path and not self.transcript)
+        return bool(was_there and self.info.path and not self.transcript.holds_messages)
 
-    def store_sample(self) -> None:
-        assessment, stored, past = self.assessment, self._stored, self.assessment.past
-        if past is None or self._has_lost_transcript():
-            return
+    def sample_to_store(self) -> StoredSample | None:
+        """None if the stored sample says the same."""
+        assessment, stored, search = self.assessment, self._stored, self.assessment.search
+        if search is None or self._has_lost_transcript():
+            return None
         latest = StoredSample(
             v=1,
             identity=assessment.identity,
             sample=assessment.sample,
-            lineage=past.lineage,
+            lineage=search.mark,
             path=self._path_read,
             cwd=self.info.cwd,
             parent_id=self.info.parent_id,
@@ -143,13 +138,12 @@ class OpenSession:
         )
         is_news = latest.gist != stored.gist if stored else latest.sample is not None
         # A long walk is remembered too, so that the next query need not repeat it.
-        is_far = past.walked >= HEAD_LENGTH and not (stored and stored.lineage == past.lineage)
-        if is_news or is_far:
-            self._samples.add(latest, self.problems)
+        is_far = search.walked >= HEAD_LENGTH and not (stored and stored.lineage == search.mark)
+        return latest if is_news or is_far else None
 
     def _last_recorded(self) -> str | None:
         turn = self.records.turns.latest()
-        return turn[1].request_id if turn else None
+        return turn.record.request_id if turn else None
 
     def _stored_steps(self) -> Iterator[Step]:
         seen = set()

@@ -1,4 +1,4 @@
-"""From a path or an id to the one session that it names."""
+"""From a path or an id to the one session that it names, opened by the kernel that wrote it."""
 
 import os
 from collections.abc import Iterable
@@ -21,12 +21,13 @@ from ctx_sidecar.kernels.base import Kernel, Transcript
 from ctx_sidecar.protocol.base import SessionRef
 from ctx_sidecar.sessions.discovery import Candidate, Discovery
 from ctx_sidecar.sessions.inheritance import Inheritance
+from ctx_sidecar.sessions.recorded_transcript import RecordedTranscript
 from ctx_sidecar.sessions.samples import SampleStore
 
 
 class Resolved(NamedTuple):
     info: SessionInfo
-    transcript: Transcript | None  # open; the caller closes it
+    transcript: Transcript  # open; the caller closes it
     records: RecordIndex
 
 
@@ -46,7 +47,8 @@ class Resolver:
             transcript = self._recogniser.open(info.path, exact, problems) if info.path else None
             info = transcript.info if transcript else info
         records = self._inheritance.records(info, transcript.ancestors() if transcript else [], problems)
-        return Resolved(_with_stated(info, records), transcript, records)
+        info = _with_stated(info, records)
+        return Resolved(info, transcript or RecordedTranscript(info, records), records)
 
     def has_met_namesake(self, ref: SessionRef) -> bool:
         """Whether a newer file has the id that an earlier search found. The search is then made again."""

@@ -45,24 +45,22 @@ class StoredSample(Struct, frozen=True, rename="camel"):
 class SampleStore:
     def __init__(self, folder: DataFolder) -> None:
         self._folder = folder
-        self.is_read_only = False
         self._unsaved: dict[Path, StoredSample] = {}
         self._file_by_transcript: dict[str, Path] = {}
 
     def latest(self, kernel: str, session_id: str, problems: Problems) -> StoredSample | None:
         path = self._folder.samples_of(kernel, session_id)
-        if unsaved := self._unsaved.get(path):
-            self.add(unsaved, problems)
-            return unsaved
-        return next(_newest_first(path, problems), None)
+        return self._unsaved.get(path) or next(_newest_first(path, problems), None)
 
     def history(self, kernel: str, session_id: str) -> Iterator[StoredSample]:
         return _newest_first(self._folder.samples_of(kernel, session_id), Problems())
 
-    def add(self, stored: StoredSample, problems: Problems) -> None:
-        if self.is_read_only:
+    def add(self, info: SessionInfo, sample: StoredSample | None, problems: Problems) -> None:
+        """With no sample, it tries again to store one that could not be stored before."""
+        path = self._folder.samples_of(info.kernel, info.id)
+        stored = sample or self._unsaved.get(path)
+        if stored is None:
             return
-        path = self._folder.samples_of(stored.identity.kernel, stored.identity.session_id)
         try:
             self._folder.prepare(path)
             append_line(path, msgspec.json.encode(stored))

@@ -1,4 +1,4 @@
-"""What a request held, from the best witness there is: its record, the transcript, or a snapshot."""
+"""What a request held, from the best source there is: its record, the transcript, or a snapshot."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -12,11 +12,10 @@ from msgspec.structs import replace
 from ctx_sidecar.core.branch.exchanges import Exchange, Step
 from ctx_sidecar.core.json_values import Json, as_dict, as_time
 from ctx_sidecar.core.prompt import projection
-from ctx_sidecar.core.prompt.content import CATEGORIES, Prompt
+from ctx_sidecar.core.prompt.content import Prompt, unknown_prompt
 from ctx_sidecar.core.prompt.hints import annotate, apply_hints
 from ctx_sidecar.journal.store import Journal
 from ctx_sidecar.kernels import kernel_named
-from ctx_sidecar.protocol.base import Missing
 from ctx_sidecar.protocol.breakdown import Origin
 from ctx_sidecar.protocol.records import ContentRecord, RequestRecord, SnapshotRecord, SourceHint
 from ctx_sidecar.providers import parse_request
@@ -45,14 +44,14 @@ class PromptReader:
     def _read(self, exchange: Exchange) -> SentPrompt:
         transcript, leaf = self._session.transcript, self._session.branch.leaf
         rebuilt = None
-        if transcript and exchange.entry:
+        if exchange.entry:
             rebuilt = transcript.sent_with(exchange.entry)
-        elif transcript and leaf:
+        elif leaf and transcript.holds_messages:
             rebuilt = transcript.next_after(leaf)
         if exchange.record and (recorded := self._recorded(exchange.record, rebuilt)):
             return SentPrompt(recorded, "recorded")
         if rebuilt is None or exchange.entry is None:
-            rebuilt = _unknown("This request's content is not on record, or has expired")
+            rebuilt = unknown_prompt("This request's content is not on record, or has expired")
         rebuilt = self._hinted(rebuilt, exchange.sent_at)
         return self._with_snapshot(rebuilt, exchange.sent_at) or SentPrompt(rebuilt, "transcript")
 
@@ -60,13 +59,13 @@ class PromptReader:
         """The request that would go out now. `since` holds the steps after the measured one."""
         transcript, leaf = self._session.transcript, self._session.branch.leaf
         latest = next((step for step in since if isinstance(step, Exchange)), None)
-        if latest and (latest.outcome is None or transcript is None):
+        if latest and (latest.outcome is None or not transcript.holds_messages):
             return self.sent(latest)
         base = self.sent(measured) if measured else None
-        if transcript is None or leaf is None:
+        if leaf is None or not transcript.holds_messages:
             if base and measured and measured.usage and not reshaped:
                 return base._replace(prompt=projection.with_unseen_reply(base.prompt, measured.usage))
-            return None if base else self._with_snapshot(_unknown("There is no transcript"), inf)
+            return None if base else self._with_snapshot(unknown_prompt("There is no transcript"), inf)
         following = self._hinted(transcript.next_after(leaf), inf)
         # A snapshot knows more than a transcript, and less than a recorded request.
         described = None if base and base.origin == "recorded" else self._with_snapshot(following, inf)
@@ -89,7 +88,7 @@ class PromptReader:
             return None
         prompt = parse_request(record.api, as_dict(content.get("body")))
         if not _is_increment(prompt) and all(block.kind == "definition" for block in prompt.blocks):
-            unread = _unknown(f"The recorded body has no messages in the form of {record.api}")
+            unread = unknown_prompt(f"The recorded body has no messages in the form of {record.api}")
             prompt = replace(prompt, missing=prompt.missing + unread.missing)
         if rebuilt:
             prompt = replace(prompt, blocks=annotate(prompt.blocks, rebuilt.blocks))
@@ -109,14 +108,14 @@ class PromptReader:
             return None
         preamble = self._hinted(self._attributed(snapshots.preamble_of(content)), sent_at)
         merged = projection.with_preamble(prompt, preamble)
-        if self._session.transcript is None:
+        if not self._session.transcript.holds_messages:
             messages = self._hinted(self._attributed(snapshots.messages_of(content, self._kernel)), sent_at)
             merged = replace(merged, blocks=projection.joined(merged.blocks, messages.blocks))
         return SentPrompt(replace(merged, missing=[*merged.missing, snapshots.CAVEAT]), "snapshot")
 
     def _describing(self, sent_at: float) -> SnapshotRecord | None:
         def holds_messages(snapshot: SnapshotRecord) -> bool:
-            return self._session.transcript is None and "messages" in self._content(snapshot)
+            return not self._session.transcript.holds_messages and "messages" in self._content(snapshot)
 
         return snapshots.describing(self._session.branch, sent_at, holds_messages)
 
@@ -159,10 +158,6 @@ def _completed(increment: Prompt, rebuilt: Prompt) -> Prompt:
     whole = projection.with_preamble(rebuilt, preamble)
     unfilled = [gap for gap in increment.missing if gap not in HISTORY_AT_PROVIDER]
     return replace(whole, missing=list(dict.fromkeys(whole.missing + unfilled)))
-
-
-def _unknown(what: str) -> Prompt:
-    return Prompt([], missing=[Missing(category, what) for category in CATEGORIES])
 
 
 def _hints_in(content: Json) -> list[SourceHint]:

@@ -26,7 +26,7 @@ def describing(
     """The latest snapshot from before a request, if it was still true then."""
     # One with neither prompt nor tools only adds hints, unless its messages are all that there is.
     earlier = branch.records.snapshots.back_from(sent_at)
-    taken = next((each for each in earlier if each[1].digest or holds_messages(each[1])), None)
+    taken = next((each for each in earlier if each.record.digest or holds_messages(each.record)), None)
     if taken is None:
         return None
     taken_at, snapshot = taken
@@ -54,4 +54,4 @@ def _turn_has_state(branch: Branch, sent_at: float) -> bool:
     """Without one, the plugin that took the snapshot was no longer there to renew it."""
     prompted_at = next((e.at for e in branch.entries() if e.kind == "prompt" and e.at <= sent_at), 0.0)
     state = branch.records.states.latest(sent_at)
-    return state is not None and state[0] >= prompted_at
+    return state is not None and state.at >= prompted_at

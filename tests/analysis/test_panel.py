@@ -89,7 +89,7 @@ def test_the_filter_narrows_the_tree_and_tells_what_dropped_out(ask, pi):
 
 
 def test_the_chart_is_bounded_says_so_and_opens_a_request(ask, pi, monkeypatch):
-    monkeypatch.setattr("ctx_sidecar.queries.panel.QUICK", Effort(requests=200, tokens=400_000))
+    monkeypatch.setattr("ctx_sidecar.methods.panel.QUICK", Effort(requests=200, tokens=400_000))
     first = pi.turn(100)
     for number in range(209):
         pi.turn(1_000 + number)

@@ -4,9 +4,7 @@ import pytest
 
 from ctx_sidecar.analysis import history
 from ctx_sidecar.analysis.resending import resending
-from ctx_sidecar.protocol.base import SessionRef
-from ctx_sidecar.queries.inspection import Inspection
-from ctx_sidecar.sidecar import Sidecar
+from ctx_sidecar.view.session_view import SessionView
 from tests.analysis.builders import Loop, call, compact, turns, words
 from tests.support.direct import chat
 from tests.support.pi_session import record
@@ -177,32 +175,32 @@ def test_a_long_session_is_rebuilt_twice_a_stretch_and_not_once_a_request(ask, p
     for _ in range(3):
         turns(pi, 20)
         compact(pi)
-    rebuilt, count = [], Inspection.count
-    monkeypatch.setattr(Inspection, "count", lambda *given: rebuilt.append(1) or count(*given))
+    rebuilt, count = [], SessionView.count
+    monkeypatch.setattr(SessionView, "count", lambda *given: rebuilt.append(1) or count(*given))
     assert len(ask("timeline", pi)["requests"]) == 60
     assert len(rebuilt) <= 2 * 3 + 1
 
 
-def test_far_back_in_a_claude_session_parts_are_estimated_and_marked(ask, pi):
+def test_far_back_in_a_claude_session_parts_are_estimated_and_marked(direct, pi):
     pi.set_model("claude-sonnet-4-5")
     for word in ("old", "new"):
         compact(pi)
         pi.turn(1_000, words(500, word))
         turns(pi, 1)
-    with Sidecar().inspect(SessionRef(**pi.ref)) as inspection:
+    with direct.view(pi.ref) as view:
         effort = history.Effort(None, 10**6, rough_after=5_000)
-        branch = history.History(inspection.steps(), inspection.count, effort)
+        branch = history.RequestHistory(view.steps(), view.count, effort)
         new, old = (branch.look(index).parts[0] for index in (3, 1))
-        assert new == branch.numbered(inspection.counted("latest")).parts[0]
+        assert new == branch.numbered(view.counted("latest")).parts[0]
     assert (old.precision, old.tokenizer) == ("estimate", "estimate for Claude v3 from o200k_base")
 
 
-def test_without_a_transcript_a_small_allowance_goes_to_the_largest_part(ask):
+def test_without_a_transcript_a_small_allowance_goes_to_the_largest_part(ask, direct):
     loop = Loop(ask)
     for number in range(32):
         loop.send(words(900) if number == 5 else f"question {number}", 1_000 + number)
-    with Sidecar().inspect(SessionRef(**loop.ref)) as inspection:
-        rationed = history.History(inspection.steps(), inspection.count, history.Effort(None, 45_000))
+    with direct.view(loop.ref) as view:
+        rationed = history.RequestHistory(view.steps(), view.count, history.Effort(None, 45_000))
         flow = resending(rationed, lambda *_: None, top=99)
     assert (flow.carried[0].tokens, flow.carried[0].requests, flow.carried[0].exact) == (23_400, 26, True)
     assert not all(item.exact for item in flow.carried)

@@ -14,9 +14,10 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
+from ctx_sidecar.core.job import Job
 from ctx_sidecar.protocol.base import SessionRef
-from ctx_sidecar.queries.exploration import history_of
 from ctx_sidecar.sidecar import Sidecar
+from ctx_sidecar.view.session_view import open_view
 
 LEAST_GROWTH, MOST_SPANS = 2_000, 8
 
@@ -31,11 +32,11 @@ def spans(history):
         start = start or (sent if sent.usage else None)
 
 
-def errors(inspection):
-    found = list(spans(history_of(inspection)))
+def errors(view):
+    found = list(spans(view.history()))
     taken = min(len(found), MOST_SPANS)
     for place in range(taken):
-        first, last = map(inspection.count, found[(2 * place + 1) * len(found) // (2 * taken)])
+        first, last = map(view.count, found[(2 * place + 1) * len(found) // (2 * taken)])
         yield abs((last.estimated_total - first.estimated_total) / (last.total - first.total) - 1)
 
 
@@ -43,9 +44,9 @@ def main(paths, data_folder):
     sidecar, by_kernel = Sidecar(variables={"CTX_SIDECAR_HOME": data_folder}), defaultdict(list)
     for path in map(Path, paths):
         for file in sorted(path.iterdir()) if path.is_dir() else [path]:
-            with sidecar.inspect(SessionRef(path=os.path.abspath(file))) as inspection:
-                if found := list(errors(inspection)):
-                    by_kernel[inspection.session.info.kernel].append(found)
+            with open_view(sidecar, Job(), SessionRef(path=os.path.abspath(file))) as view:
+                if found := list(errors(view)):
+                    by_kernel[view.session.info.kernel].append(found)
     print("| Kernel | Sessions | Spans | Median error | 90th percentile |\n| --- | --- | --- | --- | --- |")
     for kernel, sessions in sorted(by_kernel.items()):
         sizes = sorted(error for session in sessions for error in session)

@@ -40,10 +40,11 @@ def test_no_tokenizer_is_loaded_for_what_is_cached(measure, cache):
     script = f"""
 import sys
 from pathlib import Path
-from ctx_sidecar.core import blocks, prompt, settings
+from ctx_sidecar.core import settings
+from ctx_sidecar.core.prompt import blocks, content
 from ctx_sidecar.counting.counter import Counter
 counter = Counter(settings.Settings(), Path(sys.argv[1]))
-measurement = counter.measure(prompt.Prompt([blocks.message("user", {OLD.text!r})]), "gpt-4o")
+measurement = counter.measure(content.Prompt([blocks.message("user", {OLD.text!r})]), "gpt-4o")
 print(measurement.counts[0].tokens, "tiktoken" in sys.modules)
 """
     assert subprocess.check_output([sys.executable, "-c", script, cache]).split() == [b"3", b"False"]

@@ -48,7 +48,7 @@ class Targets:
         """Both as a stream of frames, and with each line as the body of one."""
         from pygls.lsp.server import LanguageServer
 
-        from ctx_sidecar.server.protocol import SidecarProtocol
+        from ctx_sidecar.server.connection import SidecarProtocol
 
         if not hasattr(self, "_server"):
             self._server = LanguageServer("fuzz", "0", protocol_cls=SidecarProtocol)
@@ -56,7 +56,7 @@ class Targets:
         protocol.set_writer(output)
         for body in [*read_frames(io.BufferedReader(io.BytesIO(data))), *data.splitlines()]:
             if not (isinstance(body, bytes) and b"exit" in body):
-                protocol._shutdown = False
+                protocol._shutdown = protocol.is_shut_down = False
                 protocol.receive(body)
         for answer in read_frames(io.BufferedReader(io.BytesIO(output.getvalue()))):
             assert json.loads(answer)["jsonrpc"] == "2.0"

@@ -47,7 +47,7 @@ def problem_kinds(answer):
 def test_stored_data_is_private(direct, data):
     data.mkdir(mode=0o755)
     record_turn(direct)
-    direct.breakdown(MINE)
+    direct.usage(MINE)
     stored = [data, *data.glob("journal/*"), *data.glob("samples/*")]
     assert (len(stored), {path.stat().st_mode & 0o077 for path in stored}) == (5, {0})
 

@@ -14,8 +14,8 @@ import pytest
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.kernels.claude_code import KERNEL, commands
 from ctx_sidecar.kernels.claude_code.json_text import with_value, without
+from ctx_sidecar.methods import setup
 from ctx_sidecar.protocol.setup import SetupParams
-from ctx_sidecar.queries.setup import setup
 from ctx_sidecar.sidecar import Sidecar
 from tests.support.claude_session import ClaudeSession
 from tests.support.client import run_cli
@@ -36,7 +36,7 @@ def settings(home):
 
 
 def run_setup(remove=False):
-    return setup(Sidecar(), SetupParams("claude-code", remove=remove)).changes
+    return setup.answer(Sidecar(), SetupParams("claude-code", remove=remove)).changes
 
 
 def is_installed():

@@ -16,8 +16,8 @@ def assert_compacts_at(direct, turn, field, point):
         turn("Count the boats.", Reply(_COUNTING, usage=Usage(used)))
         turn("And now?", Reply("It is falling.", usage=Usage(20_000 + used % 1000)))
         eventually(direct.usage, lambda usage: (usage["sample"] or {}).get("used") == 20_000 + used % 1000)
-        with direct.sidecar.inspect(None) as inspection:
-            return any(getattr(step, "kind", None) == "compaction" for step in inspection.steps())
+        with direct.view(None) as view:
+            return any(getattr(step, "kind", None) == "compaction" for step in view.steps())
 
     assert not has_compacted_after(point - _SLACK)
     assert direct.usage()[field] == point

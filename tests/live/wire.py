@@ -110,6 +110,6 @@ def _assert_same_text(held, sent):
 
 def copied_replies(direct, session=None):
     """Whether each measured reply of a session is a fork's copy, oldest first."""
-    with direct.sidecar.inspect(session) as inspection:
-        entries = [getattr(step, "entry", None) for step in inspection.steps()]
+    with direct.view(session) as view:
+        entries = [getattr(step, "entry", None) for step in view.steps()]
     return [entry.reply.is_copied for entry in entries if entry and entry.reply and entry.reply.usage][::-1]

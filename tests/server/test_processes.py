@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from ctx_sidecar.core import limits
-from ctx_sidecar.protocol.base import RequestId, SessionRef
+from ctx_sidecar.protocol.base import RequestId
 from tests.support.client import PATIENCE, Refused
 from tests.support.direct import Direct, chat
 from tests.support.pi_session import record
@@ -90,9 +90,9 @@ def test_no_acknowledged_record_is_lost_when_servers_that_share_a_folder_are_kil
         sent[name][0].result(sent[name][1])
     for server in servers:
         server.process.kill()
-    with Direct(workspace).sidecar.inspect(SessionRef(**MINE)) as inspection:
+    with Direct(workspace).view(MINE) as view:
         for name in acknowledged:
-            request = inspection.counted(RequestId(name))
+            request = view.counted(RequestId(name))
             assert [block.text for block in request.blocks] == ["shared opening", sent[name][2]]
 
 

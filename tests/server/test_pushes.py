@@ -205,7 +205,7 @@ def test_a_client_that_cannot_show_documents_is_told_where_the_breakdown_is(serv
 
 def test_changes_are_pushed_where_the_file_system_sends_no_events(start_server, home, workspace, pi):
     silent = (
-        "import time, watchfiles, ctx_sidecar.cli, ctx_sidecar.server.handlers as handlers\n"
+        "import time, watchfiles, ctx_sidecar.cli, ctx_sidecar.server.language_server as handlers\n"
         "def watch(*_, stop_event, **__):\n"
         "    while not stop_event.is_set(): time.sleep(0.02)\n"
         "    return []\n"
@@ -226,9 +226,9 @@ def test_changes_are_pushed_where_the_file_system_sends_no_events(start_server, 
     "broken",
     [
         "journal.retention.expire_prompts",
-        "server.counting_process.CountingProcess.run",
-        "server.feed.Feed._on_files_changed",
-        "sessions.watching.Watcher._listen",
+        "server.child.Child.ask",
+        "subscriptions.feed.Feed._on_files_changed",
+        "sessions.watcher.Watcher._listen",
     ],
 )
 def test_a_failure_in_the_background_is_logged_without_its_message(start_server, pi, broken):

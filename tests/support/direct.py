@@ -2,11 +2,13 @@
 
 import msgspec
 
+from ctx_sidecar.core.job import Job
+from ctx_sidecar.methods import METHODS, handler_of, signature_of
 from ctx_sidecar.protocol.base import Expect, SessionRef
-from ctx_sidecar.queries.quick_methods import QUICK_METHODS
-from ctx_sidecar.queries.slow_methods import SLOW_METHODS
 from ctx_sidecar.server.params import parse
 from ctx_sidecar.sidecar import Sidecar
+from ctx_sidecar.view.dispatch import ask, usage_with_next
+from ctx_sidecar.view.session_view import open_view
 
 
 class Direct:
@@ -16,15 +18,19 @@ class Direct:
         self.sidecar = Sidecar(str(workspace))
 
     def ask(self, method, params=None):
-        known = (QUICK_METHODS | SLOW_METHODS)[method]
-        return _plain(known.run(self.sidecar, parse(params, known.params)))
+        handler, params = handler_of(method), parse(params, signature_of(method)[0])
+        if METHODS[method].given == "view":
+            return _plain(ask(self.sidecar, handler, params))
+        return _plain(handler(self.sidecar, params))
+
+    def view(self, session=None):
+        return open_view(self.sidecar, Job(), parse(session, SessionRef))
 
     def usage(self, session=None, expect=None):
         return _plain(self.sidecar.usage(parse(session, SessionRef), parse(expect, Expect)))
 
     def usage_with_next(self, session=None):
-        with self.sidecar.inspect(parse(session, SessionRef)) as inspection:
-            return _plain(inspection.usage)
+        return _plain(usage_with_next(self.sidecar, parse(session, SessionRef)))
 
     def breakdown(self, session=None, **params):
         return self.ask("context/breakdown", {"session": session, **params})

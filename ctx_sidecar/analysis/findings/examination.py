@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable
 from msgspec import Struct
 
 from ctx_sidecar.analysis.history import RequestHistory
-from ctx_sidecar.analysis.limit import Limit
 from ctx_sidecar.analysis.parts import PartWithBlock, whole_size, with_blocks
 from ctx_sidecar.core.prompt.content import Block
 from ctx_sidecar.core.prompt.counted import CountedRequest
 from ctx_sidecar.core.remedies import ANY_AGENT, Remedies
 from ctx_sidecar.core.text.wording import percent
+from ctx_sidecar.core.window import Limit
 
 # For this many requests after a compaction, to compact is advice that has just been followed.
 _JUST_COMPACTED = 3

@@ -1,14 +1,12 @@
 """Everything that the editors' panel shows, worded and ordered."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from msgspec import Struct
 
 from ctx_sidecar.analysis.diff import changes_phrase, compare
 from ctx_sidecar.analysis.findings import findings
 from ctx_sidecar.analysis.findings.examination import FindingInputs
-from ctx_sidecar.analysis.forecast import Limits
 from ctx_sidecar.analysis.history import RequestHistory
 from ctx_sidecar.analysis.panel.chart import chart
 from ctx_sidecar.analysis.panel.columns import column
@@ -20,23 +18,17 @@ from ctx_sidecar.analysis.search import SearchText, search_sentences
 from ctx_sidecar.analysis.timeline import Bill, timeline
 from ctx_sidecar.analysis.unknowns import unsized_sentence
 from ctx_sidecar.core.prompt.counted import CountedRequest
+from ctx_sidecar.core.settings import Settings
 from ctx_sidecar.core.text.wording import one_line, plural, status_phrase
+from ctx_sidecar.core.usage import BLANK_HEADER
+from ctx_sidecar.core.window import Capacity
 from ctx_sidecar.protocol.base import RequestChoice
 from ctx_sidecar.protocol.findings import Finding
-from ctx_sidecar.protocol.panel import Advice, Fact, Notice, Panel, PartRef
-from ctx_sidecar.protocol.report import Grouping
+from ctx_sidecar.protocol.panel import Advice, Fact, Notice, Panel, PanelParams, PartRef
 from ctx_sidecar.protocol.usage import Usage
 
 _SETUP_COMMAND = "ctx-sidecar setup "
 _MOST_ADVICE = 8
-
-
-class View(Struct, frozen=True):
-    """What the reader asked to see."""
-
-    request: RequestChoice
-    by: Grouping
-    filter: str
 
 
 class PanelInputs(Struct, frozen=True):
@@ -44,47 +36,50 @@ class PanelInputs(Struct, frozen=True):
     kernel_title: str
     requests: list[CountedRequest]  # one for each column
     history: RequestHistory
-    limits: Limits
+    capacity: Capacity
+    settings: Settings
     bill: Bill
-    circumstances: FindingInputs  # of the last column
+    finding_inputs: FindingInputs  # of the last column
 
 
-def panel(header: dict[str, Any], scene: PanelInputs, view: View) -> Panel:
+def panel(inputs: PanelInputs, params: PanelParams) -> Panel:
     """The history's allowance is spent in the order of these lines, so the least useful comes last."""
-    history = scene.history
-    requests = list(map(history.numbered, scene.requests))
+    history = inputs.history
+    requests = list(map(history.numbered, inputs.requests))
     newest = requests[-1] if requests else None
-    search = SearchText(view.filter) if view.filter.strip() else None
+    search = SearchText(params.filter) if params.filter.strip() else None
     matches = list(search_sentences(search, history, newest)) if search and newest else []
-    facts = [*_facts(scene, view.request), *(_change(history, newest) if newest else ())]
-    advice = [_advice(found, newest.id) for found in findings(newest, scene.circumstances)] if newest else []
-    line = timeline(header, history, scene.limits, scene.bill, Resending())
+    facts = [*_facts(inputs, params.request), *(_change(history, newest) if newest else ())]
+    advice = (
+        [_advice(found, newest.id) for found in findings(newest, inputs.finding_inputs)] if newest else []
+    )
+    line = timeline(history, inputs.capacity, inputs.settings, inputs.bill, Resending())
     tree = Tree(requests, search, resendings(history, requests[0]) if requests else {})
     return Panel(
-        **header,
-        display=scene.usage.display,
+        **BLANK_HEADER,
+        display=inputs.usage.display,
         facts=facts,
-        columns=[column(request, view.request, scene.usage) for request in requests],
-        rows=tree.rows(view.by),
-        notices=list(_notices(scene, header)),
+        columns=[column(request, params.request, inputs.capacity) for request in requests],
+        rows=tree.rows(params.by),
+        notices=list(_notices(inputs)),
         advice=advice[:_MOST_ADVICE],
         chart=chart(line, history.is_whole),
         matches=matches,
-        shown=view.request,
+        shown=params.request,
         lead=[*map(lead_phrase, leading(requests[0])), fixed_and_piled_sentence(requests[0])]
         if requests and requests[0].counted
         else [],
     )
 
 
-def _facts(scene: PanelInputs, shown: RequestChoice) -> Iterator[Fact]:
-    identity = scene.usage.identity
+def _facts(inputs: PanelInputs, shown: RequestChoice) -> Iterator[Fact]:
+    identity = inputs.usage.identity
     if identity:
-        yield Fact("Session", one_line(f"{scene.kernel_title} {identity.session_id}"))
+        yield Fact("Session", one_line(f"{inputs.kernel_title} {identity.session_id}"))
         yield Fact("Model", one_line(identity.model or "unknown"))
         basis = "confirmed by the kernel" if identity.basis == "kernel" else "read from the transcript"
         yield Fact("Branch", f"{identity.branch_id}, {basis}")
-    yield Fact("Status" if shown in ("latest", "answered") else "Status now", status_phrase(scene.usage))
+    yield Fact("Status" if shown in ("latest", "answered") else "Status now", status_phrase(inputs.usage))
 
 
 def _change(history: RequestHistory, request: CountedRequest) -> Iterator[Fact]:
@@ -101,14 +96,13 @@ def _advice(finding: Finding, request_id: str) -> Advice:
     return Advice(finding.headline, finding.evidence, finding.step, part)
 
 
-def _notices(scene: PanelInputs, header: dict[str, Any]) -> Iterator[Notice]:
-    if scene.usage.identity is None:
+def _notices(inputs: PanelInputs) -> Iterator[Notice]:
+    if inputs.usage.identity is None:
         yield Notice("No agent session was found for this folder.", None)
-    elif not scene.requests:
+    elif not inputs.requests:
         yield Notice("No request has been made on this branch yet.", None)
-    for what, fix in dict.fromkeys((gap.what, gap.fix) for r in scene.requests for gap in r.missing):
+    for what, fix in dict.fromkeys((gap.what, gap.fix) for r in inputs.requests for gap in r.missing):
         mends = fix.removeprefix(_SETUP_COMMAND) if fix and fix.startswith(_SETUP_COMMAND) else None
         yield Notice(one_line(what), mends)
-    if scene.requests and (sizes := unsized_sentence(scene.requests[0].parts)):
+    if inputs.requests and (sizes := unsized_sentence(inputs.requests[0].parts)):
         yield Notice(f"{sizes} is not known", None)
-    yield from (Notice(one_line(problem.message), None) for problem in header["problems"])

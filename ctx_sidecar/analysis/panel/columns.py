@@ -1,19 +1,18 @@
 """The heading and the stacked bar of each request in the panel."""
 
-from ctx_sidecar.analysis.limit import Limit, limit_of
 from ctx_sidecar.analysis.report import best_total, sums, total_phrase
 from ctx_sidecar.core.model_names import same_model
 from ctx_sidecar.core.prompt.counted import CountedRequest
 from ctx_sidecar.core.text.wording import figure, one_line, percent
+from ctx_sidecar.core.window import Capacity, Limit
 from ctx_sidecar.protocol.base import RequestChoice
 from ctx_sidecar.protocol.panel import Column, Segment
-from ctx_sidecar.protocol.usage import Usage
 
 
-def column(request: CountedRequest, choice: RequestChoice, usage: Usage) -> Column:
-    limit = limit_of(request, usage)
+def column(request: CountedRequest, choice: RequestChoice, capacity: Capacity) -> Column:
+    limit = capacity.limits_for(request).nearest
     summary = total_phrase(*best_total(request), limit)
-    if usage.identity and not same_model(usage.identity.model, request.model):
+    if not same_model(capacity.live_model, request.model):
         summary += f", on {one_line(request.model, 80)}"
     return Column(request.id, request.state, _title(request, choice), summary, _bar(request, limit))
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ctx_sidecar.analysis.limit import Limit, nearer_limit
 from ctx_sidecar.analysis.parts import KIND_LABELS, whole_size
 from ctx_sidecar.analysis.report import (
     budget_phrase,
@@ -17,6 +16,7 @@ from ctx_sidecar.cli.views.common import named, request_phrase, session_facts, s
 from ctx_sidecar.cli.views.screen import Screen, ScreenText, bar, styled
 from ctx_sidecar.core.prompt.breakdown import known_sum, weakest_precision
 from ctx_sidecar.core.text.wording import CATEGORY_LABELS, figure, percent, plural
+from ctx_sidecar.core.window import Limit, Limits
 from ctx_sidecar.protocol.breakdown import Part
 from ctx_sidecar.protocol.report import Grouping, Report, Sum
 
@@ -173,4 +173,4 @@ def _share(share: float | None) -> str:
 
 
 def _limit_of(report: Report) -> Limit | None:
-    return nearer_limit(report.size, report.assumed_size, report.compact_at, report.assumed_compact_at)
+    return Limits(report.size, report.assumed_size, report.compact_at, report.assumed_compact_at).nearest

@@ -1,4 +1,4 @@
-"""What is known of a branch's whole past, without walking all of it every time."""
+"""Naming a branch after its latest fork, without walking back to that fork every time."""
 
 from collections.abc import Iterator
 from hashlib import blake2b
@@ -25,7 +25,7 @@ class BranchMark(Struct, frozen=True, rename="camel"):
 class BranchSearch(Struct, frozen=True):
     branch_id: str  # named after the branch's latest fork
     peaks: dict[str, int]
-    lineage: BranchMark | None  # to remember for the next time
+    mark: BranchMark | None  # to remember for the next time
     walked: int  # how many entries it took
 
 
@@ -48,8 +48,8 @@ def find_branch(branch: Branch, session_id: str, known: BranchMark | None) -> Br
         branch_id = _branch_id(session_id, next(forks, ""))
     leaf = branch.leaf
     # The leaf that a rewind landed on also lies on the branch that was left, so it stands for neither.
-    lineage = known if leaf is None or leaf.fork else BranchMark(leaf.id, leaf.at, branch_id, peaks)
-    return BranchSearch(branch_id, peaks, lineage, walked)
+    mark = known if leaf is None or leaf.fork else BranchMark(leaf.id, leaf.at, branch_id, peaks)
+    return BranchSearch(branch_id, peaks, mark, walked)
 
 
 def _since(known: BranchMark, entries: Iterator[Entry], session_id: str) -> str:

@@ -1,7 +1,7 @@
 """Doubt counts as stale: what came after the sample, and could not be read, stored or put in order.
 
 A doubt is a problem that keeps a figure from being called current. Those about a transcript's rows come from
-its kernel's reader, and those about which session is live from `sessions/following.py`.
+its kernel's reader, and those about which session is live from `sessions/active_session.py`.
 """
 
 from collections.abc import Iterator
@@ -39,7 +39,7 @@ def _misdated_record(branch: Branch) -> Iterator[Problem]:
     records, record = branch.records, branch.records.furthest
     if record is None or not records.is_ahead(record):
         return
-    if branch.has_transcript and (newest := branch.own_leaf) and newest.at > as_time(record.at):
+    if (newest := branch.own_leaf) and newest.at > as_time(record.at):
         return
     hides_record = as_time(records.arrived[-1].at) < as_time(record.at) - SAME_CLOCK
     if hides_record or branch.was_written_after(records.arrival_of(record)):

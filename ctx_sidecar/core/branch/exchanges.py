@@ -1,5 +1,7 @@
 """A request with what became of it, whether the transcript, the records or both tell of it."""
 
+from collections.abc import Iterable
+
 from msgspec import Struct
 
 from ctx_sidecar.core.branch.entries import Entry, Outcome, TokenUsage
@@ -28,3 +30,17 @@ class Exchange(Struct, frozen=True):
 
 # A branch as the rules see it: each reply or request entry has become an Exchange.
 Step = Entry | Exchange
+
+
+def entry_of(step: Step | None) -> Entry | None:
+    return step.entry if isinstance(step, Exchange) else step
+
+
+def back_to_sample(branch: Iterable[Step]) -> tuple[list[Step], Exchange | None]:
+    """The steps after the newest request that has usage, and that request. Takes the newest step first."""
+    since: list[Step] = []
+    for step in branch:
+        if isinstance(step, Exchange) and step.usage:
+            return since, step
+        since.append(step)
+    return since, None

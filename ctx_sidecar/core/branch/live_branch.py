@@ -1,31 +1,41 @@
-"""The live branch: which leaf it ends at, and whose word that is."""
+"""The live branch: the entries from its leaf back, where the transcript or a later state puts that leaf."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
 from itertools import islice
+from typing import Protocol
 
 from ctx_sidecar.core.branch.entries import Entry
+from ctx_sidecar.core.branch.exchanges import Exchange
 from ctx_sidecar.core.branch.record_index import SAME_CLOCK, RecordIndex
-from ctx_sidecar.core.branch.recorded_branch import walk_records
-
-Walk = Callable[[str | None], Iterator[Entry]]
+from ctx_sidecar.protocol.base import Problem
+from ctx_sidecar.protocol.records import StateRecord
 
 BOOKKEEPING = ("bookkeeping", "turnEnd")
 # The rules go over the newest entries several times, so this many are kept once they are read.
 HEAD_LENGTH = 48
 
 
+class EntrySource(Protocol):
+    """What the rules ask of a transcript. `kernels.base.Transcript` describes each method."""
+
+    def walk(self, leaf_id: str | None = None) -> Iterator[Entry]: ...
+    def unread_after(self, entry: Entry | None) -> Iterator[Problem]: ...
+    def rewritten_since(self, reply: Entry) -> str | None: ...
+    def asked_as(self, entry: Entry) -> str | None: ...
+
+
 class Branch:
     """Follows the transcript's own leaf, unless a later state has moved it."""
 
-    def __init__(self, walk: Walk | None, records: RecordIndex, written_at: Callable[[], float]) -> None:
-        self.records = records
-        self.has_transcript = walk is not None
+    def __init__(
+        self, transcript: EntrySource, records: RecordIndex, written_at: Callable[[], float]
+    ) -> None:
+        self.transcript, self.records = transcript, records
         self.moved_at: float | None = None  # when a state moved the leaf, if one has
         self.stated_leaf: str | None = None  # the leaf of a state that still holds
         self.is_leaf_unknown = False  # the transcript does not hold that leaf
         self._written_at = written_at  # the transcript's last change, on this machine's clock
-        self._walk = walk or partial(walk_records, records)
+        self._walk = transcript.walk
         self._leaf_id: str | None = None
         self._unread, self._head = self._walk(None), list[Entry]()
         self._models: dict[float, str | None] = {}
@@ -55,11 +65,6 @@ class Branch:
 
     def leaf_ids(self) -> list[str]:
         """The live leaf, then each other id that stands for the same place."""
-        if not self.has_transcript:
-            record = self.leaf.handle if self.leaf else None
-            return list(
-                filter(None, [self.stated_leaf, record and record.leaf_id, record and record.request_id])
-            )
         if self.stated_leaf and self.is_leaf_unknown:
             return [self.stated_leaf]
         found = []
@@ -68,6 +73,23 @@ class Branch:
             if entry.kind not in BOOKKEEPING:
                 break
         return found
+
+    def entry_named_by(self, state: StateRecord) -> str | None:
+        """The id of the entry that the state calls the leaf, if it names one."""
+        return state.leaf_id
+
+    def awaits_reply_to(self, exchange: Exchange) -> bool:
+        """A hook tells of the usage first. Only the transcript's reply shows whether tools follow."""
+        return exchange.entry is None and exchange.outcome == "complete"
+
+    def has_unlisted_turn_after(self, moment: float) -> bool:
+        """Whether a turn is known of that has no entry. A transcript has an entry for each."""
+        return False
+
+    @property
+    def is_confirmed(self) -> bool:
+        """Whether the kernel itself has said where the leaf is."""
+        return bool(self.stated_leaf) and not self.is_leaf_unknown
 
     def left_model(self) -> Entry | None:
         """The last entry that named a model on the branch that a state has left. A move keeps the model."""
@@ -78,13 +100,13 @@ class Branch:
         if at not in self._models:
             stated, model = self.records.stating("model").latest(at), None
             for entry in self.entries():
-                if stated and stated[0] >= entry.at:
+                if stated and stated.at >= entry.at:
                     break
                 model = entry.model or model
                 if entry.model and entry.at <= at:
                     stated = None
                     break
-            self._models[at] = stated[1].model if stated else model
+            self._models[at] = stated.record.model if stated else model
         return self._models[at]
 
     def was_written_after(self, moment: float) -> bool:
@@ -94,16 +116,16 @@ class Branch:
         return newest is not None and moment < newest.at <= written_at + SAME_CLOCK
 
     def _past_requests(self) -> Iterator[Entry]:
-        return (entry for entry in self.entries() if entry.kind != "request" or not self.has_transcript)
+        return (entry for entry in self.entries() if entry.kind != "request")
 
     def _obey_state(self) -> None:
         stated = self.records.stating("leaf_id").latest()
         if stated is None:
             return
-        at, leaf_id = stated[0], stated[1].leaf_id
+        at, leaf_id = stated.at, stated.record.leaf_id
         is_live_leaf = leaf_id in self.leaf_ids()
-        is_misdated = self.records.is_ahead(stated[1]) and self.was_written_after(
-            self.records.arrival_of(stated[1])
+        is_misdated = self.records.is_ahead(stated.record) and self.was_written_after(
+            self.records.arrival_of(stated.record)
         )
         if not is_live_leaf and (is_misdated or self._is_overtaken(at, leaf_id)):
             return
@@ -113,7 +135,7 @@ class Branch:
         entries = self._walk(leaf_id)
         landed = next(entries, None)
         if landed is None:
-            self.is_leaf_unknown = self.has_transcript
+            self.is_leaf_unknown = self.entry_named_by(stated.record) is not None
         elif landed != self.leaf:
             self._leaf_id, self._unread, self._head, self.moved_at = leaf_id, entries, [landed], at
 

@@ -8,11 +8,12 @@ from ctx_sidecar.core.branch.entries import Entry, Outcome, Reply, TokenUsage
 from ctx_sidecar.core.branch.exchanges import Exchange, Step
 from ctx_sidecar.core.branch.live_branch import BOOKKEEPING, Branch
 from ctx_sidecar.core.branch.record_index import RecordIndex
+from ctx_sidecar.core.branch.recorded_branch import RecordedBranch
+from ctx_sidecar.core.branch.recorded_window import window_of
 from ctx_sidecar.core.json_values import as_time
-from ctx_sidecar.core.model_names import same_model
+from ctx_sidecar.core.model_names import UNKNOWN_MODEL, same_model
 from ctx_sidecar.protocol.records import RequestRecord
 
-UNKNOWN_MODEL = "unknown"
 # A hook and its kernel stamp one event a moment apart: oh-my-pi writes a prompt after its request has gone.
 _CLOCK_SLACK = 2.0
 
@@ -36,7 +37,7 @@ class _Stretch(NamedTuple):
 def steps(branch: Branch) -> Iterator[Step]:
     """The branch, newest first, with each reply or request as an Exchange."""
     entries = branch.entries()
-    if not branch.has_transcript:
+    if isinstance(branch, RecordedBranch):
         yield from (_from_record(branch, entry.handle) for entry in entries)
         return
     after, is_newest = _next_stretch(entries), True
@@ -49,17 +50,6 @@ def steps(branch: Branch) -> Iterator[Step]:
             return
         yield _from_reply(branch, entry, before, record)
         after, is_newest = before, False
-
-
-def window_of(
-    branch: Branch, model: str | None, at: float = float("inf"), provider: str | None = None
-) -> int | None:
-    """The window that the latest state for this model gave, up to that time."""
-    named, unnamed = (branch.records.window_state(name, at, provider) for name in (model, None))
-    is_newer = unnamed and (named is None or as_time(unnamed.at) > as_time(named.at))
-    if unnamed and is_newer and same_model(branch.model_at(as_time(unnamed.at)), model):
-        return unnamed.size
-    return named.size if named else None
 
 
 def _next_stretch(entries: Iterator[Entry]) -> _Stretch:
@@ -82,7 +72,7 @@ def _request_of(
     # Some servers reuse response ids, so even a match has to fit in time.
     if named := [record for record in named if as_time(record.at) >= earliest - _CLOCK_SLACK]:
         return min(named, key=lambda r: (as_time(r.at) > entry.at, abs(as_time(r.at) - entry.at)))
-    meanwhile = takewhile(lambda turn: turn[0] >= earliest, records.turns.back_from(entry.at))
+    meanwhile = takewhile(lambda turn: turn.at >= earliest, records.turns.back_from(entry.at))
     return next((record for _, record in meanwhile if _fits(records, record, entry, before, after)), None)
 
 
@@ -115,7 +105,7 @@ def _with_open_requests(
     """What follows the last reply, with the recorded requests that the transcript has no reply to."""
     rewound = stretch.opening.fork.left_at if stretch.opening and stretch.opening.fork else 0.0
     earliest = max(stretch.earliest_send, rewound, branch.moved_at or 0.0, branch.records.forked_at)
-    sent = list(takewhile(lambda turn: turn[0] >= earliest, branch.records.turns.back_from()))
+    sent = list(takewhile(lambda turn: turn.at >= earliest, branch.records.turns.back_from()))
     for _, record in reversed(sent):
         left_behind = stretch.forks and record.leaf_id and all(e.id != record.leaf_id for e in branch.head())
         if record is not answered and not left_behind:
@@ -176,13 +166,13 @@ def _stated_model(records: RecordIndex, entry: Entry, before: _Stretch, sent_at:
     """The model that the states show this reply was asked of. None if a switch may have gone unstated."""
     states = records.stating("model")
     earlier, later = states.latest(sent_at), states.first_after(entry.at)
-    if earlier and same_model(earlier[1].model, entry.model):
+    if earlier and same_model(earlier.record.model, entry.model):
         return None
     if later and later.since and as_time(later.since) <= entry.at:
         return later.model
-    if earlier is None or any(e.kind == "modelChange" and e.at > earlier[0] for e in before.entries):
+    if earlier is None or any(e.kind == "modelChange" and e.at > earlier.at for e in before.entries):
         return None
-    stated_at, model = earlier[0], earlier[1].model
+    stated_at, model = earlier.at, earlier.record.model
     if later and not later.opened and same_model(later.model, model):
         return model
     # It was stated between two replies that give one name, so that name did not follow it.

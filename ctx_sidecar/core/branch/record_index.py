@@ -27,8 +27,13 @@ _Value = TypeVar("_Value")
 SAME_CLOCK = 1.0
 
 
+class Dated(NamedTuple, Generic[_Value]):
+    at: float
+    record: _Value
+
+
 class Series(Generic[_Value]):
-    """Values in order of time. Adding the same value at the same time again changes nothing."""
+    """Records in order of time. Adding the same record at the same time again changes nothing."""
 
     def __init__(self) -> None:
         self._times: list[float] = []
@@ -42,20 +47,20 @@ class Series(Generic[_Value]):
             self._values.insert(place, value)
         return is_new
 
-    def back_from(self, at: float = inf) -> Iterator[tuple[float, _Value]]:
+    def back_from(self, at: float = inf) -> Iterator[Dated[_Value]]:
         for place in reversed(range(bisect_right(self._times, at))):
-            yield self._times[place], self._values[place]
+            yield Dated(self._times[place], self._values[place])
 
-    def latest(self, at: float = inf) -> tuple[float, _Value] | None:
+    def latest(self, at: float = inf) -> Dated[_Value] | None:
         return next(self.back_from(at), None)
 
     def first_after(self, at: float) -> _Value | None:
         place = bisect_right(self._times, at)
         return self._values[place] if place < len(self._values) else None
 
-    def after(self, at: float) -> list[tuple[float, _Value]]:
+    def after(self, at: float) -> list[Dated[_Value]]:
         place = bisect_right(self._times, at)
-        return list(zip(self._times[place:], self._values[place:], strict=True))
+        return list(map(Dated, self._times[place:], self._values[place:]))
 
 
 class Ending(NamedTuple):
@@ -167,7 +172,7 @@ class RecordIndex:
 
     def latest_stating(self, field: str) -> StateRecord | None:
         found = self.stating(field).latest()
-        return found[1] if found else None
+        return found.record if found else None
 
     def window_state(
         self, model: str | None, at: float = inf, provider: str | None = None
@@ -181,7 +186,7 @@ class RecordIndex:
             for (name, served_by), series in self._windows.items()
             if same_model(name, model) and not other_provider(served_by, provider)
         ]
-        return max(filter(None, found), key=lambda pair: pair[0])[1] if any(found) else None
+        return max(filter(None, found), key=lambda state: state.at).record if any(found) else None
 
     def compaction_state(self, model: str | None, provider: str | None = None) -> StateRecord | None:
         """The latest state that said where the kernel compacts with this model."""
@@ -210,13 +215,13 @@ class RecordIndex:
         if named := self.turn(leaf_id) or next(iter(self.turns_answered_by(leaf_id)), None):
             return named
         latest = self.turns.latest(self._leaves_first_stated.get(leaf_id or "", -inf))
-        return latest[1] if latest else None
+        return latest.record if latest else None
 
     def _add_state(self, at: float, state: StateRecord) -> None:
         if not self.states.add(at, state):
             return
         turn = self.turns.latest(at)
-        if turn and turn[0] == at and state.changed:
+        if turn and turn.at == at and state.changed:
             at = nextafter(at, inf)  # within one millisecond, only the order of arrival can tell
         for field in _TRACKED_FIELDS:
             if getattr(state, field) or (field == "compact_at" and state.compact_at == 0):

@@ -4,9 +4,33 @@ from collections.abc import Iterator
 from itertools import chain, pairwise
 
 from ctx_sidecar.core.branch.entries import Entry, Fork, Reply
+from ctx_sidecar.core.branch.exchanges import Exchange
+from ctx_sidecar.core.branch.live_branch import Branch
 from ctx_sidecar.core.branch.record_index import RecordIndex
 from ctx_sidecar.core.json_values import as_time
-from ctx_sidecar.protocol.records import RequestRecord
+from ctx_sidecar.protocol.records import RequestRecord, StateRecord
+
+
+class RecordedBranch(Branch):
+    """Its entries are the recorded requests. All that sets it apart from a kernel's branch is here."""
+
+    is_confirmed = True  # only the kernel could have recorded it
+
+    def leaf_ids(self) -> list[str]:
+        record = self.leaf.handle if self.leaf else None
+        return list(filter(None, [self.stated_leaf, record and record.leaf_id, record and record.request_id]))
+
+    def entry_named_by(self, state: StateRecord) -> None:
+        """A host's own ids for its leaves are no ids of entries."""
+
+    def awaits_reply_to(self, exchange: Exchange) -> bool:
+        return False
+
+    def has_unlisted_turn_after(self, moment: float) -> bool:
+        return self.records.has_orphan_usage_after(moment)
+
+    def _past_requests(self) -> Iterator[Entry]:
+        return self.entries()  # a pending request is the leaf too, since no prompt stands before it
 
 
 def walk_records(records: RecordIndex, leaf_id: str | None) -> Iterator[Entry]:
@@ -22,10 +46,10 @@ def walk_records(records: RecordIndex, leaf_id: str | None) -> Iterator[Entry]:
             if is_leaf and moved is None:
                 moved = Fork(f"{wanted.request_id}<{record.request_id}", at)
             continue
-        parent = _parent(records, record, at, earlier[0]) if earlier else None
+        parent = _parent(records, record, at, earlier.at) if earlier else None
         fork = None
-        if earlier and parent and parent is not earlier[1]:
-            fork = Fork(f"{parent.request_id}<{earlier[1].request_id}", earlier[0])
+        if earlier and parent and parent is not earlier.record:
+            fork = Fork(f"{parent.request_id}<{earlier.record.request_id}", earlier.at)
         yield _as_entry(records, record, moved or fork)
         wanted, moved, is_leaf = parent, None, False
 
@@ -37,7 +61,7 @@ def _parent(
     stated = records.stating("leaf_id").latest(at)
     named = records.turn(record.parent_request_id)
     parent = named or (
-        records.turn_at_leaf(stated[1].leaf_id) if stated and stated[0] > previous_at else None
+        records.turn_at_leaf(stated.record.leaf_id) if stated and stated.at > previous_at else None
     )
     return parent if parent and parent is not record and as_time(parent.at) <= at else None
 

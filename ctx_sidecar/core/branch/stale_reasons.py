@@ -1,4 +1,4 @@
-"""What has happened on a branch since its sample, by the transcript's word and by the records'."""
+"""What has happened on a branch since its sample, according to its transcript and its records."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ def events_since(
     seen = Counter(filter(None, map(_reason_for, since)))
     if measured and measured.outcome == "aborted":
         seen["newTurn"] += 1
-    if not branch.has_transcript and branch.records.has_orphan_usage_after(taken_at):
+    if branch.has_unlisted_turn_after(taken_at):
         seen["newTurn"] += 1
     # A state and the transcript may both tell of one event, so the larger count stands, and not the sum.
     counts = seen | Counter(_stated(branch, since, measured, taken_at))
@@ -47,7 +47,7 @@ def _stated(branch: Branch, since: list[Step], measured: Exchange | None, taken_
     news_after = nextafter(measured.at, -inf) if measured and not measured.record else taken_at
     for at, state in branch.records.stating("changed").after(min(taken_at, news_after)):
         left_behind = _is_left_behind(
-            branch, [*since, *filter(None, [measured])], at, state.leaf_id, taken_at
+            branch, [*since, *filter(None, [measured])], at, branch.entry_named_by(state), taken_at
         )
         for reason in state.changed or ():
             if reason == "configChange" or (
@@ -64,7 +64,7 @@ def _is_left_behind(
     switched_at = branch.moved_at or max(switches, default=0.0)
     if switched_at <= taken_at:
         return False
-    if leaf_id is None or not branch.has_transcript:
+    if leaf_id is None:
         return at < switched_at
     entries = (step.entry if isinstance(step, Exchange) else step for step in recent)
     return all(entry is None or entry.id != leaf_id for entry in entries)

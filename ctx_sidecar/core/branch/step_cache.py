@@ -1,10 +1,13 @@
 """A branch that is read once, and no further back than any question about it needs."""
 
+from collections import deque
 from collections.abc import Iterator
 from itertools import count
 
 from ctx_sidecar.core.branch.entries import TokenUsage
-from ctx_sidecar.core.branch.exchanges import Exchange, Step
+from ctx_sidecar.core.branch.exchanges import Exchange, Step, back_to_sample
+from ctx_sidecar.core.errors import SidecarError
+from ctx_sidecar.protocol.base import RequestChoice, RequestId
 
 
 class StepCache:
@@ -26,6 +29,20 @@ class StepCache:
         while exchange.id not in self._requests and self._read_one():
             pass
         return self.steps(self._requests.get(exchange.id, len(self._steps)))
+
+    def exchange(self, choice: RequestChoice) -> Exchange | None:
+        """The chosen request. None if the branch has no such request yet; an unknown id raises."""
+        exchanges = (step for step in self.steps() if isinstance(step, Exchange))
+        if isinstance(choice, RequestId):
+            for exchange in exchanges:
+                if choice.id in (exchange.id, exchange.entry and exchange.entry.id):
+                    return exchange
+            raise SidecarError("requestNotFound", f"No request on the live branch has the id {choice.id!r}")
+        if choice == "first":
+            return next(iter(deque(exchanges, maxlen=1)), None)
+        if choice == "answered":
+            return back_to_sample(exchanges)[1]
+        return next(exchanges, None) if choice == "latest" else None
 
     def usage_of_reply(self, entry_id: str) -> TokenUsage | None:
         while entry_id not in self._usages and self._read_one():

@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable
 from hashlib import blake2b
-from typing import Any
 
 from msgspec.structs import replace
 
 from ctx_sidecar.core.prompt.content import CATEGORIES, Block
 from ctx_sidecar.core.prompt.counted import Count, CountedRequest
 from ctx_sidecar.core.prompt.labels import short_path
+from ctx_sidecar.core.usage import BLANK_HEADER
 from ctx_sidecar.protocol.base import Category, Missing, Precision
 from ctx_sidecar.protocol.breakdown import Breakdown, CategoryTotal, Group, Part, RequestInfo
 from ctx_sidecar.protocol.report import Detail
@@ -78,15 +78,12 @@ def category_totals(request: CountedRequest) -> list[CategoryTotal]:
 
 
 def describe(
-    header: dict[str, Any],
-    request: CountedRequest | None,
-    detail: Detail = "parts",
-    include_text: bool = False,
+    request: CountedRequest | None, detail: Detail = "parts", include_text: bool = False
 ) -> Breakdown:
-    """`header` holds the fields that every answer has."""
+    """The breakdown of this request, or of none, with a blank header."""
     if request is None:
         return Breakdown(
-            **header,
+            **BLANK_HEADER,
             request=None,
             coverage="partial",
             missing=[Missing("conversation", "No request has been made on this branch yet")],
@@ -103,7 +100,7 @@ def describe(
         parts = [replace(part, text=block.text) for part, block in zip(parts, request.blocks, strict=False)]
     counted = request.counted
     return Breakdown(
-        **header,
+        **BLANK_HEADER,
         request=info_of(request),
         coverage="partial" if request.missing else "complete",
         missing=request.missing,

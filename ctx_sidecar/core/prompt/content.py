@@ -111,3 +111,7 @@ def split(block: Block, spans: Iterable[Span]) -> list[Block]:
         piece = block if end - start == len(block.text) else replace(block, text=block.text[start:end])
         pieces.append(assign(piece, source) if source else piece)
     return pieces
+
+
+def unknown_prompt(what: str) -> Prompt:
+    return Prompt([], missing=[Missing(category, what) for category in CATEGORIES])

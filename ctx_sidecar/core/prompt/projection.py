@@ -1,18 +1,11 @@
-"""The request that would go out next, and how large it would be."""
-
-from math import inf
+"""The request that would go out next, put together from what is known."""
 
 from msgspec.structs import replace
 
 from ctx_sidecar.core.branch.entries import TokenUsage
 from ctx_sidecar.core.prompt import blocks
 from ctx_sidecar.core.prompt.content import Block, Prompt
-from ctx_sidecar.core.prompt.counted import CountedRequest
 from ctx_sidecar.protocol.base import Category
-
-# After these, adding to the measured request no longer gives the next one.
-RESHAPING = ("compaction", "historyRewritten", "configChange")
-_LARGEST_PREAMBLE = 60_000
 
 
 def extended(measured: Prompt, following: Prompt, new_entry_ids: set[str]) -> Prompt:
@@ -48,27 +41,3 @@ def _section(block: Block) -> Category:
 def joined(first: list[Block], second: list[Block]) -> list[Block]:
     shift = max((block.message for block in first if block.message is not None), default=-1) + 1
     return first + [b if b.message is None else replace(b, message=b.message + shift) for b in second]
-
-
-def uncounted(request: CountedRequest) -> int:
-    """What the provider saw in a measured request, and we did not."""
-    return (request.total or 0) - request.counted - request.framing
-
-
-def newly_known(measured: CountedRequest, projected: CountedRequest) -> int:
-    """The tokens of prompt and tools that the projection counts, and that the measured request held unseen.
-
-    Negative where it is the other way round.
-    """
-
-    def seen_only_in(one: CountedRequest, other: CountedRequest) -> int:
-        unseen = {gap.category for gap in other.missing if gap not in one.missing}
-        held = {part.id for part in other.parts}
-        return sum(p.tokens or 0 for p in one.parts if p.fixed and p.category in unseen and p.id not in held)
-
-    return seen_only_in(projected, measured) - seen_only_in(measured, projected)
-
-
-def as_preamble(tokens: int, window: int | None) -> int:
-    """Uncounted tokens, if they can pass for a prompt and tools that are not on record; else 0."""
-    return tokens if 0 < tokens <= min(_LARGEST_PREAMBLE, (window or inf) / 3) else 0

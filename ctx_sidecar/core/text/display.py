@@ -7,7 +7,7 @@ from msgspec import Struct
 from ctx_sidecar.core.branch.freshness import Assessment
 from ctx_sidecar.core.settings import Settings
 from ctx_sidecar.core.text.wording import one_line, reason_label, short_count
-from ctx_sidecar.core.window import Capacity
+from ctx_sidecar.core.window import Capacity, Limits
 from ctx_sidecar.protocol.base import Activity, Problem
 from ctx_sidecar.protocol.usage import ActiveSession, Display, Level, Sample
 
@@ -47,7 +47,7 @@ class StatusFacts(Struct, frozen=True):
 
     @property
     def will_not_fit(self) -> bool:
-        return self.capacity.window is not None and self.load > self.capacity.window
+        return self.capacity.live.window is not None and self.load > self.capacity.live.window
 
 
 def display(facts: StatusFacts, settings: Settings) -> Display:
@@ -77,10 +77,10 @@ def _text(facts: StatusFacts) -> str:
 
 
 def _figure(sample: Sample, capacity: Capacity, is_live_model: bool) -> str:
-    used, assumed, point = short_count(sample.used), capacity.assumed, capacity.early_compaction
-    if point and is_live_model:
-        limit = "compaction" if capacity.compact_at else "assumed compaction"
-        figure = f"{used}/{short_count(point)} {100 * sample.used / point:.0f}% (to {limit})"
+    used, assumed, limit = short_count(sample.used), capacity.assumed, capacity.live.nearest
+    if limit and limit.is_compaction and is_live_model:
+        name = "assumed compaction" if limit.is_assumed else "compaction"
+        figure = f"{used}/{short_count(limit.tokens)} {100 * sample.used / limit.tokens:.0f}% (to {name})"
     elif sample.size and sample.percent is not None:
         figure = f"{used}/{short_count(sample.size)} {sample.percent:.0f}%"
     elif assumed:
@@ -91,10 +91,10 @@ def _figure(sample: Sample, capacity: Capacity, is_live_model: bool) -> str:
 
 
 def _level(facts: StatusFacts, settings: Settings) -> Level:
-    limit = facts.capacity.limit
+    limit = facts.capacity.live.nearest
     if limit is None or "transcriptGone" in facts.assessment.events:
         return "ok"
-    percent = 100 * facts.load / limit
+    percent = 100 * facts.load / limit.tokens
     if percent >= settings.critical_percent:
         return "critical"
     return "warning" if percent >= settings.warning_percent else "ok"
@@ -109,9 +109,9 @@ def _tooltip(facts: StatusFacts, level: Level) -> Iterator[str]:
     if facts.next_used is not None and (facts.has_shrunk or level != "ok"):
         yield next_request_line(facts.next_used)
     if facts.will_not_fit:
-        window = facts.capacity.window
+        window = facts.capacity.live.window
         yield f"The next request may not fit the {window:,}-token window of {identity.model}."
-    yield from _about_compaction(facts.kernel_title, facts.capacity)
+    yield from _about_compaction(facts.kernel_title, facts.capacity.live)
     yield f"{facts.kernel_title} session {identity.session_id}, model {identity.model or 'unknown'}."
     if facts.other_active:
         kernels = ", ".join(sorted({other.kernel for other in facts.other_active}))
@@ -119,10 +119,10 @@ def _tooltip(facts: StatusFacts, level: Level) -> Iterator[str]:
     yield from (problem.message for problem in facts.problems[:3])
 
 
-def _about_compaction(kernel_title: str, capacity: Capacity) -> Iterator[str]:
-    if capacity.compact_at:
-        yield f"{kernel_title} compacts by itself at {capacity.compact_at:,} tokens."
-    elif point := capacity.assumed_compact_at:
+def _about_compaction(kernel_title: str, limits: Limits) -> Iterator[str]:
+    if limits.compact_at:
+        yield f"{kernel_title} compacts by itself at {limits.compact_at:,} tokens."
+    elif point := limits.assumed_compact_at:
         yield f"{kernel_title} is assumed to compact by itself at {point:,} tokens, as it does by default."
 
 
@@ -140,5 +140,5 @@ def _about_sample(facts: StatusFacts, sample: Sample) -> Iterator[str]:
         yield f"The window of {assumed.size:,} tokens is assumed, from {_ORIGINS[assumed.source]}."
     if sample.size is None and facts.window_command:
         yield f"No window was recorded. To record it, run: {facts.window_command}"
-    elif sample.size is None and assumed is None and facts.capacity.window is None:
+    elif sample.size is None and assumed is None and facts.capacity.live.window is None:
         yield "No window was recorded. Give one under `windows` in the settings; see `ctx-sidecar doctor`."

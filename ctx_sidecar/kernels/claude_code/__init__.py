@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from ctx_sidecar.core.branch.freshness import ModelInUse
+from ctx_sidecar.core.branch.live_model import ModelInUse
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.core.window import Defaults
 from ctx_sidecar.kernels.base import Environment, Installer, Kernel, Location, Transcript

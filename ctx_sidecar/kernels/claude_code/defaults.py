@@ -2,7 +2,7 @@
 
 import re
 
-from ctx_sidecar.core.branch.freshness import ModelInUse
+from ctx_sidecar.core.branch.live_model import ModelInUse
 from ctx_sidecar.core.window import Defaults
 from ctx_sidecar.kernels.base import is_at_least
 

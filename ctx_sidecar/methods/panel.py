@@ -1,0 +1,45 @@
+"""`context/panel`."""
+
+from msgspec.structs import replace
+
+from ctx_sidecar.analysis.findings.examination import FindingInputs
+from ctx_sidecar.analysis.history import QUICK
+from ctx_sidecar.analysis.panel import PanelInputs, panel
+from ctx_sidecar.core.branch.exchanges import Exchange
+from ctx_sidecar.core.prompt.counted import CountedRequest
+from ctx_sidecar.core.text.wording import one_line
+from ctx_sidecar.kernels import title_of
+from ctx_sidecar.protocol.base import RequestChoice
+from ctx_sidecar.protocol.panel import Notice, Panel, PanelParams
+from ctx_sidecar.view.session_view import SessionView
+
+
+def answer(view: SessionView, params: PanelParams) -> Panel:
+    usage, history, requests = view.usage(), view.history(QUICK), _columns(view, params.request)
+    inputs = PanelInputs(
+        usage=usage,
+        kernel_title=title_of(usage.identity.kernel) if usage.identity else "",
+        requests=requests,
+        history=history,
+        capacity=view.capacity,
+        settings=view.settings,
+        bill=view.bill(),
+        finding_inputs=view.finding_inputs(requests[-1], history) if requests else FindingInputs(),
+    )
+    drawn = panel(inputs, params)
+    # Drawing reads earlier requests, and so may have added to the problems.
+    problems = [Notice(one_line(problem.message), None) for problem in view.header()["problems"]]
+    return replace(drawn, notices=drawn.notices + problems)
+
+
+def _columns(view: SessionView, choice: RequestChoice) -> list[CountedRequest]:
+    """By default the last answered request, with a pending one beside it."""
+    if choice != "latest":
+        return list(filter(None, [view.counted(choice)]))
+    latest = view.exchange("latest")
+    if latest is None:
+        return []
+    exchanges = (step for step in view.steps() if isinstance(step, Exchange))
+    answered = next((exchange for exchange in exchanges if exchange.state == "answered"), None)
+    shown = [answered, latest] if answered and latest.state == "pending" else [answered or latest]
+    return list(map(view.count, shown))

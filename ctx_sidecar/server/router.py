@@ -1,0 +1,58 @@
+"""Taking each of our methods to where it runs: the event loop, or the child process."""
+
+from collections.abc import Awaitable, Callable
+
+import msgspec
+from pygls.lsp.server import LanguageServer
+
+from ctx_sidecar.core.json_values import Json, as_dict
+from ctx_sidecar.methods import ESTIMATE, METHODS, handler_of, signature_of
+from ctx_sidecar.protocol.base import SessionParams, SessionRef, Wire
+from ctx_sidecar.protocol.usage import DidChange
+from ctx_sidecar.server.child import Child
+from ctx_sidecar.server.child_protocol import ChildParams
+from ctx_sidecar.server.params import parse
+from ctx_sidecar.server.progress import CountingProgress
+from ctx_sidecar.sidecar import Sidecar
+from ctx_sidecar.subscriptions.feed import Feed
+
+
+class Router:
+    def __init__(self, server: LanguageServer, sidecar: Sidecar, push: Callable[[DidChange], None]) -> None:
+        self._server, self._sidecar = server, sidecar
+        self.child = Child()
+        self.feed = Feed(sidecar, self._count_next, push)
+
+    def answer(self, name: str, given: object) -> Wire | Awaitable[msgspec.Raw]:
+        if METHODS[name].given == "view":
+            return self.ask_child(name, given)
+        params = parse(given, signature_of(name)[0])
+        if METHODS[name].given == "feed":
+            return handler_of(name)(self.feed, params)
+        self.feed.refresh_soon()  # also a record that is refused changes answers
+        return handler_of(name)(self._sidecar, params)
+
+    async def ask_child(self, name: str, given: object) -> msgspec.Raw:
+        """The session is chosen here, so that the answer is of the one whose revision it carries."""
+        params, token = parse(given, SessionParams), as_dict(given).get("workDoneToken")
+        observation = self._sidecar.observe(params.session, params.expect)
+        asked = msgspec.structs.replace(
+            self._for_child(
+                as_dict(given), observation.reading.ref if observation.reading else params.session
+            ),
+            revision=self.feed.usage_of(observation).revision,
+            doubts=observation.assessment.doubts if observation.assessment else [],
+        )
+        progress = CountingProgress(self._server, token if isinstance(token, int | str) else None)
+        try:
+            return await self.child.ask(name, asked, progress.counted)
+        finally:
+            progress.end()
+
+    async def _count_next(self, session: SessionRef) -> int | None:
+        result = await self.child.ask(ESTIMATE, self._for_child({}, session))
+        return msgspec.json.decode(result, type=dict[str, int]).get("used")
+
+    def _for_child(self, params: Json, session: SessionRef | None) -> ChildParams:
+        pinned = params | {"session": msgspec.to_builtins(session)}
+        return ChildParams(pinned, self._sidecar.workspace, self._sidecar.settings_file.overrides)

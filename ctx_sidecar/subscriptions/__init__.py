@@ -1,0 +1,1 @@
+"""Usage over time: revisions, pushes to subscribers, and `next` counted in the background."""
