@@ -1,4 +1,4 @@
-"""Fails when the protocol, the settings or the commands drift from their pages."""
+"""Fails when the protocol, the settings or the commands drift from their pages and generated files."""
 
 import re
 from pathlib import Path
@@ -12,15 +12,16 @@ from ctx_sidecar.core.branch.freshness import STALE_REASONS
 from ctx_sidecar.core.settings import Settings
 from ctx_sidecar.methods import DID_CHANGE, METHODS, signature_of
 from ctx_sidecar.protocol.base import ErrorKind
-from ctx_sidecar.protocol.usage import DidChange, Subscribed, UnsubscribeParams, Usage
+from ctx_sidecar.protocol.usage import DidChange
+from scripts.generate_protocol import COMMAND, generated_files
 
 ROOT = Path(__file__).parent.parent
-PROTOCOL = "\n".join(path.read_text(encoding="utf-8") for path in sorted(ROOT.glob("docs/protocol*.md")))
+PROTOCOL = (ROOT / "docs/protocol.md").read_text(encoding="utf-8")
 ONLY_IN_THE_JOURNAL = {"packed", "digest", "continues", "receivedAt"}
 
 
 def documented_types():
-    """Each `type Name = Base & { ... }` of the pages, as its bases and its own fields."""
+    """Each `type Name = Base & { ... }` of the page, as its bases and its own fields."""
     code = re.sub(r"//.*", "", "\n".join(re.findall(r"```ts\n(.*?)```", PROTOCOL, re.DOTALL)))
     types = {}
     for name, definition in re.findall(r"^type (\w+) =(.*?)(?=^type |\Z)", code, re.DOTALL | re.MULTILINE):
@@ -37,13 +38,7 @@ def documented_fields(name, types):
 
 
 def wire_structs():
-    roots = [
-        Usage,
-        Subscribed,
-        UnsubscribeParams,
-        DidChange,
-        *(t for name in METHODS for t in signature_of(name)),
-    ]
+    roots = [DidChange, *(t for name in METHODS for t in signature_of(name))]
     found, waiting = {}, list(inspect.multi_type_info(roots))
     while waiting:
         info = waiting.pop()
@@ -56,6 +51,11 @@ def wire_structs():
     return found
 
 
+def test_the_generated_files_are_up_to_date():
+    old = [path.name for path, text in generated_files().items() if path.read_text(encoding="utf-8") != text]
+    assert old == [], f"Run `{COMMAND}`"
+
+
 def test_every_type_on_the_wire_is_documented_with_exactly_its_fields():
     types = documented_types()
     drift = {
@@ -65,7 +65,7 @@ def test_every_type_on_the_wire_is_documented_with_exactly_its_fields():
     assert {name: fields for name, fields in drift.items() if fields} == {}
 
 
-def test_the_pages_name_exactly_the_methods_that_the_server_has():
+def test_the_page_names_exactly_the_methods_that_the_server_has():
     assert set(re.findall(r"context/\w+", PROTOCOL)) == {*METHODS, DID_CHANGE}
 
 

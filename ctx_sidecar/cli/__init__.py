@@ -23,6 +23,7 @@ COMMANDS = {
     "forget": "remove stored data",
     "demo": "play a sample session through the server",
     "serve": "run the language server on stdio",
+    "schema": "print the protocol's JSON Schema",
     "statusline": "print the figure as Claude Code's status line",
 }
 FAILED = 2  # as for a mistake in the arguments; 1 is left for a command's own "no"

@@ -37,10 +37,10 @@ RequestState = Literal["pending", "answered", "failed", "projected"]
 
 
 class SessionRef(Wire, frozen=True):
-    kernel: str | None = None
+    kernel: str | None = None  # "omp", "pi", "claude-code", "codex", "opencode", "gemini-cli", or your own
     id: str | None = None
-    path: str | None = None
-    cwd: str | None = None
+    path: str | None = None  # of the transcript
+    cwd: str | None = None  # the folder to follow; by default the workspace's root
 
 
 class Expect(Wire, frozen=True, omit_defaults=True):
@@ -63,10 +63,10 @@ class Identity(Wire, frozen=True):
     kernel: str
     session_id: str
     provider: str | None
-    model: str | None
-    branch_id: str
-    leaf_id: str | None
-    basis: Literal["kernel", "transcript"]
+    model: str | None  # without a provider's prefix
+    branch_id: str  # opaque: the same while the branch grows, another after a switch or rewind
+    leaf_id: str | None  # the kernel's id of the branch's last entry
+    basis: Literal["kernel", "transcript"]  # "transcript": a switch that wrote nothing would go unseen
 
 
 class Problem(Struct, frozen=True):
@@ -75,8 +75,8 @@ class Problem(Struct, frozen=True):
 
 
 class Answer(Wire, frozen=True):
-    identity: Identity | None
-    revision: int
+    identity: Identity | None  # the live one, now; null where the folder has no session
+    revision: int  # per connection and session; grows whenever its answers change
     status: Status
     stale_reasons: list[str]
     activity: Activity
@@ -84,8 +84,6 @@ class Answer(Wire, frozen=True):
 
 
 class SessionParams(Wire, frozen=True, kw_only=True):
-    """The server resolves `session` before it hands a method with these params to its child process."""
-
     session: SessionRef | None = None
     expect: Expect | None = None
 

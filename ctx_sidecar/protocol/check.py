@@ -23,7 +23,7 @@ class SavedCategory(Wire, frozen=True):
 
 
 class SavedReport(Wire, frozen=True):
-    """The fields of a breakdown that the gate reads."""
+    """The fields of a breakdown that a check reads. Any saved breakdown will do."""
 
     total: int | None
     estimated_total: int | None
@@ -34,15 +34,15 @@ class SavedReport(Wire, frozen=True):
 
 class CheckParams(SessionParams, frozen=True, kw_only=True):
     request: RequestChoice = "latest"
-    budgets: dict[Scope, Tokens] = field(default_factory=dict)
-    baseline: SavedReport | None = None
-    max_growth: dict[Scope, Annotated[float, Meta(ge=0, le=1e9)]] = field(default_factory=dict)
+    budgets: dict[Scope, Tokens] = field(default_factory=dict)  # tokens; give this, `maxGrowth` or both
+    baseline: SavedReport | None = None  # goes with `maxGrowth`
+    max_growth: dict[Scope, Annotated[float, Meta(ge=0, le=1e9)]] = field(default_factory=dict)  # percent
 
 
 class Verdict(Wire, frozen=True):
     scope: Scope
     test: Literal["budget", "growth"]
-    outcome: CheckOutcome
+    outcome: CheckOutcome  # only "pass" passes
     tokens: int | None
     limit: int | None  # the most that would pass
     text: str

@@ -21,7 +21,7 @@ class TotalCost(Wire, frozen=True):
 
 
 class CacheBreak(Wire, frozen=True):
-    before: int  # cached tokens
+    before: int  # cached tokens, as is `after`
     after: int
     cause: CacheBreakCause
     part: Part | None  # the first that differs

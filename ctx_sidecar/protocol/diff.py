@@ -15,10 +15,10 @@ from ctx_sidecar.protocol.cost import CacheBreak
 
 
 class DiffParams(SessionParams, frozen=True, kw_only=True):
-    request: RequestChoice = "latest"
-    base_request: RequestChoice | None = None
+    request: RequestChoice = "latest"  # with `session`, the later side
+    base_request: RequestChoice | None = None  # by default the one before, or `baseSession`'s latest
     base_session: SessionRef | None = None
-    include_text: bool = False
+    include_text: bool = False  # in `compaction.userMessages`
 
 
 class Side(Wire, frozen=True):
@@ -44,7 +44,7 @@ class CategoryChange(Wire, frozen=True):
     id: Category
     before: int | None
     after: int | None
-    change: int | None  # None where the two are not known to the same extent
+    change: int | None  # null unless both are known to the same extent
     precision: Precision  # the weaker of the two
 
 
@@ -61,10 +61,10 @@ class Diff(Answer, frozen=True):
     before: Side
     after: Side
     categories: list[CategoryChange]
-    added: list[Part]
+    added: list[Part]  # in the order sent, as are `removed` and `changed`
     removed: list[Part]
     changed: list[PartChange]
     unchanged: int
-    missing: list[Missing]
-    compaction: Dropped | None
-    cache_break: CacheBreak | None
+    missing: list[Missing]  # of either side
+    compaction: Dropped | None  # if one lies between them; `removed` holds what it dropped
+    cache_break: CacheBreak | None  # within one session only

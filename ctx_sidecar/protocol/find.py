@@ -20,7 +20,7 @@ class FindParams(SessionParams, frozen=True, kw_only=True):
 class Match(Wire, frozen=True):
     part: Part
     occurrences: int  # in its text; 0 where only its name matches
-    excerpt: str | UnsetType = UNSET
+    excerpt: str | UnsetType = UNSET  # only with `includeText`
 
 
 class Loss(Wire, frozen=True):
@@ -28,9 +28,9 @@ class Loss(Wire, frozen=True):
 
     matches: list[Match]
     last_request_id: str
-    request_id: str | None  # the first without them; None if that was out of reach
+    request_id: str | None  # the first without them; null if that was out of reach
     number: int | None  # of that request
-    cause: BranchEvent | None
+    cause: BranchEvent | None  # "compaction" or "historyRewritten"
     last_number: int | None
 
 

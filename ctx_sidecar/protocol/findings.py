@@ -41,5 +41,5 @@ class Finding(Wire, frozen=True):
 
 class Findings(Answer, frozen=True):
     request: RequestInfo | None
-    findings: list[Finding]
+    findings: list[Finding]  # ranked by `tokens`
     missing: list[Missing]  # what could not be examined

@@ -19,14 +19,14 @@ class Fact(Wire, frozen=True):
 
 
 class Segment(Wire, frozen=True):
-    id: str  # a category's id, "unattributed" or "free"
+    id: str  # a category's id, "unattributed" or "free"; empty segments are left out
     label: str
     text: str  # "4,318 (25%)"
     share: float  # of the whole bar, 0 to 1
 
 
 class Column(Wire, frozen=True):
-    """One request: the last answered or the chosen one, then a pending one if there is any."""
+    """One request. "latest" gives the last answered one, then a pending one if there is any."""
 
     request_id: str
     state: RequestState
@@ -54,16 +54,16 @@ class Row(Wire, frozen=True):
     id: str  # the same from one panel to the next, so that folds and the cursor can be kept
     label: str
     note: str  # "12 parts", "tool result, request 7"
-    cells: list[Cell | None]  # one for each column; None where that request does not hold it
-    part: PartRef | None  # on a row that has text to open
-    children: list["Row"]
+    cells: list[Cell | None]  # one for each column; null where that request does not hold it
+    part: PartRef | None  # on a row that has text to open, at any depth
+    children: list["Row"]  # groups, then parts; beyond 100 parts, one row sums the rest
 
 
 class Notice(Wire, frozen=True):
     """Something missing, or a problem."""
 
     text: str
-    setup: str | None  # a kernel's name, if `ctx-sidecar setup NAME` would mend it
+    setup: str | None  # a kernel's name, if `context/setup` would mend it
 
 
 class Advice(Wire, frozen=True):
@@ -82,22 +82,22 @@ class ChartPoint(Wire, frozen=True):
 
 
 class Chart(Wire, frozen=True):
-    points: list[ChartPoint]  # oldest first
-    window: int | None
+    points: list[ChartPoint]  # the measured requests, oldest first
+    window: int | None  # only a recorded one
     plot: list[str]  # the same chart in characters, at most 72 columns wide
-    summary: list[str]  # growth, turns left, cost
-    compact_at: int | None
+    summary: list[str]  # totals, growth, turns left, cost, the latest cache break
+    compact_at: int | None  # only a recorded one
 
 
 class Panel(Answer, frozen=True):
     display: Display
-    facts: list[Fact]
+    facts: list[Fact]  # session, model, branch, status, and the change since the request before
     columns: list[Column]
-    rows: list[Row]  # categories or kinds, then the unattributed line; below them groups, then parts
+    rows: list[Row]  # categories, kinds or sources, then "unattributed"; with a filter, only what matches
     notices: list[Notice]
-    advice: list[Advice]
+    advice: list[Advice]  # the first eight findings of the last column
     chart: Chart | None
-    matches: list[str]  # with a filter: where the text is, or in which request it dropped out
+    matches: list[str]  # with a filter: whether the text is there, and where it dropped out
     shown: RequestChoice  # the `request` that was asked for
     lead: list[str]  # the few sources that hold most of the first column, a line each
 

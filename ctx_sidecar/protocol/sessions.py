@@ -8,7 +8,7 @@ from ctx_sidecar.protocol.base import Wire
 
 
 class SessionsParams(Wire, frozen=True):
-    cwd: str | None = None
+    cwd: str | None = None  # without it, every session on the machine
     limit: Annotated[int, Meta(ge=1, le=10_000)] = 50
     cursor: str | None = None
 
@@ -25,5 +25,5 @@ class SessionSummary(Wire, frozen=True):
 
 
 class SessionPage(Wire, frozen=True):
-    sessions: list[SessionSummary]
-    cursor: str | UnsetType = UNSET
+    sessions: list[SessionSummary]  # newest first, subagents included
+    cursor: str | UnsetType = UNSET  # pass it on for the next page

@@ -5,7 +5,7 @@ from ctx_sidecar.protocol.base import Wire
 
 class SetupParams(Wire, frozen=True):
     kernel: str
-    dry_run: bool = False
+    dry_run: bool = False  # gives the changes without making them
     remove: bool = False
 
 

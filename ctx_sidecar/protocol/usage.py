@@ -8,14 +8,14 @@ Level = Literal["ok", "warning", "critical"]
 
 
 class Sample(Wire, frozen=True):
-    used: int
-    size: int | None
-    percent: float | None
+    used: int  # one request's input, cached tokens included once
+    size: int | None  # the limit on input, as recorded
+    percent: float | None  # 0 to 100, always of `size`; null without one
     model: str
     request_id: str | None
     entry_id: str | None
     sampled_at: str
-    source: Literal["provider", "kernel"]
+    source: Literal["provider", "kernel"]  # a kernel's own figure mixes in estimates, and is a last resort
 
 
 class Assumed(Wire, frozen=True):
@@ -41,18 +41,18 @@ class Display(Wire, frozen=True):
 
 class LatestRequest(Wire, frozen=True):
     id: str
-    state: RequestState
+    state: RequestState  # never "projected"
 
 
 class Usage(Answer, frozen=True):
     sample: Sample | None
-    assumed: Assumed | None
-    compact_at: int | None
-    next: Next | None
+    assumed: Assumed | None  # a window for a sample that has none
+    compact_at: int | None  # where the kernel compacts the live model's context, buffer included
+    next: Next | None  # an estimate of the next request; null until it has been counted
     latest_request: LatestRequest | None
     other_active: list[ActiveSession]
     display: Display
-    assumed_compact_at: int | None = None
+    assumed_compact_at: int | None = None  # without `compactAt`: where it would, by its defaults
 
 
 class Subscribed(Wire, frozen=True):

@@ -4,7 +4,7 @@ import { Command } from "./commands";
 import { escapeIcons } from "./escape";
 import { BreakdownPanel } from "./panel/panel";
 import { providePartText } from "./panel/parts";
-import type { SessionRef } from "./protocol";
+import type { RecordParams, SessionRef } from "./protocol";
 import { alertOnFailure } from "./server/alerts";
 import { Server } from "./server/server";
 import { SECTION, SERVER_PATH } from "./server/settings";
@@ -70,7 +70,7 @@ export function activate(context: vscode.ExtensionContext): Api {
     version: 1,
     bindSession: (session) => selection.bind(session),
     async record(records) {
-      await server.request("context/record", { records });
+      await server.request("context/record", { records } as RecordParams); // The server checks them.
       items.retry();
     },
   };

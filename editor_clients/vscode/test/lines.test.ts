@@ -8,7 +8,7 @@ function row(id: string, tokens: number | null, ...children: Row[]): Row {
     id,
     label: id,
     note: "",
-    cells: [{ tokens, text: "", share: null, method: "" }],
+    cells: [{ tokens, text: "", share: null, precision: "tokenizer", method: "" }],
     part: null,
     children,
   };

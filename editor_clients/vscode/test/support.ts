@@ -1,6 +1,6 @@
 import { setImmediate } from "node:timers/promises";
 import { Emitter } from "vscode-jsonrpc/node";
-import type { Change, Identity, Methods, Usage } from "../src/protocol";
+import type { DidChange, Identity, Methods, Usage } from "../src/protocol";
 import type { Connection, RequestOptions, ServerState } from "../src/server/connection";
 
 interface Asked {
@@ -15,7 +15,7 @@ interface Asked {
 export class ScriptedConnection implements Connection {
   state: ServerState = "running";
   private readonly stateChanged = new Emitter<void>();
-  private readonly changed = new Emitter<Change>();
+  private readonly changed = new Emitter<DidChange>();
   readonly onState = this.stateChanged.event;
   readonly onChange = this.changed.event;
   private readonly requests: Asked[] = [];
@@ -47,7 +47,7 @@ export class ScriptedConnection implements Connection {
   }
 
   push(next: Usage, subscriptionId = "1"): void {
-    this.changed.fire({ subscriptionId, usage: next });
+    this.changed.fire({ subscriptionId, reasons: ["sample"], usage: next });
   }
 
   become(state: ServerState): void {
@@ -57,14 +57,41 @@ export class ScriptedConnection implements Connection {
 }
 
 export function identity(changes: Partial<Identity> = {}): Identity {
-  return { kernel: "pi", sessionId: "s1", model: "gpt-4o", branchId: "b1", ...changes };
+  return {
+    kernel: "pi",
+    sessionId: "s1",
+    provider: null,
+    model: "gpt-4o",
+    branchId: "b1",
+    leafId: null,
+    basis: "transcript",
+    ...changes,
+  };
 }
 
 export function usage(used: number, changes: Partial<Usage> = {}): Usage {
   return {
     identity: identity(),
+    revision: 1,
+    status: "current",
+    staleReasons: [],
     activity: "idle",
-    sample: { used, requestId: `r${used}`, sampledAt: "2026-01-01T00:00:00Z" },
+    problems: [],
+    sample: {
+      used,
+      size: null,
+      percent: null,
+      model: "gpt-4o",
+      requestId: `r${used}`,
+      entryId: null,
+      sampledAt: "2026-01-01T00:00:00Z",
+      source: "provider",
+    },
+    assumed: null,
+    compactAt: null,
+    assumedCompactAt: null,
+    next: null,
+    latestRequest: null,
     otherActive: [],
     display: { text: `pi ${used} tokens`, tooltip: "", level: "ok" },
     ...changes,

@@ -1,5 +1,5 @@
 import { useEffect, useRef } from "preact/hooks";
-import type { PanelQuery } from "../src/protocol";
+import type { PanelQuery } from "../src/panel/messages";
 import { send } from "./host";
 
 const TYPING_PAUSE_MS = 300;

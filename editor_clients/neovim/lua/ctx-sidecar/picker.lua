@@ -5,7 +5,7 @@ local watch = require("ctx-sidecar.watch")
 
 local M = {}
 
----@param session ctx_sidecar.Session
+---@param session ctx_sidecar.SessionSummary
 ---@return string
 local function describe(session)
   local updated = session.updatedAt:sub(1, 16):gsub("T", " ")
@@ -14,7 +14,7 @@ local function describe(session)
 end
 
 ---@param folder string
----@param sessions ctx_sidecar.Session[]
+---@param sessions ctx_sidecar.SessionSummary[]
 ---@return { label: string, session: ctx_sidecar.SessionRef }[]
 local function choices(folder, sessions)
   local follows, pins, seen = { { label = "Follow this folder", session = { cwd = folder } } }, {}, {}

@@ -15,7 +15,7 @@ M.state = "stopped"
 
 ---@class ctx_sidecar.Listener
 ---@field on_state fun() Called whenever `state` has changed.
----@field on_change fun(change: { subscriptionId: string, usage: ctx_sidecar.Usage })
+---@field on_change fun(change: ctx_sidecar.DidChange)
 local listener
 
 local connection ---@type vim.lsp.rpc.PublicClient?

@@ -1,10 +1,10 @@
 import { CancellationTokenSource } from "vscode-jsonrpc/node";
 import { messageOf } from "../errors";
-import type { Identity, PanelQuery, SessionRef } from "../protocol";
+import type { Identity, SessionRef } from "../protocol";
 import type { Connection } from "../server/connection";
 import { sameBranch, sameIdentity } from "../sessions/identity";
 import { Watch } from "../sessions/watch";
-import type { View } from "./messages";
+import type { PanelQuery, View } from "./messages";
 
 const COUNTING = "Counting…";
 /** The least time between two counts, so that a tool loop does not keep the server counting. */

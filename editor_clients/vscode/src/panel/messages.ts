@@ -1,6 +1,9 @@
 /** What the extension and its webview say to each other. */
 
-import type { Panel, PanelQuery, PartRef } from "../protocol";
+import type { Panel, PanelParams, PartRef } from "../protocol";
+
+/** What the reader has chosen to see. */
+export type PanelQuery = Required<Pick<PanelParams, "request" | "by" | "filter">>;
 
 /** All that the webview draws. */
 export interface View {

@@ -1,5 +1,5 @@
 import type { CancellationToken, Event } from "vscode-jsonrpc/node";
-import type { Change, Methods } from "../protocol";
+import type { DidChange, Methods } from "../protocol";
 
 export type ServerState = "starting" | "running" | "restarting" | "missing" | "failed";
 
@@ -12,7 +12,7 @@ export interface RequestOptions {
 export interface Connection {
   readonly state: ServerState;
   readonly onState: Event<void>;
-  readonly onChange: Event<Change>;
+  readonly onChange: Event<DidChange>;
   request<M extends keyof Methods>(
     method: M,
     params: Methods[M][0],

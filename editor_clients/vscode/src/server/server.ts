@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import * as vscode from "vscode";
 import { DidChangeConfigurationNotification, WorkDoneProgress } from "vscode-languageclient/node";
 import { messageOf } from "../errors";
-import type { Change, Methods } from "../protocol";
+import type { DidChange, Methods } from "../protocol";
 import { Client } from "./client";
 import type { Connection, RequestOptions, ServerState } from "./connection";
 import { Crashes } from "./crashes";
@@ -15,7 +15,7 @@ export class Server implements Connection {
   state: ServerState = "starting";
 
   private readonly stateChanged = new vscode.EventEmitter<void>();
-  private readonly changed = new vscode.EventEmitter<Change>();
+  private readonly changed = new vscode.EventEmitter<DidChange>();
   readonly onState = this.stateChanged.event;
   readonly onChange = this.changed.event;
 
@@ -74,7 +74,7 @@ export class Server implements Connection {
 
     const client: Client = new Client(program, this.log, () => this.lost(client));
     this.client = client;
-    client.onNotification("context/didChange", (change: Change) => {
+    client.onNotification("context/didChange", (change: DidChange) => {
       if (client === this.client) this.changed.fire(change);
     });
     const settingsAtStart = JSON.stringify(serverSettings());

@@ -8,7 +8,7 @@ local PAUSE_MS = 300
 ---@class ctx_sidecar.Feed
 ---@field panel? ctx_sidecar.Panel
 ---@field message string What to show while there is no panel.
----@field query ctx_sidecar.Query
+---@field query ctx_sidecar.PanelParams
 ---@field subject? string Whose context the status item shows.
 ---@field private on_change fun()
 ---@field private cancel? fun() Set while a request, or the pause after it, is under way.
@@ -16,7 +16,7 @@ local PAUSE_MS = 300
 local Feed = {}
 Feed.__index = Feed
 
----@param answer ctx_sidecar.Usage
+---@param answer ctx_sidecar.Answer
 ---@return string
 local function subject_of(answer)
   local who = answer.identity

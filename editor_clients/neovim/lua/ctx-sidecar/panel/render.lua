@@ -138,7 +138,7 @@ local function tree(lines, rows, depth, widths)
 end
 
 ---@param panel ctx_sidecar.Panel
----@param query ctx_sidecar.Query
+---@param query ctx_sidecar.PanelParams
 local function parts(lines, panel, query, width)
   if query.filter then
     heading(lines, "Filter: " .. vim.fn.strtrans(query.filter))
@@ -203,7 +203,7 @@ local function timeline(lines, chart)
 end
 
 ---@param panel ctx_sidecar.Panel
----@param query ctx_sidecar.Query
+---@param query ctx_sidecar.PanelParams
 ---@param width integer
 ---@return ctx_sidecar.Line[]
 function M.panel(panel, query, width)
