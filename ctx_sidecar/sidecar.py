@@ -64,7 +64,7 @@ class Sidecar:
     @property
     def catalog(self) -> Catalog:
         if self._catalog is None or self._catalog[0] != self.settings:
-            self._catalog = self.settings, Catalog(self.settings, self._cache_folder())
+            self._catalog = self.settings, Catalog(self.settings)
         return self._catalog[1]
 
     @property

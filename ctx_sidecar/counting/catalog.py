@@ -2,17 +2,12 @@
 
 import re
 import time
-from contextlib import suppress
-from pathlib import Path
 from typing import Literal
 
-import msgspec
-
+from ctx_sidecar.core.lru import Lru
 from ctx_sidecar.core.settings import Price, Settings
-from ctx_sidecar.counting import price_list
 from ctx_sidecar.counting.names import ModelName, read_name, setting_for, split_variant
-from ctx_sidecar.counting.price_list import Listing
-from ctx_sidecar.files.writing import make_private_folder, replace_file
+from ctx_sidecar.counting.price_list import ListedModel, look_up
 
 ListedIn = Literal["setting", "catalog"]
 
@@ -30,19 +25,13 @@ _OPENAI_TIER_NAMES: dict[str | None, str] = {"fast": "priority", "priority": "fa
 _LOCAL_PROVIDERS = ("ollama", "lmstudio", "lm-studio", "llama.cpp", "llamacpp", "llama-cpp", "vllm")
 
 
-class _Memo(msgspec.Struct):
-    table: str  # which installation of the catalogue the listings are from
-    listings: dict[str, Listing] = {}
-
-
 class Catalog:
-    def __init__(self, settings: Settings, cache_folder: Path) -> None:
+    def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._memo_path = cache_folder / "catalog-3.json"
-        self._listings: dict[str, Listing] = {}
+        self._listings: Lru[tuple[str, str | None], ListedModel] = Lru(_MOST_LISTINGS)
 
     def window(self, model: str, provider: str | None = None) -> tuple[int, ListedIn] | None:
-        """The limit on input. None for a model that is not listed, or that has several."""
+        """The limit on input, and where it is from. None if the model is unlisted or has several windows."""
         if size := setting_for(self._settings.windows, model, provider):
             return size, "setting"
         plain, variant = split_variant(model)
@@ -66,38 +55,13 @@ class Catalog:
             price = listing.price(today, input_tokens, _OPENAI_TIER_NAMES[tier])
         return (price, "catalog") if price else None
 
-    def _listing(self, model: str, provider: str | None) -> Listing:
+    def _listing(self, model: str, provider: str | None) -> ListedModel:
         if (provider or "").lower() in _LOCAL_PROVIDERS:
-            return Listing()
-        key = f"{provider or ''} {model}"
-        if key not in self._listings:
-            self._listings[key] = self._look_up(key, model, provider)
-        return self._listings[key]
-
-    def _look_up(self, key: str, model: str, provider: str | None) -> Listing:
-        """Answers are kept on disk, misses too, because a status line starts a process for each one."""
-        path = price_list.table_path()
-        if path is None or not path.is_file():
-            return Listing()
-        status = path.stat()
-        memo = self._read_memo(f"{status.st_size} {status.st_mtime_ns}")
-        if key not in memo.listings:
-            memo.listings = dict(list(memo.listings.items())[1 - _MOST_LISTINGS :])
-            try:
-                memo.listings[key] = price_list.look_up(price_list.read_table(path), model, provider)
-            except Exception:  # a release with another layout must not take usage down with it
-                return Listing()
-            with suppress(OSError, UnicodeError):
-                make_private_folder(self._memo_path.parent)
-                replace_file(self._memo_path, msgspec.json.encode(memo))
-        return memo.listings[key]
-
-    def _read_memo(self, table: str) -> _Memo:
-        with suppress(OSError, ValueError):
-            memo = msgspec.json.decode(self._memo_path.read_bytes(), type=_Memo)
-            if memo.table == table:
-                return memo
-        return _Memo(table)
+            return ListedModel()
+        listing = self._listings.get((model, provider))
+        if listing is None:
+            listing = self._listings[model, provider] = look_up(model, provider)
+        return listing
 
 
 def _input_limit(name: ModelName, provider: str | None, listed: int) -> int | None:

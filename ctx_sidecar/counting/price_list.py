@@ -1,39 +1,32 @@
-"""The table of models in genai-prices, read without importing the package.
+"""Finding a model in the table that scripts/export_prices.py makes from genai-prices.
 
-Importing it costs half a second and 30 MB, for pydantic and an HTTP client that only its updater
-needs. Its table is one module of constructor calls, so that module alone is run, with plain dicts in
-place of the package's classes. A test holds our look-ups to the package's own.
+The package itself is not used at run time: importing it costs half a second and 30 MB.
 """
 
-import builtins
 import re
 from collections.abc import Iterator
-from importlib.machinery import SourceFileLoader
-from importlib.util import find_spec
 from pathlib import Path
-from types import SimpleNamespace
-from typing import Any
 
-from msgspec import Struct
+import msgspec
+from msgspec import Raw, Struct
 
-from ctx_sidecar.core.json_values import Json
 from ctx_sidecar.core.settings import Price
 from ctx_sidecar.counting.names import bare_name
 
+TABLE_PATH = Path(__file__).with_name("prices") / "table.json"
+
 _COMPACT_DATE = re.compile(r"-(20\d\d)(\d\d)(\d\d)\b")
 _OLLAMA_TAG = re.compile(r":(?:latest|cloud|instruct|q\d|fp\d|e?[\d.x]+[bm]\b)[^:]*$")
-_PRICE_KEYS = ("input_mtok", "output_mtok", "cache_read_mtok", "cache_write_mtok", "cache_write_1h_mtok")
-_TIER_KEYS = {"speed", "service_tier", "processing"}
 
 
-class Rate(Struct, frozen=True):
+class Rate(Struct, frozen=True, array_like=True):
     since: str  # an ISO date, or "" for always
     above: int  # holds for requests with more input tokens than this
     price: Price
     tier: str | None = None
 
 
-class Listing(Struct, frozen=True):
+class ListedModel(Struct, frozen=True, array_like=True):
     """What the catalogue says of one model."""
 
     window: int | None = None
@@ -45,108 +38,55 @@ class Listing(Struct, frozen=True):
         return applying[-1] if applying else None
 
 
-def table_path() -> Path | None:
-    spec = find_spec("genai_prices")
-    return Path(spec.origin).with_name("data.py") if spec and spec.origin else None
+class NameSet(Struct, array_like=True):
+    """Most names are given as plain text, because compiling a pattern for each would be slow."""
+
+    fragments: list[str]  # of a name that stands between "^" and "$"
+    patterns: list[str]
+
+    def __contains__(self, name: str) -> bool:
+        marked = f"^{name}$"
+        if any(fragment in marked for fragment in self.fragments):
+            return True
+        return any(re.search(pattern, name) for pattern in self.patterns)
 
 
-def read_table(path: Path) -> list[Json]:
-    code = SourceFileLoader("genai_prices.data", str(path)).get_code("genai_prices.data")
-    if code is None:
-        return []
-
-    def stand_in_import(name: str, *arguments: Any) -> object:
-        if name == "datetime":
-            return builtins.__import__(name)
-        return SimpleNamespace(Decimal=float) if name == "decimal" else SimpleNamespace()
-
-    names: Json = {name: dict for name in code.co_names if name[0].isupper()}
-    names["__builtins__"] = vars(builtins) | {"__import__": stand_in_import}
-    exec(code, names)
-    providers: list[Json] = names["providers"]
-    return providers
+class Seller(Struct):
+    id: str
+    aliases: NameSet
+    own_models: NameSet  # those that it makes, as opposed to those that it resells
+    models: Raw  # pairs of a NameSet and a ListedModel, decoded only if this seller is asked
 
 
-def look_up(table: list[Json], model: str, provider: str | None) -> Listing:
-    """The prices of the first entry that fits, and the window of the first that has one."""
-    entries = list(_entries(table, model.lower(), (provider or "").lower()))
-    windows = [entry["context_window"] for entry in entries if entry.get("context_window")]
+def look_up(model: str, provider: str | None) -> ListedModel:
+    """The prices of the first listing that fits, and the window of the first that has one."""
+    model = model.lower()
+    listings = list(_listings(model, (provider or "").lower()))
+    windows = [listing.window for listing in listings if listing.window]
     # A reseller may list the long window that Claude has only on request.
-    window = min(windows, default=None) if "claude" in model.lower() else next(iter(windows), None)
-    if model.lower().endswith(":free"):
-        return Listing(window, [Rate("", -1, Price(0, 0))])
-    return Listing(window, list(_all_rates(entries[0])) if entries else [])
+    window = min(windows, default=None) if "claude" in model else next(iter(windows), None)
+    if model.endswith(":free"):
+        return ListedModel(window, [Rate("", -1, Price(0, 0))])
+    return ListedModel(window, listings[0].rates if listings else [])
 
 
-def _entries(table: list[Json], model: str, provider: str) -> Iterator[Json]:
-    for seller, name in _candidates(table, model, provider):
+def _listings(model: str, provider: str) -> Iterator[ListedModel]:
+    for seller, name in _candidates(model, provider):
+        models = msgspec.json.decode(seller.models, type=list[tuple[NameSet, Raw]])
         for spelling in dict.fromkeys((name, _COMPACT_DATE.sub(r"-\1-\2-\3", name))):
-            if found := next((each for each in seller["models"] if _matches(each["match"], spelling)), None):
-                yield found
+            if found := next((listing for names, listing in models if spelling in names), None):
+                yield msgspec.json.decode(found, type=ListedModel)
 
 
-def _candidates(table: list[Json], model: str, provider: str) -> Iterator[tuple[Json, str]]:
-    """The provider's own entry comes first, and then that of the model's maker."""
+def _candidates(model: str, provider: str) -> Iterator[tuple[Seller, str]]:
+    """Each seller to ask, with the name to ask for: first the provider, then the model's maker."""
+    table = msgspec.json.decode(TABLE_PATH.read_bytes(), type=list[Seller])
     bare = bare_name(model)
-    sellers = [each for each in table if each["id"] == provider]
-    sellers = sellers or [
-        each for each in table if provider and _matches(each.get("provider_match"), provider)
-    ]
+    sellers = [seller for seller in table if seller.id == provider]
+    sellers = sellers or [seller for seller in table if provider in seller.aliases]
     for seller in sellers[:1]:
         yield from ((seller, name) for name in dict.fromkeys((model, bare)))
     if _OLLAMA_TAG.search(model):
         return  # somebody's own copy, which has neither the window nor the price of the maker's
     # Vertex AI puts a release's date after an at sign.
-    yield from (
-        (maker, bare.replace("@", "-")) for maker in table if _matches(maker.get("model_match"), bare)
-    )
-
-
-def _matches(clause: Json | None, name: str) -> bool:
-    match next(iter(clause.items())) if clause else None:
-        case "equals", text:
-            return bool(name == text.lower())
-        case "starts_with", text:
-            return name.startswith(text.lower())
-        case "ends_with", text:
-            return name.endswith(text.lower())
-        case "contains", text:
-            return text.lower() in name
-        case "regex", pattern:
-            return re.search(pattern, name) is not None
-        case "or_", clauses:
-            return any(_matches(each, name) for each in clauses)
-        case "and_", clauses:
-            return all(_matches(each, name) for each in clauses)
-    return False
-
-
-def _all_rates(model: Json) -> Iterator[Rate]:
-    periods = model["prices"] if isinstance(model["prices"], list) else [{"prices": model["prices"]}]
-    yield from _rates(periods, None)
-    for variant in model.get("price_variants") or ():
-        (key, tier), *further = variant["when"].items()
-        if key in _TIER_KEYS and not further:
-            # A variant lists only the prices that differ.
-            yield from _rates([variant | {"prices": periods[-1]["prices"] | variant["prices"]}], tier)
-
-
-def _rates(periods: list[Json], service_tier: str | None) -> Iterator[Rate]:
-    for period in periods:
-        constraint = period.get("constraint") or {}
-        if "start_time" in constraint:
-            continue  # a price for some hours of the day; the standing one is used
-        amounts = [period["prices"].get(key) for key in _PRICE_KEYS]
-        tiered = [amount for amount in amounts if isinstance(amount, dict)]
-        for above in sorted({-1, *(tier["start"] for amount in tiered for tier in amount["tiers"])}):
-            paid_in, paid_out, *for_cache = (_amount(amount, above) for amount in amounts)
-            if paid_in is not None:
-                price = Price(paid_in, paid_out or 0, *for_cache)
-                yield Rate(str(constraint.get("start_date", "")), above, price, service_tier)
-
-
-def _amount(amount: Json | float | None, above: int) -> float | None:
-    if not isinstance(amount, dict):
-        return amount
-    reached = [tier for tier in amount["tiers"] if tier["start"] <= above]
-    return float(max(reached, key=lambda tier: tier["start"])["price"] if reached else amount["base"])
+    yield from ((maker, bare.replace("@", "-")) for maker in table if bare in maker.own_models)

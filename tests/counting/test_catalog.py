@@ -2,6 +2,7 @@ import subprocess
 import sys
 from datetime import UTC, datetime
 
+import msgspec
 import pytest
 
 from ctx_sidecar.core.settings import Price, Settings
@@ -11,8 +12,8 @@ from ctx_sidecar.counting.names import read_name
 
 
 @pytest.fixture
-def catalog(cache):
-    return Catalog(Settings(), cache)
+def catalog():
+    return Catalog(Settings())
 
 
 @pytest.mark.parametrize(
@@ -36,23 +37,22 @@ def test_the_window_is_the_input_limit_of_a_model_that_has_just_one(catalog, mod
     assert catalog.window(model, provider) == (size and (size, "catalog"))
 
 
-def test_settings_come_first_and_the_closest_one_wins(cache):
+def test_settings_come_first_and_the_closest_one_wins():
     windows = {"*": 1, "gpt-*": 2, "gpt-4o": 3, "azure/gpt-4o": 4}
-    catalog = Catalog(Settings(windows=windows, prices={"gpt-4o": Price(1, 2)}), cache)
+    catalog = Catalog(Settings(windows=windows, prices={"gpt-4o": Price(1, 2)}))
     asked = [("x", None), ("openai/gpt-5", None), ("gpt-4o-2024-08-06", "openai"), ("gpt-4o", "azure")]
 
     assert [catalog.window(*each) for each in asked] == [(size, "setting") for size in (1, 2, 3, 4)]
     assert catalog.price("gpt-4o[1m]", "openai", 5) == (Price(1, 2), "setting")
 
 
-def test_a_setting_for_a_model_does_not_shrink_its_larger_variant(cache):
-    catalog = Catalog(Settings(windows={"claude-opus-4-6": 200_000}), cache)
+def test_a_setting_for_a_model_does_not_shrink_its_larger_variant():
+    catalog = Catalog(Settings(windows={"claude-opus-4-6": 200_000}))
     assert catalog.window("claude-opus-4-6[1m]", None) == (1_000_000, "catalog")
 
 
 def test_the_price_follows_the_day_and_the_size_of_the_request():
-    table = price_list.read_table(price_list.table_path())
-    gemini, o3 = (price_list.look_up(table, model, None) for model in ("gemini-2.5-pro", "o3"))
+    gemini, o3 = (price_list.look_up(model, None) for model in ("gemini-2.5-pro", "o3"))
     assert [gemini.price("2026-01-01", size).input for size in (200_000, 200_001)] == [1.25, 2.5]
     assert [o3.price(day, 1).input for day in ("2025-05-01", "2025-07-01")] == [10, 2]
 
@@ -73,54 +73,51 @@ def test_a_tag_is_not_the_model_and_does_not_cost_what_the_maker_asks(catalog):
     assert [read_name(name).maker for name in ("gpt-oss:latest", "ollama:gpt-oss:latest")] == ["openai"] * 2
 
 
-def test_our_reading_of_the_table_agrees_with_the_package():
-    from genai_prices.data import providers
+def test_the_table_is_the_export_of_the_pinned_release():
+    from scripts.export_prices import table
 
-    table, now, compared = price_list.read_table(price_list.table_path()), datetime.now(UTC), 0
-    for provider in providers:
+    assert price_list.TABLE_PATH.read_bytes() == table(), "run `python -m scripts.export_prices`"
+
+
+def test_the_exported_names_are_those_that_the_package_matches():
+    from genai_prices.data_snapshot import get_snapshot
+
+    sellers = msgspec.json.decode(price_list.TABLE_PATH.read_bytes(), type=list[price_list.Seller])
+    for provider, seller in zip(get_snapshot().providers, sellers, strict=True):
+        exported = msgspec.json.decode(seller.models, type=list[tuple[price_list.NameSet, msgspec.Raw]])
+        for model, (names, _) in zip(provider.models, exported, strict=True):
+            own = model.id.lower()
+            for name in (own, own[:-1], f"us.{own}", f"{own}-mini", f"{own}-20260101", f"{own}-2026-01-01"):
+                assert (name in names) == model.is_match(name), name
+                is_maker = bool(provider.model_match and provider.model_match.is_match(name))
+                assert (name in seller.own_models) == is_maker, name
+
+
+def test_our_look_ups_agree_with_the_package():
+    from genai_prices.data_snapshot import get_snapshot
+
+    now, compared = datetime.now(UTC), 0
+    for provider in get_snapshot().providers:
         for name in [model.id for model in provider.models[:40]]:
             theirs = provider.find_model(name)
             if theirs is None or "TimeOfDate" in repr(theirs.prices):
                 continue
-            ours = price_list.look_up(table, name, provider.id)
-            price, their_price = ours.price(now.date().isoformat(), 1), theirs.get_prices(now).input_mtok
+            ours = price_list.look_up(name, provider.id)
+            price, their_prices = ours.price(now.date().isoformat(), 1), theirs.get_prices(now)
             assert theirs.context_window in (None, ours.window) or "claude" in name, name
-            if their_price is not None:
-                assert price.input == float(getattr(their_price, "base", their_price)), name
+            if their_prices.input_mtok is not None:
+                expected = (their_prices.input_mtok, their_prices.output_mtok or 0)
+                assert [price.input, price.output] == [float(getattr(p, "base", p)) for p in expected], name
                 compared += 1
     assert compared > 300
 
 
-def test_a_look_up_is_remembered_across_restarts_and_a_damaged_memo_is_rebuilt(cache, monkeypatch):
-    reads, read_table = [], price_list.read_table
-    monkeypatch.setattr(price_list, "read_table", lambda path: reads.append(path) or read_table(path))
-
-    def windows():
-        return [Catalog(Settings(), cache).window(model, None) for model in ("gpt-4o", "unlisted")]
-
-    assert (windows() == windows(), len(reads)) == (True, 2)
-    next(cache.iterdir()).write_text('{"table": 3')
-    assert (windows() == windows() == [(128_000, "catalog"), None], len(reads)) == (True, 4)
-
-
-def test_a_folder_that_cannot_be_written_changes_no_answer(catalog, cache):
-    cache.write_text("a file where the folder should be")
-    assert catalog.window("gpt-4o", None) == (128_000, "catalog")
-
-
-def test_a_table_that_cannot_be_read_lists_nothing(catalog, tmp_path, monkeypatch):
-    (tmp_path / "data.py").write_text("providers = some_new_layout()")
-    monkeypatch.setattr(price_list, "table_path", lambda: tmp_path / "data.py")
-    assert catalog.window("gpt-4o", None) is None
-
-
-def test_the_package_and_its_http_client_are_never_imported(cache):
+def test_the_package_and_its_http_client_are_never_imported():
     script = """
 import sys
-from pathlib import Path
 from ctx_sidecar.core.settings import Settings
 from ctx_sidecar.counting.catalog import Catalog
-print(Catalog(Settings(), Path(sys.argv[1])).window("gpt-4o", None)[0])
+print(Catalog(Settings()).window("gpt-4o", None)[0])
 print(*(name for name in sys.modules if name.startswith(("genai_prices", "pydantic", "httpx", "tiktoken"))))
 """
-    assert subprocess.check_output([sys.executable, "-c", script, cache]).split() == [b"128000"]
+    assert subprocess.check_output([sys.executable, "-c", script]).split() == [b"128000"]
