@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection
 from contextlib import closing, suppress
 from pathlib import Path
 
+from ctx_sidecar.core.lru import Lru
 from ctx_sidecar.files.writing import make_private_folder
 
 # About 12 MB on disk, and some hundred full contexts.
@@ -22,10 +23,11 @@ class CountCache:
     def __init__(self, folder: Path, most_counts: int = MOST_COUNTS) -> None:
         self._path = folder / "counts-1.sqlite"
         self._most_counts = most_counts
-        self._memory: dict[bytes, int] = {}
+        self._memory: Lru[bytes, int] = Lru(_MOST_IN_MEMORY)
 
     def get(self, digests: Collection[bytes]) -> dict[bytes, int]:
-        found = {digest: self._memory[digest] for digest in digests if digest in self._memory}
+        """The counts that are known for these digests."""
+        found = {digest: tokens for digest in digests if (tokens := self._memory.get(digest)) is not None}
         wanted = [digest for digest in digests if digest not in found]
 
         def read(database: sqlite3.Connection) -> None:
@@ -50,9 +52,8 @@ class CountCache:
             self._with_database(write)
 
     def _remember(self, counts: dict[bytes, int]) -> None:
-        if len(self._memory) > _MOST_IN_MEMORY:
-            self._memory.clear()
-        self._memory.update(counts)
+        for digest, tokens in counts.items():
+            self._memory[digest] = tokens
 
     def _with_database(self, work: Callable[[sqlite3.Connection], None]) -> None:
         """Connect afresh each time, since another process may have deleted or rebuilt the file."""
@@ -71,6 +72,6 @@ class CountCache:
 
 
 def _is_damage(error: sqlite3.Error) -> bool:
-    """As opposed to a lock, a full disk or a read-only folder, which leave the file worth keeping."""
+    """Whether the file is corrupt. False for a lock, a full disk or a read-only folder."""
     code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
     return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)

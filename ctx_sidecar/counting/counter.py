@@ -99,7 +99,8 @@ class Counter:
                 parts.append(hasher.digest())
                 slices[parts[-1]] = piece
         known = self._cache.get(slices)
-        known |= self._count({d: piece for d, piece in slices.items() if d not in known}, tokenizer, progress)
+        new = {digest: piece for digest, piece in slices.items() if digest not in known}
+        known |= self._count(new, tokenizer, progress)
         return {text: sum(known[digest] for digest in parts) for text, parts in digests.items()}
 
     def _count(

@@ -1,4 +1,4 @@
-"""Reading a model's maker and version from its name, however a gateway or a cloud has dressed it."""
+"""Reading a model's maker and version from its name, whatever a gateway or a cloud has added to it."""
 
 import re
 from collections.abc import Mapping
@@ -40,17 +40,18 @@ class ModelName(NamedTuple):
 
 
 def bare_name(model: str) -> str:
+    """The name in lower case, without its provider, region or variant."""
     return _PREFIXES.sub("", split_variant(model)[0].lower().rpartition("/")[2][:_LONGEST_NAME])
 
 
 def split_variant(model: str) -> tuple[str, str | None]:
-    """`claude-opus-4-6[1m]` is the variant "1m" of a model."""
+    """The name and its variant: `claude-opus-4-6[1m]` gives "claude-opus-4-6" and "1m"."""
     match = _VARIANT.search(model)
     return (model[: match.start()], match[1].lower()) if match else (model, None)
 
 
 def setting_for(table: Mapping[str, _Value], model: str, provider: str | None = None) -> _Value | None:
-    """A setting may name a model with its provider and release date, or without."""
+    """The value whose key fits the model best. A key may leave out the provider and the release date."""
     bare, variant = bare_name(model), model.removeprefix(split_variant(model)[0])
     names = [f"{provider}/{model}"] if provider else []
     names += [model, model.rpartition("/")[2], bare + variant, _RELEASE.sub("", bare) + variant]

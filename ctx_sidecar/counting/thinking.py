@@ -1,4 +1,4 @@
-"""Sizing thinking that is encrypted, hidden or summarised. It goes by its own reply, never by an input."""
+"""Sizing thinking that is encrypted, hidden or summarised. The size never comes from an input total."""
 
 from collections.abc import Callable, Mapping
 
@@ -15,7 +15,7 @@ _BY_SIGNATURE = "the length of its signature"
 def hidden_thinking(
     reply: HeldReply, family: Family, counts: Mapping[int, Count], size_of: Callable[[int | str], int]
 ) -> dict[int, Count]:
-    """New counts for the reply's thinking, by position. Empty where its text is all that there is to go by.
+    """New counts for the reply's thinking, by position. Empty if the counts of its text stand.
 
     `counts` has each block that the model sees, and `size_of` counts a piece of framing.
     """
@@ -45,7 +45,7 @@ def hidden_thinking(
 
 
 def _shared(tokens: int, method: str, thinking: Mapping[int, Block]) -> dict[int, Count]:
-    """One figure stands for all of a reply's thinking, so its pieces share that by their lengths."""
+    """`tokens`, divided among the blocks of thinking in proportion to their lengths."""
     lengths = {at: block.signature_length or len(block.text) or 1 for at, block in thinking.items()}
     shares, rest = {}, sum(lengths.values())
     for at, length in lengths.items():

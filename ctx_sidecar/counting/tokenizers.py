@@ -66,7 +66,7 @@ class Ctok(Tokenizer):
         return self._count_message(text) - self._frame
 
     def slices(self, text: str) -> Iterator[str]:
-        """A space between two words is no token of Claude's, though one that opens a text can be."""
+        """Drops the space at a cut: between two words it costs no token, but at a text's start it can."""
         for index, piece in enumerate(super().slices(text)):
             yield piece.removeprefix(" ") if index else piece
 
@@ -109,7 +109,7 @@ class TokenizerFile(Tokenizer):
 
 
 def _without_length_limits(loaded: Any) -> Any:
-    """A file may ask for truncation or padding, and either would falsify a count."""
+    """The tokenizer with truncation and padding off, since either would falsify a count."""
     if hasattr(loaded, "compile"):  # tokenizers 1.0
         loaded.truncation = loaded.padding = None
         return loaded.compile()
@@ -120,7 +120,7 @@ def _without_length_limits(loaded: Any) -> Any:
 
 @contextmanager
 def _failing_as(reason: str) -> Iterator[None]:
-    """The library raises bare exceptions and Rust panics, and their messages may quote the user's text."""
+    """Turns the library's errors and panics into TokenizerError, since they may quote the user's text."""
     try:
         yield
     except (KeyboardInterrupt, SystemExit):
@@ -188,16 +188,14 @@ def tokenizer_file(setting: str) -> TokenizerFile:
     if not os.path.isfile(path):
         raise TokenizerError(f"{path} is not a file")
     status = path.stat()
-    return _tokenizer_file(path, f"{status.st_size} {status.st_mtime_ns}")
+    return _cached_tokenizer_file(path, f"{status.st_size} {status.st_mtime_ns}")
 
 
-@lru_cache(maxsize=2)
-def _tokenizer_file(path: Path, stamp: str) -> TokenizerFile:
-    return TokenizerFile(path, stamp)
+_cached_tokenizer_file = lru_cache(maxsize=2)(TokenizerFile)
 
 
 @cache
 def package_stamp(package: str) -> str | None:
-    """Tells one installation of a package from another without importing it. None if it is absent."""
+    """A value that changes when the package is installed anew. None if it is absent. It imports nothing."""
     spec = find_spec(package)
     return str(os.stat(spec.origin).st_mtime_ns) if spec and spec.origin else None

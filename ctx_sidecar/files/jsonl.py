@@ -5,7 +5,6 @@ import os
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
-from types import TracebackType
 from typing import IO, NamedTuple, Self
 
 from ctx_sidecar.core import limits
@@ -61,7 +60,7 @@ class JsonlFile:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: object, error: object, trace: TracebackType | None) -> None:
+    def __exit__(self, *_: object) -> None:
         self.close()
 
     def close(self) -> None:
@@ -124,7 +123,7 @@ class JsonlFile:
         return chunk
 
     def _chunks_forward(self, offset: int, end: int) -> Iterator[tuple[int, bytes]]:
-        """Runs of whole lines."""
+        """Runs of whole lines, each with its offset."""
         length = _FIRST_CHUNK
         while offset < end:
             chunk = self._read_exactly(offset, min(length, end - offset))

@@ -16,11 +16,11 @@ if sys.platform == "win32":
     _create_file.restype = HANDLE
 
     def open_to_read(path: str | os.PathLike[str]) -> int:
-        """A file opened the usual way could not be deleted or replaced by its kernel meanwhile."""
+        """A descriptor that lets the kernel delete or replace the file while it is open."""
         return _open(path, _READ, _OPEN_EXISTING, os.O_RDONLY)
 
     def open_to_append(path: str | os.PathLike[str]) -> int:
-        """The C runtime appends by seeking first, which is not atomic. The system's own way is."""
+        """A descriptor whose appends are atomic, unlike the C runtime's, which seek first."""
         return _open(path, _READ | _APPEND_DATA, _OPEN_ALWAYS, os.O_APPEND)
 
     def _open(path: str | os.PathLike[str], access: int, disposition: int, flags: int) -> int:
@@ -32,7 +32,7 @@ if sys.platform == "win32":
 else:
 
     def open_to_read(path: str | os.PathLike[str]) -> int:
-        """It does not wait, should a FIFO have taken the file's place."""
+        """A descriptor, without waiting if a FIFO has taken the file's place."""
         return os.open(path, os.O_RDONLY | os.O_NONBLOCK)
 
     def open_to_append(path: str | os.PathLike[str]) -> int:

@@ -26,7 +26,7 @@ def open_regular(path: Path) -> IO[bytes]:
 
 
 def read_json(path: Path) -> object:
-    """A file that holds one JSON document. Raises ValueError if it does not."""
+    """The file's one JSON document. Raises ValueError if it holds anything else."""
     return decode_json(_read_whole(path))
 
 

@@ -31,12 +31,12 @@ def last_modified(stamps: Iterable[Stamp | None]) -> float:
 
 
 def nearest_stamp(path: Path) -> Stamp | None:
-    """Of the file, or else of the nearest folder above it, which shows when the file went."""
+    """The file's stamp, or if it is gone, that of the nearest folder above it."""
     return stamp(path) or next(filter(None, map(stamp, path.parents)), None)
 
 
 def is_write_ahead_log(path: Path | str) -> bool:
-    """Run as root, SQLite sets its log's owner at every opening, also to read. That is no change."""
+    """Whether this is SQLite's log, whose ctime moves even when root only reads the database."""
     return os.fspath(path).endswith("-wal")
 
 

@@ -24,7 +24,7 @@ def appending(path: Path) -> Iterator[IO[bytes]]:
 
 
 def write_whole(file: IO[bytes], data: bytes) -> None:
-    """One write. A second one could land after another process's, so a short write is a failure."""
+    """Write once, and raise OSError if that is short: the rest could land after another's write."""
     if file.write(data) != len(data):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable
 
 from ctx_sidecar.core.json_values import Json, encode_json
+from ctx_sidecar.providers.gaps import plain_name
 
 UNREADABLE = {"type": "unreadable"}  # stands for a part of the prompt that is not on record
 
@@ -46,7 +47,7 @@ def storable(content: Json) -> Json:
 
 
 def has_place_in_body(name: str) -> bool:
-    return _plain_name(name) in _BODY
+    return plain_name(name) in _BODY
 
 
 def _body(body: object) -> object:
@@ -54,7 +55,7 @@ def _body(body: object) -> object:
         return None
     kept: Json = {}
     for name, value in body.items():
-        if allowed := _BODY.get(_plain_name(name)):
+        if allowed := _BODY.get(plain_name(name)):
             kept[name] = allowed(value)
         elif isinstance(value, bool | int | float):
             kept[name] = value
@@ -64,14 +65,14 @@ def _body(body: object) -> object:
 
 
 def _tools(tools: object) -> object:
-    """A tool that the provider runs may come with a token, headers, or an address that holds a key."""
+    """Only the known fields of tools: one that the provider runs may have a token, headers or a key."""
     if isinstance(tools, list):
         return [_tools(tool) for tool in tools]
     if not isinstance(tools, dict):
         return None if tools is None else UNREADABLE
     kept: Json = {}
     for name, value in tools.items():
-        if allowed := _TOOL.get(_plain_name(name)):
+        if allowed := _TOOL.get(plain_name(name)):
             kept[name] = allowed(value)
         elif isinstance(value, bool | int | float):
             kept[name] = value
@@ -81,12 +82,12 @@ def _tools(tools: object) -> object:
 
 
 def _messages(value: object) -> object:
-    """What the model reads stays. But tools can join here too, and a link to a file may be signed."""
+    """The messages whole, except that their tools are filtered and links lose login and query."""
     if isinstance(value, list):
         return [_messages(item) for item in value]
     if not isinstance(value, dict):
         return value
-    return {name: _in_message(_plain_name(name), inner) for name, inner in value.items()}
+    return {name: _in_message(plain_name(name), inner) for name, inner in value.items()}
 
 
 def _in_message(name: str, value: object) -> object:
@@ -98,10 +99,6 @@ def _in_message(name: str, value: object) -> object:
 
 def _whole(value: object) -> object:
     return value
-
-
-def _plain_name(name: str) -> str:
-    return name.replace("_", "").lower()
 
 
 def _table(*rows: tuple[str, _Filter]) -> dict[str, _Filter]:

@@ -41,21 +41,26 @@ _CONTENT_FIELDS: dict[type, dict[str, str]] = {
 
 
 def check(records: list[Record]) -> None:
-    """What the types alone cannot say about records from outside."""
+    """Raises SidecarError for a bad time, a missing body or list of hints, or nesting that is too deep."""
     for place, record in enumerate(records):
-        fault = None
-        if not as_time(record.at):
-            fault = "at", "Expected an ISO 8601 time"
-        elif isinstance(record, StateRecord) and record.since and not as_time(record.since):
-            fault = "since", "Expected an ISO 8601 time"
-        elif isinstance(record, RequestRecord) and record.body is None:
-            fault = "body", "Expected the request's body"
-        elif isinstance(record, HintsRecord) and record.sources is None:
-            fault = "sources", "Expected a list of source hints"
-        if fault:
-            raise SidecarError("invalidParams", f"{fault[1]} - at `$.records[{place}].{fault[0]}`")
+        if fault := _bad_field(record):
+            field, expected = fault
+            raise SidecarError("invalidParams", f"Expected {expected} - at `$.records[{place}].{field}`")
         if _is_too_deep([content_of(record), record.usage if isinstance(record, UsageRecord) else None]):
             raise SidecarError("limitExceeded", f"records[{place}] is nested more than {limits.NESTING} deep")
+
+
+def _bad_field(record: Record) -> tuple[str, str] | None:
+    """The first bad field, and what it should hold."""
+    if not as_time(record.at):
+        return "at", "an ISO 8601 time"
+    if isinstance(record, StateRecord) and record.since and not as_time(record.since):
+        return "since", "an ISO 8601 time"
+    if isinstance(record, RequestRecord) and record.body is None:
+        return "body", "the request's body"
+    if isinstance(record, HintsRecord) and record.sources is None:
+        return "sources", "a list of source hints"
+    return None
 
 
 def _is_too_deep(level: list[object]) -> bool:
@@ -121,7 +126,7 @@ def losses_in(line: Json) -> dict[str, LostRecord]:
 
 
 def encode_line(records: list[Record]) -> bytes:
-    """One line, so that the records are stored all or not at all."""
+    """The records as one line, so that they are stored all or not at all."""
     line = msgspec.json.encode(
         records[0] if len(records) == 1 else {"v": VERSION, "type": "batch", "records": records}
     )
@@ -133,7 +138,7 @@ def encode_line(records: list[Record]) -> bytes:
 
 
 def decode_line(line: Json) -> Iterator[Record]:
-    """Raises ValueError on a record that is damaged, or in a format that is newer than ours."""
+    """The line's records. Raises ValueError if one is damaged, or in a format that is newer than ours."""
     if line.get("v") != VERSION:
         raise ValueError(f"its format version is not {VERSION}")
     for data in as_list(line.get("records")) if line.get("type") == "batch" else [line]:

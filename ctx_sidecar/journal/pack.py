@@ -41,14 +41,18 @@ class PackWriter:
             os.utime(self._path)  # retention goes by this time, and there may be no line to add
             for _ in range(_ATTEMPTS):
                 self._catch_up(file)
-                opening = b"\n" if ends_mid_line(file) else b"" if self._indexed_to else _FIRST_LINE
-                addition = _Addition(self._lines, self._indexed_to, opening)
+                addition = _Addition(self._lines, self._indexed_to, self._opening(file))
                 packed = addition.place(lines)
                 write_whole(file, bytes(addition.data))
                 file.seek(self._indexed_to)
                 if file.read(len(addition.data)) == addition.data:
                     return packed
         raise OSError(f"other processes keep writing to {self._path}")
+
+    def _opening(self, file: IO[bytes]) -> bytes:
+        if ends_mid_line(file):
+            return b"\n"
+        return b"" if self._indexed_to else _FIRST_LINE
 
     def _catch_up(self, file: IO[bytes]) -> None:
         size = file.seek(0, os.SEEK_END)
@@ -90,7 +94,7 @@ class _Addition:
 
 
 def unpack(path: Path, packed: Packed) -> Json:
-    """Raises ValueError if the pack does not hold it whole."""
+    """The object that `packed` points to. Raises ValueError if the pack does not hold it whole."""
     spans: Iterable[ByteSpan] = packed.spans
     with open_regular(path) as file:
         for _ in range(packed.depth):
@@ -146,5 +150,5 @@ def _digest(line: bytes) -> bytes:
 
 
 def _check(digests: Iterable[bytes]) -> str:
-    """Made from the lines' digests, which a writer has at hand, so that no text is hashed twice."""
+    """A checksum of the lines, made from their digests so that no text is hashed twice."""
     return sha256(b"".join(digests)).hexdigest()[:16]

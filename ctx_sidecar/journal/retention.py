@@ -31,7 +31,7 @@ def expire_prompts(folder: DataFolder, settings: Settings) -> None:
     room = settings.retention_megabytes * limits.MIB
     for name, _ in sorted(files_in(folder.journal, ".jsonl"), key=lambda file: -file[1]):
         records = Path(name)
-        holder = _holder(records)
+        holder = _prompts_stamp(records)
         room -= holder.size if holder else 0
         if holder and (holder.modified_ns / 1e9 < oldest_kept or room < 0):
             with suppress(OSError, SidecarError):
@@ -48,7 +48,7 @@ def forget_session(folder: DataFolder, kernel: str, session_id: str) -> list[Pat
 
 
 def forget_everything(folder: DataFolder) -> list[Path]:
-    """The settings stay, and so does what `setup` needs to undo itself."""
+    """Returns the folders that were removed. The settings stay, and what `setup` needs to undo itself."""
     present = [path for path in (folder.journal, folder.samples, folder.cache) if os.path.lexists(path)]
     for path in present:
         _remove(path)
@@ -62,29 +62,29 @@ def _remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
-def _holder(records: Path) -> Stamp | None:
-    """Of the file that holds a session's prompts. A hook may leave them inline, and then there is no pack."""
+def _prompts_stamp(records: Path) -> Stamp | None:
+    """The stamp of the session's pack, or of its journal if a hook has left the prompts inline."""
     return stamp(pack_beside(records)) or stamp(records)
 
 
 def _drop_prompts(records: Path, due: Stamp) -> None:
-    """Hooks append without a lock, so the journal is never replaced: its lines are overwritten in place."""
+    """Delete the pack and blank the journal in place. Hooks append unlocked, so it is never replaced."""
     pack = pack_beside(records)
     with open_regular(records) as file:
         if not (pack.exists() or any(map(_may_hold_prompts, file))):
             return
     with locked(lock_beside(records)) as is_ours:
         before = stamp(records)
-        if not (is_ours and before and _holder(records) == due):
+        if not (is_ours and before and _prompts_stamp(records) == due):
             return  # the session has been taken up again
         added = _overwrite_prompts(records, before.size)
-        if _size(records) != before.size + added:
+        if records.stat().st_size != before.size + added:
             return  # a record that came meanwhile may point into the pack
         if stamp(pack) == due:
             pack.unlink()
         # Sessions are listed and followed by this time.
         os.utime(records, ns=(before.modified_ns, before.modified_ns))
-        if _size(records) != before.size + added:
+        if records.stat().st_size != before.size + added:
             os.utime(records)
 
 
@@ -104,11 +104,13 @@ def _overwrite_prompts(records: Path, end: int) -> int:
             writer.seek(start)
             write_whole(writer, stripped.ljust(len(text)))
             is_changed = True
-    return added + append_line(records, encode_json(format.EXPIRY_MARK)) if is_changed else 0
+    if not is_changed:
+        return 0
+    return added + append_line(records, encode_json(format.EXPIRY_MARK))
 
 
 def _without_prompts(line: bytes) -> bytes | None:
-    """None for a line that holds no prompt, or that we cannot read."""
+    """The line without its prompts. None if it holds none, or cannot be read."""
     try:
         data = decode_json(line) if _may_hold_prompts(line) else None
         records = list(format.decode_line(data)) if isinstance(data, dict) else []
@@ -120,7 +122,3 @@ def _without_prompts(line: bytes) -> bytes | None:
 
 def _may_hold_prompts(line: bytes) -> bool:
     return any(mark in line for mark in _CONTENT_MARKS)
-
-
-def _size(path: Path) -> int:
-    return path.stat().st_size

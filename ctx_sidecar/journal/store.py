@@ -1,7 +1,6 @@
 """Appending records to a session's journal, and following what others append."""
 
 import time
-from collections import OrderedDict
 from itertools import chain
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from ctx_sidecar.core.branch.entries import SessionInfo
 from ctx_sidecar.core.branch.record_index import LostRecord, RecordIndex, key_of
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.json_values import Json, as_time, encode_json
+from ctx_sidecar.core.lru import Lru
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.files.data_folder import DataFolder, lock_beside, pack_beside
 from ctx_sidecar.files.jsonl import JsonlFile, JsonRow
@@ -32,7 +32,7 @@ _LOCK_SECONDS = 2
 class Journal:
     def __init__(self, folder: DataFolder) -> None:
         self._folder = folder
-        self._open: OrderedDict[Path, _SessionJournal] = OrderedDict()
+        self._open: Lru[Path, _SessionJournal] = Lru(_SESSIONS_KEPT)
         self._unmarked: dict[Path, dict[str, LostRecord]] = {}  # losses that could not even be noted on disk
 
     def append(self, records: list[Record]) -> None:
@@ -77,7 +77,7 @@ class Journal:
             return None
 
     def _note_loss(self, unstored: dict[Path, list[Record]], cause: str) -> None:
-        """A short line often fits where a body did not, and then other processes learn of it too."""
+        """Mark the records as lost: on disk, where a short line often still fits, or else in memory."""
         for path, records in unstored.items():
             if mark := format.loss_mark(records, cause):
                 try:
@@ -95,15 +95,14 @@ class Journal:
         return format.encode_line(list(map(self._session(path).packed, records)))
 
     def _session(self, path: Path) -> "_SessionJournal":
-        journal = self._open.pop(path, None) or _SessionJournal(path)
-        self._open[path] = journal
-        if len(self._open) > _SESSIONS_KEPT:
-            self._open.popitem(last=False)
+        journal = self._open.get(path)
+        if journal is None:
+            journal = self._open[path] = _SessionJournal(path)
         return journal
 
 
 class _SessionJournal:
-    """Unlike a transcript, a journal shows every change at its end, so only what is new is read."""
+    """One session's records, indexed. Every change shows at the file's end, so only new lines are read."""
 
     _read_to: int
     _edge: bytes  # the last bytes that were read
@@ -149,7 +148,7 @@ class _SessionJournal:
         self._date_damage(self.records.written_at, is_final=False)
 
     def _read_on(self) -> bool:
-        """False if the file no longer holds what was read: it was begun again, or its prompts expired."""
+        """Index the new lines. Returns False if the file was begun again, or its prompts have expired."""
         is_going_on = self._read_to > 0
         with JsonlFile(self._path, self.problems, line_bytes=format.LONGEST_LINE_READ) as file:
             if file.read(self._read_to - len(self._edge), len(self._edge)) != self._edge:
@@ -180,7 +179,7 @@ class _SessionJournal:
         self._undated[f"damage {offset}"] = Problem("damagedStore", message)
 
     def _date_damage(self, at: float, is_final: bool) -> None:
-        """What a damaged line held is no later than the record after it, or than the file's last change."""
+        """Date damaged lines at `at`: the next record's time, or until one comes, the file's last change."""
         for key, problem in self._undated.items():
             self.records.losses[key] = LostRecord(at, problem)
         if is_final:
@@ -194,7 +193,7 @@ class _SessionJournal:
 
 
 def describe_journal(path: Path) -> SessionInfo | None:
-    """Whose journal this is, and where it last said that it ran, without indexing it."""
+    """The journal's kernel, session and latest folder, without indexing it. None if it has no record."""
     with JsonlFile(path, Problems(), line_bytes=format.LONGEST_LINE_READ) as file:
         for row in chain(file.backward(containing=b'"cwd"'), file.forward()):
             try:

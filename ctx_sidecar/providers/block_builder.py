@@ -83,7 +83,7 @@ class BlockBuilder:
             self.blocks.append(block)
 
     def close_message(self, role: Role) -> None:
-        """A message with no content still has its framing."""
+        """Add an empty block if the message gave none, since it still has its framing."""
         if not self.blocks or self.blocks[-1].source != self.place["source"]:
             self.blocks.append(blocks.message(role, "", **self.place))
 

@@ -24,7 +24,7 @@ _DEEPEST = 50
 
 
 def as_parts(content: object) -> list[Json]:
-    """Content is a string, one part or a list of either."""
+    """Content as a list of parts, whether it is a string, one part or a list of either."""
     items = content if isinstance(content, list) else [content]
     return [item if isinstance(item, dict) else _text_part(item) for item in items if item is not None]
 

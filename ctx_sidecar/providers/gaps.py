@@ -36,18 +36,19 @@ _NEAR_TRIGGER = 0.8  # the provider goes by its own count, which ours may fall s
 
 
 def not_understood(category: Category, thing: str, name: object) -> Missing:
-    """`thing` leads up to the name: "A block of type"."""
+    """A gap that reads "`thing` `name` is not understood". A name that might be content is left out."""
     shown = f"`{name}`" if _IDENTIFIER.fullmatch(as_text(name)) else "(unnamed)"
     return Missing(category, f"{thing} {shown} is not understood")
 
 
 def unread_fields(options: Json, read: Collection[str] = ()) -> Iterator[Missing]:
-    """Prompt in another API's fields, such as Bedrock's `toolConfig`. The parser has dealt with `read`."""
+    """Gaps for prompt in another API's fields, such as Bedrock's `toolConfig`, but none for `read`."""
     for name, value in options.items():
+        key = plain_name(name)
         # Gemini's toolConfig holds only settings.
-        held = as_dict(value).get("tools") if _plain(name) == "toolconfig" else value
+        held = as_dict(value).get("tools") if key == "toolconfig" else value
         if held and name not in read:
-            yield from (not_understood(c, "The field", name) for c in _PROMPT_FIELDS.get(_plain(name), ()))
+            yield from (not_understood(c, "The field", name) for c in _PROMPT_FIELDS.get(key, ()))
 
 
 def unread_tools(tools: object) -> list[Missing]:
@@ -60,7 +61,7 @@ def unreadable_values(body: Json) -> Iterator[Missing]:
     """The fields in which, at any depth, a recorder has marked a value as unreadable."""
     for name, value in body.items():
         if isinstance(value, dict | list) and _UNREADABLE in encode_json(value):
-            for category in _PROMPT_FIELDS.get(_plain(name), CATEGORIES):
+            for category in _PROMPT_FIELDS.get(plain_name(name), CATEGORIES):
                 yield not_understood(category, "A value of type `unreadable` in", name)
 
 
@@ -84,5 +85,6 @@ def cleared_results(prompt: Prompt, tokens: int | None) -> list[Missing]:
     return []
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
+    """A field's name in lower case and without underscores, so that its spellings compare equal."""
     return name.replace("_", "").lower()

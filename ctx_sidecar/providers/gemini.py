@@ -72,7 +72,7 @@ def _add_part(builder: BlockBuilder, role: Role, part: Json, resolution: str | N
 
 
 def _result_text(response: object) -> str:
-    """The model reads a string as it is, without JSON's escapes."""
+    """A response's only string as it is, without JSON's escapes. Any other response as JSON."""
     values = list(as_dict(response).values())
     if len(values) == 1 and isinstance(values[0], str):
         return values[0]
@@ -92,7 +92,7 @@ def _media(role: Role, part: Json, resolution: str | None, place: Json) -> Block
 
 
 def _camel(value: object) -> Json:
-    """One level only: deeper keys may be the user's own. The SDKs write unset fields as null."""
+    """The fields that are not null, in camelCase. Deeper keys stay, since they may be the user's own."""
     return {
         _UNDERSCORED.sub(lambda match: match[1].upper(), key): field
         for key, field in as_dict(value).items()

@@ -12,7 +12,7 @@ _URL_SAFE = bytes.maketrans(b"-_", b"+/")
 
 
 def image_from_url(url: str, detail: str | None = None) -> Image:
-    """Only a data URL can be sized: nothing is ever fetched."""
+    """The image has dimensions only for a data URL: nothing is ever fetched."""
     header, comma, _ = url[:256].partition(",")
     if comma and header.startswith("data:") and header.endswith(";base64"):
         return image_from_base64(url[len(header) + 1 :], detail)

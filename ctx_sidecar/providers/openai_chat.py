@@ -49,7 +49,7 @@ def _add_message(builder: BlockBuilder, message: Json) -> None:
 
 
 def _add_reasoning(builder: BlockBuilder, message: Json) -> None:
-    """Not OpenAI's own fields. A gateway may repeat one text in several of them."""
+    """Add a gateway's reasoning once, though it may stand in several fields."""
     details = as_dicts(message.get("reasoning_details")) or as_dicts(message.get("thinking_blocks"))
     texts = [as_text(message.get(key)) for key in _REASONING_TEXTS]
     texts.append("".join(as_text(d.get("text") or d.get("summary") or d.get("thinking")) for d in details))

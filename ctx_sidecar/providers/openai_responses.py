@@ -82,7 +82,7 @@ def _add_item(builder: BlockBuilder, item: Json) -> None:
 
 
 def _add_message(builder: BlockBuilder, item: Json) -> None:
-    """An item of an unknown type is read as one too, for the text that it may have."""
+    """Add a message, or the readable text of an item of unknown type."""
     role = role_of(item)
     if item.get("type") not in (None, "message"):
         builder.note_unknown(role, "An item of type", item["type"])
@@ -97,7 +97,7 @@ def _add_message(builder: BlockBuilder, item: Json) -> None:
 
 
 def _add_reasoning(builder: BlockBuilder, item: Json) -> None:
-    """The model reads the encrypted or stored reasoning. A summary of it says nothing of its size."""
+    """Add reasoning, as opaque if it is encrypted or only summarised: the model then reads more."""
     full, summary = (
         "\n".join(as_text(part.get("text")) for part in as_parts(item.get(key)))
         for key in ("content", "summary")

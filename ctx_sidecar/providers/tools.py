@@ -30,7 +30,7 @@ def listed_tools(tools: object, loaded: Collection[str] = ()) -> list[Block]:
 
 
 def definitions(tool: Json, loaded: Collection[str] | None, **place: Any) -> Iterator[Block]:
-    """One entry of a list of tools. With `loaded` None, deferred definitions count like any other."""
+    """The blocks for one entry of a list of tools. With `loaded` None, deferred ones are included."""
     if (declared := tool.get("functionDeclarations", tool.get("function_declarations"))) is not None:
         yield from (_function(declaration, None, place) for declaration in as_dicts(declared))
     elif tool.get("type") == "namespace":
@@ -45,7 +45,7 @@ def definitions(tool: Json, loaded: Collection[str] | None, **place: Any) -> Ite
 
 
 def output_format(schema: object, source: str) -> list[Block]:
-    """A schema for the reply is written into the prompt."""
+    """A block for the reply's schema, which the provider writes into the prompt. Empty without one."""
     if not as_dict(schema):
         return []
     name = "output format"
@@ -54,7 +54,7 @@ def output_format(schema: object, source: str) -> list[Block]:
 
 
 def qualified(name: str, namespace: str | None) -> str:
-    """A connector's tool goes by `mcp__server__tool` in every API."""
+    """`mcp__server__tool` for a connector's tool, and any other name as it is."""
     if namespace and namespace.startswith(_MCP_PREFIX) and not name.startswith(_MCP_PREFIX):
         return f"{namespace.removesuffix('__')}__{name}"
     return name
@@ -106,7 +106,7 @@ def _namespace_description(namespace: str, description: str, place: Json) -> Blo
 
 
 def _hosted(tool: Json, place: Json) -> Block:
-    """The provider writes this definition itself. The entry's own fields are settings, or credentials."""
+    """An opaque block for a tool that the provider defines. Its fields are settings or credentials."""
     namespace = server_namespace(tool.get("server_label") or tool.get("mcp_server_name"))
     name = namespace or as_name(tool.get("name")) or as_name(tool.get("type")) or next(iter(tool))
     return attributed(

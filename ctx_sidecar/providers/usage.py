@@ -42,20 +42,22 @@ def read_usage(usage: object, api: Api | None = None) -> TokenUsage | None:
         found = _anthropic(fields)
     else:
         found = _openai(fields, "input_tokens", "output_tokens")
+    if not found.input:
+        return None
     if _ran_hosted_tools(fields) and not any(map(_is_reply, as_dicts(fields.get("iterations")))):
         found = replace(found, is_sum=True)
     tiers = (special_tier(fields.get(key)) for key in ("speed", "service_tier", "serviceTier"))
     tier = next(filter(None, tiers), None)
-    return (replace(found, tier=tier) if tier else found) if found.input else None
+    return replace(found, tier=tier) if tier else found
 
 
 def special_tier(name: object) -> str | None:
-    """None for the standard tier, under any of its names."""
+    """The service tier's name. None for the standard tier, under any of its names."""
     return None if name in _STANDARD_TIERS else as_name(name)
 
 
 def _with_numbers(usage: Json, depth: int = 2) -> Json:
-    """Some gateways write counts as strings."""
+    """The usage with its decimal strings as numbers. Some gateways write counts so."""
 
     def read(value: object) -> object:
         if isinstance(value, str) and value.isdecimal() and len(value) <= _MOST_DIGITS:
@@ -149,7 +151,7 @@ def _anthropic(usage: Json) -> TokenUsage:
 
 
 def _is_reply(iteration: Json) -> bool:
-    """A compaction or an advisor's call is an iteration too, with a context of its own."""
+    """False for a compaction or an advisor's call, which have contexts of their own."""
     return iteration.get("type") in ("message", "fallback_message", None)
 
 

@@ -48,7 +48,7 @@ class Family:
         return _ESTIMATE
 
     def quick_tokenizer(self) -> Tokenizer:
-        """A stand-in for millions of tokens, where the model's own would take minutes."""
+        """The tokenizer for very long histories: an estimate, if the model's own would take minutes."""
         return self.tokenizer()
 
     def is_known(self) -> bool:
@@ -116,7 +116,7 @@ def since(table: Mapping[Version, _Row], version: Version) -> _Row:
 
 
 def as_object(block: Block) -> Json | None:
-    """Read from the text, not from `data`: each piece of a block that was split has all of the data."""
+    """The block's text as a JSON object, or None. `data` would not do: each split piece has all of it."""
     try:
         return as_dict(msgspec.json.decode(block.text)) or None
     except ValueError:

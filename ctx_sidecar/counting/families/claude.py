@@ -30,7 +30,7 @@ class Generation(NamedTuple):
 
 
 class Tags(NamedTuple):
-    """The tokens of the tags around these."""
+    """The tokens of the tags around an exchange, a call and each of its arguments."""
 
     exchange: int
     call: int
@@ -127,9 +127,8 @@ class Claude(Family):
         # Neighbouring messages of one side become one turn, and results are the user's.
         turns = groupby(block.role == "assistant" for block in blocks if block.role != "system")
         # The frame holds the first of the user's turns and the opening of the reply.
-        yield since(_TAGS, self.name.version).exchange * max(
-            sum(not is_reply for is_reply, _ in turns) - 1, 0
-        )
+        user_turns = sum(not is_reply for is_reply, _ in turns)
+        yield since(_TAGS, self.name.version).exchange * max(user_turns - 1, 0)
         if tools := distinct(blocks, "definition"):
             yield self._tool_prompt()
             yield from (_PER_TOOL_WITH_PARAMETERS if _has_parameters(tool) else _PER_TOOL for tool in tools)

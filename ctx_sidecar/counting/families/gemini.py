@@ -58,7 +58,7 @@ class Gemini(Family):
         return _ESTIMATE
 
     def dropped(self) -> set[int]:
-        """Recorded requests were not charged for the reply's schema, or for earlier turns' signatures."""
+        """The positions of the reply's schema and of earlier turns' signatures, which are not charged."""
         blocks = self.prompt.blocks
         turn_start = max((at for at, block in enumerate(blocks) if block.role == "user"), default=0)
         charged_from = turn_start if self.name.version >= _SIGNATURES_SINCE else len(blocks)
