@@ -1,9 +1,11 @@
 import os
+import time
 from contextlib import ExitStack
 
 import pytest
 
 from tests.support.client import Client, clean_environment
+from tests.support.clock import CLOCK
 from tests.support.direct import Direct
 from tests.support.pi_session import PiSession
 
@@ -19,6 +21,14 @@ def home(tmp_path, monkeypatch):
     for name, value in environment.items():
         monkeypatch.setenv(name, value)
     return folder
+
+
+@pytest.fixture(autouse=True)
+def clock(monkeypatch):
+    """The builders' clock. The product reads it too, so that what it records falls between their rows."""
+    CLOCK.reset()
+    monkeypatch.setattr(time, "time", CLOCK.time)
+    return CLOCK
 
 
 @pytest.fixture

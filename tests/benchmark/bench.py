@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tests.benchmark.conversation import Conversation
 from tests.benchmark.writers import Writer
-from tests.support.client import PATIENCE, Client
+from tests.support.client import ANY_PUSH, PATIENCE, Client
 
 
 class Plan(NamedTuple):
@@ -50,7 +50,9 @@ class Bench:
     def server(self, conversation: Conversation) -> Client:
         """A new server, in a new home that holds nothing but this session."""
         conversation.move_to(self.new_folder())
-        return Client(conversation.home, conversation.workspace)
+        server = Client(conversation.home, conversation.workspace)
+        server.let_pass(ANY_PUSH)
+        return server
 
 
 def check_usage(usage: dict, conversation: Conversation) -> None:

@@ -33,7 +33,7 @@ class Conversation:
         """Write the session's past. What follows is stamped with the real time."""
         while not self._steps or self.megabytes < megabytes:
             self._finish_prompt()
-        self.writer.is_live = True
+        self.writer.clock.is_live = True
 
     def fill_context(self) -> None:
         while not 0 < self._tokens() - _FULL_CONTEXT < 4_000:

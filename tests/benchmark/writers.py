@@ -11,6 +11,7 @@ from typing import NamedTuple
 import msgspec
 
 from tests.support.claude_session import ClaudeSession, definition
+from tests.support.clock import Clock
 from tests.support.codex_session import CodexSession
 from tests.support.pi_session import PiSession
 
@@ -28,8 +29,22 @@ class Step(NamedTuple):
     output: str
 
 
+class PastClock(Clock):
+    """Runs in the past, a second a row, until `is_live` is set."""
+
+    def __init__(self, start: float) -> None:
+        super().__init__()
+        self.is_live, self.past = False, start
+
+    def tick(self) -> float:
+        if self.is_live:
+            return super().tick()
+        self.past += 1
+        return self.past
+
+
 class Writer:
-    """Keeps rows until `flush`. Its clock runs in the past, a second a row, until `is_live` is set."""
+    """Keeps rows until `flush`."""
 
     title: str
     folder: str  # the kernel's own, in the home
@@ -38,16 +53,9 @@ class Writer:
     path: Path
 
     def __init__(self, number: int) -> None:
-        self.is_live = False
-        self._time = time.time() - 60 * 24 * 3600 + number * 900  # a new session every quarter of an hour
+        # A new session begins every quarter of an hour.
+        self.clock = PastClock(time.time() - 60 * 24 * 3600 + number * 900)
         self._rows: list[bytes] = []
-
-    def now(self) -> float:
-        self._time = max(self._time + 0.001, time.time()) if self.is_live else self._time + 1
-        return self._time
-
-    def clock(self) -> str:
-        return f"{datetime.fromtimestamp(self.now(), UTC).isoformat(timespec='milliseconds')[:-6]}Z"
 
     def append(self, data: bytes) -> None:
         self._rows.append(data)
@@ -56,8 +64,8 @@ class Writer:
         with self.path.open("ab") as file:
             file.write(b"".join(self._rows))
         self._rows.clear()
-        if not self.is_live:
-            os.utime(self.path, (self._time, self._time))
+        if not self.clock.is_live:
+            os.utime(self.path, (self.clock.past, self.clock.past))
 
 
 def _line(row: dict) -> bytes:
@@ -69,7 +77,7 @@ class ClaudeWriter(Writer, ClaudeSession):
 
     def __init__(self, home: Path, cwd: Path, number: int, instructions: str, tools: list[str]) -> None:
         Writer.__init__(self, number)
-        ClaudeSession.__init__(self, home, cwd)
+        ClaudeSession.__init__(self, home, cwd, clock=self.clock)
         self.system = instructions
         self.tools = [definition(f"Tool{index}", text) for index, text in enumerate(tools)]
         self._shape_hash = None
@@ -119,12 +127,14 @@ class OmpWriter(Writer, PiSession):
     def __init__(self, home: Path, cwd: Path, number: int, instructions: str, tools: list[str]) -> None:
         """Its transcripts hold neither the instructions nor the tools."""
         Writer.__init__(self, number)
-        PiSession.__init__(self, home, cwd, f"s{number}", kernel="omp", model=_GPT, timestamp=self.clock())
+        PiSession.__init__(self, home, cwd, f"s{number}", kernel="omp", model=_GPT, clock=self.clock)
 
     def entry(self, kind, **fields):
         self._count += 1
         parent, self.leaf = self.leaf, f"{self._count:08x}"
-        return _line({"type": kind, "id": self.leaf, "parentId": parent, "timestamp": self.clock(), **fields})
+        return _line(
+            {"type": kind, "id": self.leaf, "parentId": parent, "timestamp": self.clock.stamp(), **fields}
+        )
 
     def take(self, step: Step) -> None:
         calls = [(step.call_id, "bash", {"command": step.command})] if step.command else []
@@ -141,13 +151,15 @@ class CodexWriter(Writer, CodexSession):
 
     def __init__(self, home: Path, cwd: Path, number: int, instructions: str, tools: list[str]) -> None:
         Writer.__init__(self, number)
-        day = datetime.fromtimestamp(self._time, UTC).date().isoformat()
-        CodexSession.__init__(self, home, cwd, model=_GPT, day=day, base_instructions={"text": instructions})
+        day = datetime.fromtimestamp(self.clock.past, UTC).date().isoformat()
+        CodexSession.__init__(
+            self, home, cwd, model=_GPT, day=day, clock=self.clock, base_instructions={"text": instructions}
+        )
         self.flush()
 
     def line(self, kind, payload, **fields):
         self._ordinal += 1
-        place = {"timestamp": self.clock(), "ordinal": self._ordinal - 1}
+        place = {"timestamp": self.clock.stamp(), "ordinal": self._ordinal - 1}
         return _line({**place, "type": kind, "payload": payload, **fields})
 
     def take(self, step: Step) -> None:

@@ -14,6 +14,7 @@ from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.files.jsonl import JsonlFile
 from ctx_sidecar.kernels.base import Environment
 from ctx_sidecar.kernels.codex import KERNEL
+from tests.support.client import MID_TURN
 from tests.support.codex_session import CodexSession, new_id
 from tests.support.direct import Direct, verdict
 
@@ -44,6 +45,7 @@ def refusal(direct, session):
 def test_a_revert_on_a_later_day_is_pushed_to_a_subscriber_of_the_first_file(server, codex):
     before = server.ask("context/subscribe", {"session": codex.ref})["usage"]
     codex.day = "2027-03-04"
+    server.let_pass(*MID_TURN, "inDoubt")  # the new file may be seen before its first row
     codex.revert()
     after = server.change("branchSwitch")["usage"]
     assert verdict(after) == (1000, [])

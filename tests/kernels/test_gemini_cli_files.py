@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from ctx_sidecar.core.errors import SidecarError
+from tests.support.client import ANY_PUSH
 from tests.support.direct import Direct, verdict
 from tests.support.gemini_session import SESSION_ID, GeminiSession
 
@@ -66,6 +67,7 @@ def test_a_subagent_is_a_child_that_never_changes_the_parents_figure(home, works
 
 def test_a_document_that_is_rewritten_in_place_is_followed(home, workspace, server):
     session = GeminiSession(home, workspace, context=None, suffix=".json")
+    server.let_pass(ANY_PUSH)  # every row empties the document first, and the server may see it so
     server.ask("context/subscribe")
     for used in (20_000, 30_000):
         session.turn(used)

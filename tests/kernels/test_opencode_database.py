@@ -8,7 +8,7 @@ import pytest
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.json_values import iso_time
 from ctx_sidecar.files.stamps import stamp
-from tests.support.client import run_cli
+from tests.support.client import MID_TURN, run_cli
 from tests.support.direct import Direct, verdict
 from tests.support.opencode_session import OpencodeDatabase, OpencodeSession
 
@@ -35,6 +35,7 @@ def contents(folder):
 def test_a_change_that_sits_in_the_log_is_announced(session, server):
     assert verdict(server.ask("context/subscribe")["usage"]) == (20_000, [])
     written = session.database.path.stat().st_mtime_ns
+    server.let_pass(*MID_TURN)
     session.turn(30_000)
     assert server.change("sample", lambda usage: usage["sample"]["used"] == 30_000)
     assert session.database.path.stat().st_mtime_ns == written

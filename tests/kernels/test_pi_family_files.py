@@ -3,7 +3,6 @@
 import base64
 import json
 import struct
-import time
 
 import pytest
 
@@ -26,11 +25,10 @@ def prune(session, entry_id):
         if row.get("id") == entry_id:
             row["message"] |= {
                 "content": [{"type": "text", "text": "[gone]"}],
-                "prunedAt": int(time.time() * 1000) + 1,
+                "prunedAt": int(session.clock.tick() * 1000),
             }
 
     rewrite(session, change)
-    time.sleep(0.002)
 
 
 @pytest.mark.parametrize(

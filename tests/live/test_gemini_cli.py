@@ -10,7 +10,7 @@ from tests.live.child import JsonChild
 from tests.live.compaction import assert_compacts_at
 from tests.live.stub_model import Call, Reply, StubModel, Usage
 from tests.live.wire import assert_breakdown_equals
-from tests.support.client import clean_environment
+from tests.support.client import ANY_PUSH, clean_environment
 from tests.support.tools import tool
 
 pytestmark = pytest.mark.live
@@ -91,6 +91,7 @@ def test_a_session_is_followed_through_tools_a_model_change_a_rewind_and_a_compa
     assert "High water at Bergen" in texts["connectors", "harbour"]
     assert "A bowline" in texts["skills", "knots"]
 
+    server.let_pass(ANY_PUSH)  # how many rows a push covers is up to the kernel's timing
     server.ask(
         "context/subscribe", {"session": {"path": server.ask("context/sessions")["sessions"][0]["path"]}}
     )

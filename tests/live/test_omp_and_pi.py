@@ -15,6 +15,7 @@ from tests.live.compaction import assert_compacts_at
 from tests.live.pi_family import agent as kernel
 from tests.live.stub_model import Call, Reply, StubModel
 from tests.live.wire import assert_breakdown_equals, copied_replies, sources_of
+from tests.support.client import ANY_PUSH
 
 pytestmark = pytest.mark.live
 
@@ -91,6 +92,7 @@ def wait_for_mcp(agent):
 
 @every_release
 def test_a_request_is_pending_and_then_answered(release, start_agent, server, stub):
+    server.let_pass(ANY_PUSH)  # how many rows a push covers is up to the kernel's timing
     server.ask("context/subscribe")
     agent = start_agent(release)
     previous = None
@@ -168,6 +170,7 @@ def test_a_branch_switch_that_writes_nothing(release, start_agent, server):
     at_second, _ = assert_measures(server, agent.turn("Now turn east."))
     transcript = agent.transcript()
     written = transcript.read_bytes()
+    server.let_pass(ANY_PUSH)  # how many rows a push covers is up to the kernel's timing
     server.ask("context/subscribe")
 
     agent.prompt(f"/test-goto {at_first['sample']['entryId']}")
@@ -283,6 +286,7 @@ def test_a_reload_of_pi_is_a_change_only_if_it_brings_one(start_agent, server, h
 def test_the_server_follows_a_switch_of_session(release, start_agent, server):
     agent = start_agent(release)
     first, transcript = agent.turn("The first voyage."), agent.transcript()
+    server.let_pass(ANY_PUSH)  # how many rows a push covers is up to the kernel's timing
     server.ask("context/subscribe")
     agent.ask("new_session")
     fresh = agent.state()["sessionId"]

@@ -9,7 +9,7 @@ from tests.live.child import eventually
 from tests.live.pi_family import agent as kernel
 from tests.live.stub_model import Call, Reply, StubModel
 from tests.live.wire import assert_breakdown_equals, sources_of
-from tests.support.client import Refused
+from tests.support.client import ANY_PUSH, Refused
 from tests.support.tools import REPOSITORY
 
 pytestmark = pytest.mark.live
@@ -64,6 +64,7 @@ def test_a_host_with_only_get_state(host, agent, server):
         t["function"]["name"] for t in request.body["tools"]
     }
 
+    server.let_pass(ANY_PUSH)  # how many rows a push covers is up to the kernel's timing
     server.ask("context/subscribe")
     agent.ask("set_host_tools", tools=[SOUNDING])
     report()
@@ -114,6 +115,7 @@ def test_a_host_that_branches_switches_and_changes_provider(host, agent, server)
         host.report_state(server.ask, agent.state(), host.sources_of({"pilot": PILOT}, {}), **news)
         return {"kernel": "omp", "id": agent.state()["sessionId"]}
 
+    server.let_pass(ANY_PUSH)  # how many rows a push covers is up to the kernel's timing
     server.ask("context/subscribe", {"session": {"kernel": "omp", "id": agent.state()["sessionId"]}})
     parent, transcript = report(), str(agent.transcript())
     kept = agent.turn("How deep is it here?")

@@ -20,7 +20,7 @@ from tests.live.opencode import (
     without_preamble,
 )
 from tests.live.stub_model import Call, Reply, StubModel
-from tests.support.client import PATIENCE, run_cli
+from tests.support.client import ANY_PUSH, PATIENCE, run_cli
 
 pytestmark = pytest.mark.live
 
@@ -38,6 +38,7 @@ def environment(home, workspace, stub):
 
 def test_a_session_is_followed_from_its_database_alone(environment, workspace, stub, server):
     with serving(environment, workspace) as opencode:
+        server.let_pass(ANY_PUSH)  # how many rows a push covers is up to the kernel's timing
         server.ask("context/subscribe")
         calls = [
             Call("read", {"filePath": str(workspace / "log.txt")}),

@@ -11,7 +11,7 @@ import pytest
 
 from ctx_sidecar.core import limits
 from ctx_sidecar.protocol.base import RequestId
-from tests.support.client import PATIENCE, Refused
+from tests.support.client import ANY_REPLY, PATIENCE, Refused
 from tests.support.direct import Direct, chat
 from tests.support.pi_session import record
 from tests.support.processes import has_ended
@@ -65,6 +65,7 @@ def test_slow_counting_shows_progress_lets_usage_pass_and_can_be_cancelled(serve
     server.record(record("request", requestId="r1", **chat(*texts)))
     slow = server.start("context/breakdown", {"session": MINE, "workDoneToken": "t"})
     assert server.notice("$/progress")["value"]["kind"] == "begin"
+    server.let_pass("$/progress")
     assert server.usage(MINE)["activity"] == "working"
     server.notify("$/cancelRequest", {"id": slow})
     with pytest.raises(Refused) as refusal:
@@ -89,6 +90,7 @@ def test_no_acknowledged_record_is_lost_when_servers_that_share_a_folder_are_kil
     for name in acknowledged:
         sent[name][0].result(sent[name][1])
     for server in servers:
+        server.let_pass(ANY_REPLY)
         server.process.kill()
     with Direct(workspace).view(MINE) as view:
         for name in acknowledged:

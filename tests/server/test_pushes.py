@@ -9,16 +9,18 @@ import pytest
 
 from ctx_sidecar.core import limits
 from tests.support.claude_session import ClaudeSession
-from tests.support.client import PATIENCE, Refused
+from tests.support.client import MID_TURN, PATIENCE, Refused
 from tests.support.direct import chat, verdict
 from tests.support.pi_session import PiSession
+
+FILES_COMING_AND_GOING = (
+    "sessionSwitch", "branchSwitch", "modelChange", "sample", "transcriptGone", "historyRewritten", "inDoubt"
+)  # fmt: skip
 
 
 def next_reasons(server):
     """Of the next push, but for the estimate, which may come with it or after it."""
-    while not (reasons := set(server.changes.get(timeout=PATIENCE)["reasons"]) - {"estimate"}):
-        pass
-    return reasons
+    return set(server.change()["reasons"]) - {"estimate"}
 
 
 def remove_folder(folder):
@@ -38,8 +40,7 @@ def test_hints_are_pushed_with_a_new_revision(server, omp, kind):
     for hints in (later, earlier):
         before = server.usage(omp.ref)["revision"]
         server.record(hints)
-        while "hints" not in (change := server.changes.get(timeout=PATIENCE))["reasons"]:
-            pass
+        change = server.change("hints")
         assert (change["usage"]["revision"] > before, change["usage"]["status"]) == (True, "current")
     assert server.breakdown(omp.ref)["parts"][0]["group"] == "tides"
     server.record(later)  # again, which is no news
@@ -77,13 +78,14 @@ def test_each_change_is_pushed_once_and_bookkeeping_never(server, omp):
 
 def test_folders_that_appear_later_or_are_made_again_are_picked_up(server, home, workspace):
     assert server.ask("context/subscribe")["usage"]["identity"] is None
+    # The server may look at any moment while a session is written or removed.
+    server.let_pass(*MID_TURN, *FILES_COMING_AND_GOING)
     for number in (1, 2, 3):
         session = PiSession(home, workspace, f"s{number}")
         session.turn(1000)
         server.change("sessionSwitch", lambda usage, name=session.id: usage["identity"]["sessionId"] == name)
         session.set_model("gpt-4.1")
-        while "modelChange" not in server.changes.get(timeout=PATIENCE)["usage"]["staleReasons"]:
-            pass
+        server.change("modelChange", lambda usage: "modelChange" in usage["staleReasons"])
         remove_folder(session.path.parent if number == 1 else home / ".pi")
     assert verdict(server.usage()) == (1000, ["transcriptGone"])
 
@@ -93,6 +95,7 @@ def test_a_named_subscription_stays_while_the_workspace_moves_on(server, pi, omp
     named, following = (
         server.ask("context/subscribe", {"session": s})["subscriptionId"] for s in ({"id": "s1"}, None)
     )
+    server.let_pass(*MID_TURN, "sample")
     omp.turn(2000)
     assert server.change("sessionSwitch")["subscriptionId"] == following
     server.ask("context/unsubscribe", {"subscriptionId": following})
@@ -112,6 +115,7 @@ def test_another_process_s_records_are_pushed_and_the_estimate_follows(server, d
 def test_a_transcript_that_turns_unreadable_is_not_left_as_current(server, pi):
     pi.turn(1000)
     server.ask("context/subscribe", {"session": pi.ref})
+    server.let_pass("historyRewritten", "display")  # it may see the file while it is empty, and then again
     pi.path.write_bytes(b"something else\n")
     usage = server.change("historyRewritten")["usage"]
     assert (usage["status"], usage["problems"][0]["kind"]) == ("stale", "unreadableSession")
@@ -122,6 +126,7 @@ def test_settings_reach_the_display_from_the_editor_and_from_the_file(start_serv
     pi.turn(1000)
     assert server.ask("context/subscribe")["usage"]["assumed"]["percent"] == 50
     (home / "sidecar" / "settings.toml").write_text("warningPercent = 40")
+    server.let_pass("display")  # the level may also change in a push of the estimate
     while server.changes.get(timeout=PATIENCE)["usage"]["display"]["level"] != "warning":
         pass
     server.notify(
@@ -147,7 +152,7 @@ def test_without_watches_it_polls_and_says_so(start_server, pi):
 
 def test_subscriptions_are_limited(server, pi):
     for _ in range(limits.SUBSCRIPTIONS):
-        server.start("context/subscribe", {"session": pi.ref})
+        server.ask("context/subscribe", {"session": pi.ref})
     with pytest.raises(Refused) as refusal:
         server.ask("context/subscribe")
     assert refusal.value.kind == "limitExceeded"
@@ -157,7 +162,10 @@ def test_a_plain_client_gets_usage_as_progress_and_the_breakdown_as_markdown(sta
     pi.turn(1000)
     window = {"workDoneProgress": True, "showDocument": {"support": True}}
     server = start_server(settings={"progress": True}, initialize={"capabilities": {"window": window}})
+    server.notice("window/workDoneProgress/create")
     assert server.notice("$/progress")["value"]["message"].startswith("pi 1k/128k")
+    # The estimate renews it, and counting shows progress of its own if it takes long.
+    server.let_pass("$/progress", "window/workDoneProgress/create")
     server.ask("workspace/executeCommand", {"command": "ctx-sidecar.showBreakdown"})
     report = home / "sidecar" / "cache" / "breakdown.md"
     assert server.notice("window/showDocument")["uri"] == report.as_uri()
@@ -218,6 +226,7 @@ def test_changes_are_pushed_where_the_file_system_sends_no_events(start_server, 
     server.change("estimate")
     pi.say()
     assert server.change("newTurn")["usage"]["problems"] == []
+    server.let_pass(*MID_TURN, "sample", "inDoubt")
     PiSession(home, workspace, "s2").turn(2000)
     assert server.change("sessionSwitch")["usage"]["identity"]["sessionId"] == "s2"
 
@@ -241,6 +250,7 @@ def test_a_failure_in_the_background_is_logged_without_its_message(start_server,
     )
     server = start_server(command=[sys.executable, "-c", breaking])
     pi.turn(1000)
+    server.let_pass("display")  # a watcher that has failed is named among the problems
     server.ask("context/subscribe")
     deadline = time.monotonic() + PATIENCE
     while "ctx-sidecar: ZeroDivisionError at" not in server.log.read_text():
@@ -252,6 +262,7 @@ def test_a_failure_in_the_background_is_logged_without_its_message(start_server,
 def test_a_session_can_be_subscribed_to_before_it_exists(server, home, workspace):
     usage = server.ask("context/subscribe", {"session": {"kernel": "omp", "id": "soon"}})["usage"]
     assert (usage["status"], usage["identity"]) == ("none", None)
+    server.let_pass(*MID_TURN, "sample", "modelChange")
     PiSession(home, workspace, "soon", kernel="omp").turn(1000)
     assert server.change("sessionSwitch")["usage"]["identity"]["sessionId"] == "soon"
 

@@ -33,6 +33,7 @@ def doubt(usage):
 def append(session, line):
     with session.path.open("ab") as file:
         file.write((line if isinstance(line, bytes) else json.dumps(line).encode()) + b"\n")
+    session.clock.touch_later(session.path)
 
 
 def host_turn(name, used, **fields):
@@ -141,11 +142,11 @@ def test_a_lost_record_that_no_figure_depends_on_raises_none(direct, monkeypatch
     assert verdict(direct.usage(MINE)) == (1000, [])
 
 
-def test_a_damaged_record_after_the_sample_raises_doubt(direct):
+def test_a_damaged_record_after_the_sample_raises_doubt(direct, clock):
     direct.record(*host_turn("r1", 1000))
-    time.sleep(0.05)
     with direct.sidecar.folder.records_of("mine", "m1").open("ab") as journal:
         journal.write(b'{"v":1,"type":"requ\n')
+    clock.touch_later(journal.name)
     assert doubt(direct.usage(MINE)) == (1000, "damagedStore")
     direct.record(*host_turn("r2", 2000))
     assert verdict(direct.usage(MINE)) == (2000, [])
@@ -154,14 +155,13 @@ def test_a_damaged_record_after_the_sample_raises_doubt(direct):
 @pytest.mark.parametrize("damage", [lambda whole: whole[:60], lambda whole: b"\0" * 99 + b"\n"])
 def test_a_newer_session_that_cannot_be_read_casts_doubt_on_an_older_one(server, pi, home, workspace, damage):
     pi.turn(1000)
-    time.sleep(0.05)
     live = PiSession(home, workspace, "live")
     live.turn(90_000)
     live.path.write_bytes(damage(live.path.read_bytes()) + b"\n")
+    live.clock.touch_later(live.path)
     assert doubt(server.usage()) == (1000, "unreadableSession")
     assert server.ask("context/breakdown", {})["staleReasons"] == ["inDoubt"]
     assert verdict(server.usage(pi.ref)) == (1000, [])
-    time.sleep(0.05)
     pi.turn(2000)
     assert verdict(server.usage()) == (2000, [])
 
@@ -172,13 +172,13 @@ def test_a_later_copy_of_an_earlier_state_does_not_pass_for_the_session(direct, 
     pi.turn(2000)
     by_id = {"kernel": "pi", "id": pi.id}
     assert verdict(direct.usage(by_id)) == (2000, [])
-    time.sleep(0.05)
-    pi.path.with_name(f"copy_{pi.id}.jsonl").write_bytes(earlier)
+    copy = pi.path.with_name(f"copy_{pi.id}.jsonl")
+    copy.write_bytes(earlier)
+    pi.clock.touch_later(copy)
     assert doubt(direct.usage()) == (2000, "duplicateSession")
     with pytest.raises(SidecarError) as refusal:
         direct.usage(by_id)
     assert refusal.value.kind == "ambiguousSession"
-    time.sleep(0.05)
     pi.turn(3000)
     assert verdict(direct.usage()) == (3000, [])
 
@@ -188,9 +188,9 @@ def test_a_search_that_stops_short_says_so(direct, home, workspace, monkeypatch)
     for number, session in enumerate(sessions):
         session.turn(1000 + number)
     for session in reversed(sessions):  # as a backup that is restored touches them
-        time.sleep(0.03)
         shutil.copyfile(session.path, home / "draft")
         os.replace(home / "draft", session.path)
+        session.clock.touch_later(session.path)
     monkeypatch.setattr(active_session, "_MOST_OTHERS", 1)
     assert verdict(direct.usage()) == (1003, [])
     monkeypatch.setattr(active_session, "_MOST_CONTENDERS", 3)
@@ -202,7 +202,6 @@ def test_a_state_from_the_future_does_not_pin_the_leaf(direct, pi, ahead):
     pi.turn(1000)
     direct.record(pi.record("state", leafId=pi.leaf, at=iso_time(time.time() + ahead)))
     assert verdict(direct.usage(pi.ref)) == (1000, [])
-    time.sleep(0.05)
     pi.turn(120_000)
     assert doubt(direct.usage(pi.ref)) == (120_000, "clockAhead")
 
@@ -210,7 +209,6 @@ def test_a_state_from_the_future_does_not_pin_the_leaf(direct, pi, ahead):
 def test_a_host_whose_clock_is_ahead_throughout_raises_no_doubt(direct):
     for number in (1, 2):
         direct.record(*host_turn(f"r{number}", 1000 * number, at=iso_time(time.time() + 7200)))
-        time.sleep(0.01)
     assert verdict(direct.usage(MINE)) == (2000, [])
     direct.record(*host_turn("r3", 3000))
     assert doubt(direct.usage(MINE)) == (2000, "clockAhead")

@@ -2,6 +2,7 @@
 
 import json
 import uuid
+from types import SimpleNamespace
 
 import pytest
 
@@ -118,7 +119,7 @@ def test_a_codex_fork_that_writes_its_parents_rows_again(direct, home, workspace
 
     earlier_id, stamp = new_id(), now()
     fork = CodexSession(home, workspace, old=True, forked_from_id=new_id())
-    fork.clock = lambda: stamp
+    fork.clock = SimpleNamespace(stamp=lambda: stamp, touch=fork.clock.touch)
     turn(1000, earlier_id)
     if not has_turn_ids:
         stamp = "2099-01-01T00:00:00.000Z"

@@ -18,7 +18,7 @@ from ctx_sidecar.core.json_values import iso_time
 from ctx_sidecar.files.jsonl import JsonlFile
 from ctx_sidecar.sessions.open_session import OpenSession
 from tests.support.claude_session import ClaudeSession
-from tests.support.client import Refused
+from tests.support.client import ANY_PUSH, Refused
 from tests.support.codex_session import CodexSession
 from tests.support.direct import Direct, chat, verdict
 from tests.support.gemini_session import GeminiSession
@@ -164,6 +164,7 @@ def comparable(asker, session):
 def test_a_running_server_answers_as_a_fresh_one(server, home, workspace, seed, watching):
     chaos = Chaos(seed + 100 * watching, home, workspace, server)
     if watching:  # the watcher runs only for subscribers
+        server.let_pass(ANY_PUSH)
         server.ask("context/subscribe")
     for _ in range(STEPS):
         if chaos.chance.random() < 0.2:
@@ -187,6 +188,7 @@ def test_a_running_server_answers_as_a_fresh_one(server, home, workspace, seed, 
 @pytest.mark.parametrize("builder", [ClaudeSession, CodexSession, GeminiSession])
 def test_the_same_holds_for_other_kernels_whatever_is_done_to_their_files(server, home, workspace, builder):
     chance, session = random.Random(builder.__name__), builder(home, workspace)
+    server.let_pass(ANY_PUSH)  # it subscribes only to start the watcher
     server.ask("context/subscribe")
     for _ in range(STEPS):
         used = chance.randrange(1000, 9999)
@@ -216,7 +218,7 @@ class Mishaps:
         """Whether the figure must now be current."""
         mishaps = [self.lost_turn, *([self.torn_row, self.unknown_row] if self.pi else [])]
         action = self.chance.choice([self.turn] * 6 + mishaps * 3 + [self.misdate])
-        time.sleep(0.02)  # file times are coarser than the clock
+        time.sleep(0.02)  # the server dates a misdated record by its own clock, which we cannot move
         action()
         return action == self.turn and not self.has_misdated
 

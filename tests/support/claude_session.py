@@ -3,10 +3,10 @@
 import hashlib
 import json
 import re
-import time
 import uuid
-from datetime import UTC, datetime
 from pathlib import Path
+
+from tests.support.clock import CLOCK
 
 MODEL = "claude-sonnet-4-5"
 SYSTEM = "You are a careful assistant who works in a harbour office."
@@ -45,8 +45,6 @@ class ClaudeSession:
     `fields` go into every row of the tree: `entrypoint`, `isSidechain` and the like.
     """
 
-    _clock = 0.0  # shared, because the order of two sessions' prompts decides which one is followed
-
     def __init__(
         self,
         home: Path,
@@ -57,10 +55,11 @@ class ClaudeSession:
         logs_requests=True,
         config=None,
         path=None,
+        clock=CLOCK,
         **fields,
     ):
         self.id, self.model, self.cwd = session_id or str(uuid.uuid4()), model, str(cwd)
-        self.home, self.logs_requests = home, logs_requests
+        self.home, self.logs_requests, self.clock = home, logs_requests, clock
         self.system, self.tools = SYSTEM, [definition("Read"), definition("Bash")]
         self.path = path or (config or home / ".claude") / "projects" / folder_name(cwd) / f"{self.id}.jsonl"
         self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -79,21 +78,17 @@ class ClaudeSession:
         self._contexts, self._calls, self._logged, self._hashes = {None: None}, {}, set(), {}
 
     def now(self) -> float:
-        while (now := time.time()) < ClaudeSession._clock + 0.001:  # keeps stamps in order
-            time.sleep(0.001)
-        ClaudeSession._clock = now
-        return now
+        return self.clock.tick()
 
     def stamp(self) -> str:
-        return (
-            datetime.fromtimestamp(self.now(), UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-        )
+        return self.clock.stamp()
 
     def write(self, row_type, **fields):
         """A row outside the tree."""
         row = {"type": row_type, "sessionId": self.id, **fields}
         with self.path.open("ab") as file:
             file.write(json.dumps(row, ensure_ascii=False, separators=(",", ":")).encode() + b"\n")
+        self.clock.touch(self.path)
 
     def add(self, row_type, **fields):
         """A row of the tree, which becomes the leaf."""
@@ -242,7 +237,13 @@ class ClaudeSession:
         place = {"path": own_file, "agentId": agent_id} if agent_id else {"path": self.path}
         logs_requests = self.logs_requests and bool(agent_id)
         return ClaudeSession(
-            self.home, self.cwd, self.id, logs_requests=logs_requests, isSidechain=True, **place
+            self.home,
+            self.cwd,
+            self.id,
+            logs_requests=logs_requests,
+            clock=self.clock,
+            isSidechain=True,
+            **place,
         )
 
     def frame(self, size=200_000, **window):

@@ -7,10 +7,15 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
 COMMAND = [sys.executable, "-m", "ctx_sidecar"]
 PATIENCE = 60  # seconds; only a hang should ever reach it
+
+# For `Client.let_pass`. A turn is several rows, and whether the server looks between them is up to timing.
+MID_TURN = ("newTurn", "request", "activity", "display")
+ANY_PUSH, ANY_REPLY = "context/didChange", "reply"
 
 
 def clean_environment(home: Path, **extra: str) -> dict[str, str]:
@@ -43,6 +48,8 @@ class Refused(Exception):
 
 
 class Client:
+    """A message that a test has neither read nor let pass fails it, at the end of `with` at the latest."""
+
     def __init__(
         self, home: Path, workspace=None, *, settings=None, initialize=None, command=COMMAND, **extra
     ):
@@ -55,7 +62,10 @@ class Client:
         self.replies, self.changes, self.notices = queue.Queue(), queue.Queue(), queue.Queue()
         self._serial = 0
         self._writing = threading.Lock()
-        threading.Thread(target=self._read, daemon=True).start()
+        # It follows any change, whenever the count is done, so only a test that waits for it can read it.
+        self._passing = {"estimate"}
+        self._reader = threading.Thread(target=self._read, daemon=True)
+        self._reader.start()
         params = {
             "processId": os.getpid(),
             "rootUri": (workspace or home).as_uri(),
@@ -69,8 +79,12 @@ class Client:
     def __enter__(self):
         return self
 
-    def __exit__(self, *_):
+    def __exit__(self, failure, *_):
         self.close()
+        if failure is None:
+            self._reader.join(PATIENCE)  # it ends once it has queued all that the server wrote
+            unread = self._unread()
+            assert not unread, f"the test did not read {unread}"
 
     def close(self):
         self.process.kill()
@@ -120,26 +134,49 @@ class Client:
     def record(self, *records):
         return self.ask("context/record", {"records": list(records)})
 
-    def change(self, reason, until=lambda usage: True):
-        """The next context/didChange that gives this reason."""
+    def let_pass(self, *kinds):
+        """From now on these may stay unread: reasons of pushes, methods of notices, ANY_PUSH, ANY_REPLY."""
+        self._passing.update(kinds)
+
+    def change(self, reason=None, until=lambda usage: True):
+        """The next context/didChange that gives this reason, and whose usage satisfies `until`.
+
+        Any push before it must give that reason too, or be let pass. With no reason, it is the next push
+        that is not let pass.
+        """
         deadline = time.monotonic() + PATIENCE
         while True:
-            notice = self.changes.get(timeout=max(0, deadline - time.monotonic()))
-            if reason in notice["reasons"] and until(notice["usage"]):
-                return notice
+            push = self.changes.get(timeout=max(0, deadline - time.monotonic()))
+            if reason in push["reasons"] or (reason is None and not self._passes(push)):
+                if until(push["usage"]):
+                    return push
+            else:
+                assert self._passes(push), f"{push['reasons']} was pushed before {reason}"
 
     def notice(self, method):
-        """The params of the server's next message of this other kind."""
+        """The params of the next message of this other kind. Any before it must be let pass."""
         while (message := self.notices.get(timeout=PATIENCE))["method"] != method:
-            pass
+            assert message["method"] in self._passing, f"{message} came before {method}"
         return message["params"]
+
+    def _passes(self, push):
+        return ANY_PUSH in self._passing or self._passing.issuperset(push["reasons"])
+
+    def _unread(self):
+        replies = [reply for reply in self.replies.queue if reply and ANY_REPLY not in self._passing]
+        pushes = [push["reasons"] for push in self.changes.queue if not self._passes(push)]
+        notices = [notice for notice in self.notices.queue if notice["method"] not in self._passing]
+        return replies + pushes + notices
 
     def _read(self):
         with self.process.stdout as stream:
             while header := stream.readline():
                 while stream.readline().strip():
                     pass
-                message = json.loads(stream.read(int(header.split(b":")[1])))
+                length = int(header.split(b":")[1]) if header.endswith(b"\n") else 1
+                if len(body := stream.read(length)) < length:
+                    break  # the server was killed while it wrote
+                message = json.loads(body)
                 if "method" not in message:
                     self.replies.put(message)
                 elif message["method"] == "context/didChange":
@@ -147,5 +184,6 @@ class Client:
                 else:
                     self.notices.put(message)
                     if "id" in message:
-                        self.send({"id": message["id"], "result": None})
+                        with suppress(OSError, ValueError):  # the server has been closed meanwhile
+                            self.send({"id": message["id"], "result": None})
         self.replies.put(None)

@@ -4,7 +4,7 @@ import json
 from itertools import count
 from pathlib import Path
 
-from tests.support.pi_session import now
+from tests.support.clock import CLOCK
 
 BASE_PROMPT = "You help with code."
 EXEC = {
@@ -25,17 +25,14 @@ class CodexSession:
     """`old` writes as 0.130 did: no ordinals, labels or usage records, and counts that repeat.
 
     Without `stores_tools`, it writes as for a model whose tools travel outside the history.
-    A benchmark can replace `clock`, which sleeps to keep stamps in order.
     """
-
-    clock = staticmethod(now)
 
     def __init__(
         self, home: Path, cwd, *, model="gpt-6-sol", window=258_400, old=False, stores_tools=True,
-        day="2026-01-01", base=None, **header,
+        day="2026-01-01", base=None, clock=CLOCK, **header,
     ):  # fmt: skip
         self.home, self.cwd, self.model, self.window, self.old = home, cwd, model, window, old
-        self.id, self.day, self._header = new_id(), day, header
+        self.id, self.day, self.clock, self._header = new_id(), day, clock, header
         self.turn_starts = []  # for each turn, the pointer to the history before it
         self._info, self._total, self._responses = None, 0, 0
         self._start_file(self.id, base)
@@ -48,12 +45,13 @@ class CodexSession:
         """The next row, not yet written."""
         ordinal = {} if self.old else {"ordinal": self._ordinal}
         self._ordinal += 1
-        row = {"timestamp": self.clock(), **ordinal, "type": kind, "payload": payload, **fields}
+        row = {"timestamp": self.clock.stamp(), **ordinal, "type": kind, "payload": payload, **fields}
         return json.dumps(row, separators=(",", ":"), ensure_ascii=False).encode() + b"\n"
 
     def append(self, data: bytes):
         with self.path.open("ab") as file:
             file.write(data)
+        self.clock.touch(self.path)
 
     def add(self, kind, payload, **fields):
         self.append(self.line(kind, payload, **fields))
@@ -160,11 +158,12 @@ class CodexSession:
             self.set_model(self.model)
 
     def fork(self, **options):
-        return CodexSession(self.home, self.cwd, base=self.pointer(), forked_from_id=self.id, **options)
+        origin = {"base": self.pointer(), "forked_from_id": self.id}
+        return CodexSession(self.home, self.cwd, clock=self.clock, **origin, **options)
 
     def subagent(self):
         source = {"subagent": {"thread_spawn": {"parent_thread_id": self.id}}}
-        return CodexSession(self.home, self.cwd, old=self.old, source=source)
+        return CodexSession(self.home, self.cwd, old=self.old, clock=self.clock, source=source)
 
     def pointer(self):
         """A `history_base` for all that is written so far."""
@@ -182,7 +181,7 @@ class CodexSession:
         self._rollout_id, self._ordinal = rollout_id, base["end_ordinal_exclusive"] if base else 0
         header = {
             "id": self.id,
-            "timestamp": self.clock(),
+            "timestamp": self.clock.stamp(),
             "cwd": str(self.cwd),
             "cli_version": "0.130.0" if self.old else "0.177.3",
             "source": "cli",

@@ -4,7 +4,7 @@ import hashlib
 import json
 from pathlib import Path
 
-from tests.support.pi_session import now
+from tests.support.clock import CLOCK
 
 ACKNOWLEDGEMENT = "Got it. Thanks for the additional context!"
 SESSION_ID = "0a1b2c3d-0000-4000-8000-000000000001"
@@ -27,7 +27,9 @@ class GeminiSession:
         suffix=".jsonl",
         slug="project",
         parent=None,
+        clock=CLOCK,
     ):
+        self.clock = clock
         self.id, self.model, self.messages = session_id, "gemini-2.5-pro", {}
         self._count, self._is_current = 0, context is not None
         project_hash = hashlib.sha256(str(cwd).encode()).hexdigest()
@@ -42,7 +44,7 @@ class GeminiSession:
         self._header = {
             "sessionId": session_id,
             "projectHash": project_hash,
-            "startTime": now(),
+            "startTime": self.clock.stamp(),
             "kind": kind,
         }
         self.write(self._header)
@@ -56,11 +58,17 @@ class GeminiSession:
         else:
             with self.path.open("a") as file:
                 file.write(json.dumps(row) + "\n")
+        self.clock.touch(self.path)
 
     def add(self, kind, content, **fields):
         self._count += 1
         message_id = f"m{self._count:04}"
-        self.messages[message_id] = {"id": message_id, "timestamp": now(), "type": kind, "content": content}
+        self.messages[message_id] = {
+            "id": message_id,
+            "timestamp": self.clock.stamp(),
+            "type": kind,
+            "content": content,
+        }
         self.rewrite(message_id, **fields)
         self.write({"$set": {"lastUpdated": self.messages[message_id]["timestamp"]}})
         return message_id
@@ -116,7 +124,11 @@ class GeminiSession:
         replaced = [each for each in self.messages if each != self.context_id]
         for at, text in enumerate([summary, ACKNOWLEDGEMENT, *kept]):
             self._count += 1
-            copy = {"id": f"m{self._count:04}", "timestamp": now(), "type": ("user", "gemini")[at % 2]}
+            copy = {
+                "id": f"m{self._count:04}",
+                "timestamp": self.clock.stamp(),
+                "type": ("user", "gemini")[at % 2],
+            }
             self.messages[copy["id"]] = copy | {"content": [{"text": text}]}
             if not checkpoint:
                 self.rewrite(copy["id"])

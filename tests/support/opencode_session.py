@@ -160,7 +160,9 @@ class OpencodeSessionV2:
 
     def reply(self, used, *parts):
         finish = "tool-calls" if any(part["type"] == "tool" for part in parts) else "stop"
-        tokens = {"input": used - 300, "output": 40, "reasoning": 0, "cache": {"read": 200, "write": 100}}
+        output, read, written = (40, 200, 100) if used else (0, 0, 0)
+        cache = {"read": read, "write": written}
+        tokens = {"input": used - read - written, "output": output, "reasoning": 0, "cache": cache}
         content = [*parts] or [{"type": "text", "text": "ok"}]
         return self.add("assistant", model=self.model, content=content, finish=finish, tokens=tokens)
 
@@ -174,3 +176,12 @@ class OpencodeSessionV2:
     def revert(self, message_id):
         revert = message_id and json.dumps({"messageID": message_id})
         self.database.run("UPDATE session_v2 SET revert = ? WHERE id = ?", revert, self.id)
+
+    def delete_undone(self):
+        """What the kernel does when a prompt follows an undo."""
+        [revert] = self.database.run("SELECT revert FROM session_v2 WHERE id = ?", self.id).fetchone()
+        if revert:
+            undone = "session_id = ? AND seq >= (SELECT seq FROM session_message WHERE id = ?)"
+            first = json.loads(revert)["messageID"]
+            self.database.run(f"DELETE FROM session_message WHERE {undone}", self.id, first)
+            self.revert(None)

@@ -2,48 +2,57 @@
 
 import json
 import re
-import time
-from datetime import UTC, datetime
 from pathlib import Path
+
+from tests.support.clock import CLOCK
 
 
 def now() -> str:
-    time.sleep(0.002)  # keeps stamps in order
-    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return CLOCK.stamp()
 
 
-def record(kind, kernel="mine", session="m1", **fields):
-    return {"v": 1, "type": kind, "kernel": kernel, "sessionId": session, "at": now(), **fields}
+def record(kind, kernel="mine", session="m1", *, clock=CLOCK, **fields):
+    return {"v": 1, "type": kind, "kernel": kernel, "sessionId": session, "at": clock.stamp(), **fields}
 
 
 class PiSession:
     def __init__(
-        self, home: Path, cwd, session_id="s1", *, kernel="pi", model="gpt-4o", folder=None, **header
+        self,
+        home: Path,
+        cwd,
+        session_id="s1",
+        *,
+        kernel="pi",
+        model="gpt-4o",
+        folder=None,
+        clock=CLOCK,
+        **header,
     ):
         self.kernel, self.id, self.model = kernel, session_id, model
-        self.leaf, self._count = None, 0
+        self.clock, self.leaf, self._count = clock, None, 0
         encoded = "--" + re.sub(r"[/\\:]", "-", str(cwd).lstrip("/\\")) + "--"
         folder = folder or home / f".{kernel}" / "agent" / "sessions" / encoded
         folder.mkdir(parents=True, exist_ok=True)
         self.path = folder / f"2026-01-01T00-00-00-000Z_{session_id}.jsonl"
         self.ref = {"path": str(self.path)}
         rows = [{"type": "title", "v": 1, "title": "", "pad": " " * 200}] if kernel == "omp" else []
-        rows.append(
-            {"type": "session", "version": 3, "id": session_id, "timestamp": now(), "cwd": str(cwd), **header}
-        )
+        place = {"timestamp": clock.stamp(), "cwd": str(cwd)}
+        rows.append({"type": "session", "version": 3, "id": session_id, **place, **header})
         self.path.write_bytes("".join(json.dumps(row) + "\n" for row in rows).encode())
         self.set_model(model)
 
     def entry(self, kind, **fields):
         """The next entry's line, not yet written."""
         self._count += 1
-        row = {"type": kind, "id": f"{self._count:08x}", "parentId": self.leaf, "timestamp": now(), **fields}
+        place = {"id": f"{self._count:08x}", "parentId": self.leaf, "timestamp": self.clock.stamp()}
+        row = {"type": kind, **place, **fields}
         self.leaf = row["id"]
         return json.dumps(row).encode() + b"\n"
 
     def append(self, data: bytes):
         with self.path.open("ab") as file:
             file.write(data)
+        self.clock.touch(self.path)
 
     def add(self, kind, **fields):
         self.append(self.entry(kind, **fields))
@@ -98,4 +107,4 @@ class PiSession:
         return self.add("compaction", summary=summary, firstKeptEntryId=first_kept, tokensBefore=0)
 
     def record(self, kind, **fields):
-        return record(kind, self.kernel, self.id, **fields)
+        return record(kind, self.kernel, self.id, clock=self.clock, **fields)

@@ -68,9 +68,10 @@ def _time_usage(server: Client, session: Conversation, times: Times) -> None:
             server.usage(session.ref)
         time.sleep(0.002)
 
-    server.start("context/breakdown", {"session": session.ref, "detail": "categories"})
+    request = server.start("context/breakdown", {"session": session.ref, "detail": "categories"})
     while server.replies.empty():
         ask("busy")
+    server.result(request)
     settle(server, session)
     for _ in range(200):
         ask("idle")
