@@ -127,7 +127,8 @@ class JsonlFile:
         length = _FIRST_CHUNK
         while offset < end:
             chunk = self._read_exactly(offset, min(length, end - offset))
-            whole = len(chunk) if len(chunk) < length or offset + length == end else chunk.rfind(b"\n") + 1
+            is_last = offset + length >= end
+            whole = len(chunk) if is_last else chunk.rfind(b"\n") + 1
             if whole:
                 yield offset, chunk[:whole]
                 offset += whole

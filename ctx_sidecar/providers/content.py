@@ -96,5 +96,6 @@ def _file(part: Json, place: Json) -> Block:
         return blocks.file(name, "", opaque=True, **place)
     pieces = [part.get("title"), part.get("context"), source.get("data")]
     inner = as_parts(source.get("content"))
-    text = "\n".join(filter(None, map(as_text, pieces + [piece.get("text") for piece in inner])))
+    pieces += [piece.get("text") for piece in inner]
+    text = "\n".join(filter(None, map(as_text, pieces)))
     return blocks.file(name, text, opaque=any("text" not in piece for piece in inner), **place)

@@ -29,7 +29,8 @@ def parse(body: Json) -> Prompt:
     builder.add_instructions("systemInstruction", as_dict(system).get("parts", system))
     for content in builder.messages("contents", body.get("contents")):
         role = role_of(content)
-        for part in as_parts(content.get("parts", content.get("content", other_fields(content, "role")))):
+        parts = content.get("parts", content.get("content", other_fields(content, "role")))
+        for part in as_parts(parts):
             _add_part(builder, role, _camel(part), resolution)
         builder.close_message(role)
     schema = output_format(

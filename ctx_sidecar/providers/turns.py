@@ -8,7 +8,8 @@ def ends_in_tool_result(body: Json) -> bool:
     last = items[-1] if items else {}
     if last.get("role") in ("tool", "function") or as_text(last.get("type")).endswith("_output"):
         return True
-    parts = as_dicts(last.get("content") or last.get("parts"))
-    return any(
-        p.get("type") == "tool_result" or p.keys() & {"functionResponse", "function_response"} for p in parts
-    )
+    return any(map(_is_result, as_dicts(last.get("content") or last.get("parts"))))
+
+
+def _is_result(part: Json) -> bool:
+    return part.get("type") == "tool_result" or "functionResponse" in part or "function_response" in part

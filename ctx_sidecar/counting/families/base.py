@@ -138,13 +138,15 @@ def pruned(schema: object, keywords: tuple[str, ...], depth: int = 0) -> object:
         return [pruned(item, keywords, depth + 1) for item in schema]
     if not isinstance(schema, dict) or depth >= _DEEPEST_SCHEMA:
         return schema
-    return {
-        key: {name: pruned(field, keywords, depth + 1) for name, field in as_dict(value).items()}
-        if key == "properties"
-        else pruned(value, keywords, depth + 1)
-        for key, value in schema.items()
-        if key not in keywords
-    }
+    kept: Json = {}
+    for key, value in schema.items():
+        if key in keywords:
+            continue
+        if key == "properties":
+            kept[key] = {name: pruned(field, keywords, depth + 1) for name, field in as_dict(value).items()}
+        else:
+            kept[key] = pruned(value, keywords, depth + 1)
+    return kept
 
 
 def distinct(blocks: list[Block], kind: Kind) -> list[Block]:

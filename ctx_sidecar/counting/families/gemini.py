@@ -99,7 +99,8 @@ class Gemini(Family):
         yield from (block.tool or "" for block in calls + results)
         if self.name.version >= _STRUCTURED_SINCE:
             messages = groupby(block.message for block in blocks if block.kind != "definition")
-            yield _PER_MESSAGE * sum(1 for _ in messages) + _PER_TOOL * len(distinct(blocks, "definition"))
+            yield _PER_MESSAGE * sum(1 for _ in messages)
+            yield _PER_TOOL * len(distinct(blocks, "definition"))
             yield _PER_CALL * len(calls) + _PER_RESULT * len(results)
 
 
