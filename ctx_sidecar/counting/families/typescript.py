@@ -16,11 +16,11 @@ def declaration(tool: Json) -> str:
         return f"{comment}type {tool['name']} = (FREEFORM) => any;\n{schema['definition']}\n\n"
     argument = ""
     if schema.get("properties"):
-        argument = f"_: {_comment(schema.get('description'))}{_Schema(schema).type_of(schema, 0)}"
+        argument = f"_: {_comment(schema.get('description'))}{_TypeWriter(schema).type_of(schema, 0)}"
     return f"{comment}type {tool['name']} = ({argument}) => any;\n\n"
 
 
-class _Schema:
+class _TypeWriter:
     def __init__(self, root: Json) -> None:
         # Each is written out once, which also ends a schema that refers to itself.
         self._definitions = as_dict(root.get("$defs")) | as_dict(root.get("definitions"))
