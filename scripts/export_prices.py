@@ -1,8 +1,9 @@
-"""`python -m scripts.export_prices` writes the price table from the pinned release of genai-prices."""
+"""`python scripts/export_prices.py` writes the price table from the pinned release of genai-prices."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
+from typing import Any
 
 import msgspec
 from genai_prices import types
@@ -27,7 +28,7 @@ def table() -> bytes:
     return _on_lines(sellers) + b"\n"
 
 
-def _on_lines(items: list) -> bytes:
+def _on_lines(items: Iterable[object]) -> bytes:
     return b"[\n" + b",\n".join(map(msgspec.json.encode, items)) + b"\n]"
 
 
@@ -72,7 +73,7 @@ def _rates(model: types.ModelInfo) -> list[Rate]:
     return rates
 
 
-def _by_size(prices: dict, constraint: object, tier: str | None) -> Iterator[Rate]:
+def _by_size(prices: dict[str, Any], constraint: object, tier: str | None) -> Iterator[Rate]:
     if isinstance(constraint, types.TimeOfDateConstraint):
         return  # a price for some hours of the day; the standing one is used
     since = str(constraint.start_date) if isinstance(constraint, types.StartDateConstraint) else ""

@@ -76,7 +76,7 @@ def test_a_tag_is_not_the_model_and_does_not_cost_what_the_maker_asks(catalog):
 def test_the_table_is_the_export_of_the_pinned_release():
     from scripts.export_prices import table
 
-    assert price_list.TABLE_PATH.read_bytes() == table(), "run `python -m scripts.export_prices`"
+    assert price_list.TABLE_PATH.read_bytes() == table(), "run `python scripts/export_prices.py`"
 
 
 def test_the_exported_names_are_those_that_the_package_matches():
