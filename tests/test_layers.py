@@ -43,7 +43,11 @@ ONLY_IN = {
 }
 NO_FILES_IN = {"core", "analysis", "providers"}
 # Each of these commands exists for the package that it names.
-EXCEPTIONS = {("cli.serve", "server"), ("cli.statusline", "kernels.claude_code")}
+EXCEPTIONS = {
+    ("cli.serve", "server"),
+    ("cli.demo.client", "server.framing"),
+    ("cli.statusline", "kernels.claude_code"),
+}
 
 
 def imports_of(path):

@@ -1,7 +1,7 @@
-"""The requests of one branch in order, and rationed access to what each of them held.
+"""The requests of one branch in order, and what each of them held, rebuilt when it is asked for.
 
 Rebuilding every request would cost the square of the session's length. So analyses ask for as few as
-they can, and `History.look` refuses once an allowance is spent. What they then cannot tell is unknown.
+they can, and `RequestHistory.look` refuses once an allowance is spent. What they then cannot tell is unknown.
 """
 
 from bisect import bisect_left, bisect_right

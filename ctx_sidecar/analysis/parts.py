@@ -23,6 +23,8 @@ KIND_LABELS: dict[Kind, str] = {
 
 
 class PartWithBlock(NamedTuple):
+    """One piece of a request: its count, and its text."""
+
     part: Part
     block: Block
 

@@ -2,6 +2,8 @@
 
 from collections import Counter
 
+from msgspec.structs import replace
+
 from ctx_sidecar.analysis.parts import KIND_LABELS, by_size, whole_size, with_blocks
 from ctx_sidecar.analysis.sources import SourceGroup, by_broad_source, by_source
 from ctx_sidecar.analysis.unknowns import remainder_holds
@@ -10,7 +12,7 @@ from ctx_sidecar.core.prompt.counted import CountedRequest
 from ctx_sidecar.core.text.wording import CATEGORY_LABELS, listed, percent, short_count, whole_percent
 from ctx_sidecar.core.window import Limit
 from ctx_sidecar.protocol.base import Category
-from ctx_sidecar.protocol.breakdown import Breakdown, Part
+from ctx_sidecar.protocol.breakdown import Breakdown, CategoryTotal, Part
 from ctx_sidecar.protocol.report import Basis, Budget, Grouping, LargePart, Sum
 
 # The lead stops once it has named this much of the request, or sources become too many or too small.
@@ -29,29 +31,10 @@ def sums(request: CountedRequest, by: Grouping) -> list[Sum]:
     if by == "group":
         return [_source_sum(group, whole) for group in by_source(request)]
     if by == "category":
-        return [
-            Sum(
-                total.id,
-                CATEGORY_LABELS[total.id],
-                total.tokens,
-                share_of(total.tokens, whole),
-                sum(group.part_count for group in total.groups),
-                total.precision,
-                category_detail(request, total.id),
-            )
-            for total in category_totals(request)
-        ]
+        return [_category_sum(total, request) for total in category_totals(request)]
+    by_kind = {kind: [part for part in request.parts if part.kind == kind] for kind in KIND_LABELS}
     kinds = [
-        Sum(
-            kind,
-            label.capitalize(),
-            known_sum(parts),
-            share_of(known_sum(parts), whole),
-            len(parts),
-            weakest_precision(parts),
-        )
-        for kind, label in KIND_LABELS.items()
-        if (parts := [part for part in request.parts if part.kind == kind])
+        _sum(kind, KIND_LABELS[kind].capitalize(), parts, whole) for kind, parts in by_kind.items() if parts
     ]
     return sorted(kinds, key=lambda item: -(item.tokens or 0))
 
@@ -170,10 +153,20 @@ def total_phrase(used: int, basis: Basis, limit: Limit | None) -> str:
     return f"about {amount}, estimated" if basis == "estimate" else f"at least {amount}, in the known parts"
 
 
-def _source_sum(group: SourceGroup, whole: int) -> Sum:
-    name, parts = group.name, [part for part, _ in group.pieces]
+def _sum(sum_id: str, label: str, parts: list[Part], whole: int) -> Sum:
     tokens = known_sum(parts)
-    share, precision = share_of(tokens, whole), weakest_precision(parts)
-    return Sum(
-        name.id, name.label, tokens, share, len(parts), precision, group.detail, name.category, name.fixed
+    return Sum(sum_id, label, tokens, share_of(tokens, whole), len(parts), weakest_precision(parts))
+
+
+def _category_sum(total: CategoryTotal, request: CountedRequest) -> Sum:
+    share, count = (
+        share_of(total.tokens, whole_size(request)),
+        sum(group.part_count for group in total.groups),
     )
+    detail = category_detail(request, total.id)
+    return Sum(total.id, CATEGORY_LABELS[total.id], total.tokens, share, count, total.precision, detail)
+
+
+def _source_sum(group: SourceGroup, whole: int) -> Sum:
+    summed = _sum(group.name.id, group.name.label, [part for part, _ in group.pieces], whole)
+    return replace(summed, detail=group.detail, category=group.name.category, fixed=group.name.fixed)

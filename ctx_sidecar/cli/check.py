@@ -6,18 +6,8 @@ from typing import get_args
 
 import msgspec
 
-from ctx_sidecar.cli.arguments import (
-    add_json,
-    add_model,
-    add_request,
-    add_session,
-    open_sidecar,
-    print_json,
-    request_choice,
-    saved_body,
-    session_ref,
-    whole_number,
-)
+from ctx_sidecar.cli.arguments import print_json, whole_number
+from ctx_sidecar.cli.target import Target, add_target
 from ctx_sidecar.cli.views.common import absence, show_gaps
 from ctx_sidecar.cli.views.screen import Screen, styled
 from ctx_sidecar.core.errors import SidecarError
@@ -36,8 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         f"SCOPE is one of {', '.join(_SCOPES)}; it is total if left out. SESSION may also be a saved request"
         " body. Exits with 1 unless everything passes, and what is unknown does not pass."
     )
-    add_session(parser)
-    add_request(parser)
+    add_target(parser, request=True, saved_body=True)
     parser.add_argument(
         "--budget",
         type=_budget,
@@ -55,8 +44,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="[SCOPE=]PERCENT",
         help="the growth allowed against the baseline; may be repeated",
     )
-    add_model(parser)
-    add_json(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -64,21 +51,21 @@ def run(arguments: argparse.Namespace) -> int:
         raise SidecarError("invalidParams", "--baseline and --max-growth go together")
     if not (arguments.budget or arguments.baseline):
         raise SidecarError("invalidParams", "Nothing to check: give --budget, or --baseline and --max-growth")
-    sidecar, session = open_sidecar(), session_ref(arguments.session, arguments.kernel)
-    body = saved_body(sidecar, session, arguments)
+    target = Target(arguments)
+    body = target.saved_body()
     params = CheckParams(
-        session=session,
-        request=request_choice(sidecar, session, arguments.request),
+        session=target.session,
+        request=target.request(arguments.request),
         budgets=dict(arguments.budget),
         baseline=_baseline(arguments.baseline) if arguments.baseline else None,
         max_growth=dict(arguments.max_growth),
     )
     if body:
         checked = check.judge(
-            breakdown.of_saved_body(sidecar, body, arguments.model, BreakdownParams()), params
+            breakdown.of_saved_body(target.sidecar, body, arguments.model, BreakdownParams()), params
         )
     else:
-        checked = ask(sidecar, check.answer, params)
+        checked = ask(target.sidecar, check.answer, params)
     if arguments.json:
         print_json(checked)
     else:

@@ -2,15 +2,8 @@
 
 import argparse
 
-from ctx_sidecar.cli.arguments import (
-    REQUEST_HELP,
-    add_json,
-    add_session,
-    open_sidecar,
-    print_json,
-    request_choice,
-    session_ref,
-)
+from ctx_sidecar.cli.arguments import print_json, session_ref
+from ctx_sidecar.cli.target import REQUEST_HELP, Target, add_target
 from ctx_sidecar.cli.views import diff as view
 from ctx_sidecar.cli.views.common import show_gaps
 from ctx_sidecar.cli.views.screen import Screen
@@ -22,11 +15,11 @@ _PARTS_SHOWN = 10
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_session(parser)
+    add_target(parser)
     parser.add_argument(
         "other", nargs="?", metavar="OTHER", help="a second session: compare from SESSION to OTHER"
     )
-    parser.add_argument("--to", default="last", metavar="WHICH", help=f"{REQUEST_HELP} (default: last)")
+    parser.add_argument("--to", default="last", metavar="WHICH", help=REQUEST_HELP)
     parser.add_argument(
         "--from",
         dest="start",
@@ -34,20 +27,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="default: the request before; with OTHER, SESSION's last",
     )
     parser.add_argument("--all", action="store_true", help="list every part that differs")
-    add_json(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    sidecar, first = open_sidecar(), session_ref(arguments.session, arguments.kernel)
-    second = session_ref(arguments.other, arguments.kernel) if arguments.other else first
+    target = Target(arguments)
+    second = session_ref(arguments.other, arguments.kernel) if arguments.other else target.session
     params = DiffParams(
         session=second,
-        request=request_choice(sidecar, second, arguments.to),
-        base_session=first if arguments.other else None,
-        base_request=request_choice(sidecar, first, arguments.start) if arguments.start else None,
+        request=target.request(arguments.to, second),
+        base_session=target.session if arguments.other else None,
+        base_request=target.request(arguments.start) if arguments.start else None,
         include_text=not arguments.json,  # to quote the user's own messages
     )
-    answer = ask(sidecar, diff.answer, params)
+    answer = ask(target.sidecar, diff.answer, params)
     if arguments.json:
         print_json(answer)
     else:

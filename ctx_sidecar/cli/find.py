@@ -4,16 +4,8 @@ import argparse
 
 from ctx_sidecar.analysis.parts import KIND_LABELS
 from ctx_sidecar.analysis.search import loss_heading, presence_sentence
-from ctx_sidecar.cli.arguments import (
-    add_json,
-    add_request,
-    add_session,
-    is_recent,
-    open_sidecar,
-    print_json,
-    request_choice,
-    session_ref,
-)
+from ctx_sidecar.cli.arguments import print_json
+from ctx_sidecar.cli.target import RECENT_REQUESTS, Target, add_target
 from ctx_sidecar.cli.views.common import absence, named, request_phrase, session_facts, show_gaps, tokens_of
 from ctx_sidecar.cli.views.screen import Screen, ScreenText, styled
 from ctx_sidecar.core.text.wording import plural
@@ -30,24 +22,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "text", type=_search_text, metavar="TEXT", help="a file's name or a phrase; case is ignored"
     )
-    add_session(parser)
-    add_request(parser)
+    add_target(parser, request=True)
     parser.add_argument("--all", action="store_true", help="list every match")
-    add_json(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    sidecar, session = open_sidecar(), session_ref(arguments.session, arguments.kernel)
-    request = request_choice(sidecar, session, arguments.request)
+    target = Target(arguments)
+    request = target.request(arguments.request)
     found = ask(
-        sidecar,
+        target.sidecar,
         find.answer,
-        FindParams(session=session, text=arguments.text, request=request, include_text=True),
+        FindParams(session=target.session, text=arguments.text, request=request, include_text=True),
     )
     if arguments.json:
         print_json(found)
     else:
-        _show(Screen(), found, arguments.all, is_recent(arguments.request))
+        _show(Screen(), found, arguments.all, arguments.request in RECENT_REQUESTS)
     return 0 if found.matches else 1
 
 

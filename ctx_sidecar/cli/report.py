@@ -3,19 +3,8 @@
 import argparse
 from functools import partial
 
-from ctx_sidecar.cli.arguments import (
-    add_json,
-    add_model,
-    add_request,
-    add_session,
-    is_recent,
-    open_sidecar,
-    print_json,
-    request_choice,
-    saved_body,
-    session_ref,
-    whole_number,
-)
+from ctx_sidecar.cli.arguments import print_json, whole_number
+from ctx_sidecar.cli.target import RECENT_REQUESTS, Target, add_target
 from ctx_sidecar.cli.views import report as view
 from ctx_sidecar.cli.views.common import absence, show_gaps
 from ctx_sidecar.cli.views.screen import Screen
@@ -28,8 +17,7 @@ _SOURCES_SHOWN = 15
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "SESSION may also be a saved request body of the OpenAI, Anthropic or Gemini API."
-    add_session(parser)
-    add_request(parser)
+    add_target(parser, request=True, saved_body=True)
     parser.add_argument(
         "--by", choices=("category", "kind", "group"), default="category", help="how to sum the parts"
     )
@@ -40,16 +28,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--budget", type=partial(whole_number, least=1), metavar="TOKENS", help="hold the total against this"
     )
-    add_model(parser)
-    add_json(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    sidecar, session = open_sidecar(), session_ref(arguments.session, arguments.kernel)
-    body = saved_body(sidecar, session, arguments)
+    target = Target(arguments)
+    body = target.saved_body()
     params = BreakdownParams(
-        session=session,
-        request=request_choice(sidecar, session, arguments.request),
+        session=target.session,
+        request=target.request(arguments.request),
         by=arguments.by,
         top=arguments.top,
         budget=arguments.budget,
@@ -57,9 +43,9 @@ def run(arguments: argparse.Namespace) -> int:
         include_text=not arguments.json,  # to quote the user's own messages
     )
     if body:
-        report = breakdown.of_saved_body(sidecar, body, arguments.model, params)
+        report = breakdown.of_saved_body(target.sidecar, body, arguments.model, params)
     else:
-        report = ask(sidecar, breakdown.answer, params)
+        report = ask(target.sidecar, breakdown.answer, params)
     if arguments.json:
         print_json(report)
     else:
@@ -72,7 +58,7 @@ def _show(screen: Screen, report: Report, arguments: argparse.Namespace, file: s
         screen.say(absence(report), depth=0)
         show_gaps(screen, report, [])
         return
-    view.show_summary(screen, report, file, is_recent(arguments.request))
+    view.show_summary(screen, report, file, arguments.request in RECENT_REQUESTS)
     view.show_lead(screen, report)
     view.show_findings(screen, report, arguments.all)
     view.show_sums(screen, report, arguments.by, None if arguments.all else _SOURCES_SHOWN)

@@ -2,14 +2,8 @@
 
 import argparse
 
-from ctx_sidecar.cli.arguments import (
-    add_json,
-    add_session,
-    open_sidecar,
-    print_json,
-    session_ref,
-    whole_number,
-)
+from ctx_sidecar.cli.arguments import print_json, whole_number
+from ctx_sidecar.cli.target import Target, add_target
 from ctx_sidecar.cli.views import timeline as view
 from ctx_sidecar.cli.views.common import absence, session_facts, show_gaps
 from ctx_sidecar.cli.views.screen import Screen
@@ -22,7 +16,7 @@ _BREAKS_SHOWN = 5
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_session(parser)
+    add_target(parser)
     parser.add_argument(
         "--top",
         type=whole_number,
@@ -33,12 +27,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--all", action="store_true", help=f"list every request, not only the last {_REQUESTS_SHOWN}"
     )
-    add_json(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    session = session_ref(arguments.session, arguments.kernel)
-    line = ask(open_sidecar(), timeline.answer, TimelineParams(session=session, top=arguments.top))
+    target = Target(arguments)
+    line = ask(target.sidecar, timeline.answer, TimelineParams(session=target.session, top=arguments.top))
     if arguments.json:
         print_json(line)
         return 0

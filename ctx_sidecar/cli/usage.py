@@ -2,18 +2,19 @@
 
 import argparse
 
-from ctx_sidecar.cli.arguments import add_json, add_session, open_sidecar, print_json, session_ref
+from ctx_sidecar.cli.arguments import print_json
+from ctx_sidecar.cli.target import Target, add_target
 from ctx_sidecar.core.text.display import next_request_line
 from ctx_sidecar.view.dispatch import usage_with_next
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_session(parser)
-    add_json(parser)
+    add_target(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    usage = usage_with_next(open_sidecar(), session_ref(arguments.session, arguments.kernel))
+    target = Target(arguments)
+    usage = usage_with_next(target.sidecar, target.session)
     if arguments.json:
         print_json(usage)
         return 0

@@ -54,19 +54,19 @@ def count_prompt(
     if prompt.api == "anthropic-messages" and _is_doubled(total, whole):
         job.problems.add("totalInDoubt", _DOUBLED_MESSAGE)
     return CountedRequest(
-        request_id,
-        model,
-        state,
-        origin,
-        total,
-        size,
-        blocks,
-        parts,
-        prompt.missing + cleared_results(prompt, whole),
-        measurement.framing,
-        workspace,
-        measurement.keeps_thinking,
-        thinking_level(prompt.options),
+        id=request_id,
+        model=model,
+        state=state,
+        origin=origin,
+        total=total,
+        size=size,
+        blocks=blocks,
+        parts=parts,
+        missing=prompt.missing + cleared_results(prompt, whole),
+        framing=measurement.framing,
+        workspace=workspace,
+        keeps_thinking=measurement.keeps_thinking,
+        thinking_level=thinking_level(prompt.options),
     )
 
 

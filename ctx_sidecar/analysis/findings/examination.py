@@ -1,4 +1,4 @@
-"""A finding, and what the rules look at."""
+"""What the rules of findings look at, and the phrases that they share."""
 
 from collections.abc import Callable, Iterable
 

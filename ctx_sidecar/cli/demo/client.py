@@ -7,6 +7,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from io import BufferedReader
 from itertools import count
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -15,9 +16,10 @@ from typing import IO, TypeVar
 import msgspec
 
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.json_values import Json, decode_json, encode_json
+from ctx_sidecar.core.json_values import Json, decode_json
 from ctx_sidecar.files.data_folder import APPLICATION, HOME_VARIABLE
 from ctx_sidecar.protocol.usage import Usage
+from ctx_sidecar.server.framing import framed, read_frames
 
 _Result = TypeVar("_Result")
 
@@ -34,7 +36,7 @@ def variables_for(home: Path) -> dict[str, str]:
 
 
 class Client:
-    def __init__(self, requests: IO[bytes], answers: IO[bytes]) -> None:
+    def __init__(self, requests: IO[bytes], answers: BufferedReader) -> None:
         self._requests, self._serials = requests, count(1)
         self._replies: SimpleQueue[Json | None] = SimpleQueue()
         self._pushes: SimpleQueue[Usage] = SimpleQueue()
@@ -53,8 +55,7 @@ class Client:
         return msgspec.convert(reply["result"], result)
 
     def send(self, method: str, params: object, **envelope: int) -> None:
-        body = encode_json({"jsonrpc": "2.0", "method": method, "params": params, **envelope})
-        self._requests.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
+        self._requests.write(framed(method=method, params=params, **envelope))
         self._requests.flush()
 
     def pushed(self, is_awaited: Callable[[Usage], bool]) -> Usage:
@@ -66,17 +67,13 @@ class Client:
             return self.ask("context/usage", {}, Usage)
         return usage
 
-    def _read(self, answers: IO[bytes]) -> None:
-        length = 0
-        for line in answers:
-            if line.lower().startswith(b"content-length:"):
-                length = int(line.partition(b":")[2])
-            elif not line.strip():
-                message = decode_json(answers.read(length))
-                if message.get("method") == "context/didChange":
-                    self._pushes.put(msgspec.convert(message["params"]["usage"], Usage))
-                elif "method" not in message:
-                    self._replies.put(message)
+    def _read(self, answers: BufferedReader) -> None:
+        for body in read_frames(answers):
+            message = decode_json(body) if isinstance(body, bytes) else {"error": {"message": "too long"}}
+            if message.get("method") == "context/didChange":
+                self._pushes.put(msgspec.convert(message["params"]["usage"], Usage))
+            elif "method" not in message:
+                self._replies.put(message)
         self._replies.put(None)
 
 
@@ -87,7 +84,7 @@ def connect(home: Path, workspace: Path) -> Iterator[Client]:
     variables = inherited | variables_for(home) | {"PYTHONUSERBASE": site.getuserbase()}
     command = [sys.executable, "-m", "ctx_sidecar", "serve"]
     with subprocess.Popen(command, env=variables, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
-        assert server.stdin and server.stdout
+        assert server.stdin and isinstance(server.stdout, BufferedReader)
         client = Client(server.stdin, server.stdout)
         try:
             params = {"processId": os.getpid(), "rootUri": workspace.as_uri(), "capabilities": {}}

@@ -48,44 +48,16 @@ def image(role: Role, picture: Image, **place: Any) -> Block:
 def tool_call(tool: str, call_id: str | None, arguments: object, **place: Any) -> Block:
     """`arguments` is the parsed object, or the raw text where it is not JSON."""
     text = arguments if isinstance(arguments, str) else compact_json(arguments)
-    return Block(
-        "toolCall",
-        "assistant",
-        "conversation",
-        tool,
-        tool,
-        text,
-        tool=tool,
-        call_id=call_id,
-        data=arguments,
-        **place,
-    )
+    place |= {"tool": tool, "call_id": call_id, "data": arguments}
+    return Block("toolCall", "assistant", "conversation", tool, tool, text, **place)
 
 
 def tool_result(call: Block | None, call_id: str | None, text: str, **place: Any) -> Block:
     """A result takes its tool, group and label from its call, where the request still holds that."""
+    place |= {"text": text, "call_id": call_id}
     if call is None:
-        return Block(
-            "toolResult",
-            "tool",
-            "conversation",
-            "unknown tool",
-            "tool result",
-            text,
-            call_id=call_id,
-            **place,
-        )
-    return Block(
-        "toolResult",
-        "tool",
-        call.category,
-        call.group,
-        call.label,
-        text,
-        tool=call.tool,
-        call_id=call_id,
-        **place,
-    )
+        return Block("toolResult", "tool", "conversation", "unknown tool", "tool result", **place)
+    return Block("toolResult", "tool", call.category, call.group, call.label, tool=call.tool, **place)
 
 
 def subject(arguments: object) -> str | None:

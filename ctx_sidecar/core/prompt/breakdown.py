@@ -36,17 +36,17 @@ def part_ids(blocks: list[Block]) -> list[str]:
 
 def as_part(part_id: str, block: Block, count: Count) -> Part:
     return Part(
-        part_id,
-        block.category,
-        block.group,
-        block.kind,
-        block.label,
-        block.source,
-        block.entry_id,
-        block.call_id,
-        count.tokens,
-        count.precision,
-        count.tokenizer,
+        id=part_id,
+        category=block.category,
+        group=block.group,
+        kind=block.kind,
+        label=block.label,
+        source=block.source,
+        entry_id=block.entry_id,
+        tool_call_id=block.call_id,
+        tokens=count.tokens,
+        precision=count.precision,
+        tokenizer=count.tokenizer,
         fixed=is_fixed(block),
     )
 
@@ -94,7 +94,9 @@ def describe(
             categories=[CategoryTotal(category, None, "unknown", []) for category in CATEGORIES],
             parts=[],
         )
-    categories = category_totals(request)
+    categories = [
+        replace(each, groups=[]) if detail == "categories" else each for each in category_totals(request)
+    ]
     parts = request.parts if detail == "parts" else []
     if include_text:
         parts = [replace(part, text=block.text) for part, block in zip(parts, request.blocks, strict=False)]
@@ -108,9 +110,7 @@ def describe(
         counted=counted,
         unattributed=None if request.total is None else request.total - counted,
         estimated_total=request.estimated_total if request.parts else None,
-        categories=[replace(total, groups=[]) for total in categories]
-        if detail == "categories"
-        else categories,
+        categories=categories,
         parts=parts,
         framing=request.framing,
     )
