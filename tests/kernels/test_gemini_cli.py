@@ -307,3 +307,23 @@ def test_fields_of_the_wrong_type_never_crash(session, direct, seed):
         session.turn(3_000)
         assert direct.breakdown()["total"] == 3_000
         assert direct.breakdown(request="first")["request"]
+
+
+def test_a_prompt_after_a_rewind_into_the_kept_turns_is_a_new_turn(session, direct):
+    session.turn(150_000)
+    session.compress(kept=["one", "ok", "two", "ok"])
+    session.rewind(list(session.messages)[-2])
+    session.say("instead")
+    assert direct.usage()["activity"] == "working"
+
+
+def test_a_rewind_that_lands_on_the_first_message_of_a_branch_is_another_switch(session, direct):
+    session.turn(10_000)
+    session.rewind(session.turn(20_000))
+    session.say("kept")
+    undone = session.turn(30_000)
+    before = branch_of(direct)
+    session.rewind(undone)
+    landed = branch_of(direct)
+    session.turn(40_000)
+    assert before != landed == branch_of(direct)

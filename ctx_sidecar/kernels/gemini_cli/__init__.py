@@ -8,7 +8,7 @@ from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.core.window import Defaults
 from ctx_sidecar.kernels.base import Environment, Kernel, Location, Transcript
 from ctx_sidecar.kernels.gemini_cli import discovery
-from ctx_sidecar.kernels.gemini_cli.logs import open_log
+from ctx_sidecar.kernels.gemini_cli.formats import open_log
 from ctx_sidecar.kernels.gemini_cli.transcript import GeminiTranscript
 
 _WINDOW = 1_048_576  # for any model that it does not single out
@@ -27,8 +27,8 @@ class GeminiCli(Kernel):
         return discovery.sessions(environment, workspace)
 
     def open(self, path: Path, session_id: str | None, problems: Problems) -> Transcript | None:
-        log = open_log(discovery.live_file(path), problems)
-        return GeminiTranscript(log) if log else None
+        opened = open_log(discovery.live_file(path), problems)
+        return GeminiTranscript(*opened) if opened else None
 
     def may_hold(self, location: Location, session_id: str) -> bool:
         return session_id.startswith(discovery.short_id(location.path) or "")

@@ -6,7 +6,7 @@ A project's folder is named by a slug, and holds the project's path. Older versi
 import os
 import re
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.files.folders import comparable, files_in, is_within, spellings, subfolders
 from ctx_sidecar.files.reading import open_regular
 from ctx_sidecar.kernels.base import Environment, Location, read_object
-from ctx_sidecar.kernels.gemini_cli.logs import open_log
+from ctx_sidecar.kernels.gemini_cli.formats import open_log
 
 _CHATS = "chats"
 _SUFFIXES = (".json", ".jsonl")
@@ -114,7 +114,8 @@ def _latest_of_each_session(namesakes: list[Location]) -> list[Location]:
 
 def _session_id(path: str) -> str:
     with suppress(SidecarError):
-        if log := open_log(Path(path), Problems()):
-            with closing(log):
-                return as_text(log.header["sessionId"])
+        if opened := open_log(Path(path), Problems()):
+            file, header = opened
+            file.close()
+            return as_text(header["sessionId"])
     return path

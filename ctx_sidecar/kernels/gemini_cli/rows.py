@@ -1,10 +1,10 @@
 """What a session's file holds: messages, and edits to the list of messages so far."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 from ctx_sidecar.core.json_values import Json, as_dict, as_dicts, as_list, as_name, as_text, as_time
-from ctx_sidecar.files.jsonl import JsonRow
 
 _MESSAGE_TYPES = ("user", "gemini", "info", "warning", "error")
 SESSION_CONTEXT = "<session_context>"
@@ -19,8 +19,6 @@ class ChatMessage(NamedTuple):
 
     id: str
     data: Json
-    offset: int
-    end: int
 
     @property
     def at(self) -> float:
@@ -79,40 +77,71 @@ class Patch(NamedTuple):
     removed_ids: frozenset[str]
     order: list[str]
 
-    def removes(self, message_id: str) -> bool:
-        return message_id in self.removed_ids
-
 
 class Checkpoint(NamedTuple):
     """`$set` with `messages` replaces the whole list."""
 
     messages: dict[str, ChatMessage]
-    offset: int
-
-    def removes(self, message_id: str) -> bool:
-        return message_id not in self.messages
 
 
 Change = ChatMessage | Rewind | Patch | Checkpoint
 
 
-def read_row(row: JsonRow) -> Change | None:
+def read_row(data: Json) -> Change | None:
     """None for metadata, and for whatever we do not know."""
-    data = row.data
     if target_id := as_name(data.get("$rewindTo")):
         return Rewind(target_id)
     if patch := as_dict(data.get("$patch")):
         updates = {as_text(update.get("id")): update for update in [patch, *as_dicts(patch.get("updates"))]}
         return Patch(updates, frozenset(_ids(patch.get("removeIds"))), list(_ids(patch.get("orderIds"))))
     if message_id := as_name(data.get("id")):
-        return ChatMessage(message_id, data, row.offset, row.end)
+        return ChatMessage(message_id, data)
     listed = (data if "sessionId" in data else as_dict(data.get("$set"))).get("messages")
     if not isinstance(listed, list):
         return None
     named = (each for each in as_dicts(listed) if as_name(each.get("id")))
-    return Checkpoint(
-        {each["id"]: ChatMessage(each["id"], each, row.offset, row.end) for each in named}, row.offset
-    )
+    return Checkpoint({each["id"]: ChatMessage(each["id"], each) for each in named})
+
+
+def ids_after(change: Change, ids: dict[str, None]) -> dict[str, None]:
+    """The ids in the list of messages, in order, once Gemini CLI has applied this. It may change `ids`."""
+    if isinstance(change, Checkpoint):
+        return dict.fromkeys(change.messages)
+    if isinstance(change, Rewind):
+        # A rewind to an unknown message is taken for a rewind to the start.
+        kept = takewhile(lambda each: each != change.target_id, ids)
+        return dict.fromkeys(kept) if change.target_id in ids else {}
+    if isinstance(change, ChatMessage):
+        ids[change.id] = None
+        return ids
+    for message_id in change.removed_ids:
+        ids.pop(message_id, None)
+    for message_id in filter(ids.__contains__, change.order):
+        ids[message_id] = ids.pop(message_id)
+    return ids
+
+
+def messages_after(changes: Iterable[Change | None]) -> dict[str, ChatMessage]:
+    """The list of messages that these changes leave, by id and in order."""
+    ids: dict[str, None] = {}
+    written: dict[str, ChatMessage] = {}
+    for change in filter(None, changes):
+        ids = ids_after(change, ids)
+        if isinstance(change, ChatMessage):
+            written[change.id] = change
+        elif isinstance(change, Checkpoint):
+            written |= change.messages
+        elif isinstance(change, Patch):
+            for message_id in change.updates.keys() & written.keys():
+                written[message_id] = _updated(written[message_id], change.updates[message_id])
+    return {message_id: written[message_id] for message_id in ids}
+
+
+def _updated(message: ChatMessage, update: Json) -> ChatMessage:
+    results = {as_text(call.get("id")): call for call in as_dicts(update.get("toolCalls"))}
+    calls = [call | results.get(as_text(call.get("id")), {}) for call in message.calls]
+    content = update.get("content", message.data.get("content"))
+    return message._replace(data=message.data | {"content": content, "toolCalls": calls})
 
 
 def unknown_type(data: Json) -> str | None:

@@ -5,88 +5,70 @@ from itertools import takewhile
 from pathlib import Path
 
 from ctx_sidecar.core.branch.entries import Entry, SessionInfo
-from ctx_sidecar.core.json_values import as_time
+from ctx_sidecar.core.json_values import Json, as_dict, as_name, as_time
 from ctx_sidecar.core.prompt.content import Prompt
-from ctx_sidecar.kernels.base import Transcript, from_leaf
+from ctx_sidecar.files.jsonl import JsonlFile, JsonRow
 from ctx_sidecar.kernels.gemini_cli import discovery
-from ctx_sidecar.kernels.gemini_cli.entries import entries_of
-from ctx_sidecar.kernels.gemini_cli.history import branch
-from ctx_sidecar.kernels.gemini_cli.logs import Log
-from ctx_sidecar.kernels.gemini_cli.replay import first_message, messages_at
-from ctx_sidecar.kernels.gemini_cli.rows import ChatMessage, Checkpoint, Patch, as_parts
+from ctx_sidecar.kernels.gemini_cli.entries import GeminiReplay
+from ctx_sidecar.kernels.gemini_cli.rows import ChatMessage, messages_after, read_row, unknown_type
+from ctx_sidecar.kernels.replay import ReplayedTranscript
+from ctx_sidecar.kernels.unread import unread_lines
 from ctx_sidecar.protocol.base import Problem
 
+# Gemini CLI writes a session's summary when the next session starts, so it is among the last rows.
+_TITLE_BYTES = 16 << 10
 
-class GeminiTranscript(Transcript):
-    def __init__(self, log: Log) -> None:
-        self._log = log
-        self.info = SessionInfo(
-            "gemini-cli",
-            log.header["sessionId"],
-            str(log.path),
-            discovery.cwd_of(log.path),
-            discovery.parent_id_of(log.path),
-            log.title(),
+
+class GeminiTranscript(ReplayedTranscript[GeminiReplay]):
+    def __init__(self, file: JsonlFile, header: Json) -> None:
+        info = SessionInfo(
+            kernel="gemini-cli",
+            id=header["sessionId"],
+            path=str(file.path),
+            cwd=discovery.cwd_of(file.path),
+            parent_id=discovery.parent_id_of(file.path),
+            title=_title(file, header),
             # Older versions keep a subagent's file among the others, and do not name its parent.
-            headless=log.header.get("kind") == "subagent",
-            started_at=as_time(log.header.get("startTime")),
+            headless=header.get("kind") == "subagent",
+            started_at=as_time(header.get("startTime")),
         )
+        super().__init__(file, info, GeminiReplay)
 
     def files(self) -> list[Path]:
-        path = self._log.path
+        path = self.file.path
         return [path, path.with_suffix(".jsonl")] if path.suffix == ".json" else [path]
 
-    def walk(self, leaf_id: str | None = None) -> Iterator[Entry]:
-        start = Entry(self.info.id, "bookkeeping", self.info.started_at, handle=0)
-        entries = entries_of(branch(self._log), start, self._stores_summaries())
-        return from_leaf(entries, leaf_id) if leaf_id else entries
-
     def unread_after(self, entry: Entry | None) -> Iterator[Problem]:
-        return self._log.unread(entry.handle if entry else 0)
+        return unread_lines(self.file, self.end_of(entry), unknown_type)
 
-    def sent_with(self, entry: Entry) -> Prompt:
-        return self._rebuild(self._before(entry.id, entry.handle))
+    def rebuild(self, rows: list[JsonRow], reply: Entry | None) -> Prompt:
+        from ctx_sidecar.kernels.gemini_cli.request import rebuild
 
-    def next_after(self, leaf: Entry) -> Prompt:
-        is_tip = next(self.walk(), leaf).id == leaf.id
-        return self._rebuild(list(messages_at(self._log, None if is_tip else leaf.handle).values()))
+        return rebuild(_messages(rows, reply), self.replay.stores_summaries)
 
     def rewritten_since(self, reply: Entry) -> str | None:
         """Gemini CLI shortens old tool results in place, and renews the session context on resuming."""
-        changes = (each for each in self._log.forward(reply.handle) if isinstance(each, Patch | Checkpoint))
-        edits = [each for each in changes if _may_rewrite(each, reply.id)]
-        # Where the reply itself was replaced, the walk already says so.
-        if not edits or any(edit.removes(reply.id) for edit in edits):
+        item = self.replay.written[reply.handle]
+        if self.replay.edited_at < item.end:
             return None
-        now = messages_at(self._log, None)
-        changed = [
-            sent.id for sent in self._before(reply.id, reply.handle) if _differs(sent, now.get(sent.id))
-        ]
+        now = {message.id: message for message in _messages(self.rows_of(self.replay.context), None)}
+        if reply.id not in now:
+            return None  # the reply itself was replaced, which the walk already says
+        sent = _messages(self.rows_of(item.context_before), reply)
+        changed = [message.id for message in sent if _differs(message, now.get(message.id))]
         return f"{len(changed)} up to {changed[-1]}" if changed else None
 
-    def close(self) -> None:
-        self._log.close()
 
-    def _before(self, reply_id: str, end: int) -> list[ChatMessage]:
-        return list(takewhile(lambda message: message.id != reply_id, messages_at(self._log, end).values()))
-
-    def _rebuild(self, messages: list[ChatMessage]) -> Prompt:
-        from ctx_sidecar.kernels.gemini_cli.request import rebuild
-
-        return rebuild(messages, self._stores_summaries())
-
-    def _stores_summaries(self) -> bool:
-        """Versions that store the session context store all that they send; others, what they show."""
-        first = first_message(self._log)
-        return first is not None and first.is_session_context
+def _title(file: JsonlFile, header: Json) -> str | None:
+    rows = file.backward(start=file.size - _TITLE_BYTES, containing=b'"summary"')
+    settings = [*(as_dict(row.data.get("$set")) for row in rows), header]
+    return next(filter(None, (as_name(fields.get("summary")) for fields in settings)), None)
 
 
-def _may_rewrite(change: Patch | Checkpoint, reply_id: str) -> bool:
-    """Most patches only restate a turn's calls and last reply in the API's form, and need no comparison."""
-    if isinstance(change, Checkpoint) or change.removed_ids:
-        return True
-    others = (update for key, update in change.updates.items() if key != reply_id and "content" in update)
-    return not all(any("functionCall" in part for part in as_parts(each["content"])) for each in others)
+def _messages(rows: list[JsonRow], reply: Entry | None) -> list[ChatMessage]:
+    """The list that these rows leave, up to the reply if there is one."""
+    listed = messages_after(read_row(row.data) for row in rows).values()
+    return list(takewhile(lambda message: reply is None or message.id != reply.id, listed))
 
 
 def _differs(sent: ChatMessage, now: ChatMessage | None) -> bool:
