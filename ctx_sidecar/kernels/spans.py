@@ -1,7 +1,8 @@
-"""What the kernels' markers have in common: the names of sources, and ways to cut a text among them."""
+"""The sources that kernels have in common, and ways to find the spans of a text that belong to each."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
 from ctx_sidecar.core.prompt.content import Source, Span
 
@@ -51,6 +52,25 @@ def server_leading(tool: str, servers: Iterable[str], not_in_names: re.Pattern[s
     return max(fitting, key=len, default=tool.lstrip("_").partition("_")[0])
 
 
+class MarkedSection(NamedTuple):
+    opener: str  # a pattern, whose group is the section's name
+    closer: str  # plain text, in which `{}` stands for that name
+    source: Callable[[str], Source]
+
+
+def sections(table: Iterable[MarkedSection], text: str) -> Iterator[Span]:
+    """A span for each section that is opened and closed."""
+    for opener, closer, source in table:
+        pattern, position = re.compile(opener, re.MULTILINE), 0
+        while found := pattern.search(text, position):
+            ending = closer.format(found[1])
+            end = text.find(ending, found.end())
+            if end < 0:
+                break
+            position = end + len(ending)
+            yield Span(found.start(), position, source(found[1]))
+
+
 def each(
     pattern: re.Pattern[str], text: str, start: int, end: int, source: Callable[[str], Source]
 ) -> list[Span]:
@@ -83,6 +103,15 @@ def headed(headings: Iterable[re.Match[str]], end: int) -> Iterator[tuple[re.Mat
     return zip(found, [*(later.start() for later in found[1:]), end], strict=False)
 
 
+def each_to_next(headings: Iterable[re.Match[str]], end: int, source: Callable[[str], Source]) -> list[Span]:
+    """A span from each heading, whose first group names its source, to the next heading."""
+    return [Span(heading.start(), stop, source(heading[1])) for heading, stop in headed(headings, end)]
+
+
+def whole(text: str, source: Source | None) -> list[Span]:
+    return [Span(0, len(text), source)] if source else []
+
+
 def filled(start: int, end: int, rest: Source, inner: Iterable[Span]) -> Iterator[Span]:
     """The inner spans, with all else from `start` to `end` given to `rest`."""
     for span in inner:
@@ -90,3 +119,10 @@ def filled(start: int, end: int, rest: Source, inner: Iterable[Span]) -> Iterato
         yield span
         start = span.end
     yield Span(start, end, rest)
+
+
+def tagged(text: str, tag: str) -> tuple[int, int] | None:
+    """Where the first `<tag>` that stands on a line of its own begins and ends."""
+    start = f"\n{text}".find(f"\n<{tag}>\n")
+    end = text.find(f"\n</{tag}>", start) if start >= 0 else -1
+    return (start, end + len(tag) + 4) if end >= 0 else None

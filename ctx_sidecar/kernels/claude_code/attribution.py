@@ -83,9 +83,9 @@ class _Reader:
         if text.startswith(REMINDER_OPEN):
             return list(self._reminder_spans(text))
         if node and node.data.get("isCompactSummary") is True:
-            return [Span(0, len(text), spans.SUMMARY)]
+            return spans.whole(text, spans.SUMMARY)
         if opening := next(filter(text.startswith, _BY_OPENING), None):
-            return [Span(0, len(text), _BY_OPENING[opening])]
+            return spans.whole(text, _BY_OPENING[opening])
         # A skill that comes with the kernel has no folder, and so no marker.
         folder = _SKILL_FOLDER.match(text)
         name = folder[1] if folder else None

@@ -112,18 +112,18 @@ def _response_entries(thread: Thread, newest_first: list[Link], interrupted: boo
     yield from (_entry(link, "bookkeeping") for link in later)
     rows = [link.node for link in newest_first]
     if first.is_synthetic:
-        model, reply = (
-            None,
-            Reply("failed", request_id=_failed_request_id(thread, first), is_copied=thread.is_copied(first)),
+        model = None
+        reply = Reply(
+            "failed", request_id=_failed_request_id(thread, first), is_copied=thread.is_copied(first)
         )
     else:
         usages = (read_usage(row.message.get("usage"), "anthropic-messages") for row in rows)
         model = as_name(rows[0].message.get("model")) or as_name(first.data.get("requestedModel"))
         reply = Reply(
             _outcome(rows, interrupted),
-            next(filter(None, usages), None),
-            as_name(first.message.get("id")),
-            as_name(first.data.get("requestRef")) or as_name(first.data.get("requestId")),
+            usage=next(filter(None, usages), None),
+            response_id=as_name(first.message.get("id")),
+            request_id=as_name(first.data.get("requestRef")) or as_name(first.data.get("requestId")),
             is_copied=thread.is_copied(first),
             is_named_by_server=True,
             requested_model=as_text(first.data.get("requestedModel")).partition("[")[0] or None,
@@ -142,7 +142,7 @@ def _outcome(newest_first: list[Node], interrupted: bool) -> Outcome:
 
 
 def _failed_request_id(thread: Thread, notice: Node) -> str | None:
-    """The notice of a failure does not name its request. That is the last one since the row before it."""
+    """The id of the last request logged since the message before this notice, which names none itself."""
     if notice.data.get("isApiErrorMessage") is not True:
         return None
     previous = next((node for node in thread.nodes_before(notice.row.offset) if node.is_message), None)
@@ -169,10 +169,10 @@ def _with_open_request(thread: Thread, recent: list[Entry]) -> list[Entry]:
     was_given_up = any(entry.kind == "prompt" or entry.handle.is_interruption for entry in recent[:position])
     request_id = request.data["id"]
     entry = Entry(
-        request_id,
-        "reply" if was_given_up else "request",
-        as_time(request.data.get("timestamp")) or recent[position].at,
-        as_name(as_dict(request.data.get("params")).get("model")),
+        id=request_id,
+        kind="reply" if was_given_up else "request",
+        at=as_time(request.data.get("timestamp")) or recent[position].at,
+        model=as_name(as_dict(request.data.get("params")).get("model")),
         reply=Reply("aborted", request_id=request_id) if was_given_up else None,
         handle=RowHandle(request.offset),
     )

@@ -1,4 +1,4 @@
-"""Whose conversation a file holds: a session's, a subagent's, or a session's with its subagents'."""
+"""Identifying the conversation in a file: a session, a subagent, or a session with inline subagents."""
 
 import os
 import re
@@ -110,7 +110,7 @@ def _describe(
 
 
 def _with_team(info: SessionInfo, path: Path, first: Node) -> SessionInfo:
-    """A teammate is its lead's subagent. Even where the lead is not found, nobody typed its prompts."""
+    """Makes a teammate its lead's subagent, or headless where the lead is not found."""
     if "teamName" not in first.data:
         return info
     from ctx_sidecar.kernels.claude_code.teams import lead_of, teammate_name
@@ -150,7 +150,7 @@ def _inline_subagent(file: JsonlFile, parent_id: str, wanted_id: str) -> tuple[S
 
 
 def _descendants(file: JsonlFile, root: Node) -> set[str]:
-    """Subagents that run at once write in turn, so only the parent links tell them apart."""
+    """The ids of the rows below `root`. Parallel subagents interleave, so parent links decide."""
     found = {root.id}
     for row in file.forward(root.row.end, root.row.end + _INLINE_SEARCH_BYTES):
         if _side_row(row.data) and as_name(row.data.get("parentUuid")) in found:
@@ -167,5 +167,5 @@ def _side_row(data: Json) -> bool:
 
 
 def _main_row(data: Json) -> bool:
-    """A subagent's logged requests carry its id, but no flag."""
+    """Whether the row is the session's own. A subagent's logged request has its id, but no flag."""
     return not _side_row(data) and ("uuid" in data or not data.get("agentId"))

@@ -122,7 +122,7 @@ def _remove_hooks(settings: UserSettings, were_empty: list[object]) -> None:
 
 
 def _note_path(settings: UserSettings, data_folder: Path) -> Path:
-    """The settings themselves cannot show whether setup made a container or found it empty."""
+    """The file in which setup notes the containers that it found empty, for removal to leave."""
     return data_folder / f"claude-code-setup-{sha256(bytes(settings.path)).hexdigest()[:12]}.json"
 
 

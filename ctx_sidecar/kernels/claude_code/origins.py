@@ -19,7 +19,7 @@ _PARAGRAPH_STARTS = re.compile(rf"{REMINDER_OPEN}|\A\s*|\n\n+")
 
 
 class Origins:
-    """Each row is given out once, so equal texts go to their rows in order."""
+    """Matches blocks to rows. Each row is matched once, so equal texts go to their rows in order."""
 
     def __init__(self, items: list[Item]) -> None:
         self._by_content: defaultdict[tuple[str, str], deque[Node]] = defaultdict(deque)

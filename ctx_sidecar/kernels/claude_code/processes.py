@@ -19,7 +19,7 @@ def notes_folder(transcript: Path) -> Path | None:
 
 
 def process_in(folder: Path, session_id: str) -> Process | None:
-    """The one that wrote last. A process that was killed leaves its note behind."""
+    """The session's process with the newest note. A process that was killed leaves its note behind."""
     for name, _ in sorted(files_in(folder, ".json"), key=lambda file: -file[1]):
         note = read_object(Path(name))
         if note.get("sessionId") == session_id:

@@ -56,7 +56,7 @@ def next_after(thread: Thread, leaf: Entry) -> Prompt:
 
 
 def _context_of_open_request(thread: Thread, request: JsonRow) -> Context:
-    """Its rows may have been written after it, so their times decide."""
+    """The context of an unanswered request. Its rows may be written after it, so their times decide."""
     sent_at = as_time(request.data.get("timestamp"))
 
     def precedes(link: Link) -> bool:
@@ -111,7 +111,7 @@ def _parsed(body: Json, context: Context, missing: list[Missing]) -> Prompt:
 
 
 def _unlisted_skills(prompt: Prompt, missing: list[Missing]) -> Missing | None:
-    """Old versions list the skills in a tool's description, so no listing does not mean no skills."""
+    """A gap if neither skills nor tools are on record: old versions list skills in a tool's text."""
     gap = next((gap for gap in missing if gap.category == "tools"), None)
     if gap is None or any(b.category == "skills" and b.kind == "definition" for b in prompt.blocks):
         return None

@@ -8,7 +8,7 @@ from ctx_sidecar.core.json_values import Json, as_dict, as_dicts, as_list, as_na
 from ctx_sidecar.files.jsonl import JsonRow
 
 _TREE_TYPES = ("user", "assistant", "attachment", "system")
-# Those that quote the conversation, or sound as if they did. Others would raise no doubt anyway.
+# Only those that `may_hold_turn` would take for a turn need to be listed.
 BOOKKEEPING_TYPES = (
     "ai-title",
     "api-request",
@@ -102,7 +102,7 @@ class Node(NamedTuple):
 
     @property
     def is_local_command(self) -> bool:
-        """Such a command can run while a response is still arriving."""
+        """Whether it is part of a command, which can run while a response is still arriving."""
         return (
             self.data.get("subtype") == "local_command" or self.is_slash_command or self.kind == "modelChange"
         )

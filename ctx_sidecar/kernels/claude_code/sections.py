@@ -1,4 +1,4 @@
-"""Whose each stretch of the text is that Claude Code injects, down to the skill, server and file.
+"""The sources of the text that Claude Code injects, down to the skill, server and file.
 
 A section is named as its attachment row names it. Where there is no row, a marker opens it.
 """
@@ -93,11 +93,10 @@ def _spans(
     attachment: Json, text: str, start: int, end: int, names: Collection[str] | None
 ) -> Iterator[Span]:
     def items(pattern: re.Pattern[str], source: Callable[[str], Source], heading: Source) -> Iterator[Span]:
-        """Each item reaches to the next."""
+        """A span for the heading, then one for each listed item."""
         found = [each for each in pattern.finditer(text, start, end) if names is None or each[1] in names]
         yield Span(start, found[0].start() if found else end, heading)
-        for each, stop in spans.headed(found, end):
-            yield Span(each.start(), stop, source(each[1]))
+        yield from spans.each_to_next(found, end, source)
 
     match attachment.get("type"):
         case "skill_listing":

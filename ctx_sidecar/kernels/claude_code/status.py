@@ -83,7 +83,7 @@ def read_frame(data: Json, environment: Environment) -> Frame | None:
 def states_for(
     frame: Frame, facts: TranscriptFacts, records: RecordIndex, now: float, is_hook: bool
 ) -> list[StateRecord]:
-    """What is new in this frame: mostly nothing."""
+    """The records for what this frame adds to those that are stored. Mostly there are none."""
     walk, states = facts.walk, []
     live_model = _live_model(walk, records)
     model = frame.model or live_model
@@ -204,7 +204,7 @@ def _has_own_reply(frame: Frame, walk: OwnWalk, since: float) -> bool:
 
 
 def _moved_leaf(frame: Frame, walk: OwnWalk, records: RecordIndex) -> StateRecord | None:
-    """`/rewind` writes nothing, but the frame then shows the usage of an earlier reply."""
+    """The record of a `/rewind`, which writes no row: the frame shows an earlier reply's usage."""
     own = next((entry for entry in walk() if entry.kind != "request"), None)
     if own is None or not (frame.usage or frame.has_no_reply):
         return None

@@ -170,7 +170,7 @@ class Thread:
         return response is not None
 
     def _fork(self, parent: Node | None, abandoned: Node) -> Fork:
-        """A rewind may name a reply and then go on from the bookkeeping after it: the key is the same."""
+        """Keyed by the last message up to `parent`, so that bookkeeping after it cannot change the key."""
         earlier = self.nodes_before(parent.row.end) if parent else iter(())
         landing = next((node.id for node in earlier if node.is_message), START)
         return Fork.between(landing, abandoned.id, abandoned.at)

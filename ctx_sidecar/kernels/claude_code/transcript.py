@@ -78,7 +78,7 @@ class ClaudeTranscript(Transcript):
         return None
 
     def idle_since(self) -> float | None:
-        """Esc before the reply has begun writes no row, and runs neither the status line nor a hook."""
+        """From the process's note, since Esc before a reply writes no row and runs no hook."""
         if self.info.parent_id:
             return None
         process = self._process()
@@ -91,7 +91,7 @@ class ClaudeTranscript(Transcript):
         return self.has_exited() and self._process() is None
 
     def has_exited(self) -> bool:
-        """The kernel writes its running totals as it leaves a session. Another may have resumed it since."""
+        """Whether the file ends with the totals written on exit. Another process may have resumed it."""
         for row in self.thread.file.backward():
             if as_node(row) or row.data.get("type") == "api-request":
                 break

@@ -1,10 +1,10 @@
-"""What a request held and the conversation's rows only hint at. A logged request needs none of this."""
+"""Blocks for what was sent but is not stored in the rows. A logged request needs none of this."""
 
 from collections import deque
 from collections.abc import Iterator
 
 from ctx_sidecar.core.json_values import as_dict, as_dicts, as_name, as_text
-from ctx_sidecar.core.prompt.content import Block, Source, assign
+from ctx_sidecar.core.prompt.content import Block
 from ctx_sidecar.kernels import spans
 from ctx_sidecar.kernels.base import is_at_least
 from ctx_sidecar.kernels.claude_code.attachments import unstored_wording
@@ -40,21 +40,22 @@ def _unstored_of(item: Item, defined: set[str | None]) -> Iterator[Block]:
     row, entry_id = item.node.data, item.node.id
     if tokens := unstored_wording(row):
         name = as_text(as_dict(row.get("attachment")).get("type")).replace("_", " ")
-        wording = Block(
-            "instructions",
-            "user",
-            "systemPrompt",
-            "",
-            "",
+        yield Block(
+            kind="instructions",
+            role="user",
+            category="systemPrompt",
+            group="reminders",
+            label=f"{name} (wording)",
             entry_id=entry_id,
             tokens=tokens,
             tokens_from="the usual size of its wording",
+            purpose="reminder",
         )
-        yield assign(wording, Source("systemPrompt", "reminders", f"{name} (wording)", purpose="reminder"))
     for piece in (piece for part in item.parts for piece in as_dicts(part.get("content"))):
         tool = as_name(piece.get("tool_name")) if piece.get("type") == "tool_reference" else None
         if tool and tool not in defined:
             defined.add(tool)
             server = spans.server_of(tool)
             category: Category = "connectors" if server else "tools"
-            yield Block("definition", "user", category, server or tool, tool, entry_id=entry_id, opaque=True)
+            group = server or tool
+            yield Block("definition", "user", category, group, label=tool, entry_id=entry_id, opaque=True)

@@ -1,4 +1,4 @@
-"""Whose each message in a Codex request is: by its label where the rollout has one, else by its markers."""
+"""The source of each message in a request: by its label where the rollout has one, else by its markers."""
 
 import re
 from collections.abc import Iterator, Mapping

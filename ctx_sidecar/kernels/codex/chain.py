@@ -20,7 +20,7 @@ _KEPT_OPEN = 8
 
 
 class RolloutChain:
-    """A revert or a fork copies nothing: its header points into another file, its base."""
+    """The live rollout and its bases. A revert or fork copies nothing: its header points into a base."""
 
     def __init__(self, live: Rollout, finder: RolloutFinder, problems: Problems) -> None:
         self._finder = finder
@@ -73,7 +73,7 @@ class RolloutChain:
                 yield Line(kind, line_id, payload, row.data, Point(depth, row.offset), row.end)
 
     def _inherited_end(self, file: JsonlFile, depth: int) -> tuple[int, bool]:
-        """Where the part of a base that its heir uses ends, and whether all of that is still there."""
+        """The offset up to which the next rollout uses this base, and whether all of that is there."""
         pointer = _pointer(self.rollouts[depth - 1])
         offset = as_count(pointer.get("end_byte_offset"))
         count = as_count(pointer.get("end_ordinal_exclusive"))

@@ -26,7 +26,7 @@ ARCHIVE = "archived_sessions"
 _NAME = re.compile(r"rollout-(\d{4}-\d\d-\d\d)T\d\d-\d\d-\d\d-([^_.]+)(?:_([^_.]+))?\.jsonl(\.zst)?")
 _OTHER_NAME = re.compile(r"[^.]+\.jsonl")  # a copy left by a backup or a sync has more dots
 _UUID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-")
-_UUID_7 = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")
+TIME_ORDERED_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")  # UUID version 7
 # The header names the cwd ahead of the base prompt, which makes the line long.
 _HEAD_BYTES = 2048
 _CWD = re.compile(rb'"session_meta".*?"cwd": ?("(?:[^"\\\n]|\\.)*")')
@@ -130,15 +130,15 @@ def _home_of(folder: Path) -> Path | None:
 
 
 def recency(path: str) -> tuple[bool, str, str, bool]:
-    """The time in a name is local and can run backwards. A version 7 id holds a better clock."""
+    """A sort key for a thread's files. A version 7 id beats the name's local time, which can go back."""
     name = parse_name(path)
     assert name
-    clock = name.revert_id if name.revert_id and _UUID_7.match(name.revert_id) else ""
+    clock = name.revert_id if name.revert_id and TIME_ORDERED_ID.match(name.revert_id) else ""
     return name.revert_id is not None, clock, os.path.basename(path).removesuffix(".zst"), not name.compressed
 
 
 def _day_before(day: str) -> str:
-    """After a change of time zone, a later file can lie in an earlier folder."""
+    """Where a search starts: after a change of time zone, a later file can lie in an earlier folder."""
     try:
         return (date.fromisoformat(day) - timedelta(days=1)).isoformat()
     except (ValueError, OverflowError):
@@ -174,7 +174,7 @@ class Rollouts:
                 continue
 
     def _written_at(self, path: str) -> float:
-        """Windows may leave a file's time as it is for as long as Codex holds the file open."""
+        """The file's time, or its last row's if later: Windows may not update the time of an open file."""
         status, known = os.stat(path), self._last_rows.get(path)
         if known is None or known[0] != status.st_size:
             known = self._last_rows[path] = (
@@ -212,7 +212,7 @@ def _rollouts_in(folders: Iterable[str]) -> Iterator[str]:
 
 
 def _last_row_at(path: str, size: int) -> float:
-    """By a search for bytes. 0 if no row starts near the end, or the file cannot be read."""
+    """The last row's time, found without parsing. 0 if no row starts near the end, or on an error."""
     with suppress(OSError), open(open_to_read(path), "rb", buffering=0) as file:
         for length in (_HEAD_BYTES, _TAIL_BYTES):
             file.seek(max(0, size - length))
@@ -223,7 +223,7 @@ def _last_row_at(path: str, size: int) -> float:
 
 
 def _recorded_cwd(path: str) -> str | None:
-    """By a search for bytes. Where that fails, as in a compressed file, the header is read later."""
+    """The header's cwd, found without parsing. None where that fails, as in a compressed file."""
     try:
         with open(open_to_read(path), "rb", buffering=0) as file:
             found = _CWD.search(file.read(_HEAD_BYTES))

@@ -12,6 +12,7 @@ from ctx_sidecar.core.branch.entries import Entry, EntryKind, Fork, Reply
 from ctx_sidecar.core.json_values import Json, as_dict, as_name
 from ctx_sidecar.core.model_names import same_model
 from ctx_sidecar.kernels.codex.chain import RolloutChain
+from ctx_sidecar.kernels.codex.discovery import TIME_ORDERED_ID
 from ctx_sidecar.kernels.codex.filters import filtered, usage_in, window_in
 from ctx_sidecar.kernels.codex.responses import Response, steps
 from ctx_sidecar.kernels.codex.rows import Line, Point, model_named
@@ -31,7 +32,6 @@ _KINDS: dict[str, EntryKind] = {
 _TURN_REACH = 16 * limits.MIB
 _SETTINGS_REACH = limits.MIB
 _LOOK_AHEAD = 100  # lines or entries
-_TIME_ORDERED_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")  # UUID version 7
 _REPLAY_SECONDS = 1.0  # a fork writes its copies at once, and a model takes longer to answer
 _TIER_FAMILY = "any"  # a thread has one tier, whatever its provider
 
@@ -51,7 +51,7 @@ class Extent(NamedTuple):
 
 
 class Translator:
-    """Lives for one walk, since it remembers the turn that it is in."""
+    """Makes the entries of one walk. It remembers the current turn's context, so it is not reused."""
 
     def __init__(self, chain: RolloutChain) -> None:
         self._chain = chain
@@ -104,17 +104,17 @@ class Translator:
         in_doubt = size == _FALLBACK_WINDOW and model and not _KNOWN_TO_CODEX.match(model)
         reply = Reply(
             response.outcome,
-            read_usage(usage_in(usage), "openai-responses") if usage else None,
-            as_name(recorded.get("response_id")),
-            response.request_id,
-            sent_at,
-            size,
-            _FALLBACK_NOTE if in_doubt else None,
+            usage=read_usage(usage_in(usage), "openai-responses") if usage else None,
+            response_id=as_name(recorded.get("response_id")),
+            request_id=response.request_id,
+            sent_at=sent_at,
+            size=size,
+            size_note=_FALLBACK_NOTE if in_doubt else None,
             is_copied=self._is_copied(first),
             tier_family=_TIER_FAMILY,
         )
         at = usage.at if usage and recorded else last.at
-        return Entry(response.id, "reply", at, model, provider, reply, handle=handle)
+        return Entry(response.id, "reply", at, model, provider, reply=reply, handle=handle)
 
     def _side_call(self, line: Line) -> Entry:
         usage = read_usage(usage_in(line), "openai-responses")
@@ -122,14 +122,14 @@ class Translator:
         return Entry(line.id, "reply", line.at, model_named(line.payload), self._provider(line, {}), reply)
 
     def _is_copied(self, line: Line) -> bool:
-        """A fork points into its parent's file, or in older versions writes its rows again with new times."""
+        """Whether a fork inherited this line: from its parent's file, or in older versions as a copy."""
         rollout = self._chain.rollouts[line.start.depth]
         if rollout.thread_id != self._chain.rollouts[0].thread_id:
             return True
         if not rollout.header.get("forked_from_id") or rollout.header.get("history_base"):
             return False
         turn_id = as_name(self._turn_context(line.start).get("turn_id")) or ""
-        if _TIME_ORDERED_ID.match(turn_id) and _TIME_ORDERED_ID.match(rollout.thread_id):
+        if TIME_ORDERED_ID.match(turn_id) and TIME_ORDERED_ID.match(rollout.thread_id):
             return turn_id < rollout.thread_id
         return not rollout.follows_revert and line.at < rollout.written_at + _REPLAY_SECONDS
 
@@ -154,7 +154,7 @@ class Translator:
         return model, None
 
     def _chosen_during_turn(self, turn_end: Line) -> Json | None:
-        """A model that is chosen in mid-turn outlives the replies that the old one still gives."""
+        """The settings of a mid-turn change of model, if any. The turn's replies still name the old one."""
         context = self._chain.search("turn_context", turn_end.start, _SETTINGS_REACH)
         reach = turn_end.start.offset - context.end if context else _SETTINGS_REACH
         settings = self._chain.search("thread_settings_applied", turn_end.start, reach)
@@ -168,7 +168,7 @@ class Translator:
 
 
 def _with_model_changes(entries: Iterator[Entry]) -> Iterator[Entry]:
-    """Codex names its model on every turn, so only the entry that named one before shows a change."""
+    """Marks each entry whose model differs from the last one named. Codex names one on every turn."""
     held: list[Entry] = []
     for entry in entries:
         if held and (entry.model or len(held) == _LOOK_AHEAD):

@@ -26,7 +26,7 @@ def window_in(line: Line) -> int | None:
 
 
 def _without_old_counts(lines: Iterable[Line]) -> Iterator[Line]:
-    """Keeps only the counts that are the sole news of a response, which the usage before them shows."""
+    """Drops each count that only repeats the usage record or the count before it."""
     count: Line | None = None
     held: list[Line] = []
     for line in lines:

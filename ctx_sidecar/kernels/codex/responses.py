@@ -26,7 +26,7 @@ class Response(Struct):
 
     @property
     def request_id(self) -> str:
-        """Named after what it follows, so that it keeps its name when it is answered."""
+        """Made from the id of the line before it, so that it stays the same once it is answered."""
         return f"{(self.follows or self.first).id}.request"
 
     @property

@@ -127,5 +127,5 @@ def _server_in(event: Json) -> str:
 
 
 def _on_the_wire(server: str) -> str:
-    """One group for each server, so it is spelled as in the names of its tools."""
+    """The server's name as its tools' names spell it, so that each server is one group."""
     return re.sub(r"\W", "_", server, flags=re.ASCII)

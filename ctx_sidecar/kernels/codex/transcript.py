@@ -96,7 +96,7 @@ def open_thread(path: Path, problems: Problems) -> CodexTranscript | None:
 
 
 def _first_of(thread_id: str, rollouts: Iterator[Rollout | None]) -> Rollout | None:
-    """A name only suggests whose a file is. Its header decides."""
+    """The first rollout whose header names this thread. A file's name may be wrong."""
     return next((rollout for rollout in rollouts if rollout and rollout.thread_id == thread_id), None)
 
 

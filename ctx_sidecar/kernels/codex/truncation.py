@@ -3,11 +3,12 @@
 import re
 
 from ctx_sidecar.core.json_values import Json, as_count, as_dict, as_dicts, as_text
+from ctx_sidecar.kernels.base import is_at_least
 
 _BYTES_PER_TOKEN = 4
 # Codex lets a result exceed the model's limit by a fifth.
 _ALLOWANCE = 1.2
-_FIRST_TO_DROP_PLANNING = (0, 177)
+_FIRST_TO_DROP_PLANNING = "0.177"
 _PLANNING = re.compile(
     r"^## (?:`update_plan`|Plan tool|Planning(?=\s+You have access to an `update_plan`))\n(?:(?!##? ).*\n?)*"
     r"|^- (?:Use the plan tool |If you create a checklist).*\n?(?:[ \t].*\n?)*",
@@ -19,10 +20,10 @@ def base_prompt(header: Json, items: list[Json]) -> str:
     """Codex takes the planning guidance out of its own prompt unless that tool is switched on."""
     stored = as_dict(header.get("base_instructions"))
     text = as_text(stored.get("text"))
-    version = tuple(int(part) for part in re.findall(r"\d{1,6}", as_text(header.get("cli_version")))[:2])
+    drops_planning = is_at_least(as_text(header.get("cli_version")), _FIRST_TO_DROP_PLANNING)
     is_own = as_dict(stored.get("provenance")).get("type") == "model"
     plans = any(item.get("name") == "update_plan" for item in items)
-    return _PLANNING.sub("", text) if is_own and version >= _FIRST_TO_DROP_PLANNING and not plans else text
+    return _PLANNING.sub("", text) if is_own and drops_planning and not plans else text
 
 
 def turn_budget(turn_context: Json) -> int | None:

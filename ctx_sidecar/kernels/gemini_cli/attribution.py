@@ -1,15 +1,16 @@
 """Attributing a request of Gemini CLI by what its text and tool names show."""
 
 import re
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from ctx_sidecar.core.json_values import as_dict, as_name
-from ctx_sidecar.core.prompt.content import Block, Prompt, Source, Span, assign, split
+from ctx_sidecar.core.prompt.content import Block, Prompt, Source, assign
 from ctx_sidecar.kernels import spans
+from ctx_sidecar.kernels.attribution import attribute_by, system_text
 from ctx_sidecar.kernels.gemini_cli.rows import ACKNOWLEDGEMENT, SESSION_CONTEXT
+from ctx_sidecar.kernels.spans import MarkedSection
 
 _SUBAGENTS = Source("systemPrompt", "subagents")
 _HOOKS = Source("systemPrompt", "hooks", kind="instructions")
@@ -27,66 +28,45 @@ _SERVER = re.compile(r"^The following are instructions provided by the tool serv
 _NOT_IN_TOOL_NAMES = re.compile(r"[^a-zA-Z0-9_.:-]")
 
 
-class _Section(NamedTuple):
-    opener: str  # a pattern, whose group is the section's name
-    closer: str  # `{}` stands for that name
-    source: Callable[[str], Source]
-
-
 _SECTIONS = [
-    _Section(_SERVER.pattern, "---[end of server instructions]---", spans.server_instructions),
-    _Section(r"^--- Context from: (.+) ---$", "--- End of Context from: {} ---", spans.instruction_file),
-    _Section(r"^ *<skill>\n *<name>([^<\n]+)</name>", "</skill>", spans.listed_skill),
-    _Section(r"^(# Available Agent Skills)$", "<available_skills>", lambda _: spans.SKILL_LISTING),
-    _Section(r"^(</available_skills>)", "", lambda _: spans.SKILL_LISTING),
-    _Section(r"^(<available_subagents>)$", "</available_subagents>", lambda _: _SUBAGENTS),
+    MarkedSection(_SERVER.pattern, "---[end of server instructions]---", spans.server_instructions),
+    MarkedSection(r"^--- Context from: (.+) ---$", "--- End of Context from: {} ---", spans.instruction_file),
+    MarkedSection(r"^ *<skill>\n *<name>([^<\n]+)</name>", "</skill>", spans.listed_skill),
+    MarkedSection(r"^(# Available Agent Skills)$", "<available_skills>", lambda _: spans.SKILL_LISTING),
+    MarkedSection(r"^(</available_skills>)", "", lambda _: spans.SKILL_LISTING),
+    MarkedSection(r"^(<available_subagents>)$", "</available_subagents>", lambda _: _SUBAGENTS),
 ]
 
 
 def attribute(prompt: Prompt) -> Prompt:
-    context = "\n".join(block.text for block in prompt.blocks if _is_context(block))
-    servers = _SERVER.findall(context)
-    attributed: list[Block] = []
-    tools: dict[str | None, Source | None] = {}
-    attached: Source | None = None  # set within the files that the user has named with @
-    for at, block in enumerate(prompt.blocks):
-        if at and block.message != prompt.blocks[at - 1].message:
-            attached = None
-        if block.kind in ("definition", "toolCall"):
-            source = tools[block.call_id or block.tool] = _tool_source(block, servers)
-        elif block.tool or block.call_id:
-            source = tools.get(block.call_id or block.tool) or _connector(block.tool or "", servers)
-        elif _is_context(block):
-            whole = block if block.role == "system" else assign(block, spans.ENVIRONMENT)
-            attributed += split(whole, _sections(block.text))
-            continue
-        elif block.kind == "message" and block.role == "user":
-            attached = _attachment_source(block.text, attached)
-            source = attached or _user_source(block, prompt.blocks[at + 1 : at + 2])
-            attached = None if block.text.strip() == _FILES_END else attached
-        else:
-            source = None
-        attributed.append(assign(block, source) if source else block)
-    return replace(prompt, blocks=attributed)
-
-
-def _is_context(block: Block) -> bool:
-    is_typed = block.kind == "message" and block.role == "user"
-    return block.kind == "instructions" or (
-        is_typed and block.text[:200].lstrip().startswith(_CONTEXT_OPENERS)
+    prompt = replace(prompt, blocks=list(_with_user_sources(prompt.blocks)))
+    servers = _SERVER.findall(system_text(prompt))
+    return attribute_by(
+        prompt,
+        of_tool=lambda block: _tool_source(block, servers),
+        in_system=lambda text: spans.sections(_SECTIONS, text),
+        in_user=lambda text: spans.whole(text, _HOOKS if text.startswith("<hook_context>") else None),
     )
 
 
-def _sections(text: str) -> Iterator[Span]:
-    for opener, closer, source in _SECTIONS:
-        pattern, position = re.compile(opener, re.MULTILINE), 0
-        while found := pattern.search(text, position):
-            ending = closer.format(found[1])
-            end = text.find(ending, found.end())
-            if end < 0:
-                break
-            position = end + len(ending)
-            yield Span(found.start(), position, source(found[1]))
+def _with_user_sources(blocks: list[Block]) -> Iterator[Block]:
+    """The session context, attached files and summaries are all sent as the user's messages."""
+    attached: Source | None = None  # set within the files that the user has named with @
+    for at, block in enumerate(blocks):
+        if at and block.message != blocks[at - 1].message:
+            attached = None
+        if block.kind != "message" or block.role != "user":
+            source = None
+        elif block.text[:200].lstrip().startswith(_CONTEXT_OPENERS):
+            source = spans.ENVIRONMENT
+        else:
+            attached = _attachment_source(block.text, attached)
+            is_summary = any(
+                b.role == "assistant" and b.text == ACKNOWLEDGEMENT for b in blocks[at + 1 : at + 2]
+            )
+            source = attached or (spans.SUMMARY if is_summary else None)
+            attached = None if block.text.strip() == _FILES_END else attached
+        yield assign(block, source) if source else block
 
 
 def _attachment_source(text: str, current: Source | None) -> Source | None:
@@ -96,21 +76,11 @@ def _attachment_source(text: str, current: Source | None) -> Source | None:
     return spans.attached_file(found[1][-200:]) if found else current
 
 
-def _user_source(block: Block, following: list[Block]) -> Source | None:
-    if any(each.role == "assistant" and each.text == ACKNOWLEDGEMENT for each in following):
-        return spans.SUMMARY
-    return _HOOKS if block.text.startswith("<hook_context>") else None
-
-
 def _tool_source(block: Block, servers: list[str]) -> Source | None:
     if block.kind == "toolCall" and block.tool == _SKILL_TOOL:
         skill = as_name(as_dict(block.data).get("name"))
         return Source("skills", skill) if skill else None
-    return _connector(block.tool or "", servers)
-
-
-def _connector(tool: str, servers: list[str]) -> Source | None:
-    """An MCP tool is called `mcp_<server>_<tool>`."""
+    tool = block.tool or ""  # an MCP tool is called `mcp_<server>_<tool>`
     rest = tool.removeprefix(_MCP_PREFIX).lstrip("_")
     if not tool.startswith(_MCP_PREFIX) or not rest:
         return None

@@ -45,7 +45,7 @@ def rebuild(messages: list[ChatMessage], stores_summaries: bool) -> Prompt:
 
 
 def _start_of_turn(messages: list[ChatMessage], notice_at: int) -> int:
-    """What was about to be sent when the history was compressed is stored ahead of the notice."""
+    """Where the history starts after a compression. The pending prompt is stored before the notice."""
     return notice_at - 1 if notice_at and messages[notice_at - 1].role == "user" else notice_at
 
 
@@ -70,7 +70,7 @@ def _call(call: Json) -> Json:
 
 
 def _results(reply: ChatMessage) -> Iterator[Json]:
-    """A patch gives each call the results of all its siblings."""
+    """The results stored in a reply, each once: a patch gives each call those of all its siblings."""
     earlier: list[object] = []
     for call in reply.calls:
         result = call.get("result")

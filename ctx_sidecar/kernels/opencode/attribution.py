@@ -1,14 +1,15 @@
 """Attributing a request of opencode by what its text and tool names show."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
 from ctx_sidecar.core.json_values import as_dict, as_name, decode_json
 from ctx_sidecar.core.prompt.blocks import subject
-from ctx_sidecar.core.prompt.content import Block, Prompt, Source, Span, assign, split
+from ctx_sidecar.core.prompt.content import Block, Prompt, Source, Span, assign
 from ctx_sidecar.kernels import spans
+from ctx_sidecar.kernels.attribution import attribute_by, system_text
 
 SUMMARY_QUESTION = "What did we do so far?"
 OWN_NAMESPACE = "opencode"  # of the tools that are reached through `execute`; each MCP server has another
@@ -35,29 +36,26 @@ _SECTION = re.compile(
 _SERVER = re.compile(r'^ *<server name="([^"\n]+)">$', re.MULTILINE)
 _NOT_IN_TOOL_NAMES = re.compile(r"[^a-zA-Z0-9_-]")
 _SKILL_COMMAND_END = re.compile(r"\nBase directory for this skill: (.+)\nRelative paths in this skill .*")
+_UPDATE = "<system-update>"
+_BY_OPENING = {
+    "<conversation-checkpoint>": spans.SUMMARY,
+    _UPDATE: spans.REMINDER,
+    "<system-reminder>": spans.REMINDER,
+}
 _READ_FOR_USER = "Called the Read tool with the following input: "
 _NESTED_INSTRUCTIONS = "\n<system-reminder>\nInstructions from: "
 
 
 def attribute(prompt: Prompt) -> Prompt:
-    system_text = "\n".join(block.text for block in prompt.blocks if block.kind == "instructions")
-    servers = _SERVER.findall(system_text)
-    attributed: list[Block] = []
-    calls: dict[str | None, Source | None] = {}
-    previous: Block | None = None
-    for block in prompt.blocks:
-        if block.kind == "instructions":
-            attributed += split(block, _sections(block.text))
-        elif block.kind == "message":
-            attributed += split(block, _message_spans(block, previous))
-        else:
-            if block.kind in ("definition", "toolCall"):
-                source = calls[block.call_id] = _tool_source(block, servers)
-            else:
-                source = calls.get(block.call_id) if block.call_id else None
-            attributed += [assign(block, source)] if source else split(block, _result_spans(block))
-        previous = block
-    return replace(prompt, blocks=attributed)
+    servers = _SERVER.findall(system_text(prompt))
+    blocks = list(map(_after_announcement, [None, *prompt.blocks], prompt.blocks))
+    return attribute_by(
+        replace(prompt, blocks=blocks),
+        of_tool=lambda block: _tool_source(block, servers),
+        in_system=_sections,
+        in_user=_user_spans,
+        in_result=_result_spans,
+    )
 
 
 def _sections(text: str) -> Iterator[Span]:
@@ -94,18 +92,18 @@ def _section_source(found: re.Match[str]) -> Source | None:
     return None
 
 
-def _message_spans(block: Block, previous: Block | None) -> list[Span]:
-    text, before = block.text, previous.text if previous and previous.role == "user" else ""
+def _after_announcement(previous: Block | None, block: Block) -> Block:
+    """A summary and an attached file are known only by the user's message before them."""
+    before = previous.text if previous and previous.role == "user" and block.kind == "message" else ""
     if block.role != "user":
-        return [Span(0, len(text), spans.SUMMARY)] if before == SUMMARY_QUESTION else []
-    if text.startswith("<conversation-checkpoint>"):
-        return [Span(0, len(text), spans.SUMMARY)]
-    if text.startswith("<system-update>"):
-        return list(spans.filled(0, len(text), spans.REMINDER, _sections(text)))
-    if text.startswith("<system-reminder>"):
-        return [Span(0, len(text), spans.REMINDER)]
-    if before.startswith(_READ_FOR_USER):
-        return [Span(0, len(text), spans.attached_file(_path_read(before)))]
+        return assign(block, spans.SUMMARY) if before == SUMMARY_QUESTION else block
+    is_file = before.startswith(_READ_FOR_USER) and not block.text.startswith(tuple(_BY_OPENING))
+    return assign(block, spans.attached_file(_path_read(before))) if is_file else block
+
+
+def _user_spans(text: str) -> Iterable[Span]:
+    if opening := next(filter(text.startswith, _BY_OPENING), None):
+        return spans.filled(0, len(text), _BY_OPENING[opening], _sections(text) if opening == _UPDATE else ())
     # A skill that is run as a command is pasted in, and the user's own words follow it.
     if found := _SKILL_COMMAND_END.search(text):
         return [Span(0, found.end(), spans.skill_body(re.split(r"[\\/]", found[1])[-1]))]

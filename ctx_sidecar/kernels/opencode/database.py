@@ -143,7 +143,7 @@ class Database:
         return self._has("session_part")
 
     def _has(self, *tables: str) -> bool:
-        """It is tried, because the list of tables is not among those that may be read."""
+        """Whether all these tables exist. They are queried, since the authorizer forbids listing them."""
         with self._explaining():
             try:
                 self._connection.execute(f"SELECT 1 FROM {', '.join(tables)} LIMIT 0")
@@ -157,16 +157,18 @@ class Database:
         # The columns come and go between versions.
         for row in map(dict, self._rows(f"SELECT * FROM {table} WHERE {condition}", *values)):
             yield SessionRow(
-                as_text(row.get("id")),
-                as_name(row.get("parent_id")),
-                as_name(row.get("directory")),
-                as_name(row.get("title")),
-                as_name(row.get("version")),
-                as_time(row.get("time_created")),
-                as_time(row.get("time_updated")),
-                self._object(row["revert"], f"the revert of {row.get('id')}") if row.get("revert") else {},
-                _decoded(row.get("permission")),
-                as_amount(row.get("cost")) or 0.0,
+                id=as_text(row.get("id")),
+                parent_id=as_name(row.get("parent_id")),
+                folder=as_name(row.get("directory")),
+                title=as_name(row.get("title")),
+                version=as_name(row.get("version")),
+                created_at=as_time(row.get("time_created")),
+                updated_at=as_time(row.get("time_updated")),
+                revert=self._object(row["revert"], f"the revert of {row.get('id')}")
+                if row.get("revert")
+                else {},
+                permissions=_decoded(row.get("permission")),
+                cost=as_amount(row.get("cost")) or 0.0,
                 is_v2=table == "session_v2",
             )
 

@@ -12,7 +12,7 @@ from ctx_sidecar.kernels.opencode.rows import (
 
 
 def unknown_entry(message: MessageRow) -> Entry:
-    """For a row that is damaged, or of a type that is not known here. It alone has a handle."""
+    """For a row that is damaged or of an unknown type. Its handle is the row, for `unread_after`."""
     return Entry(message.id, "bookkeeping", message.created_at, handle=message)
 
 
@@ -21,7 +21,7 @@ def reply_entries(
 ) -> list[Entry]:
     """The tools' results, if there are any, then the reply. Its usage is None where it cannot be read."""
     at = ended_at(message) or message.created_at
-    entry = Entry(message.id, "reply", at, *model, _reply(message, session, outcome))
+    entry = Entry(message.id, "reply", at, *model, reply=_reply(message, session, outcome))
     if results_id(message) == message.id:
         return [entry]
     return [Entry(results_id(message), "toolResult" if outcome == "toolUse" else "input", at), entry]
@@ -32,7 +32,7 @@ def summary_entry(
 ) -> Entry:
     """The row's usage is that of the side call that wrote it, and says nothing about the new context."""
     reply = _reply(message, session, "complete")
-    calls = (Entry(message.id, "reply", at, *model, reply),) if reply.usage else None
+    calls = (Entry(message.id, "reply", at, *model, reply=reply),) if reply.usage else None
     return Entry(message.id, kind, at, side_calls=calls)
 
 

@@ -4,8 +4,7 @@ import json
 from pathlib import Path
 
 from ctx_sidecar.kernels.base import Environment
-from ctx_sidecar.kernels.bundling import bundle
-from ctx_sidecar.kernels.script_installer import ScriptInstaller
+from ctx_sidecar.kernels.script_installer import ScriptInstaller, bundle
 
 _BLANK_FOLDER = 'const DATA_FOLDER = "";'
 

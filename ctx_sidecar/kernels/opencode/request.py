@@ -1,11 +1,21 @@
-"""What a stored piece of reasoning adds to later requests."""
+"""What both versions' requests share: reasoning, attachments, and what is not stored."""
 
 from collections.abc import Iterable
 
-from ctx_sidecar.core.json_values import as_dict, as_text
-from ctx_sidecar.core.prompt import blocks
-from ctx_sidecar.core.prompt.content import Block
+from msgspec.structs import replace
 
+from ctx_sidecar.core.json_values import Json, as_dict, as_name, as_text
+from ctx_sidecar.core.prompt import blocks
+from ctx_sidecar.core.prompt.content import Block, Role
+from ctx_sidecar.protocol.base import Missing
+from ctx_sidecar.providers.media import image_from_url
+
+SETUP = "ctx-sidecar setup opencode"
+NOT_STORED = [
+    Missing("systemPrompt", "The system prompt, which opencode does not store", SETUP),
+    Missing("tools", "The tool definitions, which opencode does not store", SETUP),
+]
+INLINED_TYPES = ("text/plain", "application/x-directory")  # attachments that are sent as text
 _HIDDEN_CONTENT = ("reasoningEncryptedContent", "redactedData")
 _SIGNATURES = ("signature", "thoughtSignature", "reasoningOpaque")
 
@@ -20,3 +30,16 @@ def thinking(text: str, provider_fields: Iterable[object]) -> list[Block]:
     keys = _HIDDEN_CONTENT if text else _HIDDEN_CONTENT + _SIGNATURES
     opaque = any(as_dict(fields).get(key) for fields in provider_fields for key in keys)
     return [blocks.thinking(text, opaque=opaque)] if text or opaque else []
+
+
+def attachment(role: Role, file: Json, url: object) -> Block:
+    """An image, or a file of unknown size. 1.x calls its name `filename`."""
+    if as_text(file.get("mime")).startswith("image/"):
+        return blocks.image(role, image_from_url(as_text(url)))
+    name = as_name(file.get("filename")) or as_name(file.get("name")) or "file"
+    return replace(blocks.file(name, "", opaque=True), role=role)
+
+
+def result(call: Block, text: str, attached: Iterable[Block] = ()) -> list[Block]:
+    media = (replace(block, group=call.group, tool=call.tool, call_id=call.call_id) for block in attached)
+    return [blocks.tool_result(call, call.call_id, text), *media]

@@ -54,7 +54,7 @@ class OpencodeTranscript(Transcript):
 
     @abstractmethod
     def _rebuild(self, newest_first: Iterator[MessageRow], request: MessageRow | None) -> Prompt:
-        """What these messages came to in the request of an assistant message, or with None would now."""
+        """The prompt that these messages made for this assistant message, or with None would make now."""
 
     def files(self) -> list[Path]:
         return [self._database.path, self._database.log]

@@ -17,7 +17,7 @@ def to_entry(node: TreeNode, fork: Fork | None, copied_until: float) -> Entry:
     if message.get("role") == "assistant":
         model, provider = as_name(message.get("model")), as_name(message.get("provider"))
         reply = _reply(message, is_copied)
-        return Entry(node.id, "reply", node.at, model, provider, reply, fork, handle=node.row.end)
+        return Entry(node.id, "reply", node.at, model, provider, reply=reply, fork=fork, handle=node.row.end)
     if data.get("type") == "model_change":  # whatever its role: oh-my-pi writes one only as it switches
         provider, model = _chosen_model(data)
         return Entry(node.id, "modelChange", node.at, model, provider, fork=fork, handle=node.row.end)
@@ -49,9 +49,8 @@ def _side_calls(node: TreeNode, is_copied: bool) -> tuple[Entry, ...] | None:
     reply = _reply(data, is_copied)
     if reply.usage is None:
         return () if data.get("method") == "snapcompact" else None  # that method asks no model
-    return (
-        Entry(node.id, "reply", node.at, as_name(data.get("model")), as_name(data.get("provider")), reply),
-    )
+    model, provider = as_name(data.get("model")), as_name(data.get("provider"))
+    return (Entry(node.id, "reply", node.at, model, provider, reply=reply),)
 
 
 def _chosen_model(data: Json) -> tuple[str | None, str | None]:

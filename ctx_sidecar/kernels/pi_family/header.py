@@ -1,4 +1,4 @@
-"""The first lines of a session file: whose it is, and in which dialect."""
+"""The first lines of a session file: which session it holds, and which kernel wrote it."""
 
 from contextlib import suppress
 from itertools import islice
@@ -82,7 +82,7 @@ def _stem(path: str) -> str:
 
 
 def _dialect(path: Path, slot: Json | None, opening: list[Json]) -> str | None:
-    """Both kernels write version 3, so the version does not tell them apart."""
+    """The kernel that wrote the file, or None if nothing shows it. Both write format version 3."""
     changes = [data for data in opening if data.get("type") == "model_change"]
     if slot is not None or any("model" in change and "modelId" not in change for change in changes):
         return "omp"

@@ -5,8 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ctx_sidecar.kernels.base import Environment
-from ctx_sidecar.kernels.bundling import bundle
-from ctx_sidecar.kernels.script_installer import ScriptInstaller
+from ctx_sidecar.kernels.script_installer import ScriptInstaller, bundle
 
 _BLANK_SETUP = 'const SETUP = { kernel: "", dataFolder: "" };'
 

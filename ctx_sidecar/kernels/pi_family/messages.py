@@ -32,9 +32,8 @@ class MessageReader:
 
     def blocks(self, rows: Iterable[tuple[str, Json]]) -> list[Block]:
         for number, (entry_id, row) in enumerate(rows, start=1):
-            for block in self._of_row(
-                row, {"entry_id": entry_id, "source": f"entry {entry_id}", "message": number}
-            ):
+            place = {"entry_id": entry_id, "source": f"entry {entry_id}", "message": number}
+            for block in self._of_row(row, place):
                 if block.kind == "toolCall":
                     self._call_places[block.call_id] = len(self._found)
                 self._found.append(block)
@@ -82,12 +81,8 @@ class MessageReader:
         for item in as_dicts(message.get("content")):
             match item.get("type"):
                 case "toolCall":
-                    yield blocks.tool_call(
-                        as_text(item.get("name")),
-                        _call_id(item.get("id")),
-                        item.get("arguments", {}),
-                        **place,
-                    )
+                    tool, call_id = as_text(item.get("name")), _call_id(item.get("id"))
+                    yield blocks.tool_call(tool, call_id, item.get("arguments", {}), **place)
                 case "thinking" | "redactedThinking" if same or self._keeps_all_thinking:
                     yield from _thinking(item, place)
                 case "text" if as_text(item.get("text")):
@@ -150,10 +145,8 @@ class MessageReader:
 
 
 def _thinking(item: Json, place: dict[str, Any]) -> Iterator[Block]:
-    text, signature = (
-        as_text(item.get("thinking")),
-        as_text(item.get("thinkingSignature") or item.get("data")),
-    )
+    text = as_text(item.get("thinking"))
+    signature = as_text(item.get("thinkingSignature") or item.get("data"))
     is_sealed = item.get("redacted") or "data" in item or "encrypted_content" in signature
     if text or is_sealed or signature:
         yield blocks.thinking(

@@ -16,7 +16,7 @@ from ctx_sidecar.kernels.opencode.rows import (
 
 Parts = Callable[[MessageRow], list[Json]]
 
-# What a user message is if this answers it. Otherwise it is a prompt.
+# The kind of a user message, by the kind of the entry that answers it. Any other is a prompt.
 _CAUSES: dict[EntryKind, EntryKind] = {"compaction": "bookkeeping", "input": "input"}
 # A tool that fails with these words ends the turn.
 _REFUSALS = (

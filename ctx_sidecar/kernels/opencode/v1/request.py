@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from ctx_sidecar.core.json_values import Json, as_dict, as_dicts, as_name, as_text
 from ctx_sidecar.core.prompt import blocks
-from ctx_sidecar.core.prompt.content import Block, Prompt, Role
+from ctx_sidecar.core.prompt.content import Block, Prompt
+from ctx_sidecar.kernels.opencode import request
 from ctx_sidecar.kernels.opencode.attribution import SUMMARY_QUESTION, attribute
-from ctx_sidecar.kernels.opencode.request import keeps_thinking, thinking
 from ctx_sidecar.kernels.opencode.rows import MessageRow, results_id
 from ctx_sidecar.kernels.opencode.v1.entries import (
     Parts,
@@ -18,20 +18,15 @@ from ctx_sidecar.kernels.opencode.v1.entries import (
     was_aborted,
 )
 from ctx_sidecar.protocol.base import Missing
-from ctx_sidecar.providers.media import image_from_url
 
-_SETUP = "ctx-sidecar setup opencode"
 _NOT_STORED = [
-    Missing("systemPrompt", "The system prompt, which opencode does not store", _SETUP),
-    Missing("tools", "The tool definitions, which opencode does not store", _SETUP),
+    *request.NOT_STORED,
     Missing("connectors", "The definitions of MCP tools, which opencode neither stores nor shows to plugins"),
 ]
 # What opencode sends in place of things that have no text of their own.
 _STAND_INS = {"compaction": SUMMARY_QUESTION, "subtask": "The following tool was executed by the user"}
 _PRUNED = "[Old tool result content cleared]"
 _INTERRUPTED = "[Tool execution was interrupted]"
-# These attachments are followed by text parts that hold their content.
-_INLINED_TYPES = ("text/plain", "application/x-directory")
 
 
 def rebuild(newest_first: Iterator[MessageRow], parts: Parts, sent_at: float) -> Prompt:
@@ -74,7 +69,7 @@ def _render(message: MessageRow, parts: list[Json], sent_at: float) -> list[list
     """The blocks of each message that this one becomes on the wire."""
     role = message.data.get("role")
     if role == "user":
-        return [[block for part in parts if (block := _user_block(part, message.id))]]
+        return [[replace(block, entry_id=message.id) for block in map(_user_block, parts) if block]]
     if role != "assistant" or not _is_resent(message, parts):
         return []
     said: list[Block] = []
@@ -84,13 +79,14 @@ def _render(message: MessageRow, parts: list[Json], sent_at: float) -> list[list
         if kind == "text" and text:
             is_summary = message.data.get("summary") is True
             said.append(blocks.summary(text) if is_summary else blocks.message("assistant", text))
-        elif kind == "reasoning" and keeps_thinking(*model_of(message.data)):
-            said += thinking(text, as_dict(part.get("metadata")).values())
+        elif kind == "reasoning" and request.keeps_thinking(*model_of(message.data)):
+            said += request.thinking(text, as_dict(part.get("metadata")).values())
         elif kind == "tool":
             state = as_dict(part.get("state"))
             tool = as_name(part.get("tool")) or "unknown tool"
             said.append(blocks.tool_call(tool, as_name(part.get("callID")), as_dict(state.get("input"))))
-            results.append(_result(said[-1], state, 0 < pruned_at(part) <= sent_at, results_id(message)))
+            result = _result(said[-1], state, is_pruned=0 < pruned_at(part) <= sent_at)
+            results.append([replace(block, entry_id=results_id(message)) for block in result])
     return [[replace(block, role="assistant", entry_id=message.id) for block in said], *results]
 
 
@@ -101,23 +97,18 @@ def _is_resent(message: MessageRow, parts: list[Json]) -> bool:
     return not message.data.get("error")
 
 
-def _user_block(part: Json, entry_id: str) -> Block | None:
+def _user_block(part: Json) -> Block | None:
     kind = as_text(part.get("type"))
     if kind == "file":
-        return None if part.get("mime") in _INLINED_TYPES else _attachment("user", part, entry_id)
+        is_inlined = part.get("mime") in request.INLINED_TYPES  # the text parts that follow hold its content
+        return None if is_inlined else request.attachment("user", part, part.get("url"))
     text = as_text(part.get("text")) if kind == "text" and not part.get("ignored") else _STAND_INS.get(kind)
-    return blocks.message("user", text, entry_id=entry_id) if text else None
+    return blocks.message("user", text) if text else None
 
 
-def _result(call: Block, state: Json, is_pruned: bool, entry_id: str) -> list[Block]:
-    text = _PRUNED if is_pruned else _output(state)
-    result = blocks.tool_result(call, call.call_id, text, entry_id=entry_id)
-    attached = [] if is_pruned else as_dicts(state.get("attachments"))
-    media = (_attachment("tool", part, entry_id) for part in attached)
-    return [
-        result,
-        *(replace(block, group=call.group, tool=call.tool, call_id=call.call_id) for block in media),
-    ]
+def _result(call: Block, state: Json, is_pruned: bool) -> list[Block]:
+    media = (request.attachment("tool", part, part.get("url")) for part in as_dicts(state.get("attachments")))
+    return request.result(call, _PRUNED) if is_pruned else request.result(call, _output(state), media)
 
 
 def _output(state: Json) -> str:
@@ -128,11 +119,3 @@ def _output(state: Json) -> str:
     details = as_dict(state.get("metadata"))
     so_far = details.get("output") if details.get("interrupted") is True else None
     return so_far if isinstance(so_far, str) else as_text(state.get("error"))
-
-
-def _attachment(role: Role, part: Json, entry_id: str) -> Block:
-    if as_text(part.get("mime")).startswith("image/"):
-        return blocks.image(role, image_from_url(as_text(part.get("url"))), entry_id=entry_id)
-    return replace(
-        blocks.file(as_name(part.get("filename")) or "file", "", opaque=True, entry_id=entry_id), role=role
-    )

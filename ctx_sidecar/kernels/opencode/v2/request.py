@@ -7,25 +7,23 @@ from msgspec.structs import replace
 
 from ctx_sidecar.core.json_values import Json, as_dict, as_dicts, as_name, as_text, compact_json
 from ctx_sidecar.core.prompt import blocks
-from ctx_sidecar.core.prompt.content import Block, Prompt, Role, Source, assign
+from ctx_sidecar.core.prompt.content import Block, Prompt, Source, assign
 from ctx_sidecar.kernels import spans
+from ctx_sidecar.kernels.opencode import request
 from ctx_sidecar.kernels.opencode.attribution import OWN_NAMESPACE, attribute
-from ctx_sidecar.kernels.opencode.request import keeps_thinking, thinking
 from ctx_sidecar.kernels.opencode.rows import MessageRow, results_id
 from ctx_sidecar.kernels.opencode.v2.entries import is_finished_summary, model_of
 from ctx_sidecar.protocol.base import Missing
-from ctx_sidecar.providers.media import image_from_url
 
 Content = Callable[[MessageRow], list[Json]]
 
-_SETUP = "ctx-sidecar setup opencode"
 _NOT_STORED = [
-    Missing("systemPrompt", "The system prompt, which opencode does not store", _SETUP),
-    Missing("tools", "The tool definitions, which opencode does not store", _SETUP),
-    Missing("connectors", "The definitions of MCP tools, which opencode does not store as sent", _SETUP),
+    *request.NOT_STORED,
+    Missing(
+        "connectors", "The definitions of MCP tools, which opencode does not store as sent", request.SETUP
+    ),
 ]
 _KEPT_OUTPUT = 1250  # characters of each output, in the turns that a summary keeps
-_INLINED_TYPES = ("text/plain", "application/x-directory")
 
 
 def rebuild(newest_first: Iterator[MessageRow], content: Content) -> Prompt:
@@ -88,7 +86,7 @@ def _render(message: MessageRow, content: Content) -> list[list[Block]]:
 
 
 def _reply(message: MessageRow, parts: list[Json]) -> list[list[Block]]:
-    has_thinking = not message.data.get("error") and keeps_thinking(*model_of(message))
+    has_thinking = not message.data.get("error") and request.keeps_thinking(*model_of(message))
     said: list[Block] = []
     results: list[list[Block]] = []
     for part in parts:
@@ -96,7 +94,7 @@ def _reply(message: MessageRow, parts: list[Json]) -> list[list[Block]]:
         if kind == "text" and text:
             said.append(blocks.message("assistant", text))
         elif kind == "reasoning" and has_thinking:
-            said += thinking(text, [part.get("native")])
+            said += request.thinking(text, [part.get("native")])
         elif kind == "tool":
             said.append(_call(part))
             results.append(_result(said[-1], as_dict(part.get("state"))))
@@ -104,7 +102,7 @@ def _reply(message: MessageRow, parts: list[Json]) -> list[list[Block]]:
 
 
 def _call(part: Json) -> Block:
-    """MCP tools are called from the code that `execute` runs. It goes to the first server that it calls."""
+    """A call of `execute`, whose code calls the MCP tools, goes to the first server that it called."""
     state = as_dict(part.get("state"))
     tool = as_name(part.get("name")) or "unknown tool"
     call = blocks.tool_call(tool, as_name(part.get("id")), state.get("input") or {})
@@ -118,16 +116,12 @@ def _call(part: Json) -> Block:
 def _result(call: Block, state: Json) -> list[Block]:
     items = as_dicts(state.get("content"))
     if state.get("status") == "error":
-        failure = compact_json({"error": state.get("error"), "content": items})
-        return [blocks.tool_result(call, call.call_id, failure)]
+        return request.result(call, compact_json({"error": state.get("error"), "content": items}))
     if state.get("status") != "completed":
         return []
     text = "\n".join(as_text(item.get("text")) for item in items if item.get("type") == "text")
-    media = (_media("tool", item, as_text(item.get("uri"))) for item in items if item.get("type") == "file")
-    return [
-        blocks.tool_result(call, call.call_id, text),
-        *(replace(block, group=call.group, tool=call.tool, call_id=call.call_id) for block in media),
-    ]
+    files = (item for item in items if item.get("type") == "file")
+    return request.result(call, text, (request.attachment("tool", file, file.get("uri")) for file in files))
 
 
 def _skill(skill: Json) -> Block:
@@ -137,15 +131,9 @@ def _skill(skill: Json) -> Block:
 
 def _attached(file: Json) -> Block:
     name, encoded = as_name(file.get("name")) or "file", as_text(file.get("data"))
-    if file.get("mime") not in _INLINED_TYPES:
-        return _media("user", file, f"data:{as_text(file.get('mime'))};base64,{encoded}")
+    if file.get("mime") not in request.INLINED_TYPES:
+        return request.attachment("user", file, f"data:{as_text(file.get('mime'))};base64,{encoded}")
     try:
         return blocks.file(name, b64decode(encoded).decode(errors="replace"))
     except ValueError:
         return blocks.file(name, "", opaque=True)
-
-
-def _media(role: Role, file: Json, url: str) -> Block:
-    if as_text(file.get("mime")).startswith("image/"):
-        return blocks.image(role, image_from_url(url))
-    return replace(blocks.file(as_name(file.get("name")) or "file", "", opaque=True), role=role)

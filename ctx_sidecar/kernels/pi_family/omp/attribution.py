@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from ctx_sidecar.core.prompt.blocks import subject
 from ctx_sidecar.core.prompt.content import Block, Prompt, Source, Span, assign
 from ctx_sidecar.kernels import spans
-from ctx_sidecar.kernels.pi_family import attribution
-from ctx_sidecar.kernels.pi_family.attribution import files_in, skill_read_by, tagged
+from ctx_sidecar.kernels.attribution import attribute_by, system_text
+from ctx_sidecar.kernels.pi_family.attribution import common_user_spans, files_in, skill_read_by
 from ctx_sidecar.kernels.pi_family.servers import slug
-from ctx_sidecar.kernels.spans import each, filled, headed
+from ctx_sidecar.kernels.spans import each, each_to_next, filled, headed, tagged
 
 _LISTED_SKILL = re.compile(r"^- ([^:\s]+): .*\n(?:(?!- |</).*\n)*", re.MULTILINE)
 _LISTED_DEVICE = re.compile(r"^- xd://([\w.-]+) .*\n?", re.MULTILINE)
@@ -24,19 +24,19 @@ _ARCHIVE_OPENERS = ("Resume prior conversation.", "¶")
 
 
 def attribute(prompt: Prompt) -> Prompt:
-    servers = _Servers(prompt.blocks)
+    servers = _Servers(prompt)
     prompt = replace(prompt, blocks=[_without_prefix(block) for block in prompt.blocks])
-    return attribution.attribute(prompt, servers.in_system, _in_user, servers.of_tool)
+    return attribute_by(prompt, of_tool=servers.of_tool, in_system=servers.in_system, in_user=_in_user)
 
 
 class _Servers:
-    """`mcp__my_server_get_x` cannot be split by itself, so the rest of the request has to name the server."""
+    """The servers that a request names, by which a name such as `mcp__my_server_get_x` is split."""
 
-    def __init__(self, blocks: list[Block]) -> None:
-        system = "\n".join(block.text for block in blocks if block.kind == "instructions")
+    def __init__(self, prompt: Prompt) -> None:
+        system = system_text(prompt)
         instructions = _section(system, "## MCP Server Instructions")
         named = _SERVER_HEADING.findall(system, *instructions) if instructions else []
-        named += [b.group for b in blocks if b.category == "connectors" and b.kind == "toolResult"]
+        named += [b.group for b in prompt.blocks if b.category == "connectors" and b.kind == "toolResult"]
         self._names = {slug(name): name for name in named}
         for tool, device in _ROUTE.findall(system):
             server = device.removeprefix("mcp__").removesuffix(f"_{slug(tool)}")
@@ -82,8 +82,8 @@ class _Servers:
             ]
             yield from filled(*routes, spans.MCP_LISTING, listed)
         if instructions := _section(text, "## MCP Server Instructions"):
-            sections = headed(_SERVER_HEADING.finditer(text, *instructions), instructions[1])
-            named = [Span(title.start(), end, spans.server_instructions(title[1])) for title, end in sections]
+            headings = _SERVER_HEADING.finditer(text, *instructions)
+            named = each_to_next(headings, instructions[1], spans.server_instructions)
             yield from filled(*instructions, spans.MCP_LISTING, named)
 
     def _in_devices(self, text: str, start: int, end: int) -> Iterator[Span]:
@@ -124,8 +124,7 @@ def _in_user(text: str) -> Iterator[Span]:
     elif text.startswith(_ARCHIVE_OPENERS, start):
         yield Span(start, len(text), spans.SUMMARY)
     elif text.startswith("<system-notice>", start):
-        yield Span(
-            start,
-            len(text),
-            spans.SUBAGENT_REPORT if "Background job" in text[start : start + 200] else spans.REMINDER,
-        )
+        is_report = "Background job" in text[start : start + 200]
+        yield Span(start, len(text), spans.SUBAGENT_REPORT if is_report else spans.REMINDER)
+    elif not start:
+        yield from common_user_spans(text)

@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from ctx_sidecar.core.prompt.blocks import subject
 from ctx_sidecar.core.prompt.content import Block, Prompt, Source, Span
 from ctx_sidecar.kernels import spans
-from ctx_sidecar.kernels.pi_family import attribution
-from ctx_sidecar.kernels.pi_family.attribution import skill_read_by, tagged
+from ctx_sidecar.kernels.attribution import attribute_by, system_text
+from ctx_sidecar.kernels.pi_family.attribution import common_user_spans, skill_read_by
 from ctx_sidecar.kernels.pi_family.servers import slug, source_of_calls
-from ctx_sidecar.kernels.spans import each, enclosed, filled, headed
+from ctx_sidecar.kernels.spans import each, each_to_next, enclosed, filled, tagged
 
 _FILE_START = re.compile(r'<project_instructions path="([^"\n]+)">')
 _FILE_END = re.compile("</project_instructions>")
@@ -29,8 +29,7 @@ _SCRIPTED_TOOL = re.compile(r"\bmcp__\w+")
 
 
 def attribute(prompt: Prompt) -> Prompt:
-    system = [block.text for block in prompt.blocks if block.kind == "instructions"]
-    skills = {location: name for text in system for name, location in _SKILL_LOCATION.findall(text)}
+    skills = {location: name for name, location in _SKILL_LOCATION.findall(system_text(prompt))}
 
     def of_tool(block: Block) -> Source | None:
         if block.category == "connectors":
@@ -43,7 +42,7 @@ def attribute(prompt: Prompt) -> Prompt:
             return Source("skills", skill)
         return skill_read_by(block) if block.kind == "toolCall" else None
 
-    return _one_name_a_server(attribution.attribute(prompt, _in_system, _in_user, of_tool))
+    return _one_name_a_server(attribute_by(prompt, of_tool=of_tool, in_system=_in_system, in_user=_in_user))
 
 
 def _source_of_script(call: Block) -> Source | None:
@@ -56,7 +55,7 @@ def _source_of_script(call: Block) -> Source | None:
 
 
 def _one_name_a_server(prompt: Prompt) -> Prompt:
-    """Tool names spell `my-server` as `my_server`. Only that spelling is in every request, so it is used."""
+    """Respells `my-server` as `my_server`, as tool names do: only that spelling is in every request."""
     spelt = {
         slug(b.group): b.group for b in prompt.blocks if b.category == "connectors" and "-" not in b.group
     }
@@ -87,13 +86,8 @@ def _in_system(text: str) -> Iterator[Span]:
 
 
 def _listed_tool(name: str) -> Source:
-    server = source_of_calls([name])
-    return Source(
-        server.category if server else "tools",
-        server.group if server else name,
-        f"{name} (listing)",
-        "definition",
-    )
+    owner = source_of_calls([name]) or Source("tools", name)
+    return replace(owner, label=f"{name} (listing)", kind="definition")
 
 
 def _in_old_system(text: str) -> Iterator[Span]:
@@ -108,10 +102,9 @@ def _in_old_system(text: str) -> Iterator[Span]:
     if skills := tagged(text, "available_skills"):
         end = text.rfind("\n\n", 0, max(skills[0] - 2, 0))  # one paragraph introduces the listing
         yield Span(end, skills[0], spans.SKILL_LISTING)
-    for heading, stop in headed(_OLD_INSTRUCTION_FILE.finditer(text, context, end), end):
-        yield Span(heading.start(), stop, spans.instruction_file(heading[1]))
+    yield from each_to_next(_OLD_INSTRUCTION_FILE.finditer(text, context, end), end, spans.instruction_file)
 
 
-def _in_user(text: str) -> Iterator[Span]:
-    if skill := _INVOKED_SKILL.match(text):
-        yield Span(*skill.span(), spans.skill_body(skill[1]))
+def _in_user(text: str) -> list[Span]:
+    skill = _INVOKED_SKILL.match(text)
+    return [Span(*skill.span(), spans.skill_body(skill[1]))] if skill else common_user_spans(text)
