@@ -63,20 +63,23 @@ def read_frame(data: Json, environment: Environment) -> Frame | None:
     model = as_name(as_dict(data.get("model")).get("id")) or as_name(data.get("model")) or ""
     name = model.partition("[")[0]  # `[1m]` picks a window, and is no part of the model's name
     project = as_name(as_dict(data.get("workspace")).get("project_dir")) or as_name(data.get("cwd"))
+    size = as_count(window.get("context_window_size"))
     return Frame(
-        session_id,
-        as_name(data.get("transcript_path")),
-        project,
-        as_name(data.get("prompt_id")),
-        name or None,
-        as_count(window.get("context_window_size")) or (LONG_WINDOW if model.endswith(LONG_MARK) else None),
-        read_usage(window.get("current_usage"), "anthropic-messages"),
-        window.get("current_usage", {}) is None,
-        as_count(window.get("used_percentage")),
-        as_name(data.get("version")),
-        read_overrides(environment, environment.variables.get("CLAUDE_PROJECT_DIR") or project, name),
-        environment.variables.get("CLAUDE_CODE_ENTRYPOINT") == "cli",
-        as_dollars(as_dict(data.get("cost")).get("total_cost_usd")),
+        session_id=session_id,
+        transcript=as_name(data.get("transcript_path")),
+        cwd=project,
+        prompt_id=as_name(data.get("prompt_id")),
+        model=name or None,
+        size=size or (LONG_WINDOW if model.endswith(LONG_MARK) else None),
+        usage=read_usage(window.get("current_usage"), "anthropic-messages"),
+        has_no_reply=window.get("current_usage", {}) is None,
+        percent=as_count(window.get("used_percentage")),
+        version=as_name(data.get("version")),
+        overrides=read_overrides(
+            environment, environment.variables.get("CLAUDE_PROJECT_DIR") or project, name
+        ),
+        has_status_line=environment.variables.get("CLAUDE_CODE_ENTRYPOINT") == "cli",
+        cost=as_dollars(as_dict(data.get("cost")).get("total_cost_usd")),
     )
 
 

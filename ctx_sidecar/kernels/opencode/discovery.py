@@ -1,10 +1,12 @@
 """Where opencode keeps its databases, and which sessions each one holds."""
 
 import os
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, suppress
 from functools import cache
 from pathlib import Path
 
+from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.files.folders import comparable, files_in, is_within
 from ctx_sidecar.files.reading import open_regular
@@ -13,21 +15,36 @@ from ctx_sidecar.kernels.base import Environment, Location
 _SQLITE_SIGNATURE = b"SQLite format 3\0"
 
 
-def data_folder(environment: Environment) -> Path:
+def watched_folders(environment: Environment) -> list[Path]:
+    holders = (Path(os.path.realpath(path)).parent for path in _databases(environment))
+    return list({_data_folder(environment), _chosen_database(environment).parent, *holders})
+
+
+def sessions(environment: Environment, workspace: str | None) -> Iterator[Location]:
+    for path in _databases(environment):
+        # A bad one must not hide other sessions. Asking for it by path names the cause.
+        with suppress(SidecarError):
+            yield from _sessions_in(path, workspace)
+
+
+def _data_folder(environment: Environment) -> Path:
     """opencode follows the XDG layout on macOS and Windows too."""
     return (environment.folder("XDG_DATA_HOME") or environment.home / ".local" / "share") / "opencode"
 
 
-def chosen_database(environment: Environment) -> Path:
-    return data_folder(environment) / (environment.variables.get("OPENCODE_DB") or "opencode.db")
+def _chosen_database(environment: Environment) -> Path:
+    return _data_folder(environment) / (environment.variables.get("OPENCODE_DB") or "opencode.db")
 
 
-def has_usual_name(path: Path) -> bool:
+def _has_usual_name(path: Path) -> bool:
     """Builds from another channel than the releases use `opencode-<channel>.db`."""
     return path.name.startswith("opencode") and path.suffix == ".db"
 
 
-def has_usual_tables(path: Path) -> bool:
+def is_database(path: Path) -> bool:
+    """Whether the file is opencode's, by its name or else by its tables."""
+    if _has_usual_name(path):
+        return True
     with open_regular(path) as file:
         if file.read(len(_SQLITE_SIGNATURE)) != _SQLITE_SIGNATURE:
             return False
@@ -37,12 +54,12 @@ def has_usual_tables(path: Path) -> bool:
         return database.has_opencodes_tables()
 
 
-def databases(environment: Environment) -> list[Path]:
-    listed = (Path(path) for path, _ in files_in(data_folder(environment), ".db"))
-    return sorted(filter(os.path.isfile, {chosen_database(environment), *filter(has_usual_name, listed)}))
+def _databases(environment: Environment) -> list[Path]:
+    listed = (Path(path) for path, _ in files_in(_data_folder(environment), ".db"))
+    return sorted(filter(os.path.isfile, {_chosen_database(environment), *filter(_has_usual_name, listed)}))
 
 
-def sessions_in(path: Path, workspace: str | None) -> list[Location]:
+def _sessions_in(path: Path, workspace: str | None) -> list[Location]:
     from ctx_sidecar.kernels.opencode.database import Database
 
     outer = workspace and comparable(workspace)

@@ -38,12 +38,12 @@ class OpencodeTranscript(Transcript):
         self._undone_message = as_name(session.revert.get("messageID"))
         self._undone_part = as_name(session.revert.get("partID"))
         self.info = SessionInfo(
-            "opencode",
-            session.id,
-            str(database.path),
-            session.folder,
-            session.parent_id,
-            session.title,
+            kernel="opencode",
+            id=session.id,
+            path=str(database.path),
+            cwd=session.folder,
+            parent_id=session.parent_id,
+            title=session.title,
             headless=any(map(_forbids_questions, as_dicts(session.permissions))),
             started_at=session.created_at,
             version=session.version,

@@ -22,9 +22,9 @@ def to_entry(node: TreeNode, fork: Fork | None, copied_until: float) -> Entry:
         provider, model = _chosen_model(data)
         return Entry(node.id, "modelChange", node.at, model, provider, fork=fork, handle=node.row.end)
     return Entry(
-        node.id,
-        kind_of(data, message),
-        node.at,
+        id=node.id,
+        kind=kind_of(data, message),
+        at=node.at,
         fork=fork,
         tokens_after=as_count(data.get("tokensAfter")) or None,
         handle=node.row.end,

@@ -18,7 +18,7 @@ _MOST_ANCESTORS = 16  # each is opened for every query
 _TITLE_BYTES = 32 << 10
 
 
-class Header(NamedTuple):
+class FileHeader(NamedTuple):
     info: SessionInfo
     format_version: int
     end: int  # where the entries begin
@@ -26,7 +26,7 @@ class Header(NamedTuple):
     copied_from: str | None  # the path or id of the session whose entries it starts with
 
 
-def read_header(file: JsonlFile, kernel: str) -> Header | None:
+def read_header(file: JsonlFile, kernel: str) -> FileHeader | None:
     rows = file.opening()
     slot, row = None, None
     for row in islice(rows, _ROWS_TO_HEADER):
@@ -53,13 +53,13 @@ def read_header(file: JsonlFile, kernel: str) -> Header | None:
     has_copies = any(0 < as_time(data.get("timestamp")) < info.started_at for data in opening)
     copied_from = as_name(row.data.get("parentSession")) or as_name(row.data.get("branchedFrom"))
     version = as_count(row.data.get("version")) or 1
-    return Header(info, version, row.end, is_subagent or has_system, copied_from if has_copies else None)
+    return FileHeader(info, version, row.end, is_subagent or has_system, copied_from if has_copies else None)
 
 
-def ancestors_of(header: Header) -> list[Ancestor]:
+def ancestors_of(header: FileHeader) -> list[Ancestor]:
     """Nearest first. A file that is gone still gives its id, but ends the line."""
     found: list[Ancestor] = []
-    heir: Header | None = header
+    heir: FileHeader | None = header
     while heir and heir.copied_from and len(found) < _MOST_ANCESTORS:
         name = _stem(heir.copied_from)
         parent = _header_in(Path(heir.copied_from), heir.info.kernel) if name != heir.copied_from else None
@@ -71,7 +71,7 @@ def ancestors_of(header: Header) -> list[Ancestor]:
     return found
 
 
-def _header_in(path: Path, kernel: str) -> Header | None:
+def _header_in(path: Path, kernel: str) -> FileHeader | None:
     with suppress(SidecarError, OSError, ValueError), JsonlFile(path, Problems()) as file:
         return read_header(file, kernel)
     return None

@@ -7,7 +7,7 @@ from ctx_sidecar.core.json_values import Json, as_count, as_dict, as_dicts, as_l
 from ctx_sidecar.core.prompt import blocks
 from ctx_sidecar.core.prompt.content import Block, Prompt
 from ctx_sidecar.files.jsonl import JsonlFile
-from ctx_sidecar.kernels.pi_family.header import Header
+from ctx_sidecar.kernels.pi_family.header import FileHeader
 from ctx_sidecar.kernels.pi_family.messages import MessageReader, text_of
 from ctx_sidecar.kernels.tree import TreeNode
 from ctx_sidecar.protocol.base import Api, Category, Missing
@@ -33,7 +33,9 @@ _NOT_STORED: dict[Category, str] = {
 class ContextReader:
     """`answered_at` is the time of the request's reply, or None for a request that is still to come."""
 
-    def __init__(self, file: JsonlFile, header: Header, model: str | None, answered_at: float | None) -> None:
+    def __init__(
+        self, file: JsonlFile, header: FileHeader, model: str | None, answered_at: float | None
+    ) -> None:
         self._file, self._header, self._answered_at = file, header, answered_at
         self._model = model
         self._fix = f"ctx-sidecar setup {header.info.kernel}"

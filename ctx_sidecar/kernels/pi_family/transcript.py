@@ -13,7 +13,7 @@ from ctx_sidecar.core.prompt.content import Prompt
 from ctx_sidecar.files.jsonl import JsonlFile, JsonRow
 from ctx_sidecar.kernels.base import Transcript
 from ctx_sidecar.kernels.pi_family.entries import to_entry
-from ctx_sidecar.kernels.pi_family.header import Header, ancestors_of
+from ctx_sidecar.kernels.pi_family.header import FileHeader, ancestors_of
 from ctx_sidecar.kernels.pi_family.rows import BOOKKEEPING_TYPES, is_exit, unknown_type
 from ctx_sidecar.kernels.tree import TreeNode, follow
 from ctx_sidecar.kernels.unread import unread_lines
@@ -28,7 +28,7 @@ _SEARCH_STEP = limits.MIB // 4
 
 class PiTranscript(Transcript):
     def __init__(
-        self, file: JsonlFile, header: Header, attribute: Callable[[Prompt], Prompt], problems: Problems
+        self, file: JsonlFile, header: FileHeader, attribute: Callable[[Prompt], Prompt], problems: Problems
     ) -> None:
         self.info = header.info
         self._file, self._header, self._attribute = file, header, attribute
