@@ -102,7 +102,6 @@ def test_no_modules_import_each_other_in_a_circle():
     assert paths.keys() <= set(TopologicalSorter(needs).static_order())  # a circle raises
 
 
-@pytest.mark.xfail
 def test_a_type_name_means_one_thing():
     places = defaultdict(list)
     for path in ROOT.rglob("*.py"):

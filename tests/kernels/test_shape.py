@@ -1,7 +1,5 @@
 """Holds every kernel's package to one shape, in which the same job has the same file name."""
 
-import ast
-from collections import Counter
 from importlib import import_module
 from pathlib import Path
 
@@ -10,19 +8,10 @@ import pytest
 import ctx_sidecar
 from ctx_sidecar.kernels import all_kernels
 
-ROOT = Path(ctx_sidecar.__file__).parent
-KERNELS = ROOT / "kernels"
+KERNELS = Path(ctx_sidecar.__file__).parent / "kernels"
 JOBS = {"discovery", "rows", "entries", "transcript", "request", "attribution", "remedies"}
 
 each_kernel = pytest.mark.parametrize("kernel", list(all_kernels()), ids=lambda kernel: kernel.name)
-
-
-def types_in(path):
-    for node in ast.parse(path.read_text(encoding="utf-8")).body:
-        if isinstance(node, ast.ClassDef):
-            yield node.name
-        elif isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
-            yield node.targets[0].id
 
 
 @each_kernel
@@ -42,10 +31,3 @@ def test_an_installer_is_in_installer_py(kernel):
 @each_kernel
 def test_remedies_are_the_kernels_own(kernel):
     assert kernel.remedies() is import_module(f"{type(kernel).__module__}.remedies").REMEDIES
-
-
-def test_a_type_name_of_the_kernels_means_one_thing_in_the_package():
-    defined = Counter(name for path in ROOT.rglob("*.py") for name in types_in(path))
-    names = {name for path in KERNELS.rglob("*.py") for name in types_in(path)}
-    public_types = {name for name in names if name[0].isupper() and not name.isupper()}
-    assert {name for name in public_types if defined[name] > 1} == set()
