@@ -54,7 +54,7 @@ class NameSet(Struct, array_like=True):
 class Seller(Struct):
     id: str
     aliases: NameSet
-    own_models: NameSet  # those that it makes, as opposed to those that it resells
+    own_models: NameSet  # not those that it resells
     models: Raw  # pairs of a NameSet and a ListedModel, decoded only if this seller is asked
 
 

@@ -196,6 +196,6 @@ _cached_tokenizer_file = lru_cache(maxsize=2)(TokenizerFile)
 
 @cache
 def package_stamp(package: str) -> str | None:
-    """A value that changes when the package is installed anew. None if it is absent. It imports nothing."""
+    """A value that changes when the package is installed anew. None if it is absent."""
     spec = find_spec(package)
     return str(os.stat(spec.origin).st_mtime_ns) if spec and spec.origin else None

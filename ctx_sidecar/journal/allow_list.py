@@ -1,6 +1,6 @@
 """Which fields of a request may be stored. A credential can go by any name, so only known names pass.
 
-Names are compared in lower case and without underscores. kernels/journal.ts holds the same lists.
+Names are compared by `plain_name`. kernels/journal.ts holds the same lists.
 """
 
 import re

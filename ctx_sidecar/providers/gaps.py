@@ -20,7 +20,7 @@ _UNREADABLE = b'{"type":"unreadable"}'  # a recorder's mark for a value that it 
 _TOOLS: tuple[Category, ...] = ("tools", "connectors")
 _INSTRUCTIONS: tuple[Category, ...] = ("systemPrompt", "skills", "connectors")
 _HISTORY: tuple[Category, ...] = ("conversation",)
-# The fields that hold prompt in one API or another, in lower case and without underscores.
+# The fields that hold prompt in one API or another, by `plain_name`.
 _PROMPT_FIELDS: dict[str, tuple[Category, ...]] = {
     **dict.fromkeys(("tools", "functions", "toolconfig", "mcpservers"), _TOOLS),
     **dict.fromkeys(("system", "systeminstruction", "instructions", "preamble", "template"), _INSTRUCTIONS),
@@ -86,5 +86,5 @@ def cleared_results(prompt: Prompt, tokens: int | None) -> list[Missing]:
 
 
 def plain_name(name: str) -> str:
-    """A field's name in lower case and without underscores, so that its spellings compare equal."""
+    """A field's name in lower case and without underscores."""
     return name.replace("_", "").lower()
