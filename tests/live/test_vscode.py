@@ -64,7 +64,7 @@ def window(shared_window, code, tmp_path):
     yield shared_window
     shared_window.page.screenshot(path=tmp_path / "last.png")  # for whoever reads a failure
     shared_window.page.keyboard.press("Escape")
-    if shared_window.page.resolver(".tabs-container .tab").count():
+    if shared_window.page.locator(".tabs-container .tab").count():
         shared_window.run("View: Close All Editor Groups")
 
     # The files go while no server runs, or it would store the last figure of a deleted transcript.
@@ -97,7 +97,7 @@ def worked_session(new_session, window):
 
 
 def test_an_untrusted_workspace_cannot_choose_the_server(window, code, project):
-    expect(window.page.resolver(".statusbar")).to_contain_text("Restricted Mode")
+    expect(window.page.locator(".statusbar")).to_contain_text("Restricted Mode")
     assert not (project / "decoy-ran").exists()
     assert code.relay.sent("initialize")[0]["initializationOptions"] == {"windows": {"gpt-*": 10_000}}
 
@@ -132,13 +132,13 @@ def test_each_level_has_its_icon_at_the_users_thresholds(window, new_session):
     session = new_session()
     session.turn(5000)
     window.shows("pi 5k/10k (assumed) 50%")
-    expect(window.items.resolver(".codicon-pie-chart")).to_be_visible()
+    expect(window.items.locator(".codicon-pie-chart")).to_be_visible()
     window.run("Agent: Warn Early")
-    expect(window.items.resolver(".codicon-warning")).to_be_visible()
+    expect(window.items.locator(".codicon-warning")).to_be_visible()
     window.run("Agent: Warn As Usual")
-    expect(window.items.resolver(".codicon-pie-chart")).to_be_visible()
+    expect(window.items.locator(".codicon-pie-chart")).to_be_visible()
     session.turn(9500)
-    expect(window.items.resolver(".codicon-error")).to_be_visible()
+    expect(window.items.locator(".codicon-error")).to_be_visible()
 
 
 def test_the_hover_has_the_five_categories_and_reads_no_markup(window, new_session):
@@ -146,22 +146,22 @@ def test_the_hover_has_the_five_categories_and_reads_no_markup(window, new_sessi
     window.shows("pi 1k/10k (assumed) 10%")
     hover = window.hover("Skills")
     labels = ["System prompt", "Tools", "Conversation", "Connectors", "Skills", "Unattributed"]
-    expect(hover.resolver("td:first-child")).to_have_text(labels)
+    expect(hover.locator("td:first-child")).to_have_text(labels)
     expect(hover).to_contain_text(f"on {ODD_MODEL},")
-    expect(hover.resolver("a")).to_have_text(["Show breakdown", "Choose session"])
+    expect(hover.locator("a")).to_have_text(["Show breakdown", "Choose session"])
 
     hover.get_by_text("Show breakdown").click()
-    expect(window.panel.resolver("dl")).to_contain_text(ODD_MODEL)
+    expect(window.panel.locator("dl")).to_contain_text(ODD_MODEL)
 
 
 def test_the_keyboard_drills_down_to_a_parts_text(window, worked_session):
     window.open_panel()
-    expect(window.panel.resolver(".request")).to_contain_text("2,000 of")
+    expect(window.panel.locator(".request")).to_contain_text("2,000 of")
     window.row("Tools").click()
     expect(window.row(ODD_TOOL)).to_contain_text("o200k_base")
-    expect(window.panel.resolver("img")).to_have_count(0)
+    expect(window.panel.locator("img")).to_have_count(0)
 
-    focused = window.panel.resolver("tr:focus")
+    focused = window.panel.locator("tr:focus")
     for key, reached in [
         ("ArrowLeft", "Tools"),
         ("ArrowDown", "Conversation"),
@@ -174,11 +174,11 @@ def test_the_keyboard_drills_down_to_a_parts_text(window, worked_session):
         expect(focused).to_contain_text(reached)
     window.page.keyboard.press("Enter")
 
-    text = window.page.resolver(".editor-instance .view-lines")
+    text = window.page.locator(".editor-instance .view-lines")
     expect(text).to_contain_text("<h1>High water</h1> at noon.")
     text.click()
     window.page.keyboard.type("x")
-    expect(window.page.resolver(".monaco-editor-overlaymessage")).to_contain_text("read-only")
+    expect(window.page.locator(".monaco-editor-overlaymessage")).to_contain_text("read-only")
 
 
 def test_the_open_panel_is_live_and_keeps_the_readers_place(window, worked_session):
@@ -202,7 +202,7 @@ def test_the_open_panel_is_live_and_keeps_the_readers_place(window, worked_sessi
     worked_session.system({"preamble": "Be brief."}, [added])
     worked_session.turn(4000)
     expect(window.row("added")).to_be_attached()
-    expect(window.panel.resolver(".request")).to_contain_text("4,000 of")
+    expect(window.panel.locator(".request")).to_contain_text("4,000 of")
     expect(place).to_be_focused()
     assert place.bounding_box()["y"] == pytest.approx(height, abs=2)
 
@@ -214,13 +214,13 @@ def test_a_pending_request_stands_beside_the_answered_one(window, code, worked_s
     request = {"requestId": "r9", "api": "openai-chat", "model": "gpt-4o", "body": body}
     with Client(code.home) as host:
         host.record(worked_session.record("request", leafId=worked_session.leaf, **request))
-    expect(window.panel.resolver("th.tokens")).to_have_text(["Last answered", "Pending"])
-    expect(window.panel.resolver(".request .bar")).to_have_count(2)
+    expect(window.panel.locator("th.tokens")).to_have_text(["Last answered", "Pending"])
+    expect(window.panel.locator(".request .bar")).to_have_count(2)
 
 
 def test_the_tree_sorts_groups_by_kind_and_filters(window, worked_session):
     window.open_panel()
-    first = window.panel.resolver("tbody .label").first
+    first = window.panel.locator("tbody .label").first
     expect(first).to_have_text("System prompt")
     window.button("Tokens").click()
     expect(first).to_have_text("Conversation")
@@ -230,14 +230,14 @@ def test_the_tree_sorts_groups_by_kind_and_filters(window, worked_session):
     window.button("By category").click()
 
     window.panel.get_by_role("searchbox").fill("high water")
-    expect(window.panel.resolver("tbody tr")).to_have_count(3)
+    expect(window.panel.locator("tbody tr")).to_have_count(3)
     expect(window.row(f"{ODD_TOOL} Brest")).to_contain_text("tool result")
-    expect(window.panel.resolver(".match").first).to_be_visible()
+    expect(window.panel.locator(".match").first).to_be_visible()
 
 
 def test_a_click_on_the_chart_opens_that_request(window, worked_session):
     window.open_panel()
-    request, points = window.panel.resolver(".request"), window.panel.resolver(".points > *")
+    request, points = window.panel.locator(".request"), window.panel.locator(".points > *")
     expect(points).to_have_count(2)
     points.first.click()
     expect(request).to_contain_text("1,000 of")
@@ -246,7 +246,7 @@ def test_a_click_on_the_chart_opens_that_request(window, worked_session):
     expect(points).to_have_count(3)
     expect(request).to_contain_text("1,000 of")
     window.page.keyboard.press("ArrowRight")
-    expect(window.panel.resolver(".caption")).to_contain_text("2,000 tokens")
+    expect(window.panel.locator(".caption")).to_contain_text("2,000 tokens")
     window.page.keyboard.press("Enter")
     expect(request).to_contain_text("2,000 of")
 
@@ -261,7 +261,7 @@ def test_a_finding_leads_to_its_part(window, worked_session):
     worked_session.reply(20_000)
     window.open_panel()
     window.button("Show text").first.click()
-    expect(window.page.resolver(".editor-instance .view-lines")).to_contain_text("ebb 1")
+    expect(window.page.locator(".editor-instance .view-lines")).to_contain_text("ebb 1")
 
 
 def test_a_late_panel_for_another_model_is_dropped(window, code, worked_session):
@@ -270,7 +270,7 @@ def test_a_late_panel_for_another_model_is_dropped(window, code, worked_session)
     worked_session.turn(2100)
     eventually(code.relay.is_holding)
     worked_session.set_model("gpt-4.1")
-    facts = window.panel.resolver("dl")
+    facts = window.panel.locator("dl")
     expect(facts).to_contain_text("gpt-4.1")
 
     code.relay.release()
@@ -295,7 +295,7 @@ def test_setup_shows_its_changes_and_runs_only_after_a_yes(window, code, new_ses
     assert not hooks.exists()
 
     window.dialog.get_by_role("button", name="Set Up").click()
-    expect(window.page.resolver(".notifications-toasts")).to_contain_text("Capture is set up")
+    expect(window.page.locator(".notifications-toasts")).to_contain_text("Capture is set up")
     assert list(hooks.iterdir())
     window.run("Notifications: Clear All Notifications")
 
@@ -331,15 +331,15 @@ def test_a_crash_shows_no_old_figure_and_is_recovered_from(window, code, worked_
     code.relay.crash()
     window.shows("context: restarting")
     expect(window.panel.get_by_role("status")).to_contain_text("being restarted")
-    expect(window.panel.resolver("main")).not_to_contain_text("2,000")
+    expect(window.panel.locator("main")).not_to_contain_text("2,000")
 
     worked_session.turn(3000)
     eventually(code.relay.is_holding)
     code.relay.release()
     window.shows("pi 3k/10k (assumed) 30%")
-    expect(window.panel.resolver(".request")).to_contain_text("3,000 of")
+    expect(window.panel.locator(".request")).to_contain_text("3,000 of")
     expect(window.row(ODD_TOOL)).to_be_visible()
-    expect(window.page.resolver(".notification-toast")).to_have_count(0)
+    expect(window.page.locator(".notification-toast")).to_have_count(0)
 
 
 def test_a_missing_server_gets_one_message(window, code):
@@ -347,7 +347,7 @@ def test_a_missing_server_gets_one_message(window, code):
     program.unlink()
     window.run("Context: Restart Server")
     window.shows("context: no server")
-    messages = window.page.resolver(".notification-toast")
+    messages = window.page.locator(".notification-toast")
     expect(messages).to_have_count(1)
     expect(messages).to_contain_text("pipx install .")
 

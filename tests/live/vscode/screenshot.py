@@ -43,7 +43,7 @@ def pose(window: Window):
     window.row("Conversation").click()
     window.row("read").click()
     window.row("Connectors").click()
-    window.panel.resolver("h1").click()
+    window.panel.locator("h1").click()
     window.page.mouse.move(0, 0)
 
 

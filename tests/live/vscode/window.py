@@ -15,26 +15,26 @@ expect.set_options(timeout=SLOW_MS)
 class Window:
     def __init__(self, page: Page):
         self.page = page
-        self.items = page.resolver('.statusbar-item[id^="ctx-sidecar.ctx-sidecar.usage"]')
+        self.items = page.locator('.statusbar-item[id^="ctx-sidecar.ctx-sidecar.usage"]')
         self.panel = page.frame_locator("iframe.webview").frame_locator("#active-frame")
-        self.picker = page.resolver(".quick-input-widget")
-        self.dialog = page.resolver(".monaco-dialog-box")
+        self.picker = page.locator(".quick-input-widget")
+        self.dialog = page.locator(".monaco-dialog-box")
 
     def shows(self, *texts: str):
         """Wait until the status items are these, from left to right."""
         expect(self.items).to_have_text(list(texts))
 
     def run(self, command: str):
-        self.page.resolver(".command-center-center").click()
-        self.picker.resolver("input").fill(f">{command}")
+        self.page.locator(".command-center-center").click()
+        self.picker.locator("input").fill(f">{command}")
         self.choose(command)
 
     def choose(self, text: str):
-        self.picker.resolver(".monaco-list-row", has_text=text).first.click()
+        self.picker.locator(".monaco-list-row", has_text=text).first.click()
 
     def hover(self, text: str) -> Locator:
         """The first item's hover, once it holds `text`."""
-        hover = self.page.resolver(".workbench-hover")
+        hover = self.page.locator(".workbench-hover")
 
         def reopen():
             self.page.mouse.move(0, 0)
@@ -56,7 +56,7 @@ class Window:
 
     def row(self, label: str) -> Locator:
         exactly = re.compile(f"^{re.escape(label)}$")
-        return self.panel.resolver("tbody tr", has=self.panel.resolver(".label", has_text=exactly))
+        return self.panel.locator("tbody tr", has=self.panel.locator(".label", has_text=exactly))
 
     def button(self, name: str) -> Locator:
         return self.panel.get_by_role("button", name=name)
