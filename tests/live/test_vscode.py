@@ -21,11 +21,11 @@ WINDOWS = {"ctxSidecar.windows": {"gpt-*": 10_000}}
 SESSION_NUMBERS = count(1)
 
 
-def expect(resolver):
+def expect(locator):
     # Playwright is imported late, so that the other tests can be collected without it.
     from playwright.sync_api import expect
 
-    return expect(resolver)
+    return expect(locator)
 
 
 @pytest.fixture(scope="module")
