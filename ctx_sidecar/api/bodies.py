@@ -30,7 +30,7 @@ _SCHEMA_ARGUMENTS = ("response_format", "response_model", "text_format", "output
 
 
 def body_of(arguments: Mapping[str, Any]) -> Json:
-    """The journal's allow-list decides afterwards what of it is stored."""
+    """The body, as JSON. The journal's allow-list decides afterwards what of it is stored."""
     given = {name: value for name, value in _flattened(arguments).items() if not is_unset(value)}
     schemas = {name: given.pop(name) for name in _SCHEMA_ARGUMENTS if is_type(given.get(name))}
     if _is_langchain_input(given.get("input")):
@@ -107,17 +107,19 @@ def _messages(given: Any) -> list[Any]:
 def _message(item: object) -> list[Any]:
     """One message. If it is in no form that we know, it is followed by a mark."""
     message = plain(item)
+    if message == UNREADABLE:
+        return [message]
     if isinstance(item, tuple) and len(item) == 2 and as_text(item[0]) in _ROLES:
         return [{"role": _ROLES[item[0]], "content": message[1]}]
     if isinstance(message, str):
         return [{"role": "user", "content": message}]
-    if message != UNREADABLE and (role := _langchain_role(item)):
+    if role := _langchain_role(item):
         return [_from_langchain(role, as_dict(message))]
     fields = as_dict(message)
     role = as_text(fields.get("role"))
     if role and (fields.keys() & _MESSAGE_FIELDS or fields.keys() <= _EMPTY_MESSAGE_FIELDS):
         return [fields | {"role": _ROLES.get(role, role)}]
-    return [message] if message == UNREADABLE else [message, UNREADABLE]
+    return [message, UNREADABLE]
 
 
 def _langchain_role(item: object) -> str | None:

@@ -39,12 +39,9 @@ def answers_in(responses: Iterable[object]) -> list[ProviderReply]:
             answers = run
         elif answer := _answer(response):
             # Anthropic reports the input as a stream opens, and may give only the output as it closes.
-            is_update = answers and attribute(response, "type") == "message_delta"
-            answers = [
-                ProviderReply(answers[0].usage | answer.usage, answers[0].response_id)
-                if is_update
-                else answer
-            ]
+            if answers and attribute(response, "type") == "message_delta":
+                answer = answers[0]._replace(usage=answers[0].usage | answer.usage)
+            answers = [answer]
     return answers
 
 
@@ -69,14 +66,10 @@ def _held_by(response: Any) -> Iterator[object]:
     yield from (held for name in _HOLDERS if (held := attribute(response, name)) is not None)
     with suppress(Exception):  # a raw response, whose body may be unread or no JSON
         http = attribute(response, "http_response") or response
-        if "json" in (attribute(attribute(http, "headers"), "content-type") or ""):
-            yield _called(http.json)
-        else:
-            yield _called(response.parse)
-
-
-def _called(method: Any) -> object:
-    return None if inspect.iscoroutinefunction(method) else method()
+        content_type = attribute(attribute(http, "headers"), "content-type") or ""
+        read = http.json if "json" in content_type else response.parse
+        if not inspect.iscoroutinefunction(read):
+            yield read()
 
 
 def _usage(response: object) -> Json:

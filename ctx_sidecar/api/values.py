@@ -12,7 +12,6 @@ import msgspec
 from ctx_sidecar.core.json_values import Json, without_surrogates
 from ctx_sidecar.journal.allow_list import UNREADABLE
 
-_UNSET_TYPES = ("NotGiven", "Omit")
 _DEEPEST = 150  # within the journal's limit on nesting
 _LARGEST_INTEGER = 2**63
 
@@ -31,7 +30,8 @@ def plain(value: object, holders: tuple[int, ...] = ()) -> Any:
 
 
 def is_unset(value: object) -> bool:
-    return type(value).__name__ in _UNSET_TYPES
+    """Whether this is an SDK's stand-in for an argument that was not given."""
+    return type(value).__name__ in ("NotGiven", "Omit")
 
 
 def is_type(value: object) -> bool:

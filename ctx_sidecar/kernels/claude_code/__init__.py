@@ -8,7 +8,7 @@ from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.core.window import Defaults
 from ctx_sidecar.kernels.base import Environment, Installer, Kernel, Location, Transcript
 from ctx_sidecar.kernels.claude_code import discovery
-from ctx_sidecar.kernels.claude_code.defaults import defaults_of
+from ctx_sidecar.kernels.claude_code.defaults import MARGIN, SUMMARY_ROOM, compaction_window, windows_of
 from ctx_sidecar.kernels.claude_code.identity import NAME, may_name
 from ctx_sidecar.kernels.claude_code.transcript import open_transcript
 
@@ -34,7 +34,11 @@ class ClaudeCode(Kernel):
         return may_name(location.path, session_id)
 
     def defaults(self, model: ModelInUse, version: str | None) -> Defaults:
-        return defaults_of(model, version)
+        def compact_at(window: int) -> int | None:
+            within = compaction_window(model.name, window, version)
+            return within - SUMMARY_ROOM - MARGIN if within else None
+
+        return Defaults(windows_of(model, version), compact_at, SUMMARY_ROOM + MARGIN)
 
     def installer(self) -> Installer:
         from ctx_sidecar.kernels.claude_code.installer import SettingsInstaller

@@ -1,7 +1,7 @@
 """The text that an attachment row stands for."""
 
 from ctx_sidecar.core.json_values import Json, as_dict, as_dicts, as_list, as_text
-from ctx_sidecar.kernels.claude_code.rows import parts_of
+from ctx_sidecar.kernels.claude_code.rows import SENT_ATTACHMENTS, attachment_type, parts_of
 
 REMINDER_OPEN, REMINDER_CLOSE = "<system-reminder>\n", "\n</system-reminder>"
 
@@ -16,10 +16,10 @@ _WORDING_TOKENS = {
 
 
 def sent_parts(row: Json) -> list[Json]:
-    """As the row stores them. Older versions store only the facts, without the wording round them."""
+    """The content parts that the row sent. Older versions store only the facts, without their wording."""
     if "rendered" not in row:
         attachment = as_dict(row.get("attachment"))
-        text = _facts(attachment)
+        text = _facts(attachment_type(row), attachment)
         texts = [{"type": "text", "text": REMINDER_OPEN + text + REMINDER_CLOSE}] if text.strip() else []
         return texts + _media(attachment)
     return [part for rendered in as_dicts(row["rendered"]) for part in parts_of(rendered)]
@@ -27,11 +27,7 @@ def sent_parts(row: Json) -> list[Json]:
 
 def unstored_wording(row: Json) -> int:
     """About how many tokens of this row's reminder were sent, and are not in the row."""
-    return (
-        0
-        if "rendered" in row
-        else _WORDING_TOKENS.get(as_text(as_dict(row.get("attachment")).get("type")), 0)
-    )
+    return 0 if "rendered" in row else _WORDING_TOKENS.get(attachment_type(row), 0)
 
 
 def unwrapped(text: str) -> str:
@@ -41,44 +37,28 @@ def unwrapped(text: str) -> str:
     return text
 
 
-def _facts(attachment: Json) -> str:
-    content = attachment.get("content")
-    match attachment.get("type"):
-        case "skill_listing" | "directory" | "selected_lines_in_ide" | "hook_additional_context":
-            return _lines(content)
-        case "agent_listing_delta" | "deferred_tools_delta":
-            return _lines(attachment.get("addedLines"))
-        case "mcp_instructions_delta":
-            return _lines(attachment.get("addedBlocks"))
+def _facts(kind: str, attachment: Json) -> str:
+    held = attachment.get(SENT_ATTACHMENTS.get(kind, "content"))
+    match kind:
         case "invoked_skills":
-            skills = as_dicts(attachment.get("skills"))
+            skills = as_dicts(held)
             return "\n\n".join(
                 f"### Skill: {as_text(s.get('name'))}\n{_lines(s.get('content'))}" for s in skills
             )
         case "file":
-            return _lines(as_dict(as_dict(content).get("file")).get("content"))
+            return _lines(as_dict(as_dict(held).get("file")).get("content"))
         case "nested_memory":
-            return _lines(as_dict(content).get("content"))
-        case "edited_text_file":
-            return _lines(attachment.get("snippet"))
+            return _lines(as_dict(held).get("content"))
         case "task_reminder" | "todo_reminder":
-            tasks = as_dicts(content)
-            return _lines(
-                [
-                    f"[{as_text(t.get('status'))}] {as_text(t.get('subject') or t.get('content'))}"
-                    for t in tasks
-                ]
+            tasks = as_dicts(held)
+            return "\n".join(
+                f"[{as_text(t.get('status'))}] {as_text(t.get('subject') or t.get('content'))}" for t in tasks
             )
         case "diagnostics":
-            found = (
-                each
-                for file in as_dicts(attachment.get("files"))
-                for each in as_dicts(file.get("diagnostics"))
-            )
+            files = as_dicts(attachment.get("files"))
+            found = (each for file in files for each in as_dicts(file.get("diagnostics")))
             return _lines([each.get("message") for each in found])
-        case "queued_command":
-            return _lines(attachment.get("prompt"))
-    return ""
+    return _lines(held) if kind in SENT_ATTACHMENTS else ""
 
 
 def _media(attachment: Json) -> list[Json]:

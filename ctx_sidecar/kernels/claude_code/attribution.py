@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
@@ -11,9 +11,9 @@ from ctx_sidecar.core.prompt.content import Block, Prompt, Source, Span, assign,
 from ctx_sidecar.kernels import spans
 from ctx_sidecar.kernels.claude_code import sections
 from ctx_sidecar.kernels.claude_code.attachments import REMINDER_CLOSE, REMINDER_OPEN
+from ctx_sidecar.kernels.claude_code.messages import Item
 from ctx_sidecar.kernels.claude_code.origins import Origins
 from ctx_sidecar.kernels.claude_code.rows import Node
-from ctx_sidecar.providers.gaps import THREAD
 
 _COMMAND = Source("conversation", "local commands", "local command")
 _BY_OPENING = {
@@ -35,11 +35,10 @@ _RESOURCE_TOOLS = ("ListMcpResourcesTool", "ReadMcpResourceTool")
 _MCP_TOOL_NAME = re.compile(r"^mcp__[\w-]+$", re.M)
 
 
-def attribute(prompt: Prompt, origins: Origins | None = None) -> Prompt:
-    traced = origins.trace(prompt.blocks) if origins else ((block, None) for block in prompt.blocks)
+def attribute(prompt: Prompt, items: Iterable[Item] = ()) -> Prompt:
+    """The prompt with its sources. `items` are the rows that it was made from, if they are known."""
+    traced = Origins(items).trace(prompt.blocks)
     reader = _Reader(_servers(prompt.blocks))
-    if origins:  # the transcript has the whole history, even where a thread was sent only the new turn
-        prompt = replace(prompt, missing=[gap for gap in prompt.missing if gap != THREAD])
     return replace(prompt, blocks=[piece for block, node in traced for piece in reader.read(block, node)])
 
 
@@ -48,7 +47,7 @@ class _Reader:
 
     def __init__(self, servers: set[str]) -> None:
         self._servers = servers
-        self._owners: dict[str, Source] = {}  # by call id
+        self._owners: dict[str | None, Source] = {}  # by call id
         self._launched: deque[str] = deque()  # skills whose bodies are yet to come
 
     def read(self, block: Block, node: Node | None) -> list[Block]:
@@ -66,7 +65,6 @@ class _Reader:
         return [block]
 
     def _call_or_result(self, block: Block) -> Block:
-        assert block.call_id
         if block.kind == "toolCall" and (owner := _owner_of(block)):
             self._owners[block.call_id] = owner
         if block.tool == "Skill" and block.kind == "toolResult" and block.text.startswith(_SKILL_LAUNCH):
@@ -108,11 +106,9 @@ class _Reader:
 def _owner_of(call: Block) -> Source | None:
     """The skill or server that a call to a built-in tool is about."""
     arguments = as_dict(call.data)
-    if call.tool == "Skill" and (
-        skill := as_name(arguments.get("skill")) or as_name(arguments.get("command"))
-    ):
-        name = skill.removeprefix("/")[:200]
-        return Source("skills", name, call.tool)
+    skill = as_name(arguments.get("skill")) or as_name(arguments.get("command"))
+    if call.tool == "Skill" and skill:
+        return Source("skills", skill.removeprefix("/")[:200], call.tool)
     if call.tool in _RESOURCE_TOOLS and (server := as_name(arguments.get("server"))):
         return Source("connectors", sections.server_name(server[:200]), call.tool)
     query = as_text(arguments.get("query"))

@@ -8,12 +8,13 @@ import sysconfig
 from pathlib import Path
 from urllib.parse import quote_plus, unquote_plus
 
+from ctx_sidecar.files.data_folder import HOME_VARIABLE
+
 HOOK_FLAG = "--hook"
 AFTER_FLAG = "--after"
 _ENCODED_AFTER = "--after-encoded="
 _FOLDER_FLAG = "--data-folder"
 _IS_WINDOWS = os.name == "nt"
-HOME_VARIABLE = "CTX_SIDECAR_HOME"
 _PROGRAM = re.compile(r"(?:.*/)?ctx-sidecar(?:\.exe)?|ctx_sidecar", re.S)
 _MENTION = re.compile(r"ctx[-_]sidecar(?:\.exe)?['\"]? +statusline\b")
 # PowerShell takes the typographic apostrophes for quotes too.
@@ -23,7 +24,7 @@ _NEEDS_QUOTES = re.compile(r"(['\u2018-\u201b])|[^\w/:.+=%'\u2018-\u201b-]+")
 def our_command(data_folder: Path | None, *arguments: str) -> str:
     """It names the program in full, since an editor's PATH is seldom the shell's."""
     if _IS_WINDOWS:
-        return _for_both_shells(data_folder, list(arguments))
+        return _for_both_shells(data_folder, arguments)
     home = [f"{HOME_VARIABLE}={shlex.quote(data_folder.as_posix())}"] if data_folder else []
     return " ".join([*home, shlex.join([*_program(), "statusline", *arguments])])
 
@@ -62,14 +63,14 @@ def calls_us(command: object) -> bool:
     return isinstance(command, str) and _MENTION.search(command) is not None
 
 
-def _for_both_shells(data_folder: Path | None, arguments: list[str]) -> str:
+def _for_both_shells(data_folder: Path | None, arguments: tuple[str, ...]) -> str:
     """A command that reads the same in Git Bash and in PowerShell, either of which Windows may use.
 
     PowerShell takes a word that opens with a quote for a string, so quotes go only inside words. The user's
     command is encoded, since PowerShell 5 drops the quotes in an argument and Git Bash rewrites its paths.
     """
-    if arguments[:1] == [AFTER_FLAG]:
-        arguments = [_ENCODED_AFTER + quote_plus(arguments[1], errors="replace")]
+    if arguments[:1] == (AFTER_FLAG,):
+        arguments = (_ENCODED_AFTER + quote_plus(arguments[1], errors="replace"),)
     folder = [_FOLDER_FLAG, data_folder.as_posix()] if data_folder else []
     words = [*_program(), "statusline", *folder, *arguments]
     return " ".join(_NEEDS_QUOTES.sub(_quoted, word) for word in words)

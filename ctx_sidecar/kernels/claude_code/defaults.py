@@ -3,7 +3,6 @@
 import re
 
 from ctx_sidecar.core.branch.live_model import ModelInUse
-from ctx_sidecar.core.window import Defaults
 from ctx_sidecar.kernels.base import is_at_least
 
 STANDARD_WINDOW, LONG_WINDOW = 200_000, 1_000_000
@@ -18,23 +17,14 @@ _LONG_COMPACTION_WINDOW = 400_000
 _MODEL = re.compile(r"claude-[a-z]+-(\d{1,2})(?:-(\d{1,2}))?(?!\d)")
 
 
-def defaults_of(model: ModelInUse, version: str | None) -> Defaults:
-    def compact_at(window: int) -> int | None:
-        within = compaction_window(model.name, window, version)
-        return within - SUMMARY_ROOM - MARGIN if within else None
-
-    return Defaults(_windows(model, version), compact_at, SUMMARY_ROOM + MARGIN)
-
-
 def compaction_window(model: str, window: int, version: str | None) -> int | None:
     """None where it compacts only once the provider refuses a request, and where that is not known."""
-    generation = _generation(model)
     if _is_always_long(model, version):
         return min(window, _LONG_COMPACTION_WINDOW)
-    return window if generation == (4, 6) and window == STANDARD_WINDOW else None
+    return window if _generation(model) == (4, 6) and window == STANDARD_WINDOW else None
 
 
-def _windows(model: ModelInUse, version: str | None) -> tuple[int, ...]:
+def windows_of(model: ModelInUse, version: str | None) -> tuple[int, ...]:
     if (model.asked_as or model.name).lower().endswith(LONG_MARK) or _is_always_long(model.name, version):
         return (LONG_WINDOW,)
     if _generation(model.name) is None:

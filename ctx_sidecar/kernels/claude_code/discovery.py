@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 
-from ctx_sidecar.files.folders import children, files_in, subfolders
+from ctx_sidecar.files.folders import files_in, subfolders
 from ctx_sidecar.kernels.base import Environment, Location
 from ctx_sidecar.kernels.claude_code.moves import outline, without_stubs
 from ctx_sidecar.kernels.project_folders import ProjectFolders
@@ -42,9 +42,8 @@ def transcripts(environment: Environment, workspace: str | None) -> Iterator[Loc
     folders = project_folders(environment, workspace)
     yield from without_stubs([Location(*found) for each in folders for found in files_in(each, ".jsonl")])
     for folder in folders:
-        for entry in children(folder):
-            if entry.is_dir():
-                yield from _subagents(os.path.join(entry.path, "subagents"), _SUBAGENT_DEPTH)
+        for session in subfolders(folder):
+            yield from _subagents(session / "subagents", _SUBAGENT_DEPTH)
 
 
 def _matches(pattern: str) -> list[Path]:
@@ -57,11 +56,10 @@ def _matches(pattern: str) -> list[Path]:
     return [Path(match) for match in sorted(glob.glob(escaped, include_hidden=True))]
 
 
-def _subagents(folder: str, depth: int) -> Iterator[Location]:
+def _subagents(folder: Path, depth: int) -> Iterator[Location]:
     yield from (Location(*found) for found in files_in(folder, ".jsonl"))
-    for entry in children(folder) if depth else ():
-        if entry.is_dir():
-            yield from _subagents(entry.path, depth - 1)
+    for inner in subfolders(folder) if depth else ():
+        yield from _subagents(inner, depth - 1)
 
 
 def _may_come_from(name: str, cwd: str) -> bool:

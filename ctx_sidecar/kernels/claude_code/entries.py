@@ -9,7 +9,7 @@ from ctx_sidecar.core.branch.entries import Entry, EntryKind, Outcome, Reply
 from ctx_sidecar.core.json_values import as_count, as_dict, as_name, as_text, as_time
 from ctx_sidecar.files.jsonl import JsonRow
 from ctx_sidecar.kernels.claude_code.rows import Node, chosen_model, parts_of
-from ctx_sidecar.kernels.claude_code.thread import Link, Thread
+from ctx_sidecar.kernels.claude_code.thread import Thread
 from ctx_sidecar.providers.usage import read_usage
 
 _TURN_SOURCES = ("sdk", "repl_main_thread", "agent:")
@@ -27,13 +27,13 @@ class RowHandle(NamedTuple):
 
 
 def walk(thread: Thread, leaf_id: str | None) -> Iterator[Entry]:
-    entries = _entries(thread, thread.branch(leaf_id))
+    entries = _entries(thread, leaf_id)
     recent: list[Entry] = []
     for entry in entries:
         recent.append(entry)
         if entry.reply:
             break
-    return chain(_with_open_request(thread, recent), entries)
+    return chain(_with_open_request(thread, recent), entries) if recent else entries
 
 
 def newest_request(thread: Thread, end: int | None, start: int) -> JsonRow | None:
@@ -46,89 +46,75 @@ def newest_request(thread: Thread, end: int | None, start: int) -> JsonRow | Non
     return None
 
 
-def by_response(links: Iterator[Link]) -> Iterator[list[Link]]:
+def by_response(nodes: Iterator[Node]) -> Iterator[list[Node]]:
     """The rows of each response together, and every other row alone. All is newest first.
 
     Results and commands that were written between a response's rows follow it, as they do on the wire.
     """
-    response: list[Link] = []
-    between: list[Link] = []  # met since the response's earliest row so far
-    for link in links:
-        node = link.node
-        if response and node.kind == "reply" and _is_same_response(node, response[-1].node, between):
-            yield from ([passed] for passed in between)
-            response, between = [*response, link], []
+    response: list[Node] = []
+    between: list[list[Node]] = []  # the rows met since the response's earliest row so far, each alone
+    for node in nodes:
+        if response and node.kind == "reply" and _is_same_response(node, response[-1], bool(between)):
+            yield from between
+            response, between = [*response, node], []
         elif response and (node.is_local_command or (node.is_sequel and node.kind != "turnEnd")):
-            between.append(link)
+            between.append([node])
         else:
-            yield from filter(None, [response, *([passed] for passed in between)])
-            response, between = [link] if node.kind == "reply" else [], []
+            yield from filter(None, [response, *between])
+            response, between = [node] if node.kind == "reply" else [], []
             if not response:
-                yield [link]
-    yield from filter(None, [response, *([passed] for passed in between)])
+                yield [node]
+    yield from filter(None, [response, *between])
 
 
-def _entries(thread: Thread, links: Iterator[Link]) -> Iterator[Entry]:
+def _entries(thread: Thread, leaf_id: str | None) -> Iterator[Entry]:
+    """A response's first row is the reply and the others are bookkeeping, so no id goes as rows are added."""
     interrupted = False
-    for group in by_response(links):
-        node = group[0].node
+    for rows in by_response(thread.branch(leaf_id)):
+        *later, node = rows
         if node.kind == "reply":
-            yield from _response_entries(thread, group, interrupted)
+            yield from (_entry(each, "bookkeeping") for each in later)
+            yield _reply_entry(thread, rows, interrupted)
         else:
-            yield _entry(group[0], "aside" if node.is_slash_command else None)
+            model = chosen_model(node.data) if node.kind == "modelChange" else None
+            yield _entry(node, "aside" if node.is_slash_command else node.kind, model)
         interrupted = node.is_interruption if node.is_message else interrupted
 
 
-def _is_same_response(node: Node, later: Node, between: list[Link]) -> bool:
+def _is_same_response(node: Node, later: Node, is_apart: bool) -> bool:
     if node.response != later.response:
         return False
-    if not between or node.data.get("requestId") or node.data.get("requestRef"):
+    if not is_apart or node.data.get("requestId") or node.data.get("requestRef"):
         return True
     # Some gateways give every response the same id.
     usages = [read_usage(row.message.get("usage")) for row in (node, later)]
     return len({usage.input for usage in usages if usage}) < 2
 
 
-def _entry(link: Link, kind: EntryKind | None = None) -> Entry:
-    node = link.node
-    model = chosen_model(node.data) if node.kind == "modelChange" else None
+def _entry(node: Node, kind: EntryKind, model: str | None = None, reply: Reply | None = None) -> Entry:
     left = as_count(as_dict(node.data.get("compactMetadata")).get("postTokens")) or None
-    return Entry(
-        node.id, kind or node.kind, node.at, model, fork=link.fork, tokens_after=left, handle=_place(link)
-    )
+    handle = RowHandle(node.offset, as_name(node.data.get("promptId")), node.is_interruption, node.is_landing)
+    return Entry(node.id, kind, node.at, model, reply=reply, fork=node.fork, tokens_after=left, handle=handle)
 
 
-def _place(link: Link) -> RowHandle:
-    node = link.node
-    return RowHandle(
-        node.row.offset, as_name(node.data.get("promptId")), node.is_interruption, link.is_landing
-    )
-
-
-def _response_entries(thread: Thread, newest_first: list[Link], interrupted: bool) -> Iterator[Entry]:
-    """The first row is the reply and the others are bookkeeping, so no id goes away as rows are added."""
-    *later, opening = newest_first
-    first = opening.node
-    yield from (_entry(link, "bookkeeping") for link in later)
-    rows = [link.node for link in newest_first]
+def _reply_entry(thread: Thread, newest_first: list[Node], interrupted: bool) -> Entry:
+    first = newest_first[-1]
+    is_copied = thread.is_copied(first)
     if first.is_synthetic:
-        model = None
-        reply = Reply(
-            "failed", request_id=_failed_request_id(thread, first), is_copied=thread.is_copied(first)
-        )
-    else:
-        usages = (read_usage(row.message.get("usage"), "anthropic-messages") for row in rows)
-        model = as_name(rows[0].message.get("model")) or as_name(first.data.get("requestedModel"))
-        reply = Reply(
-            _outcome(rows, interrupted),
-            usage=next(filter(None, usages), None),
-            response_id=as_name(first.message.get("id")),
-            request_id=as_name(first.data.get("requestRef")) or as_name(first.data.get("requestId")),
-            is_copied=thread.is_copied(first),
-            is_named_by_server=True,
-            requested_model=as_text(first.data.get("requestedModel")).partition("[")[0] or None,
-        )
-    yield Entry(first.id, "reply", first.at, model, reply=reply, fork=opening.fork, handle=_place(opening))
+        reply = Reply("failed", request_id=_failed_request_id(thread, first), is_copied=is_copied)
+        return _entry(first, "reply", reply=reply)
+    usages = (read_usage(row.message.get("usage"), "anthropic-messages") for row in newest_first)
+    requested = as_text(first.data.get("requestedModel"))
+    reply = Reply(
+        _outcome(newest_first, interrupted),
+        usage=next(filter(None, usages), None),
+        response_id=as_name(first.message.get("id")),
+        request_id=as_name(first.data.get("requestRef")) or as_name(first.data.get("requestId")),
+        is_copied=is_copied,
+        is_named_by_server=True,
+        requested_model=requested.partition("[")[0] or None,
+    )
+    return _entry(first, "reply", as_name(newest_first[0].message.get("model")) or requested or None, reply)
 
 
 def _outcome(newest_first: list[Node], interrupted: bool) -> Outcome:
@@ -145,28 +131,27 @@ def _failed_request_id(thread: Thread, notice: Node) -> str | None:
     """The id of the last request logged since the message before this notice, which names none itself."""
     if notice.data.get("isApiErrorMessage") is not True:
         return None
-    previous = next((node for node in thread.nodes_before(notice.row.offset) if node.is_message), None)
-    if previous is None:
+    previous = next((node for node in thread.nodes_before(notice.offset) if node.is_message), None)
+    if previous is None or previous.kind == "reply":
         return None
-    request = newest_request(thread, notice.row.offset, previous.row.offset - _LOGGED_EARLY_BYTES)
-    if request and previous.kind != "reply" and _was_sent_after(request, previous.at, previous.row.offset):
+    request = newest_request(thread, notice.offset, previous.offset - _LOGGED_EARLY_BYTES)
+    if request and _was_sent_after(request, previous.at, previous.offset):
         return as_name(request.data["id"])
     return None
 
 
 def _with_open_request(thread: Thread, recent: list[Entry]) -> list[Entry]:
     """Add the request that was logged after the last reply, which ends `recent`, if there is one."""
-    if not recent:
-        return recent
     oldest = recent[-1]
     request = newest_request(thread, None, oldest.handle.offset - _LOGGED_EARLY_BYTES)
     if request is None or (oldest.reply and oldest.reply.request_id == request.data["id"]):
         return recent
     earlier = (n for n, entry in enumerate(recent) if _was_sent_after(request, entry.at, entry.handle.offset))
     position = next(earlier, None)
-    if position is None or any(_leaves_behind(entry, request) for entry in recent[: position + 1]):
-        return recent
-    was_given_up = any(entry.kind == "prompt" or entry.handle.is_interruption for entry in recent[:position])
+    later = recent[:position]
+    if position is None or recent[position].handle.is_landing or any(entry.fork for entry in later):
+        return recent  # the request belongs to a branch that was left
+    was_given_up = any(entry.kind == "prompt" or entry.handle.is_interruption for entry in later)
     request_id = request.data["id"]
     entry = Entry(
         id=request_id,
@@ -176,14 +161,7 @@ def _with_open_request(thread: Thread, recent: list[Entry]) -> list[Entry]:
         reply=Reply("aborted", request_id=request_id) if was_given_up else None,
         handle=RowHandle(request.offset),
     )
-    return [*recent[:position], entry, *recent[position:]]
-
-
-def _leaves_behind(entry: Entry, request: JsonRow) -> bool:
-    """Whether this entry opens a branch, or is where a rewind landed, that the request is not part of."""
-    if entry.fork is None:
-        return False
-    return entry.handle.is_landing or not _was_sent_after(request, entry.at, entry.handle.offset)
+    return [*later, entry, *recent[position:]]
 
 
 def _was_sent_after(request: JsonRow, at: float, offset: int) -> bool:

@@ -13,9 +13,9 @@ from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.json_values import Json, as_name, as_time
 from ctx_sidecar.files.jsonl import JsonlFile
 from ctx_sidecar.kernels.base import read_object
-from ctx_sidecar.kernels.claude_code.moves import moved_to
+from ctx_sidecar.kernels.claude_code.moves import lies_in_a_project, moved_to
 from ctx_sidecar.kernels.claude_code.rows import Node, as_node
-from ctx_sidecar.kernels.claude_code.thread import Birth, Thread
+from ctx_sidecar.kernels.claude_code.thread import Thread
 
 NAME = "claude-code"
 
@@ -36,7 +36,7 @@ def may_name(path: str, session_id: str) -> bool:
     stem = os.path.basename(path).removesuffix(".jsonl")
     if stem in (session_id, _AGENT_PREFIX + session_id) or session_id.startswith(f"{stem}."):
         return True
-    return not _HOLDS_AN_ID.search(stem) and _lies_in_a_project(Path(path))
+    return not _HOLDS_AN_ID.search(stem) and lies_in_a_project(Path(path))
 
 
 def identify(file: JsonlFile, wanted_id: str | None) -> tuple[SessionInfo, Thread] | None:
@@ -45,21 +45,21 @@ def identify(file: JsonlFile, wanted_id: str | None) -> tuple[SessionInfo, Threa
     if not is_ours:
         return None
     path = file.path
-    last = next(Thread(file, _any_row).nodes_before(None), None) if first else None
+    last = next(filter(None, map(as_node, file.backward())), None) if first else None
     if first is None or last is None:
         return SessionInfo(NAME, path.stem, str(path)), Thread(file, _main_row)
     # A resumed session of an old version opens with rows copied under the earlier id.
     session_id = as_name(last.data.get("sessionId")) or path.stem
-    birth = Birth(session_id, _first_queued_at(file, first))
+    queued_at = _first_queued_at(file, first)
     if agent_id := _agent_of(path, first, last):
         info = _describe(path, agent_id, first, last, session_id, _agent_title(path))
-        return info, Thread(file, _any_row, birth)
+        return info, Thread(file, lambda data: True, session_id, queued_at)
     if wanted_id and wanted_id.startswith(f"{session_id}."):
         return _inline_subagent(file, session_id, wanted_id)
     info = _describe(path, session_id, first, last, None, _title(file))
     if cwd := moved_to(file, info.cwd, as_name(last.data.get("cwd"))):
         info = replace(info, cwd=cwd, first_cwd=info.cwd)
-    return _with_team(info, path, first), Thread(file, _main_row, birth)
+    return _with_team(info, path, first), Thread(file, _main_row, session_id, queued_at)
 
 
 def inline_subagent_ids(file: JsonlFile, session_id: str) -> list[str]:
@@ -72,7 +72,7 @@ def inline_subagent_ids(file: JsonlFile, session_id: str) -> list[str]:
 
 def _opening(file: JsonlFile) -> tuple[Node | None, bool]:
     """The first row of the tree, and whether the rows up to it are Claude Code's."""
-    is_in_place = _lies_in_a_project(file.path)
+    is_in_place = lies_in_a_project(file.path)
     is_ours = is_in_place and file.size == 0
     for count, row in enumerate(islice(file.opening(), _OPENING_ROWS), start=1):
         data, node = row.data, as_node(row)
@@ -85,12 +85,8 @@ def _opening(file: JsonlFile) -> tuple[Node | None, bool]:
 
 
 def _first_queued_at(file: JsonlFile, first: Node) -> float:
-    row = next(file.forward(0, first.row.offset, b'"queue-operation"'), None)
+    row = next(file.forward(0, first.offset, b'"queue-operation"'), None)
     return as_time(row.data.get("timestamp")) if row else 0.0
-
-
-def _lies_in_a_project(path: Path) -> bool:
-    return path.parent.parent.name == "projects"
 
 
 def _describe(
@@ -144,22 +140,12 @@ def _inline_subagent(file: JsonlFile, parent_id: str, wanted_id: str) -> tuple[S
     root = Thread(file, _side_row).find(wanted_id.removeprefix(f"{parent_id}."), file.size)
     if root is None:
         raise SidecarError("sessionNotFound", f"{file.path} holds no subagent {wanted_id!r}")
-    members = _descendants(file, root)
+    members = {root.id}  # parallel subagents interleave, so parent links decide
+    for row in file.forward(root.end, root.end + _INLINE_SEARCH_BYTES):
+        if _side_row(row.data) and as_name(row.data.get("parentUuid")) in members:
+            members.add(as_name(row.data.get("uuid")) or root.id)
     thread = Thread(file, lambda data: as_name(data.get("uuid")) in members)
     return _describe(file.path, wanted_id, root, root, parent_id, None), thread
-
-
-def _descendants(file: JsonlFile, root: Node) -> set[str]:
-    """The ids of the rows below `root`. Parallel subagents interleave, so parent links decide."""
-    found = {root.id}
-    for row in file.forward(root.row.end, root.row.end + _INLINE_SEARCH_BYTES):
-        if _side_row(row.data) and as_name(row.data.get("parentUuid")) in found:
-            found.add(as_name(row.data.get("uuid")) or root.id)
-    return found
-
-
-def _any_row(data: Json) -> bool:
-    return True
 
 
 def _side_row(data: Json) -> bool:

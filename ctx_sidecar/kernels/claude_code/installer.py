@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.json_values import as_list
+from ctx_sidecar.files.data_folder import HOME_VARIABLE
 from ctx_sidecar.files.reading import read_json
 from ctx_sidecar.kernels.base import Environment, FileChange, Installer, SharedFileChange
 from ctx_sidecar.kernels.claude_code import commands
@@ -31,7 +32,7 @@ class SettingsInstaller(Installer):
         settings = UserSettings(environment)
         empty, before = settings.empty_containers(), _outline(settings)
         # The kernel may be started without the variable, as it is from an editor.
-        home = data_folder if environment.variables.get(commands.HOME_VARIABLE) else None
+        home = data_folder if environment.variables.get(HOME_VARIABLE) else None
         _add_status_line(settings, home)
         _add_hook(settings, home)
         if not settings.is_changed:
@@ -116,7 +117,7 @@ def _remove_hooks(settings: UserSettings, were_empty: list[object]) -> None:
     for group, place in reversed(ours):
         is_alone = sum(other == group for other, _ in settings.hooks) == 1
         settings.remove([*STOP_HOOKS, group] if is_alone else [*STOP_HOOKS, group, "hooks", place])
-    for path in (list(STOP_HOOKS), ["hooks"]) if ours else ():
+    for path in (STOP_HOOKS, ["hooks"]) if ours else ():
         if not settings.get(*path) and path not in were_empty:
             settings.remove(path)
 

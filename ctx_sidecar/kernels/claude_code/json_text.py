@@ -23,8 +23,7 @@ class _Member(NamedTuple):
 
 def with_value(text: str, path: JsonPath, value: object) -> str:
     """Replace the value at `path`, or add it at the end of its container."""
-    opening = _start_of(text, path[:-1])
-    members, closing = _members(text, opening)
+    opening, members, closing = _container(text, path[:-1])
     newline = "\r\n" if "\r\n" in text else "\n"
     unit = _indent_unit(text)
     outer = _indent_at(text, opening)
@@ -45,8 +44,7 @@ def with_value(text: str, path: JsonPath, value: object) -> str:
 
 def without(text: str, path: JsonPath) -> str:
     """Remove the value at `path`, with the separator that `with_value` would have put before it."""
-    opening = _start_of(text, path[:-1])
-    members, closing = _members(text, opening)
+    opening, members, closing = _container(text, path[:-1])
     member = _named(members, path[-1])
     if member is None:
         return text
@@ -57,18 +55,14 @@ def without(text: str, path: JsonPath) -> str:
     return text[:start] + text[end:]
 
 
-def _start_of(text: str, path: JsonPath) -> int:
-    position = _skip_space(text, 0)
-    for key in path:
-        member = _named(_members(text, position)[0], key)
+def _container(text: str, path: JsonPath) -> tuple[int, list[_Member], int]:
+    """Where the object or list at `path` opens, what it holds, and where it closes."""
+    opening = _skip_space(text, 0)
+    if path:
+        member = _named(_container(text, path[:-1])[1], path[-1])
         if member is None:
-            raise KeyError(key)
-        position = member.value_start
-    return position
-
-
-def _members(text: str, opening: int) -> tuple[list[_Member], int]:
-    """What the object or list that opens here holds, and where it closes."""
+            raise KeyError(path[-1])
+        opening = member.value_start
     members: list[_Member] = []
     position = _skip_space(text, opening + 1)
     while text[position] not in "}]":
@@ -82,7 +76,7 @@ def _members(text: str, opening: int) -> tuple[list[_Member], int]:
         position = _skip_space(text, end)
         if text[position] == ",":
             position = _skip_space(text, position + 1)
-    return members, position
+    return opening, members, position
 
 
 def _named(members: list[_Member], key: str | int) -> _Member | None:

@@ -1,14 +1,14 @@
 """The rows that are in the context at some point of a branch, and the messages that they make."""
 
 from collections.abc import Iterator
-from itertools import takewhile
+from itertools import groupby, takewhile
 from typing import NamedTuple
 
 from ctx_sidecar.core.json_values import Json, as_dict, as_list, as_text
 from ctx_sidecar.kernels.claude_code.attachments import sent_parts, unstored_wording, unwrapped
 from ctx_sidecar.kernels.claude_code.entries import by_response
 from ctx_sidecar.kernels.claude_code.rows import Node, parts_of, preserved_by
-from ctx_sidecar.kernels.claude_code.thread import NEARBY_BYTES, Link, Thread
+from ctx_sidecar.kernels.claude_code.thread import NEARBY_BYTES, Thread
 
 
 class Item(NamedTuple):
@@ -24,32 +24,29 @@ class Context(NamedTuple):
     start: int  # the offset of the compaction, or of the first row, with which it begins
 
 
-def context_at(thread: Thread, links: Iterator[Link]) -> Context:
-    """`links` is a branch, newest first. It is read only as far back as its last compaction."""
-    groups = by_response(links)
-    newest_first: list[list[Link]] = []
+def context_at(thread: Thread, branch: Iterator[Node]) -> Context:
+    """`branch` is newest first, and is read only as far back as its last compaction."""
+    groups = by_response(branch)
+    newest_first: list[list[Node]] = []
     start = 0
     for group in groups:
-        node = group[-1].node
-        start = node.row.offset
+        node = group[-1]
+        start = node.offset
         if node.kind == "compaction":
             newest_first = _with_preserved(thread, node, newest_first, groups)
             break
         newest_first.append(group)
     cleared = _cleared_calls(newest_first)
-    items = (_item([link.node for link in reversed(group)], cleared) for group in reversed(newest_first))
+    items = (_item(group[::-1], cleared) for group in reversed(newest_first))
     return Context([item for item in items if item.parts or unstored_wording(item.node.data)], start)
 
 
 def as_messages(items: list[Item]) -> list[Json]:
     """Roughly as the kernel sends them. It moves reminders about, but leaves none out."""
-    messages: list[Json] = []
-    for item in (item for item in items if item.parts):
-        if messages and messages[-1]["role"] == item.role:
-            messages[-1]["content"] += map(_as_written, item.parts)
-        else:
-            messages.append({"role": item.role, "content": list(map(_as_written, item.parts))})
-    return messages
+    return [
+        {"role": role, "content": [_as_written(part) for item in run for part in item.parts]}
+        for role, run in groupby((item for item in items if item.parts), key=lambda item: item.role)
+    ]
 
 
 def _as_written(part: Json) -> Json:
@@ -63,23 +60,23 @@ def _as_written(part: Json) -> Json:
 
 
 def _with_preserved(
-    thread: Thread, boundary: Node, later: list[list[Link]], earlier: Iterator[list[Link]]
-) -> list[list[Link]]:
-    preserved, offset = preserved_by(boundary), boundary.row.offset
+    thread: Thread, boundary: Node, later: list[list[Node]], earlier: Iterator[list[Node]]
+) -> list[list[Node]]:
+    preserved, offset = preserved_by(boundary), boundary.offset
     # A fork holds them only after the summary, where `later` already has them.
     first = thread.find(preserved.ids[0], offset, offset - NEARBY_BYTES) if preserved.ids else None
     if first is None:
         return later
     ids = set(preserved.ids)
-    since_first = takewhile(lambda group: group[0].node.row.offset >= first.row.offset, earlier)
-    kept = [group for group in since_first if preserved.ends_only or any(n.node.id in ids for n in group)]
-    anchor = next((n for n, group in enumerate(later) if group[0].node.id == preserved.anchor_id), len(later))
+    since_first = takewhile(lambda group: group[0].offset >= first.offset, earlier)
+    kept = [group for group in since_first if preserved.ends_only or any(node.id in ids for node in group)]
+    anchor = next((n for n, group in enumerate(later) if group[0].id == preserved.anchor_id), len(later))
     return [*later[:anchor], *kept, *later[anchor:]]
 
 
-def _cleared_calls(groups: list[list[Link]]) -> set[str]:
+def _cleared_calls(groups: list[list[Node]]) -> set[str]:
     """The calls whose results some versions drop from the context, while their rows stay as they were."""
-    rewrites = (group[0].node.data for group in groups if group[0].node.kind == "rewrite")
+    rewrites = (group[0].data for group in groups if group[0].kind == "rewrite")
     lists = (as_dict(data.get("microcompactMetadata")).get("compactedToolIds") for data in rewrites)
     return {as_text(call_id) for listed in lists for call_id in as_list(listed)} - {""}
 
@@ -97,8 +94,8 @@ def _item(rows: list[Node], cleared: set[str]) -> Item:
         return Item(node, "system", [{"type": "text", "text": text} for text in texts])
     if not node.is_message and node.kind not in ("input", "modelChange"):
         return Item(node, "user", [])
-    return Item(node, "user", [_emptied_if(cleared, part) for part in parts_of(node.data)])
-
-
-def _emptied_if(cleared: set[str], part: Json) -> Json:
-    return part | {"content": ""} if as_text(part.get("tool_use_id")) in cleared else part
+    parts = [
+        part | {"content": ""} if as_text(part.get("tool_use_id")) in cleared else part
+        for part in parts_of(node.data)
+    ]
+    return Item(node, "user", parts)

@@ -27,7 +27,7 @@ _MOST_METADATA_ROWS = 100
 def moved_to(file: JsonlFile, first_cwd: str | None, last_cwd: str | None) -> str | None:
     """The folder that the session was last moved to, or None if it is where it began."""
     stored_under = outline(file.path.parent.name)
-    has_moved = file.path.parent.parent.name == "projects" and stored_under != outline(first_cwd or "")
+    has_moved = lies_in_a_project(file.path) and stored_under != outline(first_cwd or "")
     for row in file.backward(None, file.size - (_SEARCH_BYTES if has_moved else _TAIL_BYTES), b'"relocated"'):
         if row.data.get("type") == "relocated" and (cwd := as_name(row.data.get("relocatedCwd"))):
             return None if cwd == first_cwd else cwd
@@ -37,7 +37,7 @@ def moved_to(file: JsonlFile, first_cwd: str | None, last_cwd: str | None) -> st
 
 def conversation_for(path: Path) -> Path | None:
     """If this file holds only metadata, its namesake in another project folder that holds the session."""
-    if path.parent.parent.name != "projects" or not _is_stub(path):
+    if not (lies_in_a_project(path) and _is_stub(path)):
         return None
     namesakes = (folder / path.name for folder in sorted(subfolders(path.parent.parent)))
     return next((other for other in namesakes if os.path.isfile(other) and not _is_stub(other)), None)
@@ -50,6 +50,10 @@ def without_stubs(locations: list[Location]) -> list[Location]:
     stubs = {path for path in namesakes if _is_stub(Path(path))}
     held = {os.path.basename(path) for path in namesakes if path not in stubs}
     return [each for each in locations if not (each.path in stubs and os.path.basename(each.path) in held)]
+
+
+def lies_in_a_project(path: Path) -> bool:
+    return path.parent.parent.name == "projects"
 
 
 def outline(name: str) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
@@ -21,7 +21,7 @@ _PARAGRAPH_STARTS = re.compile(rf"{REMINDER_OPEN}|\A\s*|\n\n+")
 class Origins:
     """Matches blocks to rows. Each row is matched once, so equal texts go to their rows in order."""
 
-    def __init__(self, items: list[Item]) -> None:
+    def __init__(self, items: Iterable[Item]) -> None:
         self._by_content: defaultdict[tuple[str, str], deque[Node]] = defaultdict(deque)
         self._by_call: dict[tuple[bool, str], Node] = {}
         self._attached: defaultdict[str, list[tuple[str, Node]]] = defaultdict(list)

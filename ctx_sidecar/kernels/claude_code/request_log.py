@@ -7,8 +7,7 @@ messages are hashes too: the first `keep` of the request `base`, then `tail`. A 
 
 from collections.abc import Iterator
 from hashlib import sha256
-from itertools import groupby
-from typing import NamedTuple
+from itertools import chain, groupby
 
 import msgspec
 
@@ -23,14 +22,9 @@ _LONGEST_SPLIT_RUN = 12
 _shape_offsets: Lru[tuple[str, str], int] = Lru(64)
 
 
-class LoggedMessages(NamedTuple):
-    found: list[Json]
-    lacking: int
-
-
 def request_named(file: JsonlFile, request_id: str, end: int, start: int) -> JsonRow | None:
     rows = file.backward(end, start, request_id.encode(errors="replace"))
-    return next((row for row in rows if _is(row, "api-request", "id", request_id)), None)
+    return _first(rows, "api-request", "id", request_id)
 
 
 def shape_of(file: JsonlFile, request: JsonRow) -> Json:
@@ -40,19 +34,19 @@ def shape_of(file: JsonlFile, request: JsonRow) -> Json:
         return {}
     key = str(file.path), wanted
     offset = _shape_offsets.get(key)
-    row = file.row_at(offset) if offset is not None and offset < request.offset else None
-    if row is None or not _is(row, "api-request-shape", "shapeHash", wanted):
-        rows = file.backward(request.offset, 0, b'"api-request-shape"')
-        row = next((row for row in rows if _is(row, "api-request-shape", "shapeHash", wanted)), None)
+    likely = file.row_at(offset) if offset is not None and offset < request.offset else None
+    rows = chain([likely] if likely else [], file.backward(request.offset, 0, b'"api-request-shape"'))
+    row = _first(rows, "api-request-shape", "shapeHash", wanted)
     if row is None:
         return {}
     _shape_offsets[key] = row.offset
     return as_dict(row.data.get("shape"))
 
 
-def messages_of(file: JsonlFile, request: JsonRow, context: Context) -> LoggedMessages:
+def messages_of(file: JsonlFile, request: JsonRow, context: Context) -> tuple[list[Json], int]:
+    """The request's messages that are on record, and the number of those that are not."""
     if not isinstance(request.data.get("keep"), int) and not _is_all_tail(request.data, context):
-        return LoggedMessages([], 0)  # in a form that we do not know, its tail would pass for all of it
+        return [], 0  # in a form that we do not know, its tail would pass for all of it
     log = _Log(file.backward(request.offset, context.start - NEARBY_BYTES, b'"api-request'))
     hashes, unlisted = log.hashes_of(request.data)
     log.read_back_to(context.start)
@@ -60,23 +54,20 @@ def messages_of(file: JsonlFile, request: JsonRow, context: Context) -> LoggedMe
     for message in _candidates(context.items):
         if not lacking:
             break
-        if (digest := _hash_of(message)) in lacking:
+        digest = sha256(msgspec.json.encode(message, order="sorted")).hexdigest()
+        if digest in lacking:
             known[digest] = message
             lacking.remove(digest)
     while lacking and log.read_one():
         lacking -= known.keys()
     found = [known[digest] for digest in hashes if digest in known]
-    return LoggedMessages(found, unlisted + len(hashes) - len(found))
+    return found, unlisted + len(hashes) - len(found)
 
 
 def _is_all_tail(request: Json, context: Context) -> bool:
     """Whether its tail alone is long enough to hold the context, where each reply follows a message."""
     replies = sum(item.role == "assistant" for item in context.items)
     return not request.get("base") and len(as_list(request.get("tail"))) > 2 * replies
-
-
-def _hash_of(message: Json) -> str:
-    return sha256(msgspec.json.encode(message, order="sorted")).hexdigest()
 
 
 class _Log:
@@ -114,10 +105,8 @@ class _Log:
         return [digest for run in reversed(runs) for digest in run], wanted
 
     def _request(self, request_id: str | None) -> Json | None:
-        while request_id and (row := self.read_one()):
-            if _is(row, "api-request", "id", request_id):
-                return row.data
-        return None
+        row = _first(iter(self.read_one, None), "api-request", "id", request_id) if request_id else None
+        return row.data if row else None
 
 
 def _candidates(items: list[Item]) -> Iterator[Json]:
@@ -139,5 +128,7 @@ def _joined(items: list[Item]) -> Json:
     return {"role": items[0].role, "content": content}
 
 
-def _is(row: JsonRow, row_type: str, key: str, value: str) -> bool:
-    return row.data.get("type") == row_type and row.data.get(key) == value
+def _first(rows: Iterator[JsonRow], row_type: str, key: str, value: str) -> JsonRow | None:
+    return next(
+        (row for row in rows if row.data.get("type") == row_type and row.data.get(key) == value), None
+    )

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from ctx_sidecar.core.branch.entries import EntryKind
+from ctx_sidecar.core.branch.entries import EntryKind, Fork
 from ctx_sidecar.core.json_values import Json, as_dict, as_dicts, as_list, as_name, as_text, as_time
 from ctx_sidecar.files.jsonl import JsonRow
 
@@ -41,21 +41,21 @@ _SYSTEM_KINDS: dict[str, EntryKind] = {
     "stop_hook_summary": "turnEnd",
     "turn_duration": "turnEnd",
 }
-# Versions that do not store an attachment's text sent these all the same.
-_SENT_ATTACHMENTS = (
-    "agent_listing_delta",
-    "deferred_tools_delta",
-    "directory",
-    "edited_text_file",
-    "file",
-    "hook_additional_context",
-    "invoked_skills",
-    "mcp_instructions_delta",
-    "nested_memory",
-    "queued_command",
-    "selected_lines_in_ide",
-    "skill_listing",
-)
+# Versions that do not store an attachment's text sent these all the same. Each has its facts in this field.
+SENT_ATTACHMENTS = {
+    "agent_listing_delta": "addedLines",
+    "deferred_tools_delta": "addedLines",
+    "directory": "content",
+    "edited_text_file": "snippet",
+    "file": "content",
+    "hook_additional_context": "content",
+    "invoked_skills": "skills",
+    "mcp_instructions_delta": "addedBlocks",
+    "nested_memory": "content",
+    "queued_command": "prompt",
+    "selected_lines_in_ide": "content",
+    "skill_listing": "content",
+}
 
 
 class Node(NamedTuple):
@@ -65,11 +65,11 @@ class Node(NamedTuple):
     parent_id: str | None
     at: float
     kind: EntryKind  # every assistant row is a "reply" here, although several make up one response
-    row: JsonRow
-
-    @property
-    def data(self) -> Json:
-        return self.row.data
+    offset: int
+    end: int
+    data: Json
+    fork: Fork | None = None  # set only by a walk along a branch
+    is_landing: bool = False  # a rewind ended here, and nothing has been written since
 
     @property
     def message(self) -> Json:
@@ -116,11 +116,9 @@ class Node(NamedTuple):
     @property
     def is_sequel(self) -> bool:
         """Whether it only follows from what came before, as a result does: nobody chose to add it."""
-        if self.kind in ("reply", "prompt", "compaction", "modelChange"):
-            return False
-        if self.kind != "input" or self.data["type"] == "attachment":
-            return True
-        return self.data.get("isMeta") is True
+        if self.kind == "input":
+            return self.data["type"] == "attachment" or self.data.get("isMeta") is True
+        return self.kind not in ("reply", "prompt", "compaction", "modelChange")
 
 
 def as_node(row: JsonRow) -> Node | None:
@@ -133,11 +131,15 @@ def as_node(row: JsonRow) -> Node | None:
         parent_id = parent_id or as_name(data.get("logicalParentUuid"))
     # Passing over a prompt for want of an id would make an old figure look current.
     node_id = as_name(data.get("uuid")) or f"@{row.offset}"
-    return Node(node_id, parent_id, as_time(data.get("timestamp")), kind, row)
+    return Node(node_id, parent_id, as_time(data.get("timestamp")), kind, row.offset, row.end, data)
 
 
 def as_dollars(value: object) -> float | None:
     return float(value) if isinstance(value, int | float) and 0 <= value < 1e9 else None
+
+
+def attachment_type(data: Json) -> str:
+    return as_text(as_dict(data.get("attachment")).get("type"))
 
 
 def parts_of(data: Json) -> list[Json]:
@@ -188,8 +190,7 @@ def _kind(data: Json) -> EntryKind:
     if data["type"] == "user":
         return _user_kind(data)
     if data["type"] == "attachment":
-        is_sent = data.get("rendered") or as_dict(data.get("attachment")).get("type") in _SENT_ATTACHMENTS
-        return "input" if is_sent else "bookkeeping"
+        return "input" if data.get("rendered") or attachment_type(data) in SENT_ATTACHMENTS else "bookkeeping"
     if data.get("subtype") == "local_command" and data.get("isDisplayOnly") is not True:
         return "modelChange" if _opening(data).startswith(_MODEL_NOTICE) else "input"
     return _SYSTEM_KINDS.get(as_text(data.get("subtype")), "bookkeeping")

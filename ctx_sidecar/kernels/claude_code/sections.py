@@ -109,7 +109,9 @@ def _spans(
         case "mcp_instructions_delta":
             yield from items(_SERVER, _server_instructions, REMINDERS)
         case "deferred_tools_delta":
-            yield from _deferred_tools(text, start, end)
+            tools = spans.each(_DEFERRED_TOOL, text, start, end, _deferred_tool)
+            pieces = spans.filled(start, end, REMINDERS, tools)
+            yield from (piece for piece in pieces if text[piece.start : piece.end].strip())
         case "instructions" | "nested_memory" if "path" not in attachment:
             yield from items(_MEMORY_FILE, spans.instruction_file, REMINDERS)
         case _:
@@ -125,29 +127,17 @@ def _source_of(attachment: Json) -> Source:
         return spans.instruction_file(path)
     if section == "mcp_resource" and (server := as_name(attachment.get("server"))):
         return Source("connectors", server_name(server), f"{server} resource", "file")
-    if section == "queued_command" and _reports_a_task(attachment):
+    queued_as = as_dict(attachment.get("origin")).get("kind"), attachment.get("commandMode")
+    if section == "queued_command" and "task-notification" in queued_as:
         return spans.SUBAGENT_REPORT
     label = section.replace("_", " ")[:60] or None
     return _WHOLE.get(section) or replace(REMINDERS, label=label)
 
 
-def _reports_a_task(queued: Json) -> bool:
-    return "task-notification" in (as_dict(queued.get("origin")).get("kind"), queued.get("commandMode"))
-
-
-def _deferred_tools(text: str, start: int, end: int) -> Iterator[Span]:
-    """Only their names are sent. That is no definition, which counts once a search has loaded it."""
-    for found in _DEFERRED_TOOL.finditer(text, start, end):
-        server, label = spans.server_of(found[1]), f"{found[1]} (name only)"
-        source = Source(
-            "connectors" if server else "tools", server or "deferred tools", label, "instructions"
-        )
-        if text[start : found.start()].strip():
-            yield Span(start, found.start(), REMINDERS)
-        yield Span(found.start(), found.end(), source)
-        start = found.end()
-    if text[start:end].strip():
-        yield Span(start, end, REMINDERS)
+def _deferred_tool(name: str) -> Source:
+    """Only its name is sent. That is no definition, which counts once a search has loaded it."""
+    server, label = spans.server_of(name), f"{name} (name only)"
+    return Source("connectors" if server else "tools", server or "deferred tools", label, "instructions")
 
 
 def _server_instructions(name: str) -> Source:

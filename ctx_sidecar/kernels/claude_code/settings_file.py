@@ -10,7 +10,7 @@ from ctx_sidecar.kernels.base import Environment
 from ctx_sidecar.kernels.claude_code.discovery import config_folder
 from ctx_sidecar.kernels.claude_code.json_text import JsonPath, with_value, without
 
-STOP_HOOKS = ("hooks", "Stop")
+STOP_HOOKS = ["hooks", "Stop"]
 _NEW_FILE = "{}\n"
 
 
@@ -40,7 +40,7 @@ class UserSettings:
 
     @property
     def status_command(self) -> object:
-        return as_dict(self.get("statusLine")).get("command")
+        return self.get("statusLine", "command")
 
     @property
     def hooks(self) -> dict[tuple[int, int], object]:
@@ -64,7 +64,7 @@ class UserSettings:
         self._replace(without(self._text, path))
 
     def empty_containers(self) -> list[list[str]]:
-        paths = [[], ["hooks"], list(STOP_HOOKS)] if self.found is not None else []
+        paths = [[], ["hooks"], STOP_HOOKS] if self.found is not None else []
         return [path for path in paths if self.get(*path) in ({}, [])]
 
     def _replace(self, text: str) -> None:
@@ -82,11 +82,10 @@ class UserSettings:
     def _check_shape(self) -> None:
         if not isinstance(self.data, dict):
             raise self._refusal("it does not hold a JSON object")
-        for path, expected in ((["statusLine"], dict), (["hooks"], dict), (list(STOP_HOOKS), list)):
+        for path, expected in ((["statusLine"], dict), (["hooks"], dict), (STOP_HOOKS, list)):
             if not isinstance(self.get(*path), expected | None):
-                raise self._refusal(
-                    f"`{'.'.join(path)}` is not {'a list' if expected is list else 'an object'}"
-                )
+                noun = "a list" if expected is list else "an object"
+                raise self._refusal(f"`{'.'.join(path)}` is not {noun}")
         if self.get("statusLine") is not None and not as_name(self.status_command):
             raise self._refusal("`statusLine` has no command")
 

@@ -1,7 +1,7 @@
 """What the input of the status line, or of the Stop hook, says that the transcript does not."""
 
 from collections.abc import Callable, Iterator
-from itertools import islice, takewhile
+from itertools import islice
 from typing import Any, NamedTuple
 
 from ctx_sidecar.core.branch.entries import Entry, TokenUsage
@@ -111,7 +111,7 @@ def _news(
         yield "size", frame.size
     is_first_word = frame.model and newest and not frame.size and not records.latest_stating("model")
     if (is_new_window or is_first_word) and (
-        is_hook or (not is_resumed and _attests(frame, facts.walk, records))
+        is_hook or (not is_resumed and _describes_sample(frame, facts.walk, records))
     ):
         yield "since", iso_time(_turn_start(frame, facts.walk, now, is_hook))
     # The hook's input has no percentage, so it must not undo what the status line has learnt from one.
@@ -148,15 +148,15 @@ def _state(frame: Frame, at: float, **fields: Any) -> StateRecord:
     return StateRecord(v=1, kernel=NAME, session_id=frame.session_id, at=iso_time(at), **fields)
 
 
-def _attests(frame: Frame, walk: OwnWalk, records: RecordIndex) -> bool:
+def _describes_sample(frame: Frame, walk: OwnWalk, records: RecordIndex) -> bool:
     """Whether the frame's model and window are those of the latest sample, and were not chosen since."""
-    sample = next((entry for entry in walk() if entry.reply and entry.reply.usage), None)
-    if sample is None or records.window_state(frame.model, sample.at):
-        return False
-    if not _may_have_asked(frame.model, sample, records):
-        return False
-    since_sample = takewhile(lambda entry: entry.id != sample.id, walk())
-    return not any(entry.kind == "modelChange" for entry in since_sample)
+    for entry in walk():
+        if entry.kind == "modelChange":
+            break
+        if entry.reply and entry.reply.usage:
+            is_recorded = records.window_state(frame.model, entry.at)
+            return not is_recorded and _may_have_asked(frame.model, entry, records)
+    return False
 
 
 def _may_have_asked(model: str | None, sample: Entry, records: RecordIndex) -> bool:

@@ -11,6 +11,7 @@ from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.files.folders import files_in
 from ctx_sidecar.files.jsonl import JsonlFile
 from ctx_sidecar.kernels.base import read_object
+from ctx_sidecar.kernels.claude_code.moves import lies_in_a_project
 from ctx_sidecar.kernels.claude_code.rows import Node
 
 _LEAD_NAME = "team-lead"
@@ -30,7 +31,7 @@ def lead_of(path: Path, first: Node) -> str | None:
     if named := _NAMED_AFTER_ITS_LEAD.fullmatch(team):
         pattern = f"{named[1]}-*.jsonl"
         lead = next(path.parent.glob(pattern), None)
-        if lead is None and path.parent.parent.name == "projects":
+        if lead is None and lies_in_a_project(path):
             lead = next(path.parent.parent.glob(f"*/{pattern}"), None)
         if lead:
             return lead.stem

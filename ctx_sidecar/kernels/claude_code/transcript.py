@@ -5,17 +5,17 @@ from pathlib import Path
 
 from ctx_sidecar.core import limits
 from ctx_sidecar.core.branch.entries import Entry, KernelCost, SessionInfo
-from ctx_sidecar.core.json_values import as_time
+from ctx_sidecar.core.json_values import Json, as_time
 from ctx_sidecar.core.model_names import same_model
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.core.prompt.content import Prompt
+from ctx_sidecar.files.folders import files_in
 from ctx_sidecar.files.jsonl import JsonlFile, JsonRow
 from ctx_sidecar.files.stamps import last_modified, stamp
-from ctx_sidecar.kernels.base import Transcript, hand_over
+from ctx_sidecar.kernels.base import Transcript, hand_over, read_object
 from ctx_sidecar.kernels.claude_code.entries import walk
 from ctx_sidecar.kernels.claude_code.identity import identify, inline_subagent_ids
-from ctx_sidecar.kernels.claude_code.moves import conversation_for
-from ctx_sidecar.kernels.claude_code.processes import Process, notes_folder, process_in
+from ctx_sidecar.kernels.claude_code.moves import conversation_for, lies_in_a_project
 from ctx_sidecar.kernels.claude_code.rows import (
     BOOKKEEPING_TYPES,
     KNOWN_TYPES,
@@ -34,23 +34,23 @@ _CHOICE_REACH = 2 * limits.MIB
 
 class ClaudeTranscript(Transcript):
     def __init__(self, info: SessionInfo, thread: Thread, stub: Path | None = None) -> None:
-        self.info, self.thread = info, thread
+        self.info, self.thread, self._file = info, thread, thread.file
         self._consulted = [stub] if stub else []
 
     def files(self) -> list[Path]:
-        notes = notes_folder(self.thread.file.path)
+        notes = self._notes_folder()
         # The folder is named between turns too, so that what is watched does not change with each.
-        return [self.thread.file.path, *([notes] if notes and notes.is_dir() else []), *self._consulted]
+        return [self._file.path, *([notes] if notes and notes.is_dir() else []), *self._consulted]
 
     def inner_ids(self) -> list[str]:
-        return [] if self.info.parent_id else inline_subagent_ids(self.thread.file, self.info.id)
+        return [] if self.info.parent_id else inline_subagent_ids(self._file, self.info.id)
 
     def walk(self, leaf_id: str | None = None) -> Iterator[Entry]:
         return walk(self.thread, leaf_id)
 
     def unread_after(self, entry: Entry | None) -> Iterator[Problem]:
         start = entry.handle.offset if entry else 0
-        return unread_lines(self.thread.file, start, other_than(KNOWN_TYPES), BOOKKEEPING_TYPES)
+        return unread_lines(self._file, start, other_than(KNOWN_TYPES), BOOKKEEPING_TYPES)
 
     def sent_with(self, entry: Entry) -> Prompt:
         from ctx_sidecar.kernels.claude_code.request import sent_with
@@ -64,13 +64,12 @@ class ClaudeTranscript(Transcript):
 
     def asked_as(self, entry: Entry) -> str | None:
         """Older versions do not name it with each reply, only when a model is chosen."""
-        own = self.thread.file.row_at(entry.handle.offset)
+        own = self._file.row_at(entry.handle.offset)
         name = (model_asked_for(own.data) if own else None) or self._choice_before(entry.handle.offset)
         return name if same_model(name, entry.model) else None
 
     def kernel_cost(self) -> KernelCost | None:
-        file = self.thread.file
-        for row in file.backward(containing=b'"cost-state"'):
+        for row in self._file.backward(containing=b'"cost-state"'):
             dollars = as_dollars(row.data.get("totalCostUSD"))
             is_own = row.data.get("sessionId", self.info.id) == self.info.id
             if row.data.get("type") == "cost-state" and is_own and dollars is not None:
@@ -81,18 +80,18 @@ class ClaudeTranscript(Transcript):
         """From the process's note, since Esc before a reply writes no row and runs no hook."""
         if self.info.parent_id:
             return None
-        process = self._process()
-        if process:
-            self._consulted.append(process.note)
-            return process.idle_since
+        if newest := next(self._process_notes(), None):
+            path, note = newest
+            self._consulted.append(path)
+            return as_time(note.get("statusUpdatedAt")) if note.get("status") == "idle" else None
         return self._written_at() if self.has_exited() else None
 
     def is_closed(self) -> bool:
-        return self.has_exited() and self._process() is None
+        return self.has_exited() and not any(self._process_notes())
 
     def has_exited(self) -> bool:
         """Whether the file ends with the totals written on exit. Another process may have resumed it."""
-        for row in self.thread.file.backward():
+        for row in self._file.backward():
             if as_node(row) or row.data.get("type") == "api-request":
                 break
             if row.data.get("type") == "cost-state":
@@ -100,31 +99,38 @@ class ClaudeTranscript(Transcript):
         return False
 
     def close(self) -> None:
-        self.thread.file.close()
+        self._file.close()
 
     def _choice_before(self, offset: int) -> str | None:
         """The latest choice of a model that lies within reach. Searching the bytes parses no other row."""
         start = max(0, offset - _CHOICE_REACH)
-        stretch = self.thread.file.read(start, offset - start)
+        stretch = self._file.read(start, offset - start)
         end = len(stretch)
         while (found := max(stretch.rfind(sign, 0, end) for sign in MODEL_CHOICES)) >= 0:
             end = stretch.rfind(b"\n", 0, found) + 1
-            row = self.thread.file.row_at(start + end) if end or not start else None
+            row = self._file.row_at(start + end) if end or not start else None
             if row and self.thread.owns(row.data) and (chosen := model_asked_for(row.data)):
                 return chosen
         return None
 
-    def _process(self) -> Process | None:
-        folder = notes_folder(self.thread.file.path)
-        return process_in(folder, self.info.id) if folder else None
+    def _notes_folder(self) -> Path | None:
+        """Where each running Claude Code keeps a note of its session: `<config>/sessions/<pid>.json`."""
+        return self._file.path.parents[2] / "sessions" if lies_in_a_project(self._file.path) else None
+
+    def _process_notes(self) -> Iterator[tuple[Path, Json]]:
+        """This session's notes, newest first. A process that was killed leaves its note behind."""
+        folder = self._notes_folder()
+        for name, _ in sorted(files_in(folder, ".json") if folder else (), key=lambda file: -file[1]):
+            if (note := read_object(Path(name))).get("sessionId") == self.info.id:
+                yield Path(name), note
 
     def _time_of(self, undated: JsonRow) -> float:
         """The latest time at which it can have been written."""
-        later = (as_time(row.data.get("timestamp")) for row in self.thread.file.forward(undated.end))
+        later = (as_time(row.data.get("timestamp")) for row in self._file.forward(undated.end))
         return next(filter(None, later), None) or self._written_at()
 
     def _written_at(self) -> float:
-        return last_modified([stamp(self.thread.file.path)])
+        return last_modified([stamp(self._file.path)])
 
 
 def open_transcript(path: Path, session_id: str | None, problems: Problems) -> ClaudeTranscript | None:

@@ -101,7 +101,7 @@ def _source_of(block: Block, label: str, may_be_base: bool) -> Source | None:
     # Users type tags too, so in their role only the known ones count.
     if tag and (block.role == "system" or labelled or INJECTED.match(block.text)):
         return _TAGS.get(tag[1]) or _section(tag[1].replace("_", " "))
-    if opening := next((opening for opening in _OPENINGS if block.text.startswith(opening)), None):
+    if opening := next(filter(block.text.startswith, _OPENINGS), None):
         return _OPENINGS[opening]
     if labelled:
         return _section(family.replace("_", " "))

@@ -1,17 +1,16 @@
 """A thread's rows, newest first, through the files that it continues from."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from contextlib import contextmanager, suppress
 
 from ctx_sidecar.core import limits
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.json_values import Json, as_count, as_dict, as_name
+from ctx_sidecar.core.json_values import as_count, as_dict, as_name
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.files.jsonl import JsonlFile, JsonRow
 from ctx_sidecar.kernels.codex.discovery import RolloutFinder
 from ctx_sidecar.kernels.codex.rollout import Rollout, open_rows, read_rollout
-from ctx_sidecar.kernels.codex.rows import Line, Point, kind_of, unknown_type
+from ctx_sidecar.kernels.codex.rows import Line, Point, kind_of, payload_of, unknown_type
 from ctx_sidecar.kernels.unread import unread_lines
 from ctx_sidecar.protocol.base import Problem
 
@@ -45,7 +44,7 @@ class RolloutChain:
                     self._report_gap(depth - 1, "is shorter than it was")
                     yield self._gap(depth, end)
                 yield from self._lines_of(file, depth, end)
-        if _pointer(self.rollouts[-1]):
+        if self.rollouts[-1].base:
             yield self._gap(len(self.rollouts) - 1, 0)
 
     def unread_after(self, place: Point | None) -> Iterator[Problem]:
@@ -57,7 +56,7 @@ class RolloutChain:
         """The nearest row or event of this type in the same file. It parses nothing else on the way."""
         with self._opened(before.depth) as file:
             for row in file.backward(before.offset, before.offset - reach, f'"{row_type}"'.encode()):
-                if row_type in (row.data.get("type"), as_dict(row.data.get("payload")).get("type")):
+                if row_type in (row.data.get("type"), payload_of(row).get("type")):
                     return row
         return None
 
@@ -74,7 +73,7 @@ class RolloutChain:
 
     def _inherited_end(self, file: JsonlFile, depth: int) -> tuple[int, bool]:
         """The offset up to which the next rollout uses this base, and whether all of that is there."""
-        pointer = _pointer(self.rollouts[depth - 1])
+        pointer = self.rollouts[depth - 1].base
         offset = as_count(pointer.get("end_byte_offset"))
         count = as_count(pointer.get("end_ordinal_exclusive"))
         last = next(file.backward(offset), None)
@@ -89,20 +88,20 @@ class RolloutChain:
         return 0, True
 
     def _base_of(self, heir: Rollout) -> Rollout | None:
-        pointer = _pointer(heir)
-        if not pointer:
+        if not heir.base:
             return None
-        base_id = as_name(pointer.get("thread_id"))
+        base_id = as_name(heir.base.get("thread_id"))
         if any(rollout.id == base_id for rollout in self.rollouts):
             self._report_gap(-1, "in turn continues from it")
             return None
         if len(self.rollouts) == limits.CHAINED_FILES:
             message = f"{self.rollouts[0].path} continues from more than {limits.CHAINED_FILES} files"
             raise SidecarError("limitExceeded", message)
-        base = _readable(self._finder.rollout(base_id) if base_id else None)
-        if base is None:
-            self._report_gap(-1, "is gone or cannot be read")
-        return base
+        with suppress(SidecarError):
+            if base_id and (path := self._finder.rollout(base_id)) and (base := read_rollout(path)):
+                return base
+        self._report_gap(-1, "is gone or cannot be read")
+        return None
 
     def _report_gap(self, heir_depth: int, cause: str) -> None:
         self._problems.add(
@@ -122,17 +121,6 @@ class RolloutChain:
         else:
             with open_rows(self.rollouts[depth].path, self._problems) as file:
                 yield file
-
-
-def _pointer(rollout: Rollout) -> Json:
-    return as_dict(rollout.header.get("history_base"))
-
-
-def _readable(path: Path | None) -> Rollout | None:
-    try:
-        return read_rollout(path) if path else None
-    except SidecarError:
-        return None
 
 
 def _ordinal(row: JsonRow) -> int | None:

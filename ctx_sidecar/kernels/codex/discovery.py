@@ -23,8 +23,8 @@ from ctx_sidecar.kernels.base import Location
 SESSIONS = "sessions"
 ARCHIVE = "archived_sessions"
 
-_NAME = re.compile(r"rollout-(\d{4}-\d\d-\d\d)T\d\d-\d\d-\d\d-([^_.]+)(?:_([^_.]+))?\.jsonl(\.zst)?")
-_OTHER_NAME = re.compile(r"[^.]+\.jsonl")  # a copy left by a backup or a sync has more dots
+_NAME = re.compile(r"rollout-(\d{4}-\d\d-\d\d)T\d\d-\d\d-\d\d-([^_.]+)(?:_([^_.]+))?\.jsonl(?:\.zst)?")
+_ANY_NAME = re.compile(rf"{_NAME.pattern}|[^.]+\.jsonl")  # a copy left by a backup or a sync has more dots
 _UUID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-")
 TIME_ORDERED_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")  # UUID version 7
 # The header names the cwd ahead of the base prompt, which makes the line long.
@@ -38,7 +38,6 @@ class RolloutName(NamedTuple):
     day: str
     thread_id: str
     revert_id: str | None
-    compressed: bool
 
     @property
     def rollout_id(self) -> str:
@@ -48,11 +47,7 @@ class RolloutName(NamedTuple):
 
 def parse_name(path: str | Path) -> RolloutName | None:
     found = _NAME.fullmatch(os.path.basename(path))
-    return RolloutName(found[1], found[2], found[3], bool(found[4])) if found else None
-
-
-def is_rollout_name(file_name: str) -> bool:
-    return bool(_NAME.fullmatch(file_name) or _OTHER_NAME.fullmatch(file_name))
+    return RolloutName(*found.groups()) if found else None
 
 
 def may_name(path: str, thread_id: str) -> bool:
@@ -134,7 +129,8 @@ def recency(path: str) -> tuple[bool, str, str, bool]:
     name = parse_name(path)
     assert name
     clock = name.revert_id if name.revert_id and TIME_ORDERED_ID.match(name.revert_id) else ""
-    return name.revert_id is not None, clock, os.path.basename(path).removesuffix(".zst"), not name.compressed
+    plain = path.removesuffix(".zst")
+    return name.revert_id is not None, clock, os.path.basename(plain), path == plain
 
 
 def _day_before(day: str) -> str:
@@ -168,19 +164,15 @@ class Rollouts:
             if thread_id not in threads or recency(path) > recency(threads[thread_id]):
                 threads[thread_id] = path
         for path in threads.values():
-            try:
+            with suppress(OSError):
                 yield Location(path, self._written_at(path) if workspace else os.path.getmtime(path))
-            except OSError:
-                continue
 
     def _written_at(self, path: str) -> float:
         """The file's time, or its last row's if later: Windows may not update the time of an open file."""
         status, known = os.stat(path), self._last_rows.get(path)
         if known is None or known[0] != status.st_size:
-            known = self._last_rows[path] = (
-                status.st_size,
-                min(_last_row_at(path, status.st_size), time.time()),
-            )
+            row_at = min(_last_row_at(path, status.st_size), time.time())
+            known = self._last_rows[path] = status.st_size, row_at
         return max(status.st_mtime, known[1])
 
     def _within(self, folders: Iterable[str], outer: str) -> Iterator[str]:
@@ -208,7 +200,7 @@ class Rollouts:
 
 def _rollouts_in(folders: Iterable[str]) -> Iterator[str]:
     entries = (entry for folder in folders for entry in children(folder))
-    return (entry.path for entry in entries if is_rollout_name(entry.name) and entry.is_file())
+    return (entry.path for entry in entries if _ANY_NAME.fullmatch(entry.name) and entry.is_file())
 
 
 def _last_row_at(path: str, size: int) -> float:

@@ -15,7 +15,7 @@ from ctx_sidecar.kernels.codex.chain import RolloutChain
 from ctx_sidecar.kernels.codex.discovery import TIME_ORDERED_ID
 from ctx_sidecar.kernels.codex.filters import filtered, usage_in, window_in
 from ctx_sidecar.kernels.codex.responses import Response, steps
-from ctx_sidecar.kernels.codex.rows import Line, Point, model_named
+from ctx_sidecar.kernels.codex.rows import Line, Point, model_named, payload_of
 from ctx_sidecar.providers.usage import read_usage, special_tier
 
 _KINDS: dict[str, EntryKind] = {
@@ -67,9 +67,7 @@ class Translator:
                 yield self._from_response(step)
                 at_head = False
             elif at_head and step.kind == "turnEnd" and (chosen := self._chosen_during_turn(step)):
-                yield _entry(
-                    step, "turnEnd", model=model_named(chosen), provider=self._provider(step, chosen)
-                )
+                yield _entry(step, "turnEnd", model_named(chosen), self._provider(step, chosen))
             elif entry := self._from_line(step):
                 yield entry
 
@@ -137,7 +135,7 @@ class Translator:
         if self._turn and self._turn[0] < place <= self._turn[1]:
             return self._turn[2]
         row = self._chain.search("turn_context", place, _TURN_REACH)
-        context = as_dict(row.data.get("payload")) if row else {}
+        context = payload_of(row)
         self._turn = Point(place.depth, row.offset if row else place.offset - _TURN_REACH), place, context
         return context
 
@@ -158,9 +156,8 @@ class Translator:
         context = self._chain.search("turn_context", turn_end.start, _SETTINGS_REACH)
         reach = turn_end.start.offset - context.end if context else _SETTINGS_REACH
         settings = self._chain.search("thread_settings_applied", turn_end.start, reach)
-        chosen = as_dict(settings.data.get("payload")) if settings else {}
-        unchanged = model_named(as_dict(context.data.get("payload"))) if context else None
-        return chosen if model_named(chosen) not in (None, unchanged) else None
+        chosen = payload_of(settings)
+        return chosen if model_named(chosen) not in (None, model_named(payload_of(context))) else None
 
     def _provider(self, line: Line, payload: Json) -> str | None:
         chosen = as_name(as_dict(payload.get("thread_settings")).get("model_provider_id"))

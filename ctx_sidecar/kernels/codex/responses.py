@@ -39,13 +39,6 @@ class Response(Struct):
         assert line
         return line
 
-    @property
-    def calls(self) -> int:
-        return sum(expects_result(line.payload) for line in self.outputs)
-
-
-LineOrResponse = Line | Response
-
 
 class _Queue:
     def __init__(self, lines: Iterable[Line]) -> None:
@@ -68,9 +61,10 @@ class _Queue:
         return found, line
 
 
-def steps(newest_first: Iterable[Line]) -> Iterator[LineOrResponse]:
+def steps(newest_first: Iterable[Line]) -> Iterator[Line | Response]:
+    """The lines, newest first, with a Response in the place of those that hold one."""
     queue = _Queue(newest_first)
-    later: LineOrResponse | None = None  # the step after this one, asides apart
+    later: Line | None = None  # the line, or one of the response, that comes next in time; never an aside
     while line := queue.peek():
         if line.kind in _ASIDES or _notes_an_abort(line):
             yield queue.take()
@@ -80,10 +74,10 @@ def steps(newest_first: Iterable[Line]) -> Iterator[LineOrResponse]:
             if not _is_side_call(response, later):
                 response.outcome = _outcome(response, later)
                 yield response
-            elif not (isinstance(later, Line) and later.kind == "compacted"):
+            elif not (later and later.kind == "compacted"):
                 # Its summary has joined the history, and nothing has replaced that yet.
                 yield from reversed(response.outputs)
-            later = response
+            later = line
         else:
             if line.kind in _INPUTS and (unanswered := _unanswered(queue, later)):
                 yield unanswered
@@ -118,7 +112,8 @@ def _take_response(queue: _Queue) -> tuple[list[Line], Response]:
     if usage and usage.kind == "count":
         # Some versions write the count only once the tools have run.
         between, line = queue.run(("result", "context", *_ASIDES))
-        if line and line.kind == "output" and (expects_result(line.payload) or not _any_sent(between)):
+        only_asides = all(each.kind in _ASIDES for each in between)
+        if line and line.kind == "output" and (only_asides or expects_result(line.payload)):
             passed += [queue.take() for _ in between]
     while (line := queue.peek()) and line.kind in ("output", *_ASIDES):
         (outputs if line.kind == "output" else passed).append(queue.take())
@@ -130,17 +125,13 @@ def _take_response(queue: _Queue) -> tuple[list[Line], Response]:
     return passed, Response(outputs[::-1], usage, queue.peek())
 
 
-def _any_sent(lines: list[Line]) -> bool:
-    return any(line.kind not in _ASIDES for line in lines)
-
-
-def _outcome(response: Response, later: LineOrResponse | None) -> Outcome | None:
+def _outcome(response: Response, later: Line | None) -> Outcome | None:
     if response.usage is None:
         if later is None:
             return None
-        if isinstance(later, Line) and later.kind in _STOPS and (cut_short := _cut_short(later)):
+        if later.kind in _STOPS and (cut_short := _cut_short(later)):
             return cut_short
-    return "toolUse" if response.calls else "complete"
+    return "toolUse" if any(expects_result(line.payload) for line in response.outputs) else "complete"
 
 
 def _cut_short(stop: Line) -> Outcome | None:
@@ -149,16 +140,17 @@ def _cut_short(stop: Line) -> Outcome | None:
     return "failed" if stop.payload.get("error") else None
 
 
-def _unanswered(queue: _Queue, later: LineOrResponse | None) -> Response | None:
+def _unanswered(queue: _Queue, later: Line | None) -> Response | None:
     """The request that carries the inputs ahead, if one went out and left no trace of its own."""
-    if later is not None and not (isinstance(later, Line) and later.kind == "turnEnd"):
+    if later and later.kind != "turnEnd":
         return None
-    inputs, _ = queue.run(_INPUTS)
+    inputs, before = queue.run(_INPUTS)
     prompted = any(line.kind == "prompt" for line in inputs)
     if later is None:
         results = sum(line.kind == "result" for line in inputs)
         summoned = any(line.payload.get("type") == "agent_message" for line in inputs)
-        earlier, _ = queue.run(("output", *_ASIDES), len(inputs) + _usage_lines(queue, len(inputs)))
+        usage_lines = 1 if before and before.kind in ("count", "record") else 0
+        earlier, _ = queue.run(("output", *_ASIDES), len(inputs) + usage_lines)
         served = results > 0 and results >= sum(expects_result(line.payload) for line in earlier)
         return Response([], None, inputs[0]) if prompted or summoned or served else None
     # Older versions do not say that a turn failed: it just ends on its prompt.
@@ -166,17 +158,12 @@ def _unanswered(queue: _Queue, later: LineOrResponse | None) -> Response | None:
     return Response([], None, inputs[0], outcome) if prompted or later.payload.get("error") else None
 
 
-def _usage_lines(queue: _Queue, index: int) -> int:
-    line = queue.peek(index)
-    return int(line is not None and line.kind in ("count", "record"))
-
-
-def _is_side_call(response: Response, later: LineOrResponse | None) -> bool:
+def _is_side_call(response: Response, later: Line | None) -> bool:
     """Whether this is the request for a summary, whose usage is written like any other's."""
     usage, follows = response.usage, response.follows
     if usage and usage.kind == "record" and follows and follows.kind == "turnStart" and response.outputs:
         return True  # a turn of the conversation first writes its context
-    if not (isinstance(later, Line) and later.kind == "compacted") or later.undone:
+    if later is None or later.kind != "compacted" or later.undone:
         return False
     if usage and usage.kind == "record" and (named := as_name(later.payload.get("compaction_response_id"))):
         return usage.payload.get("response_id") == named

@@ -28,6 +28,11 @@ class Rollout(Struct, frozen=True):
     follows_revert: bool
     written_at: float  # of its first line
 
+    @property
+    def base(self) -> Json:
+        """The header's pointer into the rollout that this one continues from. Empty if there is none."""
+        return as_dict(self.header.get("history_base"))
+
 
 def read_rollout(path: Path) -> Rollout | None:
     """Reads the first line alone. None if that is not Codex's, or not written yet."""
@@ -37,7 +42,7 @@ def read_rollout(path: Path) -> Rollout | None:
     if row is None or not isinstance(row.data.get("payload"), dict):
         return None
     name = parse_name(path)
-    header = as_dict(row.data["payload"]) if row.data.get("type") == "session_meta" else {}
+    header = row.data["payload"] if row.data.get("type") == "session_meta" else {}
     thread_id = as_name(header.get("id")) or (name.thread_id if name else None)
     if thread_id is None:
         return None

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from ctx_sidecar.core.json_values import Json, as_dict, as_dicts, as_list, as_name, as_text, as_time
+from ctx_sidecar.files.jsonl import JsonRow
 
 LineKind = Literal[
     "prompt",  # the user typed it
@@ -82,6 +83,10 @@ class Line(Struct):
     @property
     def at(self) -> float:
         return as_time(self.row.get("timestamp"))
+
+
+def payload_of(row: JsonRow | None) -> Json:
+    return as_dict(row.data.get("payload")) if row else {}
 
 
 def kind_of(row: Json, payload: Json) -> LineKind | None:

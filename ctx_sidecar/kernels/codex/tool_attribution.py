@@ -44,7 +44,8 @@ def attribute_tools(sent: list[Block], mcp_calls: Mapping[str, list[Json]]) -> l
                 pieces = [assign(block, owner)]
             if block.kind == "toolResult" and block.tool in ("exec", "wait"):
                 found = () if owner else _mcp_results(block.text, events)
-                pieces = split(pieces[0], [*_listed_mcp_tools(block.text), *found])
+                listed = spans.each(_LISTED_MCP_TOOL, block.text, 0, len(block.text), _mcp_tool)
+                pieces = split(pieces[0], [*listed, *found])
         attributed_blocks += pieces
     return attributed_blocks
 
@@ -88,7 +89,7 @@ def _owner(call: Block, events: list[Json]) -> Source | None:
     if call.tool != "exec" or not all(name.startswith("mcp__") or name in _RESOURCE_TOOLS for name in tools):
         return None
     named = [name for name in tools if name.startswith("mcp__")]
-    servers = {_server_of(name) for name in named} | {_server_in(event) for event in events}
+    servers = {_mcp_tool(name).group for name in named} | {_server_in(event) for event in events}
     return Source("connectors", servers.pop(), named[0] if named else None) if len(servers) == 1 else None
 
 
@@ -98,11 +99,6 @@ def _skill_read_by(command: str) -> Source | None:
         return None
     names = set(_SKILL_FILE.findall(command))
     return Source("skills", names.pop()) if len(names) == 1 else None
-
-
-def _listed_mcp_tools(output: str) -> Iterator[Span]:
-    for found in _LISTED_MCP_TOOL.finditer(output):
-        yield Span(*found.span(), Source("connectors", _server_of(found[1]), found[1]))
 
 
 def _mcp_results(output: str, events: list[Json]) -> Iterator[Span]:
@@ -118,8 +114,8 @@ def _mcp_results(output: str, events: list[Json]) -> Iterator[Span]:
                     break
 
 
-def _server_of(tool: str) -> str:
-    return spans.server_of(tool) or "unknown server"
+def _mcp_tool(name: str) -> Source:
+    return Source("connectors", spans.server_of(name) or "unknown server", name)
 
 
 def _server_in(event: Json) -> str:

@@ -1,5 +1,6 @@
 """Where Codex sends less than it stores: the base prompt, and long tool results."""
 
+import math
 import re
 
 from ctx_sidecar.core.json_values import Json, as_count, as_dict, as_dicts, as_text
@@ -45,7 +46,7 @@ def shortened_result(result: Json, budget: int) -> Json:
             parts.append(part)
         elif budget > 0:
             parts.append(part | {"text": _without_middle(text, budget)})
-            budget -= _tokens(len(text.encode()))
+            budget -= math.ceil(len(text.encode()) / _BYTES_PER_TOKEN)
         else:
             omitted += 1
     if omitted:
@@ -58,8 +59,4 @@ def _without_middle(text: str, budget: int) -> str:
     if len(data) <= kept:
         return text
     head, tail = (end.decode(errors="ignore") for end in (data[: kept // 2], data[-kept // 2 :]))
-    return f"{head}…{_tokens(len(data) - kept)} tokens truncated…{tail}"
-
-
-def _tokens(length: int) -> int:
-    return -(-length // _BYTES_PER_TOKEN)
+    return f"{head}…{math.ceil(len(data) / _BYTES_PER_TOKEN) - budget} tokens truncated…{tail}"
