@@ -72,14 +72,14 @@ class _Reader:
         owner = self._owners.get(block.call_id)
         return assign(block, owner) if owner and block.category == "conversation" else block
 
-    def _user_spans(self, text: str, node: Node | None) -> list[Span]:
+    def _user_spans(self, text: str, node: Node | None) -> Iterable[Span]:
         if command := _SKILL_COMMAND.match(text):
             self._launched.append(command[1])
             return []
         if node and node.kind == "prompt" and not text.startswith("<bash-"):
             return []  # whatever it looks like, the user typed it
         if text.startswith(REMINDER_OPEN):
-            return list(self._reminder_spans(text))
+            return self._reminder_spans(text)
         if node and node.data.get("isCompactSummary") is True:
             return spans.whole(text, spans.SUMMARY)
         if opening := next(filter(text.startswith, _BY_OPENING), None):

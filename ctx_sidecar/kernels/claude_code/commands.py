@@ -14,6 +14,7 @@ HOOK_FLAG = "--hook"
 AFTER_FLAG = "--after"
 _ENCODED_AFTER = "--after-encoded="
 _FOLDER_FLAG = "--data-folder"
+_OWN_COMMAND = "<your own command>"
 _IS_WINDOWS = os.name == "nt"
 _PROGRAM = re.compile(r"(?:.*/)?ctx-sidecar(?:\.exe)?|ctx_sidecar", re.S)
 _MENTION = re.compile(r"ctx[-_]sidecar(?:\.exe)?['\"]? +statusline\b")
@@ -48,13 +49,13 @@ def our_arguments(command: object) -> list[str] | None:
     return arguments if is_known else None
 
 
-def shown(command: object, stand_in: str) -> str:
-    """The command, with `stand_in` in the place of whatever the user wrote."""
+def shown(command: object) -> str:
+    """The command, with a stand-in in the place of whatever the user wrote."""
     match our_arguments(command):
         case None:
-            return stand_in
+            return _OWN_COMMAND
         case [_, _]:
-            return f"{str(command).partition(AFTER_FLAG)[0]}{AFTER_FLAG} {stand_in}"
+            return f"{str(command).partition(AFTER_FLAG)[0]}{AFTER_FLAG} {_OWN_COMMAND}"
     return str(command)
 
 

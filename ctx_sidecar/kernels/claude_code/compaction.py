@@ -104,8 +104,8 @@ def window_in_force(
 
 def _settings(environment: Environment, project: str | None) -> list[Json]:
     """The user's and the project's, strongest first."""
-    names = ("settings.local.json", "settings.json") if project else ()
-    paths = [Path(project or "", ".claude", name) for name in names]
+    names = ("settings.local.json", "settings.json")
+    paths = [Path(project, ".claude", name) for name in names] if project else []
     return [read_object(path) for path in [*paths, config_folder(environment) / "settings.json"]]
 
 

@@ -52,7 +52,9 @@ def identify(file: JsonlFile, wanted_id: str | None) -> tuple[SessionInfo, Threa
     session_id = as_name(last.data.get("sessionId")) or path.stem
     queued_at = _first_queued_at(file, first)
     if agent_id := _agent_of(path, first, last):
-        info = _describe(path, agent_id, first, last, session_id, _agent_title(path))
+        about = read_object(path.with_suffix(".meta.json"))
+        title = as_name(about.get("description")) or as_name(about.get("agentType"))
+        info = _describe(path, agent_id, first, last, session_id, title)
         return info, Thread(file, lambda data: True, session_id, queued_at)
     if wanted_id and wanted_id.startswith(f"{session_id}."):
         return _inline_subagent(file, session_id, wanted_id)
@@ -122,11 +124,6 @@ def _agent_of(path: Path, first: Node, last: Node) -> str | None:
         return None
     named = path.stem.removeprefix(_AGENT_PREFIX) if path.stem.startswith(_AGENT_PREFIX) else None
     return named or as_name(last.data.get("agentId"))
-
-
-def _agent_title(path: Path) -> str | None:
-    about = read_object(path.with_suffix(".meta.json"))
-    return as_name(about.get("description")) or as_name(about.get("agentType"))
 
 
 def _title(file: JsonlFile) -> str | None:

@@ -14,7 +14,6 @@ from ctx_sidecar.kernels.claude_code.json_text import JsonPath
 from ctx_sidecar.kernels.claude_code.settings_file import STOP_HOOKS, UserSettings
 
 _HOOK_SECONDS = 10
-_OWN_COMMAND = "<your own command>"
 
 
 class SettingsInstaller(Installer):
@@ -69,7 +68,7 @@ def _outline(settings: UserSettings) -> list[str]:
     for (group, _), command in settings.hooks.items():
         if commands.our_arguments(command) is not None:
             named[f"hooks.Stop[{group}]"] = command
-    return [f"{name}: {commands.shown(command, _OWN_COMMAND)}" for name, command in named.items()]
+    return [f"{name}: {commands.shown(command)}" for name, command in named.items()]
 
 
 def _add_status_line(settings: UserSettings, home: Path | None) -> None:

@@ -51,12 +51,10 @@ def as_messages(items: list[Item]) -> list[Json]:
 
 def _as_written(part: Json) -> Json:
     """The kernel adds a plan's file to the stored call that ends planning, but does not send it."""
-    is_filled_in = part.get("name") == "ExitPlanMode" and "planFilePath" in as_dict(part.get("input"))
-    if not is_filled_in:
+    arguments = as_dict(part.get("input"))
+    if part.get("name") != "ExitPlanMode" or "planFilePath" not in arguments:
         return part
-    return part | {
-        "input": {key: value for key, value in part["input"].items() if not key.startswith("plan")}
-    }
+    return part | {"input": {key: value for key, value in arguments.items() if not key.startswith("plan")}}
 
 
 def _with_preserved(

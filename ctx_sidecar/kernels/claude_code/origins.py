@@ -26,7 +26,17 @@ class Origins:
         self._by_call: dict[tuple[bool, str], Node] = {}
         self._attached: defaultdict[str, list[tuple[str, Node]]] = defaultdict(list)
         for item in items:
-            self._index(item)
+            for part in item.parts:
+                text = as_text(part.get("text")) or as_text(part.get("thinking"))
+                if call_id := as_text(part.get("tool_use_id")):
+                    self._by_call[False, call_id] = item.node
+                elif call_id := as_text(part.get("id")):
+                    self._by_call[True, call_id] = item.node
+                elif item.node.data["type"] == "attachment" and text:
+                    inner = unwrapped(text).strip()
+                    self._attached[_line_at(inner, 0)].append((inner, item.node))
+                elif text or part.get("type") == "image":
+                    self._by_content[item.role, text.strip()].append(item.node)
 
     def trace(self, blocks: list[Block]) -> Iterator[Traced]:
         """Blocks are cut where attachments were joined into them."""
@@ -37,19 +47,6 @@ class Origins:
                 node = next((nodes[n] for n in beside if blocks[n].message == block.message), None)
             for piece, origin in self._cut(block, node):
                 yield replace(piece, entry_id=origin.id) if origin else piece, origin
-
-    def _index(self, item: Item) -> None:
-        for part in item.parts:
-            text = as_text(part.get("text")) or as_text(part.get("thinking"))
-            if call_id := as_text(part.get("tool_use_id")):
-                self._by_call[False, call_id] = item.node
-            elif call_id := as_text(part.get("id")):
-                self._by_call[True, call_id] = item.node
-            elif item.node.data["type"] == "attachment" and text:
-                inner = unwrapped(text).strip()
-                self._attached[_line_at(inner, 0)].append((inner, item.node))
-            elif text or part.get("type") == "image":
-                self._by_content[item.role, text.strip()].append(item.node)
 
     def _row_of(self, block: Block) -> Node | None:
         if block.call_id:

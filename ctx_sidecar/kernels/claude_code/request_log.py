@@ -101,12 +101,10 @@ class _Log:
                 break
             runs.append([as_text(digest) for digest in tail[: max(wanted - keep, 0)]])
             wanted = min(wanted, keep)
-            link = self._request(as_name(link.get("base"))) if wanted else None
+            base = as_name(link.get("base"))
+            row = _first(iter(self.read_one, None), "api-request", "id", base) if base and wanted else None
+            link = row.data if row else None
         return [digest for run in reversed(runs) for digest in run], wanted
-
-    def _request(self, request_id: str | None) -> Json | None:
-        row = _first(iter(self.read_one, None), "api-request", "id", request_id) if request_id else None
-        return row.data if row else None
 
 
 def _candidates(items: list[Item]) -> Iterator[Json]:

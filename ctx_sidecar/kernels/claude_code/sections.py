@@ -67,12 +67,12 @@ def marked_spans(text: str, start: int, end: int, servers: Collection[str]) -> I
         yield from _spans({"type": section}, text, found.start(), stop, names)
 
 
-def attachment_spans(attachment: Json, text: str) -> list[Span]:
+def attachment_spans(attachment: Json, text: str) -> Iterator[Span]:
     """`text` is all that the attachment put into the request."""
     listed = [*as_list(attachment.get("names")), *as_list(attachment.get("addedNames"))]
     listed += [each.get("name") for each in as_dicts(attachment.get("skills"))]
     listed += [each.get("path") for each in as_dicts(attachment.get("files"))]
-    return list(_spans(attachment, text, 0, len(text), set(map(as_text, listed)) or None))
+    return _spans(attachment, text, 0, len(text), set(map(as_text, listed)) or None)
 
 
 def skill_body_spans(name: str, text: str, start: int, end: int) -> list[Span]:

@@ -1,5 +1,7 @@
 """The Codex CLI, and the editor extension and app that share its rollout files."""
 
+import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -15,15 +17,14 @@ _WATCHED_DAYS = 90
 # Both are of the model's nominal window. Early versions recorded all of it, and compacted by other rules.
 _RECORDED_PERCENT, _COMPACTION_PERCENT = 95, 90
 _PERCENTS_SINCE = "0.100"
+_ROLLOUTS = discovery.Rollouts()
+_UUID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-")
 
 
 class Codex(Kernel):
     name = "codex"
     title = "Codex"
     newest_tested = "0.177.3"
-
-    def __init__(self) -> None:
-        self._rollouts = discovery.Rollouts()
 
     def folders(self, environment: Environment, workspace: str | None) -> list[Path]:
         sessions = _home(environment) / discovery.SESSIONS
@@ -36,7 +37,7 @@ class Codex(Kernel):
         folders = discovery.day_folders(str(home / discovery.SESSIONS))
         # The user has put an archived thread away, so it is never a workspace's session.
         archive = [] if workspace else [str(home / discovery.ARCHIVE)]
-        return self._rollouts.live_files([*folders, *archive], workspace)
+        return _ROLLOUTS.live_files([*folders, *archive], workspace)
 
     def open(self, path: Path, session_id: str | None, problems: Problems) -> Transcript | None:
         from ctx_sidecar.kernels.codex.transcript import open_thread
@@ -44,7 +45,8 @@ class Codex(Kernel):
         return open_thread(path, problems)
 
     def may_hold(self, location: Location, session_id: str) -> bool:
-        return discovery.may_name(location.path, session_id)
+        name = os.path.basename(location.path)
+        return session_id in name or not _UUID.search(name)
 
     def defaults(self, model: ModelInUse, version: str | None) -> Defaults:
         if not is_at_least(version, _PERCENTS_SINCE):

@@ -25,7 +25,6 @@ ARCHIVE = "archived_sessions"
 
 _NAME = re.compile(r"rollout-(\d{4}-\d\d-\d\d)T\d\d-\d\d-\d\d-([^_.]+)(?:_([^_.]+))?\.jsonl(?:\.zst)?")
 _ANY_NAME = re.compile(rf"{_NAME.pattern}|[^.]+\.jsonl")  # a copy left by a backup or a sync has more dots
-_UUID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-")
 TIME_ORDERED_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")  # UUID version 7
 # The header names the cwd ahead of the base prompt, which makes the line long.
 _HEAD_BYTES = 2048
@@ -48,11 +47,6 @@ class RolloutName(NamedTuple):
 def parse_name(path: str | Path) -> RolloutName | None:
     found = _NAME.fullmatch(os.path.basename(path))
     return RolloutName(*found.groups()) if found else None
-
-
-def may_name(path: str, thread_id: str) -> bool:
-    name = os.path.basename(path)
-    return thread_id in name or not _UUID.search(name)
 
 
 def _names_in(folder: str) -> list[str]:

@@ -58,9 +58,6 @@ class Translator:
         self._turn: tuple[Point, Point, Json] | None = None  # its start, a place in it, and its context
 
     def entries(self) -> Iterator[Entry]:
-        return _with_model_changes(self._translated())
-
-    def _translated(self) -> Iterator[Entry]:
         at_head = True
         for step in steps(filtered(self._chain.lines())):
             if isinstance(step, Response):
@@ -164,7 +161,7 @@ class Translator:
         return chosen or as_name(self._chain.rollouts[line.start.depth].header.get("model_provider"))
 
 
-def _with_model_changes(entries: Iterator[Entry]) -> Iterator[Entry]:
+def with_model_changes(entries: Iterator[Entry]) -> Iterator[Entry]:
     """Marks each entry whose model differs from the last one named. Codex names one on every turn."""
     held: list[Entry] = []
     for entry in entries:

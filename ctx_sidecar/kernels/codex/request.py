@@ -1,5 +1,7 @@
 """Rebuilding a request: the items since the last compaction, with what Codex does to them on the way out."""
 
+import math
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -7,12 +9,12 @@ from msgspec.structs import replace
 
 from ctx_sidecar.core.json_values import Json, as_count, as_dict, as_dicts, as_name, as_text
 from ctx_sidecar.core.prompt.content import Prompt
+from ctx_sidecar.kernels.base import is_at_least
 from ctx_sidecar.kernels.codex.attribution import Evidence, attribute
 from ctx_sidecar.kernels.codex.chain import RolloutChain
 from ctx_sidecar.kernels.codex.filters import filtered
 from ctx_sidecar.kernels.codex.responses import Response, steps
 from ctx_sidecar.kernels.codex.rows import Line, Point, content_labels, expects_result, item_kind, texts_of
-from ctx_sidecar.kernels.codex.truncation import base_prompt, shortened_result, turn_budget
 from ctx_sidecar.protocol.base import Missing
 from ctx_sidecar.providers import parse_request
 
@@ -30,6 +32,16 @@ _LOSSES = {
     "unknownItem": Missing("conversation", "Items of a kind that this version of ctx-sidecar does not know"),
 }
 
+_BYTES_PER_TOKEN = 4
+# Codex lets a result exceed the model's limit by a fifth.
+_ALLOWANCE = 1.2
+_FIRST_TO_DROP_PLANNING = "0.177"
+_PLANNING = re.compile(
+    r"^## (?:`update_plan`|Plan tool|Planning(?=\s+You have access to an `update_plan`))\n(?:(?!##? ).*\n?)*"
+    r"|^- (?:Use the plan tool |If you create a checklist).*\n?(?:[ \t].*\n?)*",
+    re.MULTILINE,
+)
+
 
 class _Item(NamedTuple):
     data: Json
@@ -44,7 +56,7 @@ def rebuild(chain: RolloutChain, place: Point) -> Prompt:
     if not any(item.data.get("type") == "additional_tools" for item in items):
         missing += _NO_TOOLS
     if not any(_BASE_LABEL in content_labels(item.data) for item in items):
-        if text := base_prompt(chain.rollouts[place.depth].header, [item.data for item in items]):
+        if text := _base_prompt(chain.rollouts[place.depth].header, [item.data for item in items]):
             items.insert(0, _Item(_message("developer", text, _BASE_LABEL), None))
         else:
             missing.append(_NO_BASE_PROMPT)
@@ -83,7 +95,7 @@ class _Context:
 
     def as_sent(self, item: _Item) -> Json:
         budget = item.budget or self._budget
-        return shortened_result(item.data, budget) if budget and "output" in item.data else item.data
+        return _shortened_result(item.data, budget) if budget and "output" in item.data else item.data
 
     def _add(self, line: Line) -> bool:
         """False once nothing earlier is sent."""
@@ -94,7 +106,7 @@ class _Context:
         elif line.kind == "mcpCall" and self._result_id:
             self.mcp_calls.setdefault(self._result_id, []).insert(0, _mcp_call(line.payload))
         elif line.kind == "turnContext":
-            self._budget = self._budget or turn_budget(line.payload)
+            self._budget = self._budget or _turn_budget(line.payload)
             self.effort = self.effort or as_name(line.payload.get("effort"))
         elif line.kind == "compacted" and line.undone:
             self.missing.append(_UNDONE_COMPACTION)
@@ -148,3 +160,48 @@ def _message(role: str, text: str, label: str) -> Json:
         "content": [{"type": "input_text", "text": text}],
         "internal_chat_message_metadata_passthrough": {"content_item_kinds": [label]},
     }
+
+
+def _base_prompt(header: Json, items: list[Json]) -> str:
+    """Codex takes the planning guidance out of its own prompt unless that tool is switched on."""
+    stored = as_dict(header.get("base_instructions"))
+    text = as_text(stored.get("text"))
+    drops_planning = is_at_least(as_text(header.get("cli_version")), _FIRST_TO_DROP_PLANNING)
+    is_own = as_dict(stored.get("provenance")).get("type") == "model"
+    plans = any(item.get("name") == "update_plan" for item in items)
+    return _PLANNING.sub("", text) if is_own and drops_planning and not plans else text
+
+
+def _turn_budget(turn_context: Json) -> int | None:
+    """The tokens that one result may take, in versions that state it for the turn."""
+    policy = as_dict(turn_context.get("truncation_policy"))
+    limit = as_count(policy.get("limit")) * _ALLOWANCE
+    return int(limit / _BYTES_PER_TOKEN if policy.get("mode") == "bytes" else limit) or None
+
+
+def _shortened_result(result: Json, budget: int) -> Json:
+    """The parts of a result share one budget, and the one that exceeds it loses its middle."""
+    output = result["output"]
+    if isinstance(output, str):
+        return result | {"output": _without_middle(output, budget)}
+    parts, omitted = [], 0
+    for part in as_dicts(output):
+        text = part.get("text")
+        if not isinstance(text, str):
+            parts.append(part)
+        elif budget > 0:
+            parts.append(part | {"text": _without_middle(text, budget)})
+            budget -= math.ceil(len(text.encode()) / _BYTES_PER_TOKEN)
+        else:
+            omitted += 1
+    if omitted:
+        parts.append({"type": "input_text", "text": f"[omitted {omitted} text items ...]"})
+    return result | {"output": parts} if parts else result
+
+
+def _without_middle(text: str, budget: int) -> str:
+    data, kept = text.encode(), budget * _BYTES_PER_TOKEN
+    if len(data) <= kept:
+        return text
+    head, tail = (end.decode(errors="ignore") for end in (data[: kept // 2], data[-kept // 2 :]))
+    return f"{head}…{math.ceil(len(data) / _BYTES_PER_TOKEN) - budget} tokens truncated…{tail}"

@@ -14,7 +14,7 @@ from ctx_sidecar.core.prompt.content import Prompt
 from ctx_sidecar.kernels.base import Transcript, from_leaf
 from ctx_sidecar.kernels.codex.chain import RolloutChain
 from ctx_sidecar.kernels.codex.discovery import RolloutFinder, parse_name
-from ctx_sidecar.kernels.codex.entries import Translator
+from ctx_sidecar.kernels.codex.entries import Translator, with_model_changes
 from ctx_sidecar.kernels.codex.rollout import Rollout, read_rollout
 from ctx_sidecar.kernels.codex.rows import Point
 from ctx_sidecar.protocol.base import Problem
@@ -38,7 +38,7 @@ class CodexTranscript(Transcript):
         return list(dict.fromkeys([*chain, *self._candidates, *self._finder.searched]))
 
     def walk(self, leaf_id: str | None = None) -> Iterator[Entry]:
-        entries = Translator(self._chain).entries()
+        entries = with_model_changes(Translator(self._chain).entries())
         if leaf_id is None:
             return entries
         # An id of another shape is not worth reading the whole thread for.
