@@ -105,13 +105,10 @@ def _parsed(body: Json, context: Context, why: str, gaps: list[Missing]) -> Prom
         missing.append(Missing("tools", f"The tool definitions: {why}", fix))
         missing.append(Missing("connectors", f"The definitions of MCP tools: {why}", fix))
     missing += gaps
-    # Old versions list skills in a tool's text.
-    if "tools" not in body and not any(
-        b.category == "skills" and b.kind == "definition" for b in prompt.blocks
-    ):
-        missing.append(
-            Missing("skills", "The skill listing, if there was one, is not in the transcript", fix)
-        )
+    lists_skills = any(b.category == "skills" and b.kind == "definition" for b in prompt.blocks)
+    if not lists_skills and "tools" not in body:  # old versions list skills in a tool's text
+        what = "The skill listing, if there was one, is not in the transcript"
+        missing.append(Missing("skills", what, fix))
     return replace(prompt, missing=missing)
 
 
