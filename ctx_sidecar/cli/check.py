@@ -7,9 +7,9 @@ from typing import get_args
 import msgspec
 
 from ctx_sidecar.cli.arguments import print_json, whole_number
+from ctx_sidecar.cli.screen import Screen, styled
+from ctx_sidecar.cli.sections import absence, show_gaps
 from ctx_sidecar.cli.target import Target, add_target
-from ctx_sidecar.cli.views.common import absence, show_gaps
-from ctx_sidecar.cli.views.screen import Screen, styled
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.files.reading import read_json
 from ctx_sidecar.methods import breakdown, check
@@ -76,7 +76,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _show(screen: Screen, checked: Checked) -> None:
     screen.heading("Passed" if checked.passed else "Failed")
     rows = [(styled(v.outcome, _COLOURS[v.outcome]), v.scope, v.text) for v in checked.verdicts]
-    screen.table("<<<", None, rows)
+    screen.table("<<<", rows)
     if checked.request is None:
         screen.say(absence(checked))
     unknown = {

@@ -5,21 +5,23 @@ import os
 import platform
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
 from ctx_sidecar._version import __version__
 from ctx_sidecar.cli.arguments import open_sidecar
-from ctx_sidecar.cli.hook_health import is_outdated, is_silent
+from ctx_sidecar.core.branch.live_branch import Branch
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.json_values import as_dict, as_name
 from ctx_sidecar.core.text.wording import one_line
 from ctx_sidecar.files.folders import children
 from ctx_sidecar.files.reading import read_json
+from ctx_sidecar.files.stamps import last_modified, stamp
 from ctx_sidecar.kernels import all_kernels
 from ctx_sidecar.kernels.base import Installer, Kernel
+from ctx_sidecar.kernels.script_installer import ScriptInstaller
 from ctx_sidecar.protocol.base import SessionRef
 from ctx_sidecar.sessions.open_session import Reading
 from ctx_sidecar.sidecar import Sidecar
@@ -43,11 +45,11 @@ def run(arguments: argparse.Namespace) -> int:
         _print_section(kernel.title, _about_kernel(sidecar, kernel, steps))
     if sidecar.library.choose(SessionRef(), sidecar.workspace).session is None:
         steps.append("Start an agent in this folder, or try `ctx-sidecar demo`.")
-    _print_section("Next", iter(steps or ["Nothing to do."]))
+    _print_section("Next", steps or ["Nothing to do."])
     return 0
 
 
-def _print_section(title: str, lines: Iterator[str]) -> None:
+def _print_section(title: str, lines: Iterable[str]) -> None:
     print(title, *(f"  {one_line(line, 1000)}" for line in lines), "", sep="\n")
 
 
@@ -98,8 +100,8 @@ def _about_hook(
     sidecar: Sidecar, kernel: Kernel, installer: Installer, reading: Reading | None, steps: list[str]
 ) -> str:
     try:
-        outdated = is_outdated(sidecar, installer)
-        silent = reading is not None and is_silent(sidecar, installer, reading.ref)
+        outdated = installer.plan_install(sidecar.environment, sidecar.folder.path)
+        silent = reading is not None and _is_silent(sidecar, installer, reading.info.ref)
     except SidecarError as error:
         return f"set up, but it cannot be checked: {error}"
     if outdated:
@@ -128,5 +130,36 @@ def _installed_version(kernel: Kernel) -> str | None:
 def _searched(sidecar: Sidecar, kernel: Kernel) -> str:
     """The outermost folders: those that exist, or else where the kernel would make one."""
     folders = kernel.folders(sidecar.environment, sidecar.workspace)
-    outermost: list[Path] = [f for f in dict.fromkeys(folders) if not any(o in f.parents for o in folders)]
+    outermost = [f for f in dict.fromkeys(folders) if not any(o in f.parents for o in folders)]
     return ", ".join(map(str, [folder for folder in outermost if folder.is_dir()] or outermost[:1]))
+
+
+def _is_silent(sidecar: Sidecar, installer: Installer, ref: SessionRef) -> bool:
+    """Whether the session's last finished turn began after setup, and yet left no record.
+
+    A script inside the kernel records every turn, and an update of the kernel can break it at any time.
+    A hook of another kind records only news, so any record of the session speaks for it.
+    """
+    # The files that removal would change are those that setup wrote.
+    written = (
+        stamp(change.path) for change in installer.plan_removal(sidecar.environment, sidecar.folder.path)
+    )
+    set_up_at = last_modified(written) or None
+    with sidecar.library.open(ref) as session:
+        began_at = _last_finished_turn(session.branch)
+        latest = [session.records.states.latest(), session.records.turns.latest()]
+    if set_up_at is None or began_at is None or began_at < set_up_at:
+        return False
+    due_since = began_at if isinstance(installer, ScriptInstaller) else 0.0
+    return all(record is None or record.at < due_since for record in latest)
+
+
+def _last_finished_turn(branch: Branch) -> float | None:
+    """When its prompt was typed. A hook need not run in a turn that failed or was interrupted."""
+    is_finished = False
+    for entry in branch.entries():
+        if entry.reply and entry.reply.outcome == "complete":
+            is_finished = True
+        elif entry.kind == "prompt" and is_finished:
+            return entry.at
+    return None

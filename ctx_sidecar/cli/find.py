@@ -5,9 +5,9 @@ import argparse
 from ctx_sidecar.analysis.parts import KIND_LABELS
 from ctx_sidecar.analysis.search import loss_heading, presence_sentence
 from ctx_sidecar.cli.arguments import print_json
+from ctx_sidecar.cli.screen import Screen, ScreenText, styled
+from ctx_sidecar.cli.sections import absence, named, request_phrase, session_facts, show_gaps, tokens_of
 from ctx_sidecar.cli.target import RECENT_REQUESTS, Target, add_target
-from ctx_sidecar.cli.views.common import absence, named, request_phrase, session_facts, show_gaps, tokens_of
-from ctx_sidecar.cli.views.screen import Screen, ScreenText, styled
 from ctx_sidecar.core.text.wording import plural
 from ctx_sidecar.methods import find
 from ctx_sidecar.protocol.find import LONGEST_SEARCH, FindParams, Found, Match
@@ -29,11 +29,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     target = Target(arguments)
     request = target.request(arguments.request)
-    found = ask(
-        target.sidecar,
-        find.answer,
-        FindParams(session=target.session, text=arguments.text, request=request, include_text=True),
-    )
+    params = FindParams(session=target.session, text=arguments.text, request=request, include_text=True)
+    found = ask(target.sidecar, find.answer, params)
     if arguments.json:
         print_json(found)
     else:
@@ -45,8 +42,7 @@ def _show(screen: Screen, found: Found, everything: bool, with_status: bool) -> 
     if found.request is None:
         screen.say(absence(found), depth=0)
         return
-    screen.heading("Summary")
-    screen.facts([*session_facts(found, with_status), ("Request", request_phrase(found.request))])
+    screen.facts("Summary", [*session_facts(found, with_status), ("Request", request_phrase(found.request))])
     if with_status and found.request.state != "projected" and found.status == "stale":
         screen.say("`--request next` searches what would be sent now.")
     screen.heading(presence_sentence(found.matches, bool(found.missing)))
@@ -63,16 +59,15 @@ def _show(screen: Screen, found: Found, everything: bool, with_status: bool) -> 
 
 def _show_matches(screen: Screen, matches: list[Match], everything: bool) -> None:
     largest_first = sorted(matches, key=lambda match: -(match.part.tokens or 0))
-    rows: list[tuple[ScreenText, ScreenText, ScreenText]] = []
-    for match in largest_first if everything else largest_first[:_MATCHES_SHOWN]:
+    shown = largest_first if everything else largest_first[:_MATCHES_SHOWN]
+    rows: list[tuple[ScreenText, ...]] = []
+    for match in shown:
         rows.append((tokens_of(match.part), KIND_LABELS[match.part.kind], named(match.part)))
         if match.excerpt:
             times = f" ({match.occurrences:,} times)" if match.occurrences > 1 else ""
             rows.append(("", "", styled(match.excerpt + times, "cyan")))
-    if rows:
-        screen.table("><<", None, rows)
-    if not everything and (rest := matches[_MATCHES_SHOWN:]):
-        screen.say(f"--all lists {len(rest):,} more.")
+    screen.table("><<", rows)
+    screen.say_left_out(len(matches) - len(shown))
 
 
 def _search_text(text: str) -> str:

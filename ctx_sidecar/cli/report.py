@@ -1,18 +1,44 @@
 """`ctx-sidecar report`."""
 
 import argparse
+from collections.abc import Iterable, Iterator
 from functools import partial
+from typing import NamedTuple
 
+from ctx_sidecar.analysis.parts import KIND_LABELS, whole_size
+from ctx_sidecar.analysis.report import (
+    budget_phrase,
+    fixed_and_piled_sentence,
+    lead_phrase,
+    share_of,
+    total_phrase,
+)
+from ctx_sidecar.analysis.unknowns import FRAMING_NOTE, remainder_holds
 from ctx_sidecar.cli.arguments import print_json, whole_number
+from ctx_sidecar.cli.screen import Screen, ScreenText, bar, styled
+from ctx_sidecar.cli.sections import (
+    absence,
+    named,
+    request_phrase,
+    session_facts,
+    show_gaps,
+    show_messages,
+    tokens_of,
+)
 from ctx_sidecar.cli.target import RECENT_REQUESTS, Target, add_target
-from ctx_sidecar.cli.views import report as view
-from ctx_sidecar.cli.views.common import absence, show_gaps
-from ctx_sidecar.cli.views.screen import Screen
+from ctx_sidecar.core.prompt.breakdown import known_sum, weakest_precision
+from ctx_sidecar.core.text.wording import CATEGORY_LABELS, figure, percent, plural
+from ctx_sidecar.core.window import Limits
 from ctx_sidecar.methods import breakdown
-from ctx_sidecar.protocol.report import BreakdownParams, Report
+from ctx_sidecar.protocol.breakdown import Part
+from ctx_sidecar.protocol.report import BreakdownParams, Grouping, Report, Sum
 from ctx_sidecar.view.dispatch import ask
 
 _SOURCES_SHOWN = 15
+_COLOURS = ("blue", "magenta", "green", "yellow", "cyan")
+_BAR_WIDTH = 16
+_FINDINGS_SHOWN = 5
+_MESSAGES_SHOWN = 12
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -56,14 +82,146 @@ def run(arguments: argparse.Namespace) -> int:
 def _show(screen: Screen, report: Report, arguments: argparse.Namespace, file: str | None) -> None:
     if report.request is None:
         screen.say(absence(report), depth=0)
-        show_gaps(screen, report, [])
+        show_gaps(screen, report)
         return
-    view.show_summary(screen, report, file, arguments.request in RECENT_REQUESTS)
-    view.show_lead(screen, report)
-    view.show_findings(screen, report, arguments.all)
-    view.show_sums(screen, report, arguments.by, None if arguments.all else _SOURCES_SHOWN)
-    view.show_largest(screen, report)
+    screen.facts("Summary", _facts(report, file, arguments.request in RECENT_REQUESTS))
+    show_lead(screen, report)
+    show_findings(screen, report, arguments.all)
+    show_sums(screen, report, arguments.by, None if arguments.all else _SOURCES_SHOWN)
+    _show_parts(screen, report, "Largest parts", [item.part for item in report.largest or ()])
     if arguments.all:
-        view.show_all(screen, report)
-    view.show_method(screen, report)
+        for category, label in CATEGORY_LABELS.items():
+            parts = [part for part in report.parts if part.category == category]
+            _show_parts(screen, report, f"All parts: {label}", parts)
+    _show_method(screen, report)
     show_gaps(screen, report, report.missing, report.parts)
+
+
+def _facts(report: Report, file: str | None, is_recent: bool) -> Iterator[tuple[str, ScreenText]]:
+    assert report.request and report.basis
+    limit = Limits(report.size, report.assumed_size, report.compact_at, report.assumed_compact_at).nearest
+    yield from session_facts(report, is_recent)
+    yield "Request", f"{file}, for {report.request.model}" if file else request_phrase(report.request)
+    yield "Total", styled(total_phrase(report.used or 0, report.basis, limit), "bold")
+    if limit is None and not file:
+        yield "Limit", "unknown; `ctx-sidecar usage` says how to get it"
+    if report.budget:
+        yield "Budget", styled(budget_phrase(report.budget), "red" if report.budget.remaining < 0 else "")
+
+
+def show_lead(screen: Screen, report: Report, title: str = "What fills it") -> None:
+    if report.leading:
+        screen.heading(title)
+        for item in report.leading:
+            screen.say(lead_phrase(item))
+        screen.say(styled(fixed_and_piled_sentence(report), "dim"))
+
+
+def show_sums(screen: Screen, report: Report, by: Grouping, limit: int | None = None) -> None:
+    """`limit` holds for sources, of which there can be hundreds."""
+    sums = report.sums or []
+    if by != "group":
+        screen.heading(f"By {by}")
+        _show_rows(screen, [*_sum_rows(report, sums), *_unattributed_rows(report)])
+        return
+    for title, fixed in (("Piled up by the session", False), ("Paid on every request", True)):
+        if some := [item for item in sums if item.fixed == fixed]:
+            screen.heading(title)
+            _show_rows(screen, _sum_rows(report, some[:limit]))
+            if limit is not None and (rest := some[limit:]):
+                screen.say(
+                    f"--all lists {len(rest):,} more, of {sum(item.tokens or 0 for item in rest):,} tokens."
+                )
+    if rows := list(_unattributed_rows(report)):
+        screen.heading("In no part")
+        _show_rows(screen, rows)
+
+
+def _show_method(screen: Screen, report: Report) -> None:
+    methods: dict[str, list[Part]] = {}
+    for part in report.parts:
+        if part.tokenizer:
+            methods.setdefault(part.tokenizer, []).append(part)
+    if methods:
+        screen.heading("How it was counted (~ marks an estimate)")
+        screen.table("><", [_method_row(method, parts) for method, parts in methods.items()])
+    if (excess := -(report.unattributed or 0)) > 0:
+        screen.say(f"The parts come to {excess:,} more than the total; nothing is scaled to fit.")
+
+
+def _method_row(method: str, parts: list[Part]) -> tuple[str, str]:
+    kinds = {part.kind for part in parts}
+    what = plural(len(parts), "part") + (f" ({KIND_LABELS[kinds.pop()]})" if len(kinds) == 1 else "")
+    return figure(known_sum(parts), weakest_precision(parts)), f"in {what}, by {method}"
+
+
+class _SumRow(NamedTuple):
+    label: str
+    tokens: str
+    share: float | None
+    colour: str
+    note: str = ""
+
+
+def _sum_rows(report: Report, sums: list[Sum]) -> Iterator[_SumRow]:
+    partial: set[str] = {gap.category for gap in report.missing}
+    partial |= {name for part in report.parts if part.tokens is None for name in (part.category, part.kind)}
+    for place, item in enumerate(sums):
+        label = f"{item.label} (partly)" if item.id in partial and item.tokens is not None else item.label
+        colour = _COLOURS[place % len(_COLOURS)]
+        yield _SumRow(label, figure(item.tokens, item.precision), item.share, colour, item.detail)
+
+
+def _unattributed_rows(report: Report) -> Iterator[_SumRow]:
+    if report.used is None or report.basis == "counted":
+        return
+    gap, framing, whole = report.used - report.counted, report.framing or 0, whole_size(report)
+    rows = (
+        ("Unattributed", gap, figure(gap), ""),
+        ("  framing", framing, figure(framing, "estimate"), FRAMING_NOTE),
+        ("  the rest", gap - framing, figure(gap - framing, "estimate"), remainder_holds(report)),
+    )
+    for label, tokens, shown, note in rows:
+        yield _SumRow(label, shown, share_of(tokens, whole) if tokens >= 0 else None, "dim", note)
+
+
+def _show_rows(screen: Screen, rows: Iterable[_SumRow]) -> None:
+    room = 0 if screen.is_narrow else _BAR_WIDTH
+    cells = [
+        (row.label, row.tokens, _share(row.share), bar(row.share, room, row.colour), styled(row.note, "dim"))
+        for row in rows
+    ]
+    screen.table("<>><<", cells, ("", "Tokens", "Share", "", ""))
+
+
+def show_findings(screen: Screen, report: Report, everything: bool) -> None:
+    """The report must hold the text of its parts."""
+    findings = [finding for finding in report.findings or () if finding.rule != "foldedMessages"]
+    shown = findings if everything else findings[:_FINDINGS_SHOWN]
+    if shown:
+        screen.heading("Findings")
+    for number, finding in enumerate(shown, start=1):
+        step = styled(finding.step, "green")
+        screen.table(
+            "><", [(f"{number}.", styled(finding.headline, "bold")), ("", finding.evidence), ("", step)]
+        )
+    screen.say_left_out(len(findings) - len(shown))
+    parts = {part.id: part for part in report.parts}
+    for folded in (finding for finding in report.findings or () if finding.rule == "foldedMessages"):
+        screen.heading(folded.title)
+        show_messages(
+            screen, [parts[part_id] for part_id in folded.part_ids], None if everything else _MESSAGES_SHOWN
+        )
+        screen.say(styled(folded.step, "green"))
+
+
+def _show_parts(screen: Screen, report: Report, title: str, parts: list[Part]) -> None:
+    whole = whole_size(report)
+    rows = [(tokens_of(p), _share(share_of(p.tokens, whole)), KIND_LABELS[p.kind], named(p)) for p in parts]
+    if rows:
+        screen.heading(title)
+        screen.table(">><<", rows, ("Tokens", "Share", "Kind", "Part"))
+
+
+def _share(share: float | None) -> str:
+    return "" if share is None else percent(share)

@@ -6,9 +6,8 @@ from functools import partial
 
 from ctx_sidecar.cli.arguments import add_json, open_sidecar, print_json, session_ref, whole_number
 from ctx_sidecar.core.text.wording import one_line
-from ctx_sidecar.protocol.sessions import SessionPage, SessionSummary
+from ctx_sidecar.protocol.sessions import SessionSummary
 from ctx_sidecar.sessions.listing import family_of, list_sessions
-from ctx_sidecar.sidecar import Sidecar
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,8 +29,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    sidecar = open_sidecar()
-    page = _page(sidecar, arguments)
+    sidecar, ref = open_sidecar(), session_ref(arguments.session)
+    if ref.id or ref.path:
+        page = family_of(sidecar.library, ref)
+    else:
+        folder = None if arguments.all else ref.cwd or sidecar.workspace
+        page = list_sessions(sidecar.library, folder, arguments.limit, None)
     if arguments.json:
         print_json(page)
     elif not page.sessions:
@@ -41,15 +44,6 @@ def run(arguments: argparse.Namespace) -> int:
         if page.cursor:
             print("There are more; raise --limit to see them.")
     return 0
-
-
-def _page(sidecar: Sidecar, arguments: argparse.Namespace) -> SessionPage:
-    ref = session_ref(arguments.session)
-    if ref.id or ref.path:
-        return family_of(sidecar.library, ref)
-    return list_sessions(
-        sidecar.library, None if arguments.all else ref.cwd or sidecar.workspace, arguments.limit, None
-    )
 
 
 def _describe(session: SessionSummary, with_folder: bool) -> str:

@@ -45,12 +45,14 @@ class Target:
             return _NAMED.get(word) or RequestId(word)
         with open_view(self.sidecar, Job(), session or self.session) as view:
             ids = [step.id for step in view.steps() if isinstance(step, Exchange)][::-1]
+        if word in ids:
+            return RequestId(word)
         numbered = {str(number): request_id for number, request_id in enumerate(ids, start=1)}
-        if word not in ids and word not in numbered:
+        if word not in numbered:
             raise SidecarError(
                 "requestNotFound", f"There is no request {word}: the live branch has {len(ids)}"
             )
-        return RequestId(word if word in ids else numbered[word])
+        return RequestId(numbered[word])
 
     def saved_body(self) -> Json | None:
         """The request body in the named file. None if it names a session, as some JSON files do."""

@@ -59,6 +59,10 @@ def spool(chunks: Iterable[bytes], path: Path) -> IO[bytes]:
     return stream
 
 
+def is_missing(error: Exception) -> bool:
+    return isinstance(error, SidecarError) and error.kind == "sessionNotFound"
+
+
 def reason(error: Exception) -> str:
     return (error.strerror if isinstance(error, OSError) else None) or str(error)
 

@@ -16,11 +16,9 @@ def make_private_folder(folder: Path) -> None:
         folder.mkdir(mode=0o700, exist_ok=True)
 
 
-@contextmanager
-def appending(path: Path) -> Iterator[IO[bytes]]:
+def appending(path: Path) -> IO[bytes]:
     """An unbuffered private file, to read anywhere, in which each write lands whole at the end."""
-    with open(open_to_append(path), "a+b", buffering=0) as file:
-        yield file
+    return open(open_to_append(path), "a+b", buffering=0)
 
 
 def write_whole(file: IO[bytes], data: bytes) -> None:

@@ -28,16 +28,12 @@ EXPIRY_MARK = {"v": VERSION, "type": "expired"}
 LONGEST_LINE_READ = 2 * limits.FRAME_BYTES
 _MOST_LOSSES_NAMED = 16
 _RECORD_TYPES = ("state", "request", "usage", "end", "snapshot", "hints")
-_CONTENT_FIELDS: dict[type, dict[str, str]] = {
-    RequestRecord: {"body": "body", "sources": "sources"},
-    SnapshotRecord: {
-        "system_prompt": "systemPrompt",
-        "tools": "tools",
-        "messages": "messages",
-        "sources": "sources",
-    },
-    HintsRecord: {"sources": "sources"},
+_CONTENT_FIELDS: dict[type, tuple[str, ...]] = {
+    RequestRecord: ("body", "sources"),
+    SnapshotRecord: ("system_prompt", "tools", "messages", "sources"),
+    HintsRecord: ("sources",),
 }
+_WIRE_NAMES = {"system_prompt": "systemPrompt"}
 
 
 def check(records: list[Record]) -> None:
@@ -76,12 +72,10 @@ def _is_too_deep(level: list[object]) -> bool:
 
 def content_of(record: Record) -> Json:
     """The fields that hold prompt text, under their names on the wire."""
-    fields = _CONTENT_FIELDS.get(type(record), {})
-    values = {name: getattr(record, field) for field, name in fields.items()}
     return {
-        name: msgspec.to_builtins(value) if name == "sources" else value
-        for name, value in values.items()
-        if value is not None
+        _WIRE_NAMES.get(field, field): msgspec.to_builtins(value) if field == "sources" else value
+        for field in _CONTENT_FIELDS.get(type(record), ())
+        if (value := getattr(record, field)) is not None
     }
 
 

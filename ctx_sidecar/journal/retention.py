@@ -39,20 +39,16 @@ def expire_prompts(folder: DataFolder, settings: Settings) -> None:
                 room += holder.size
 
 
-def forget_session(folder: DataFolder, kernel: str, session_id: str) -> list[Path]:
-    records = folder.records_of(kernel, session_id)
-    files = [path for place in (folder.journal, folder.samples) for path in place.glob(f"{records.stem}.*")]
-    for path in files:
+def forget_session(folder: DataFolder, kernel: str, session_id: str) -> None:
+    pattern = f"{folder.records_of(kernel, session_id).stem}.*"
+    for path in [*folder.journal.glob(pattern), *folder.samples.glob(pattern)]:
         _remove(path)
-    return files
 
 
-def forget_everything(folder: DataFolder) -> list[Path]:
-    """Returns the folders that were removed. The settings stay, and what `setup` needs to undo itself."""
-    present = [path for path in (folder.journal, folder.samples, folder.cache) if os.path.lexists(path)]
-    for path in present:
+def forget_everything(folder: DataFolder) -> None:
+    """The settings stay, and what `setup` needs to undo itself."""
+    for path in filter(os.path.lexists, (folder.journal, folder.samples, folder.cache)):
         _remove(path)
-    return present
 
 
 def _remove(path: Path) -> None:

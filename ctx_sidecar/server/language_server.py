@@ -21,7 +21,7 @@ from ctx_sidecar.files.writing import replace_file
 from ctx_sidecar.log import as_refusal, unexpected
 from ctx_sidecar.methods import DID_CHANGE, MARKDOWN, METHODS
 from ctx_sidecar.server.connection import SidecarProtocol
-from ctx_sidecar.server.progress import UsageProgress
+from ctx_sidecar.server.progress import WorkDone
 from ctx_sidecar.server.router import Router
 from ctx_sidecar.server.rpc_errors import as_rpc_error
 from ctx_sidecar.sidecar import Sidecar
@@ -47,7 +47,7 @@ class SidecarServer(LanguageServer):
             self, self._sidecar, lambda change: self.protocol.send(method=DID_CHANGE, params=change)
         )
         self._feed = self._router.feed
-        self._shown_usage: tuple[str, UsageProgress] | None = None
+        self._shown_usage: tuple[str, WorkDone] | None = None
         self._register()
 
     def leave(self, status: int = 0) -> NoReturn:
@@ -63,10 +63,10 @@ class SidecarServer(LanguageServer):
             types.INITIALIZE: self._initialize,
             types.INITIALIZED: lambda _: self._show_usage_if_wanted(),
             types.WORKSPACE_DID_CHANGE_CONFIGURATION: self._configure,
-            types.EXIT: lambda _: self.leave(0 if self.protocol.is_shut_down else 1),
+            types.EXIT: lambda *_: self.leave(0 if self.protocol.is_shut_down else 1),
         }
         for name, handler in handlers.items():
-            self.feature(name)(_guarded(handler))
+            self.feature(name)(_refusals()(handler))
         self.protocol.own_methods = {name: partial(self._router.answer, name) for name in METHODS}
 
         @self.command(SHOW_BREAKDOWN)
@@ -110,9 +110,10 @@ class SidecarServer(LanguageServer):
     def _show_usage_if_wanted(self) -> None:
         wanted = self._sidecar.settings.progress
         if wanted and self._shown_usage is None:
-            progress = UsageProgress(self)
-            subscribed = self._feed.subscribe(None, lambda change: progress.show(change.usage))
-            progress.show(subscribed.usage)
+            progress = WorkDone(self, "Context")
+            # The text has the percentage with its caveats. A bare one beside it would pass for current.
+            subscribed = self._feed.subscribe(None, lambda change: progress.report(change.usage.display.text))
+            progress.report(subscribed.usage.display.text)
             self._shown_usage = subscribed.subscription_id, progress
         elif self._shown_usage and not wanted:
             self._feed.unsubscribe(self._shown_usage[0])
@@ -136,14 +137,6 @@ class SidecarServer(LanguageServer):
 def _our_section(settings: object) -> Json:
     """Some clients send our settings under their section's name, and some send them bare."""
     return as_dict(as_dict(settings).get(_SETTINGS_SECTION, settings))
-
-
-def _guarded(handler: Callable[[Any], object]) -> Callable[[Any], object]:
-    def guarded(params: Any = None) -> object:
-        with _refusals():
-            return handler(params)
-
-    return guarded
 
 
 @contextmanager

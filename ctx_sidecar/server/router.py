@@ -38,7 +38,7 @@ class Router:
         observation = self._sidecar.observe(params.session, params.expect)
         asked = msgspec.structs.replace(
             self._for_child(
-                as_dict(given), observation.reading.ref if observation.reading else params.session
+                as_dict(given), observation.reading.info.ref if observation.reading else params.session
             ),
             revision=self.feed.usage_of(observation).revision,
             doubts=observation.assessment.doubts if observation.assessment else [],

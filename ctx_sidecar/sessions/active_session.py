@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
@@ -12,11 +12,12 @@ from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.lru import Lru
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.files.folders import comparable, is_within
+from ctx_sidecar.files.reading import is_missing
 from ctx_sidecar.files.stamps import stamp
 from ctx_sidecar.kernels.base import Kernel, Transcript
 from ctx_sidecar.protocol.base import Problem, SessionRef
 from ctx_sidecar.protocol.usage import ActiveSession
-from ctx_sidecar.sessions.discovery import Candidate, Discovery
+from ctx_sidecar.sessions.discovery import Candidate, Discovery, FolderScope
 from ctx_sidecar.sessions.resolver import Resolved, Resolver
 
 ACTIVE_SECONDS = 30 * 60
@@ -25,11 +26,6 @@ _HEADLESS_HANDICAP = 12 * 3600
 _MOST_OTHERS = 32  # past this many, only a session that could be the live one is opened
 _MOST_CONTENDERS = 256
 _MOST_REMEMBERED = 1024
-
-
-class FolderScope(NamedTuple):
-    folder: str  # where the kernels are asked to look
-    accepts: Callable[[str], bool]  # whether a session with this comparable cwd belongs
 
 
 class Choice(NamedTuple):
@@ -41,23 +37,25 @@ class Choice(NamedTuple):
 class _Contender(NamedTuple):
     claim: float  # when the user last acted in it, less any handicap
     modified: float
-    session: SessionRef
+    session: SessionInfo
     is_closed: bool
     files: list[Path]
 
     @property
-    def name(self) -> tuple[str | None, str | None]:
-        return self.session.kernel, self.session.id
+    def name(self) -> ActiveSession:
+        return ActiveSession(self.session.kernel, self.session.id)
 
     def covers(self, info: SessionInfo, candidate: Candidate) -> bool:
         """Whether that is this session again: its records, or one of its own files under any name."""
-        if self.name != (info.kernel, info.id):
+        if self.name != ActiveSession(info.kernel, info.id):
             return False
         is_rival = isinstance(candidate.holder, Kernel) and self.session.path is not None
         return not is_rival or os.path.realpath(candidate.location.path) in map(os.path.realpath, self.files)
 
 
 class _Unknown(NamedTuple):
+    """A file that may hold the live session, and was not compared."""
+
     modified: float
     problem: Problem
 
@@ -71,10 +69,9 @@ def scopes(workspace: str) -> Iterator[FolderScope]:
     """The folder with its subfolders; failing that, the folders above it within its repository."""
     here = comparable(workspace)
     yield FolderScope(workspace, lambda cwd: is_within(cwd, here))
-    root = next(
-        (above for above in [Path(workspace), *Path(workspace).parents] if stamp(above / ".git")), None
-    )
-    if root and root != Path(workspace):
+    path = Path(workspace)
+    root = next((above for above in [path, *path.parents] if stamp(above / ".git")), path)
+    if root != path:
         top = comparable(str(root))
         yield FolderScope(str(root), lambda cwd: is_within(cwd, top) and is_within(here, cwd))
 
@@ -97,14 +94,14 @@ class ActiveSessionFinder:
         chosen, *rest = sorted(contenders, key=lambda c: (c.claim, c.session.id, c.modified), reverse=True)
         active_since = time.time() - ACTIVE_SECONDS
         active = {
-            ActiveSession(other.session.kernel or "", other.session.id or ""): None
+            other.name: None
             for other in rest
             if other.modified > active_since and not other.is_closed and other.name != chosen.name
         }
         # The user can be elsewhere only if that file was written to after their last prompt here.
         unknowns += (_as_twin(other, chosen) for other in rest if other.name == chosen.name)
         doubts = [unknown.problem for unknown in unknowns if unknown.modified > chosen.claim]
-        return Choice(chosen.session, list(active), doubts)
+        return Choice(chosen.session.ref, list(active), doubts)
 
     def _contenders(
         self, newest_first: list[Candidate], scope: FolderScope, kernel: str | None, unknowns: list[_Unknown]
@@ -125,15 +122,14 @@ class ActiveSessionFinder:
                 break
             try:
                 info = self._in_scope(candidate, scope, kernel)
-                if info is None or (is_crowded and candidate.modified - _handicap(info) < best):
-                    continue
-                if not any(other.covers(info, candidate) for other in contenders):
-                    contenders += filter(None, [self._contender(info, candidate.modified)])
-                    best = max(contender.claim for contender in contenders) if contenders else best
+                is_beaten = info and is_crowded and candidate.modified - _handicap(info) < best
+                contender = self._contender(info, candidate, contenders) if info and not is_beaten else None
             except (SidecarError, OSError) as error:
-                if not (isinstance(error, SidecarError) and error.kind == "sessionNotFound"):
-                    message = f"A session that may be the live one cannot be read: {error}"
-                    unknowns.append(_Unknown(candidate.modified, Problem("unreadableSession", message)))
+                unknowns += _as_unreadable(candidate, error)
+                continue
+            if contender:
+                contenders.append(contender)
+                best = max(best, contender.claim)
         return contenders
 
     def _in_scope(self, candidate: Candidate, scope: FolderScope, kernel: str | None) -> SessionInfo | None:
@@ -142,18 +138,23 @@ class ActiveSessionFinder:
             found = self._discovery.describe(candidate)  # if it cannot be read, it is another folder's
         else:
             found = self._discovery.examine(candidate)
-        if found is None or found.folder is None or not scope.accepts(found.folder):
+        if found is None or not scope.holds(found):
             return None
         return None if found.info.parent_id or kernel not in (None, found.info.kernel) else found.info
 
-    def _contender(self, info: SessionInfo, modified: float) -> _Contender | None:
-        session = SessionRef(info.kernel, info.id, info.path)
-        resolved = self._resolver.resolve(session, Problems())
+    def _contender(
+        self, info: SessionInfo, candidate: Candidate, known: list[_Contender]
+    ) -> _Contender | None:
+        """None if the session is known already, or its records show it to be a subagent."""
+        if any(other.covers(info, candidate) for other in known):
+            return None
+        resolved = self._resolver.resolve(info.ref, Problems())
         with closing(resolved.transcript) as transcript:
-            claim = self._acted_at(session, resolved) - _handicap(resolved.info)
-            is_closed = transcript.is_closed()
-            files = transcript.files()
-        return None if resolved.info.parent_id else _Contender(claim, modified, session, is_closed, files)
+            claim = self._acted_at(info.ref, resolved) - _handicap(resolved.info)
+            contender = _Contender(
+                claim, candidate.modified, info, transcript.is_closed(), transcript.files()
+            )
+        return None if resolved.info.parent_id else contender
 
     def _acted_at(self, session: SessionRef, resolved: Resolved) -> float:
         """When the user last typed a prompt in the session, or switched to it."""
@@ -184,6 +185,12 @@ class ActiveSessionFinder:
 
 def _handicap(info: SessionInfo) -> float:
     return _HEADLESS_HANDICAP if info.headless else 0
+
+
+def _as_unreadable(candidate: Candidate, error: Exception) -> Iterator[_Unknown]:
+    if not is_missing(error):
+        message = f"A session that may be the live one cannot be read: {error}"
+        yield _Unknown(candidate.modified, Problem("unreadableSession", message))
 
 
 def _as_twin(twin: _Contender, chosen: _Contender) -> _Unknown:

@@ -1,6 +1,6 @@
 """Listing the sessions on disk, newest first, while opening as few of them as possible."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, closing, nullcontext
 from operator import attrgetter
 from pathlib import Path
@@ -30,13 +30,24 @@ class Candidate(NamedTuple):
     holder: Holder
     location: Location
 
+    def narrowed_to(self, session_id: str) -> "Candidate":
+        return self._replace(location=self.location._replace(session_id=session_id))
+
 
 class Described(NamedTuple):
     info: SessionInfo
     folder: str | None  # the comparable form of its cwd
 
-    def has_left(self, accepts: Callable[[str], bool]) -> bool:
-        return self.info.first_cwd is not None and accepts(comparable(self.info.first_cwd))
+
+class FolderScope(NamedTuple):
+    folder: str  # where the kernels are asked to look
+    accepts: Callable[[str], bool]  # whether a session with this comparable cwd belongs
+
+    def holds(self, found: Described) -> bool:
+        return found.folder is not None and self.accepts(found.folder)
+
+    def was_left_by(self, found: Described) -> bool:
+        return found.info.first_cwd is not None and self.accepts(comparable(found.info.first_cwd))
 
 
 class Discovery:
@@ -61,13 +72,13 @@ class Discovery:
             for location in kernel.find(self._environment, workspace):
                 yield Candidate(location.modified, kernel, location)
 
-    def moved_from(self, accepts: Callable[[str], bool]) -> Iterator[Candidate]:
-        """The recent sessions that began in a folder that is accepted, and have been moved since."""
+    def moved_from(self, scope: FolderScope) -> Iterator[Candidate]:
+        """The recent sessions that began in this scope, and have been moved since."""
         movers = (kernel.name for kernel in all_kernels() if kernel.moves_sessions)
         candidates = [candidate for name in movers for candidate in self.transcripts(None, name)]
         for candidate in sorted(candidates, key=attrgetter("modified"))[-_MOST_SEARCHED_FOR_MOVES:]:
             found = self.describe(candidate)
-            if found and found.has_left(accepts):
+            if found and scope.was_left_by(found):
                 yield candidate
 
     def folders(self, workspace: str | None, name: str | None) -> list[Path]:
@@ -83,6 +94,10 @@ class Discovery:
         except (SidecarError, OSError):
             return None
 
+    def sessions(self, candidates: Iterable[Candidate]) -> Iterator[SessionInfo]:
+        """Those of the candidates that are sessions, and can be read."""
+        return (found.info for found in map(self.describe, candidates) if found)
+
     def examine(self, candidate: Candidate) -> Described | None:
         """None if it is no session after all. Raises if it cannot be read."""
         key = (candidate.holder, candidate.location.path, candidate.location.session_id)
@@ -96,7 +111,7 @@ class Discovery:
         self._described[key] = candidate.location, found
         return found
 
-    def within(self, candidate: Candidate) -> list[Candidate]:
+    def subagents_in(self, candidate: Candidate) -> Iterable[SessionInfo]:
         """The subagents that share a transcript's file."""
         if not isinstance(candidate.holder, Kernel):
             return []
@@ -105,9 +120,7 @@ class Discovery:
                 inner_ids = transcript.inner_ids() if transcript else []
         except (SidecarError, OSError):
             return []
-        return [
-            candidate._replace(location=candidate.location._replace(session_id=name)) for name in inner_ids
-        ]
+        return self.sessions(map(candidate.narrowed_to, inner_ids))
 
 
 def _kernels_for(name: str | None) -> list[Kernel]:

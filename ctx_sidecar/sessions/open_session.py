@@ -19,7 +19,7 @@ from ctx_sidecar.core.json_values import as_time
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.files.data_folder import DataFolder
 from ctx_sidecar.files.stamps import Stamp, last_modified, stamp
-from ctx_sidecar.protocol.base import Problem, SessionRef
+from ctx_sidecar.protocol.base import Problem
 from ctx_sidecar.sessions.resolver import Resolved
 from ctx_sidecar.sessions.samples import SampleStore, StoredSample
 
@@ -38,10 +38,6 @@ class Reading(Struct, frozen=True):
     modified: float
     expires_at: float | None = None  # it changes at this time even if no file does
 
-    @property
-    def ref(self) -> SessionRef:
-        return SessionRef(self.info.kernel, self.info.id, self.info.path)
-
 
 class OpenSession:
     """Good only while its transcript is open. It writes nothing."""
@@ -53,9 +49,8 @@ class OpenSession:
         self.problems = problems
         self._folder, self._samples = folder, samples
         has_messages = self.transcript.holds_messages
-        self.branch = (Branch if has_messages else RecordedBranch)(
-            self.transcript, self.records, self._written_at
-        )
+        branch_type = Branch if has_messages else RecordedBranch
+        self.branch = branch_type(self.transcript, self.records, self._written_at)
         self._stored = samples.latest(self.info.kernel, self.info.id, problems)
         self._from_store = False
         self._path_read = self.info.path if has_messages else None
@@ -146,11 +141,10 @@ class OpenSession:
         return turn.record.request_id if turn else None
 
     def _stored_steps(self) -> Iterator[Step]:
-        seen = set()
+        seen, branch_id = set(), self.assessment.identity.branch_id
         for stored in self._samples.history(self.info.kernel, self.info.id):
-            sample, branch_id = stored.sample, stored.identity.branch_id
-            if sample and sample.request_id and branch_id == self.assessment.identity.branch_id:
-                if sample.request_id not in seen:
-                    at, usage = as_time(sample.sampled_at), TokenUsage(sample.used)
-                    yield Exchange(sample.request_id, sample.model, at, at, "complete", usage, sample.size)
+            sample = stored.sample if stored.identity.branch_id == branch_id else None
+            if sample and sample.request_id and sample.request_id not in seen:
                 seen.add(sample.request_id)
+                at, usage = as_time(sample.sampled_at), TokenUsage(sample.used)
+                yield Exchange(sample.request_id, sample.model, at, at, "complete", usage, sample.size)

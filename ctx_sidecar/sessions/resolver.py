@@ -69,20 +69,20 @@ class Resolver:
             return replace(known, path=ref.path if kernel_named(ref.kernel) else None)
         if stored := self._samples.of_transcript(ref.path or ""):
             return stored.info
-        for candidate in self._discovery.journals():
-            if (found := self._discovery.describe(candidate)) and found.info.path == ref.path:
-                return found.info
+        for info in self._discovery.sessions(self._discovery.journals()):
+            if info.path == ref.path:
+                return info
         raise SidecarError("sessionNotFound", f"No session at {ref.path}: the file does not exist")
 
     def _by_id(self, ref: SessionRef) -> SessionInfo:
         assert ref.id
         if known := self._without_search(ref):
             return known
-        matches = self._transcripts_of(ref.kernel, ref.id)
+        matches = self._holding(ref.id, self._discovery.transcripts(None, ref.kernel))
         kernels = {ref.kernel} if ref.kernel else self._kernels_that_recorded(ref.id)
         unmatched = sorted(kernels - {match.kernel for match in matches})
         matches += filter(None, [self._from_our_files(kernel, ref.id) for kernel in unmatched])
-        self._found[ref] = _only_one(matches, ref.id, ref)
+        self._found[ref] = _only_one(matches, ref)
         return self._found[ref]
 
     def _without_search(self, ref: SessionRef) -> SessionInfo | None:
@@ -93,47 +93,43 @@ class Resolver:
         leads = [self._from_our_files(ref.kernel, ref.id) if stated else None, self._found.get(ref)]
         return next((info for info in leads if info and info.path and os.path.exists(info.path)), None)
 
-    def _transcripts_of(self, kernel: str | None, session_id: str) -> list[SessionInfo]:
-        return self._holding(session_id, self._discovery.transcripts(None, kernel))
-
     def _holding(self, session_id: str, candidates: Iterable[Candidate]) -> list[SessionInfo]:
         matches: dict[str, SessionInfo] = {}
         for candidate in candidates:
             assert isinstance(candidate.holder, Kernel)
             if not candidate.holder.may_hold(candidate.location, session_id):
                 continue
-            wanted = candidate.location._replace(session_id=session_id)
-            found = self._discovery.describe(candidate._replace(location=wanted))
+            found = self._discovery.describe(candidate.narrowed_to(session_id))
             if found and found.info.id == session_id:
                 matches.setdefault(os.path.realpath(found.info.path or ""), found.info)
         return list(matches.values())
 
     def _kernels_that_recorded(self, session_id: str) -> set[str]:
         ours = chain(self._discovery.journals(), self._discovery.remembered())
-        described = filter(None, map(self._discovery.describe, ours))
-        return {found.info.kernel for found in described if found.info.id == session_id}
+        return {info.kernel for info in self._discovery.sessions(ours) if info.id == session_id}
 
     def _from_our_files(self, kernel: str, session_id: str) -> SessionInfo | None:
         records = self._journal.records(kernel, session_id, Problems())
         stored = self._samples.latest(kernel, session_id, Problems())
-        if records.is_empty:
+        if not records.arrived:
             return stored.info if stored else None
         stated = records.latest_stating("transcript") if kernel_named(kernel) else None
         info = stored.info if stored else SessionInfo(kernel, session_id)
         return replace(info, path=stated.transcript) if stated else info
 
 
-def _only_one(matches: list[SessionInfo], session_id: str, ref: SessionRef) -> SessionInfo:
+def _only_one(matches: list[SessionInfo], ref: SessionRef) -> SessionInfo:
     if not matches:
         whose = f"{ref.kernel} " if ref.kernel else ""
-        raise SidecarError("sessionNotFound", f"No {whose}session has the id {session_id!r}")
+        raise SidecarError("sessionNotFound", f"No {whose}session has the id {ref.id!r}")
     here = comparable(ref.cwd) if ref.cwd else None
     nearby = [info for info in matches if here and info.cwd and is_within(comparable(info.cwd), here)]
-    if len(nearby or matches) == 1:
-        return (nearby or matches)[0]
+    first, *others = nearby or matches
+    if not others:
+        return first
     choices = [{"kernel": info.kernel, "id": info.id, "path": info.path} for info in matches]
     places = ", ".join(info.path or f"the records of {info.kernel}" for info in matches)
-    message = f"Several sessions have the id {session_id!r}; name one by its kernel or path: {places}"
+    message = f"Several sessions have the id {ref.id!r}; name one by its kernel or path: {places}"
     raise SidecarError("ambiguousSession", message, sessions=choices)
 
 

@@ -14,7 +14,7 @@ from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.files.data_folder import DataFolder
 from ctx_sidecar.files.folders import files_in
 from ctx_sidecar.files.jsonl import JsonlFile
-from ctx_sidecar.files.reading import reason
+from ctx_sidecar.files.reading import is_missing, reason
 from ctx_sidecar.files.writing import append_line
 from ctx_sidecar.protocol.base import Identity
 from ctx_sidecar.protocol.usage import Sample
@@ -93,5 +93,5 @@ def _newest_first(path: Path, problems: Problems) -> Iterator[StoredSample]:
                 except msgspec.ValidationError as error:
                     problems.add("damagedStore", f"Skipped a sample in {path}: {error}")
     except (SidecarError, OSError) as error:
-        if not (isinstance(error, SidecarError) and error.kind == "sessionNotFound"):
+        if not is_missing(error):
             problems.add("damagedStore", f"Stored samples are left out: {reason(error)}")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from ctx_sidecar.core.branch.exchanges import Exchange, Step
+from ctx_sidecar.core.branch.exchanges import Exchange, Step, entry_of
 from ctx_sidecar.core.json_values import Json, as_dict, as_time
 from ctx_sidecar.core.prompt import projection
 from ctx_sidecar.core.prompt.content import Prompt, unknown_prompt
@@ -32,6 +32,7 @@ class SentPrompt(NamedTuple):
 class PromptReader:
     def __init__(self, session: OpenSession, journal: Journal) -> None:
         self._session, self._journal = session, journal
+        self._transcript, self._records = session.transcript, session.records
         self._kernel = kernel_named(session.info.kernel)
         self._last_read: tuple[Exchange, SentPrompt] | None = None
 
@@ -42,7 +43,7 @@ class PromptReader:
         return self._last_read[1]
 
     def _read(self, exchange: Exchange) -> SentPrompt:
-        transcript, leaf = self._session.transcript, self._session.branch.leaf
+        transcript, leaf = self._transcript, self._session.branch.leaf
         rebuilt = None
         if exchange.entry:
             rebuilt = transcript.sent_with(exchange.entry)
@@ -57,7 +58,7 @@ class PromptReader:
 
     def upcoming(self, since: list[Step], measured: Exchange | None, reshaped: bool) -> SentPrompt | None:
         """The request that would go out now. `since` holds the steps after the measured one."""
-        transcript, leaf = self._session.transcript, self._session.branch.leaf
+        transcript, leaf = self._transcript, self._session.branch.leaf
         latest = next((step for step in since if isinstance(step, Exchange)), None)
         if latest and (latest.outcome is None or not transcript.holds_messages):
             return self.sent(latest)
@@ -72,7 +73,7 @@ class PromptReader:
         if described and base and base.origin == "transcript":
             return described
         if base and measured and not reshaped:
-            entries = (step.entry if isinstance(step, Exchange) else step for step in [*since, measured])
+            entries = map(entry_of, [*since, measured])
             new_ids = {entry.id for entry in entries if entry}
             prompt = projection.extended(base.prompt, following, new_ids)
             if measured.entry is None and measured.usage:
@@ -108,29 +109,33 @@ class PromptReader:
             return None
         preamble = self._hinted(self._attributed(snapshots.preamble_of(content)), sent_at)
         merged = projection.with_preamble(prompt, preamble)
-        if not self._session.transcript.holds_messages:
+        if not self._transcript.holds_messages:
             messages = self._hinted(self._attributed(snapshots.messages_of(content, self._kernel)), sent_at)
             merged = replace(merged, blocks=projection.joined(merged.blocks, messages.blocks))
         return SentPrompt(replace(merged, missing=[*merged.missing, snapshots.CAVEAT]), "snapshot")
 
     def _describing(self, sent_at: float) -> SnapshotRecord | None:
-        def holds_messages(snapshot: SnapshotRecord) -> bool:
-            return not self._session.transcript.holds_messages and "messages" in self._content(snapshot)
-
-        return snapshots.describing(self._session.branch, sent_at, holds_messages)
+        """The latest snapshot from before a request, if it was still true then."""
+        for taken_at, snapshot in self._records.snapshots.back_from(sent_at):
+            # One with neither prompt nor tools only adds hints, unless its messages are all that there is.
+            if snapshot.digest or (
+                not self._transcript.holds_messages and "messages" in self._content(snapshot)
+            ):
+                is_true = snapshots.still_holds(self._session.branch, snapshot, taken_at, sent_at)
+                return snapshot if is_true else None
+        return None
 
     def _hinted(self, prompt: Prompt, sent_at: float, own: Sequence[SourceHint] = ()) -> Prompt:
         """With the hints of the snapshot that was in force, then the session's, then the request's own."""
-        in_force = next((s for _, s in self._session.records.snapshots.back_from(sent_at) if s.digest), None)
+        in_force = next((s for _, s in self._records.snapshots.back_from(sent_at) if s.digest), None)
         hints = [*(_hints_in(self._content(in_force)) if in_force else ()), *self._session_hints, *own]
         return replace(prompt, blocks=apply_hints(prompt.blocks, hints)) if hints else prompt
 
     @cached_property
     def _session_hints(self) -> list[SourceHint]:
         """Oldest first. A snapshot that has only hints counts as a hints record."""
-        records = self._session.records
-        bare = [(at, snapshot) for at, snapshot in records.snapshots.after(-inf) if not snapshot.digest]
-        dated: list[tuple[float, ContentRecord]] = [*bare, *records.hints.after(-inf)]
+        bare = [(at, snapshot) for at, snapshot in self._records.snapshots.after(-inf) if not snapshot.digest]
+        dated: list[tuple[float, ContentRecord]] = [*bare, *self._records.hints.after(-inf)]
         return [
             hint
             for _, record in sorted(dated, key=itemgetter(0))

@@ -1,6 +1,4 @@
-"""Which snapshot describes a request, and what it says."""
-
-from collections.abc import Callable
+"""What a snapshot says, and for how long that is true."""
 
 from ctx_sidecar.core.branch.live_branch import Branch
 from ctx_sidecar.core.json_values import Json, as_dicts, as_list, as_text
@@ -20,19 +18,16 @@ _SAME_OCCASION_SECONDS = 1.0
 _IN_THE_PROMPT: tuple[Category, ...] = ("systemPrompt", "connectors", "skills")
 
 
-def describing(
-    branch: Branch, sent_at: float, holds_messages: Callable[[SnapshotRecord], bool]
-) -> SnapshotRecord | None:
-    """The latest snapshot from before a request, if it was still true then."""
-    # One with neither prompt nor tools only adds hints, unless its messages are all that there is.
-    earlier = branch.records.snapshots.back_from(sent_at)
-    taken = next((each for each in earlier if each.record.digest or holds_messages(each.record)), None)
-    if taken is None:
-        return None
-    taken_at, snapshot = taken
+def still_holds(branch: Branch, snapshot: SnapshotRecord, taken_at: float, sent_at: float) -> bool:
     later = branch.records.stating("changed").after(taken_at + _SAME_OCCASION_SECONDS)
-    is_outdated = any(at <= sent_at and "configChange" in (state.changed or ()) for at, state in later)
-    return None if is_outdated or (snapshot.per_turn and not _turn_has_state(branch, sent_at)) else snapshot
+    if any(at <= sent_at and "configChange" in (state.changed or ()) for at, state in later):
+        return False
+    if not snapshot.per_turn:
+        return True
+    # If the turn has no state, the plugin that took the snapshot was no longer there to renew it.
+    prompted_at = next((e.at for e in branch.entries() if e.kind == "prompt" and e.at <= sent_at), 0.0)
+    state = branch.records.states.latest(sent_at)
+    return state is not None and state.at >= prompted_at
 
 
 def preamble_of(content: Json) -> Prompt:
@@ -48,10 +43,3 @@ def messages_of(content: Json, kernel: Kernel | None) -> Prompt:
     messages = as_dicts(content.get("messages"))
     own = kernel.read_messages(messages) if kernel else None
     return own or parse_request("openai-chat", {"messages": messages})
-
-
-def _turn_has_state(branch: Branch, sent_at: float) -> bool:
-    """Without one, the plugin that took the snapshot was no longer there to renew it."""
-    prompted_at = next((e.at for e in branch.entries() if e.kind == "prompt" and e.at <= sent_at), 0.0)
-    state = branch.records.states.latest(sent_at)
-    return state is not None and state.at >= prompted_at

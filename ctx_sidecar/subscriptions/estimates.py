@@ -38,11 +38,11 @@ class Estimates:
 
     def of(self, reading: Reading, settings: Settings) -> NextEstimate:
         basis = _basis_of(reading.assessment, settings)
-        counted_for, used = self._ready.get(reading.ref) or (None, None)
+        counted_for, used = self._ready.get(reading.info.ref) or (None, None)
         if counted_for == basis:
-            self._wanted.pop(reading.ref, None)
+            self._wanted.pop(reading.info.ref, None)
             return NextEstimate(used)
-        self._wanted[reading.ref] = basis
+        self._wanted[reading.info.ref] = basis
         if self._task is None or self._task.done():
             self._task = in_background(self._work())
         return NextEstimate(None, (used or 0) if counted_for and counted_for.footing == basis.footing else 0)

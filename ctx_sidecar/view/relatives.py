@@ -10,10 +10,9 @@ from ctx_sidecar.core.branch.entries import SessionInfo
 from ctx_sidecar.core.branch.exchanges import Exchange
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.prompt.content import Block
-from ctx_sidecar.protocol.base import SessionRef
 from ctx_sidecar.sessions.library import Library
+from ctx_sidecar.sessions.listing import descendants, neighbours
 from ctx_sidecar.sessions.open_session import OpenSession
-from ctx_sidecar.sessions.relatives import descendants, neighbours
 from ctx_sidecar.sessions.sent_prompt import PromptReader
 
 _RECENT_SESSIONS = 10
@@ -46,7 +45,7 @@ class Relatives:
             # Another session's damage must not cost this one its answer.
             with (
                 suppress(SidecarError),
-                self._library.open(SessionRef(info.kernel, info.id, info.path)) as session,
+                self._library.open(info.ref) as session,
             ):
                 yield read(session)
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from ctx_sidecar.analysis.diff import compaction_sentence
 from ctx_sidecar.cli.demo.client import Client, connect, variables_for
 from ctx_sidecar.cli.demo.story import LENGTH_SECONDS, Story
-from ctx_sidecar.cli.views import report as report_view
-from ctx_sidecar.cli.views import timeline as timeline_view
-from ctx_sidecar.cli.views.screen import Screen, styled
+from ctx_sidecar.cli.report import show_findings, show_lead, show_sums
+from ctx_sidecar.cli.screen import Screen, styled
+from ctx_sidecar.cli.timeline import show_cache_breaks, show_overview
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.files.data_folder import HOME_VARIABLE
 from ctx_sidecar.files.reading import reason
@@ -73,11 +73,11 @@ def _explain(screen: Screen, client: Client) -> None:
     peak = max(line.requests, key=lambda request: request.input or 0)
     asked = {"request": {"id": peak.id}, "by": "category", "findings": True, "includeText": True}
     report = client.ask("context/breakdown", asked, Report)
-    report_view.show_lead(screen, report, f"What filled it at its fullest, in request {peak.number}")
-    report_view.show_sums(screen, report, "category")
-    report_view.show_findings(screen, report, everything=False)
-    timeline_view.show_overview(screen, line)
-    timeline_view.show_cache_breaks(screen, line, None)
+    show_lead(screen, report, f"What filled it at its fullest, in request {peak.number}")
+    show_sums(screen, report, "category")
+    show_findings(screen, report, everything=False)
+    show_overview(screen, line)
+    show_cache_breaks(screen, line, None)
     compacted = next(request for request in line.requests if "compaction" in request.marks)
     if dropped := client.ask("context/diff", {"request": {"id": compacted.id}}, Diff).compaction:
         screen.say(compaction_sentence(dropped))

@@ -18,7 +18,8 @@ IN_DOUBT = "inDoubt"
 
 def doubts_since(branch: Branch, since: list[Step], measured: Exchange | None) -> Iterator[Problem]:
     yield from _unmeasured_reply(since)
-    yield from branch.records.losses_after(_measured_at(branch.records, measured))
+    measured_at = _measured_at(branch.records, measured)
+    yield from (loss.problem for loss in branch.records.losses.values() if loss.at > measured_at)
     yield from _misdated_record(branch)
 
 

@@ -4,6 +4,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from ctx_sidecar.protocol.base import SessionRef
+
 EntryKind = Literal[
     "prompt",  # the user typed it, and it starts a turn
     "toolResult",  # will be sent, and the agent goes on by itself
@@ -109,3 +111,7 @@ class SessionInfo(Struct, frozen=True):
     started_at: float = 0.0
     version: str | None = None  # of the kernel that wrote it
     first_cwd: str | None = None  # where it began, if it has been moved to `cwd` since
+
+    @property
+    def ref(self) -> SessionRef:
+        return SessionRef(self.kernel, self.id, self.path)

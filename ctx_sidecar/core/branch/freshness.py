@@ -106,11 +106,8 @@ def assess(info: SessionInfo, branch: Branch, known: BranchMark | None, problems
     if not events:
         doubts += islice(transcript.unread_after(_last_certain(branch, measured)), _MOST_DOUBTS)
 
-    search, leaf_ids, snapshot = (
-        find_branch(branch, info.id, known),
-        branch.leaf_ids(),
-        records.snapshots.latest(),
-    )
+    search = find_branch(branch, info.id, known)
+    leaf_ids, snapshot = branch.leaf_ids(), records.snapshots.latest()
     leaf_id, basis = next(iter(leaf_ids), None), _basis(branch, recent)
     live_size = live_window(branch, recent, requested, provider)
     is_sum = bool(measured and measured.usage and measured.usage.is_sum)

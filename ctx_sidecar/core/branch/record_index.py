@@ -1,6 +1,7 @@
 """One session's records, indexed by the time that each gives, whatever order they came in."""
 
 from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from math import inf, nextafter
 from typing import Generic, NamedTuple, TypeVar
@@ -99,17 +100,13 @@ class RecordIndex:
         self.hints: Series[HintsRecord] = Series()
         self.hint_records = 0  # how many hold for the whole session: those, and snapshots of hints alone
         self.states: Series[StateRecord] = Series()
-        self._stated: dict[str, Series[StateRecord]] = {}
+        self._stated = defaultdict[str, Series[StateRecord]](Series)
         self._windows: dict[tuple[str | None, str | None], Series[StateRecord]] = {}
         self._leaves_first_stated: dict[str, float] = {}
         self._usages: dict[str, Ending] = {}
         self._orphans: set[str] = set()
         self._ends: dict[str, Ending] = {}
-        self._requests_by_response: dict[str, tuple[str, ...]] = {}
-
-    @property
-    def is_empty(self) -> bool:
-        return not self.arrived
+        self._requests_by_response: dict[str, list[str]] = {}
 
     @property
     def forked_at(self) -> float:
@@ -125,10 +122,10 @@ class RecordIndex:
             # Its leaf, its model and its turns may be those of the branch that the fork has left.
             self._add_window(at, record)
             if record.compact_at is not None:
-                self._stated.setdefault("compact_at", Series()).add(at, record)
+                self._stated["compact_at"].add(at, record)
             if "configChange" in (record.changed or ()):
                 change = replace(record, changed=("configChange",))
-                self._stated.setdefault("changed", Series()).add(at, change)
+                self._stated["changed"].add(at, change)
         elif at <= left_at:
             self.add(record)
 
@@ -137,7 +134,7 @@ class RecordIndex:
         at = as_time(record.at)
         if at >= self._furthest_at and not isinstance(record, HintsRecord):
             self.furthest, self._furthest_at = record, at
-        if self.losses:
+        if self.losses:  # nearly always empty, and the key takes time to make
             self.losses.pop(key_of(record), None)
         match record:
             case StateRecord():
@@ -156,9 +153,6 @@ class RecordIndex:
             case HintsRecord():
                 self.hint_records += self.hints.add(at, record)
 
-    def losses_after(self, at: float) -> list[Problem]:
-        return [loss.problem for loss in self.losses.values() if loss.at > at]
-
     def arrival_of(self, record: Record) -> float:
         """The latest time, on this machine's clock, at which it can have come."""
         return record.received_at or self.written_at
@@ -168,7 +162,7 @@ class RecordIndex:
 
     def stating(self, field: str) -> Series[StateRecord]:
         """The states that give this field."""
-        return self._stated.get(field) or Series()
+        return self._stated[field]
 
     def latest_stating(self, field: str) -> StateRecord | None:
         found = self.stating(field).latest()
@@ -225,11 +219,10 @@ class RecordIndex:
             at = nextafter(at, inf)  # within one millisecond, only the order of arrival can tell
         for field in _TRACKED_FIELDS:
             if getattr(state, field) or (field == "compact_at" and state.compact_at == 0):
-                self._stated.setdefault(field, Series()).add(at, state)
+                self._stated[field].add(at, state)
         if state.leaf_id:
-            self._leaves_first_stated[state.leaf_id] = min(
-                at, self._leaves_first_stated.get(state.leaf_id, at)
-            )
+            earlier = self._leaves_first_stated.get(state.leaf_id, at)
+            self._leaves_first_stated[state.leaf_id] = min(at, earlier)
         self._add_window(at, state)
 
     def _add_window(self, at: float, state: StateRecord) -> None:
@@ -246,9 +239,7 @@ class RecordIndex:
         if known is None or (bool(ending.usage), at) > (bool(known.usage), known.at):
             self._usages[record.request_id] = ending
         if record.response_id:
-            others = self._requests_by_response.get(record.response_id, ())
-            if record.request_id not in others:
-                self._requests_by_response[record.response_id] = (*others, record.request_id)
+            self._requests_by_response.setdefault(record.response_id, []).append(record.request_id)
 
 
 _TRACKED_FIELDS = (

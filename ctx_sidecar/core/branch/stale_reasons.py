@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from math import inf, nextafter
 
-from ctx_sidecar.core.branch.exchanges import Exchange, Step
+from ctx_sidecar.core.branch.exchanges import Exchange, Step, entry_of
 from ctx_sidecar.core.branch.live_branch import Branch
 from ctx_sidecar.core.branch.record_index import RecordIndex
 
@@ -46,9 +46,7 @@ def _stated(branch: Branch, since: list[Step], measured: Exchange | None, taken_
     # Without a record of the request, only a state that is not older than the reply is surely news.
     news_after = nextafter(measured.at, -inf) if measured and not measured.record else taken_at
     for at, state in branch.records.stating("changed").after(min(taken_at, news_after)):
-        left_behind = _is_left_behind(
-            branch, [*since, *filter(None, [measured])], at, branch.entry_named_by(state), taken_at
-        )
+        left_behind = _is_left_behind(branch, [*since, measured], at, branch.entry_named_by(state), taken_at)
         for reason in state.changed or ():
             if reason == "configChange" or (
                 at > news_after and not (reason in _BRANCH_BOUND and left_behind)
@@ -57,7 +55,7 @@ def _stated(branch: Branch, since: list[Step], measured: Exchange | None, taken_
 
 
 def _is_left_behind(
-    branch: Branch, recent: list[Step], at: float, leaf_id: str | None, taken_at: float
+    branch: Branch, recent: list[Step | None], at: float, leaf_id: str | None, taken_at: float
 ) -> bool:
     """Whether a state was about a branch that has been left since."""
     switches = (entry.fork.left_at for entry in branch.head() if entry.fork)
@@ -66,8 +64,7 @@ def _is_left_behind(
         return False
     if leaf_id is None:
         return at < switched_at
-    entries = (step.entry if isinstance(step, Exchange) else step for step in recent)
-    return all(entry is None or entry.id != leaf_id for entry in entries)
+    return all(entry.id != leaf_id for entry in map(entry_of, recent) if entry)
 
 
 def _changed_snapshot(records: RecordIndex, taken_at: float) -> str | None:

@@ -51,12 +51,13 @@ class StepCache:
 
     def _read_one(self) -> bool:
         step = next(self._unread, None)
+        if step is None:
+            return False
         if isinstance(step, Exchange):
             self._requests.setdefault(step.id, len(self._steps))
             if step.entry:
                 self._usages.setdefault(step.entry.id, step.usage)
-        elif step:
+        else:
             self._usages.setdefault(step.id, None)
-        if step:
-            self._steps.append(step)
-        return step is not None
+        self._steps.append(step)
+        return True

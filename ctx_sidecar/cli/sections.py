@@ -1,12 +1,12 @@
-"""Pieces that several views share."""
+"""The phrases and sections that several commands show."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from rich.text import Text
 
 from ctx_sidecar.analysis.parts import arrival_of, excerpt
 from ctx_sidecar.analysis.unknowns import unsized_sentence
-from ctx_sidecar.cli.views.screen import Screen, ScreenText, styled
+from ctx_sidecar.cli.screen import Screen, ScreenText, styled
 from ctx_sidecar.core.text.wording import CATEGORY_LABELS, figure, status_phrase
 from ctx_sidecar.kernels import title_of
 from ctx_sidecar.protocol.base import Answer, Missing
@@ -54,7 +54,7 @@ def named(part: Part) -> Text:
 
 
 def show_messages(screen: Screen, messages: list[Part], limit: int | None) -> None:
-    """The messages must have their text. A long list loses its shortest ones, and then its middle."""
+    """Quotes the messages, which must have their text. A long list loses its shortest, then its middle."""
     shown = messages
     if limit is not None and len(shown) > limit:
         shown = [part for part in shown if len(part.text or "") >= _SHORTEST_RULE]
@@ -63,20 +63,20 @@ def show_messages(screen: Screen, messages: list[Part], limit: int | None) -> No
     rows = [
         (styled(arrival_of(part), "dim"), styled(excerpt(part.text or "", width), "cyan")) for part in shown
     ]
-    screen.table("><", None, rows)
-    if len(shown) < len(messages):
-        screen.say(f"--all lists {len(messages) - len(shown):,} more.")
+    screen.table("><", rows)
+    screen.say_left_out(len(messages) - len(shown))
 
 
-def show_gaps(screen: Screen, answer: Answer, missing: Iterable[Missing], parts: Iterable[Part] = ()) -> None:
-    gaps, sizes = list(missing), unsized_sentence(parts)
+def show_gaps(
+    screen: Screen, answer: Answer, gaps: Sequence[Missing] = (), parts: Iterable[Part] = ()
+) -> None:
+    sizes = unsized_sentence(parts)
     if gaps or sizes:
-        screen.heading("Not known")
         categories: dict[str, list[str]] = {}
         for gap in gaps:
             categories.setdefault(gap.what, []).append(CATEGORY_LABELS[gap.category])
         rows = [(", ".join(names), what) for what, names in categories.items()]
-        screen.facts([*rows, ("Sizes", sizes)] if sizes else rows)
+        screen.facts("Not known", [*rows, ("Sizes", sizes)] if sizes else rows)
         for fix in dict.fromkeys(gap.fix for gap in gaps if gap.fix):
             screen.say(f"To record this from now on, run: {fix}")
     if answer.problems:

@@ -63,10 +63,15 @@ class Screen:
         for line in self._folded(_as_text(text), self.width - margin):
             self._print(Text(" " * margin) + line)
 
-    def facts(self, facts: Iterable[tuple[str, ScreenText]]) -> None:
-        self.table("<<", None, [(styled(label, "dim"), value) for label, value in facts])
+    def say_left_out(self, count: int) -> None:
+        if count > 0:
+            self.say(f"--all lists {count:,} more.")
 
-    def table(self, layout: str, titles: Sequence[str] | None, rows: Iterable[Sequence[ScreenText]]) -> None:
+    def facts(self, title: str, facts: Iterable[tuple[str, ScreenText]]) -> None:
+        self.heading(title)
+        self.table("<<", [(styled(label, "dim"), value) for label, value in facts])
+
+    def table(self, layout: str, rows: Iterable[Sequence[ScreenText]], titles: Sequence[str] = ()) -> None:
         """`layout` has a sign for each column: `>` for figures, `<` for text. Only last-column text folds.
 
         rich's own table cuts digits off a figure when the terminal is narrow.

@@ -1,1 +1,0 @@
-"""The explorer's answers, drawn for a terminal."""
