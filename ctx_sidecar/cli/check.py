@@ -94,10 +94,10 @@ def _baseline(path: Path) -> SavedReport:
 
 def _scoped(text: str) -> tuple[Scope, str]:
     name, _, amount = text.rpartition("=")
-    scope = next((scope for scope in _SCOPES if scope == (name or "total")), None)
-    if scope is None:
-        raise argparse.ArgumentTypeError(f"{name!r} is not one of {', '.join(_SCOPES)}")
-    return scope, amount
+    for scope in _SCOPES:
+        if scope == (name or "total"):
+            return scope, amount
+    raise argparse.ArgumentTypeError(f"{name!r} is not one of {', '.join(_SCOPES)}")
 
 
 def _budget(text: str) -> tuple[Scope, int]:

@@ -11,8 +11,8 @@ from ctx_sidecar.cli.sections import named, request_phrase, show_gaps, show_mess
 from ctx_sidecar.cli.target import REQUEST_HELP, Target, add_target
 from ctx_sidecar.core.text.wording import CATEGORY_LABELS, figure, plural, signed
 from ctx_sidecar.kernels import title_of
-from ctx_sidecar.methods import diff
-from ctx_sidecar.protocol.diff import Diff, DiffParams, PartChange, Side
+from ctx_sidecar.methods.diff import answer
+from ctx_sidecar.protocol.diff import Diff, DiffParams, Side
 from ctx_sidecar.view.dispatch import ask
 
 _PARTS_SHOWN = 10
@@ -43,15 +43,15 @@ def run(arguments: argparse.Namespace) -> int:
         base_request=target.request(arguments.start) if arguments.start else None,
         include_text=not arguments.json,  # to quote the user's own messages
     )
-    answer = ask(target.sidecar, diff.answer, params)
+    diff = ask(target.sidecar, answer, params)
     if arguments.json:
-        print_json(answer)
+        print_json(diff)
     else:
         screen = Screen()
-        screen.facts("Summary", _facts(answer))
-        _show_categories(screen, answer)
-        _show_parts(screen, answer, None if arguments.all else _PARTS_SHOWN)
-        show_gaps(screen, answer, answer.missing)
+        screen.facts("Summary", _facts(diff))
+        _show_categories(screen, diff)
+        _show_parts(screen, diff, None if arguments.all else _PARTS_SHOWN)
+        show_gaps(screen, diff, diff.missing)
     return 0
 
 
@@ -80,10 +80,11 @@ def _show_parts(screen: Screen, diff: Diff, limit: int | None) -> None:
     quoted = {part.id for part in own}
     removed = [part for part in diff.removed if part.id not in quoted]
     changed = sorted(diff.changed, key=lambda change: -abs(change.tokens or 0))
+    resized = [(f"{tokens_of(each.before)} to {tokens_of(each.after)}", each.after) for each in changed]
     sections = (
         ("Added", "green", [(tokens_of(part), part) for part in by_size(diff.added)]),
         ("Removed", "red", [(tokens_of(part), part) for part in by_size(removed)]),
-        ("Changed", "yellow", [(_resized(change), change.after) for change in changed]),
+        ("Changed", "yellow", resized),
     )
     for title, colour, entries in sections:
         if entries:
@@ -115,7 +116,3 @@ def _facts(diff: Diff) -> Iterator[tuple[str, ScreenText]]:
 
 def _session(side: Side) -> str:
     return f"{title_of(side.kernel)} {side.session_id}"
-
-
-def _resized(change: PartChange) -> str:
-    return f"{tokens_of(change.before)} to {tokens_of(change.after)}"

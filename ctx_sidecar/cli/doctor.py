@@ -144,11 +144,11 @@ def _is_silent(sidecar: Sidecar, installer: Installer, ref: SessionRef) -> bool:
     written = (
         stamp(change.path) for change in installer.plan_removal(sidecar.environment, sidecar.folder.path)
     )
-    set_up_at = last_modified(written) or None
+    set_up_at = last_modified(written)
     with sidecar.library.open(ref) as session:
         began_at = _last_finished_turn(session.branch)
         latest = [session.records.states.latest(), session.records.turns.latest()]
-    if set_up_at is None or began_at is None or began_at < set_up_at:
+    if not set_up_at or began_at is None or began_at < set_up_at:
         return False
     due_since = began_at if isinstance(installer, ScriptInstaller) else 0.0
     return all(record is None or record.at < due_since for record in latest)

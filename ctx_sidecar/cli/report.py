@@ -15,7 +15,7 @@ from ctx_sidecar.analysis.report import (
 )
 from ctx_sidecar.analysis.unknowns import FRAMING_NOTE, remainder_holds
 from ctx_sidecar.cli.arguments import print_json, whole_number
-from ctx_sidecar.cli.screen import Screen, ScreenText, bar, styled
+from ctx_sidecar.cli.screen import Screen, ScreenText, styled
 from ctx_sidecar.cli.sections import (
     absence,
     named,
@@ -36,7 +36,6 @@ from ctx_sidecar.view.dispatch import ask
 
 _SOURCES_SHOWN = 15
 _COLOURS = ("blue", "magenta", "green", "yellow", "cyan")
-_BAR_WIDTH = 16
 _FINDINGS_SHOWN = 5
 _MESSAGES_SHOWN = 12
 
@@ -121,20 +120,17 @@ def show_sums(screen: Screen, report: Report, by: Grouping, limit: int | None = 
     """`limit` holds for sources, of which there can be hundreds."""
     sums = report.sums or []
     if by != "group":
-        screen.heading(f"By {by}")
-        _show_rows(screen, [*_sum_rows(report, sums), *_unattributed_rows(report)])
+        _show_rows(screen, f"By {by}", [*_sum_rows(report, sums), *_unattributed_rows(report)])
         return
     for title, fixed in (("Piled up by the session", False), ("Paid on every request", True)):
         if some := [item for item in sums if item.fixed == fixed]:
-            screen.heading(title)
-            _show_rows(screen, _sum_rows(report, some[:limit]))
+            _show_rows(screen, title, _sum_rows(report, some[:limit]))
             if limit is not None and (rest := some[limit:]):
                 screen.say(
                     f"--all lists {len(rest):,} more, of {sum(item.tokens or 0 for item in rest):,} tokens."
                 )
     if rows := list(_unattributed_rows(report)):
-        screen.heading("In no part")
-        _show_rows(screen, rows)
+        _show_rows(screen, "In no part", rows)
 
 
 def _show_method(screen: Screen, report: Report) -> None:
@@ -160,14 +156,16 @@ class _SumRow(NamedTuple):
     tokens: str
     share: float | None
     colour: str
-    note: str = ""
+    note: str
 
 
 def _sum_rows(report: Report, sums: list[Sum]) -> Iterator[_SumRow]:
-    partial: set[str] = {gap.category for gap in report.missing}
-    partial |= {name for part in report.parts if part.tokens is None for name in (part.category, part.kind)}
+    incomplete: set[str] = {gap.category for gap in report.missing}
+    incomplete |= {
+        name for part in report.parts if part.tokens is None for name in (part.category, part.kind)
+    }
     for place, item in enumerate(sums):
-        label = f"{item.label} (partly)" if item.id in partial and item.tokens is not None else item.label
+        label = f"{item.label} (partly)" if item.id in incomplete and item.tokens is not None else item.label
         colour = _COLOURS[place % len(_COLOURS)]
         yield _SumRow(label, figure(item.tokens, item.precision), item.share, colour, item.detail)
 
@@ -185,10 +183,10 @@ def _unattributed_rows(report: Report) -> Iterator[_SumRow]:
         yield _SumRow(label, shown, share_of(tokens, whole) if tokens >= 0 else None, "dim", note)
 
 
-def _show_rows(screen: Screen, rows: Iterable[_SumRow]) -> None:
-    room = 0 if screen.is_narrow else _BAR_WIDTH
+def _show_rows(screen: Screen, title: str, rows: Iterable[_SumRow]) -> None:
+    screen.heading(title)
     cells = [
-        (row.label, row.tokens, _share(row.share), bar(row.share, room, row.colour), styled(row.note, "dim"))
+        (row.label, row.tokens, _share(row.share), screen.bar(row.share, row.colour), styled(row.note, "dim"))
         for row in rows
     ]
     screen.table("<>><<", cells, ("", "Tokens", "Share", "", ""))
@@ -201,10 +199,8 @@ def show_findings(screen: Screen, report: Report, everything: bool) -> None:
     if shown:
         screen.heading("Findings")
     for number, finding in enumerate(shown, start=1):
-        step = styled(finding.step, "green")
-        screen.table(
-            "><", [(f"{number}.", styled(finding.headline, "bold")), ("", finding.evidence), ("", step)]
-        )
+        headline, step = styled(finding.headline, "bold"), styled(finding.step, "green")
+        screen.table("><", [(f"{number}.", headline), ("", finding.evidence), ("", step)])
     screen.say_left_out(len(findings) - len(shown))
     parts = {part.id: part for part in report.parts}
     for folded in (finding for finding in report.findings or () if finding.rule == "foldedMessages"):

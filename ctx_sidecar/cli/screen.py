@@ -17,6 +17,7 @@ _GUTTER = Text("  ")
 # A last column with less room than this is not folded, but moved to a line of its own.
 _NARROWEST_FOLD = 20
 _LONGEST_TEXT = 2_000
+_BAR_WIDTH = 16
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 _DRAWN = "█▉▊▋▌▍▎▏▇▆▅▄▃▂▁│…"
 _IN_ASCII = str.maketrans(_DRAWN, "#####   ##==__.|~")
@@ -33,21 +34,13 @@ def styled(text: str, style: str = "") -> Text:
     return Text(one_line(text, _LONGEST_TEXT), style)
 
 
-def bar(share: float | None, width: int, style: str) -> Text:
-    if not share or share < 0 or not width:
-        return Text()
-    whole, eighths = divmod(max(round(8 * width * min(share, 1)), 1), 8)
-    return Text(("█" * whole + _EIGHTHS[eighths]).rstrip(), style)
-
-
 class Screen:
     def __init__(self) -> None:
         self._console = _Console(markup=False, emoji=False, highlight=False)
         self._console.width = self.width = min(self._console.width, _WIDEST)
         self.is_narrow = self.width < _NARROW_BELOW
-        self._can_draw = (
-            _DRAWN.encode(self._console.encoding, "ignore").decode(self._console.encoding) == _DRAWN
-        )
+        encoding = self._console.encoding
+        self._can_draw = _DRAWN.encode(encoding, "ignore").decode(encoding) == _DRAWN
         self._is_blank = True
 
     def heading(self, title: str) -> None:
@@ -66,6 +59,12 @@ class Screen:
     def say_left_out(self, count: int) -> None:
         if count > 0:
             self.say(f"--all lists {count:,} more.")
+
+    def bar(self, share: float | None, style: str) -> Text:
+        if not share or share < 0 or self.is_narrow:
+            return Text()
+        whole, eighths = divmod(max(round(8 * _BAR_WIDTH * min(share, 1)), 1), 8)
+        return Text(("█" * whole + _EIGHTHS[eighths]).rstrip(), style)
 
     def facts(self, title: str, facts: Iterable[tuple[str, ScreenText]]) -> None:
         self.heading(title)

@@ -46,11 +46,10 @@ def tokens_of(part: Part) -> str:
 
 def named(part: Part) -> Text:
     """The part's label, whose it is and when it came."""
-    origins = (
-        [part.group] if part.category in ("connectors", "skills") and part.group not in part.label else []
-    )
-    origins += filter(None, [arrival_of(part), "may be gone" if part.maybe_gone else ""])
-    return Text.assemble(styled(part.label), styled(f" ({', '.join(origins)})" if origins else "", "dim"))
+    has_owner = part.category in ("connectors", "skills") and part.group not in part.label
+    notes = [part.group if has_owner else "", arrival_of(part), "may be gone" if part.maybe_gone else ""]
+    remark = ", ".join(filter(None, notes))
+    return styled(part.label) + styled(f" ({remark})" if remark else "", "dim")
 
 
 def show_messages(screen: Screen, messages: list[Part], limit: int | None) -> None:

@@ -7,9 +7,7 @@ from ctx_sidecar.cli.target import Target, add_target
 from ctx_sidecar.core.text.display import next_request_line
 from ctx_sidecar.view.dispatch import usage_with_next
 
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_target(parser)
+add_arguments = add_target
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -15,7 +15,7 @@ from ctx_sidecar.core.json_values import decode_json
 from ctx_sidecar.log import logger
 from ctx_sidecar.server.child_protocol import CANCEL, ChildParams, result_opening
 from ctx_sidecar.server.framing import framed, next_frame
-from ctx_sidecar.server.rpc_errors import from_rpc_error
+from ctx_sidecar.server.rpc import from_rpc_error
 
 _IDLE_SECONDS = 45
 # Counting stops at its next slice. Reading a huge transcript does not, and then the child is killed.

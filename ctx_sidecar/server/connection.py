@@ -16,9 +16,8 @@ from pygls.protocol import LanguageServerProtocol, lsp_method
 from ctx_sidecar.core import limits
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.json_values import Json, as_dict, decode_json
-from ctx_sidecar.log import as_refusal
 from ctx_sidecar.server.framing import Oversized, framed
-from ctx_sidecar.server.rpc_errors import CANCELLED, as_rpc_error
+from ctx_sidecar.server.rpc import CANCELLED, as_rpc_error
 
 _OPENING_ID = re.compile(
     rb'\{\s*(?:"(?:jsonrpc|method)"\s*:\s*"[^"]*"\s*,\s*)*"id"\s*:\s*(\d{1,15}|"[\w.-]*")'
@@ -75,10 +74,10 @@ class SidecarProtocol(LanguageServerProtocol):
     def _dispatch(self, data: Json) -> None:
         method, is_request = data.get("method"), "id" in data and not data.keys() & {"result", "error"}
         try:
-            if is_request and not isinstance(method, str):
-                raise JsonRpcException("A request needs a method", types.ErrorCodes.InvalidRequest)
             if isinstance(method, str):
                 self._check_order(method)
+            elif is_request:
+                raise JsonRpcException("A request needs a method", types.ErrorCodes.InvalidRequest)
             if isinstance(method, str) and method in self.own_methods:
                 self._answer(data.get("id"), self.own_methods[method], data.get("params"))
             else:
@@ -100,7 +99,7 @@ class SidecarProtocol(LanguageServerProtocol):
         try:
             result = handler(params)
         except Exception as fault:
-            self._reply(request_id, error=as_rpc_error(as_refusal(fault)))
+            self._reply(request_id, error=as_rpc_error(fault))
             return
         if asyncio.iscoroutine(result):
             task = asyncio.ensure_future(result)
@@ -118,11 +117,9 @@ class SidecarProtocol(LanguageServerProtocol):
 
     def _end_running(self, method: object, params: Json) -> None:
         """Cancels what `$/cancelRequest` names, or at `shutdown` all."""
-        self.is_shut_down = self.is_shut_down or method == types.SHUTDOWN
+        self.is_shut_down |= method == types.SHUTDOWN
         for task, request_id in self._running.items():
-            if method == types.SHUTDOWN or (
-                method == types.CANCEL_REQUEST and params.get("id") == request_id
-            ):
+            if self.is_shut_down or (method == types.CANCEL_REQUEST and params.get("id") == request_id):
                 task.cancel()
 
     def _structured(self, data: Json) -> Any:

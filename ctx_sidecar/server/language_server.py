@@ -18,12 +18,12 @@ from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.json_values import Json, as_dict, decode_json
 from ctx_sidecar.files.reading import reason
 from ctx_sidecar.files.writing import replace_file
-from ctx_sidecar.log import as_refusal, unexpected
+from ctx_sidecar.log import unexpected
 from ctx_sidecar.methods import DID_CHANGE, MARKDOWN, METHODS
 from ctx_sidecar.server.connection import SidecarProtocol
 from ctx_sidecar.server.progress import WorkDone
 from ctx_sidecar.server.router import Router
-from ctx_sidecar.server.rpc_errors import as_rpc_error
+from ctx_sidecar.server.rpc import as_rpc_error
 from ctx_sidecar.sidecar import Sidecar
 from ctx_sidecar.subscriptions.background import in_background
 
@@ -145,4 +145,4 @@ def _refusals() -> Iterator[None]:
     try:
         yield
     except Exception as fault:
-        raise JsonRpcException(**as_rpc_error(as_refusal(fault))) from None
+        raise JsonRpcException(**as_rpc_error(fault)) from None

@@ -11,8 +11,8 @@ from ctx_sidecar.protocol.base import SessionParams, SessionRef, Wire
 from ctx_sidecar.protocol.usage import DidChange
 from ctx_sidecar.server.child import Child
 from ctx_sidecar.server.child_protocol import ChildParams
-from ctx_sidecar.server.params import parse
 from ctx_sidecar.server.progress import CountingProgress
+from ctx_sidecar.server.rpc import parse
 from ctx_sidecar.sidecar import Sidecar
 from ctx_sidecar.subscriptions.feed import Feed
 

@@ -10,12 +10,11 @@ import msgspec
 
 from ctx_sidecar.core.job import Job
 from ctx_sidecar.core.json_values import Json, decode_json, encode_json
-from ctx_sidecar.log import as_refusal, log_to_stderr
+from ctx_sidecar.log import log_to_stderr
 from ctx_sidecar.methods import handler_of, signature_of
 from ctx_sidecar.server.child_protocol import CANCEL, PROGRESS, ChildParams, result_opening
 from ctx_sidecar.server.framing import frame, framed, read_frames, take_stdout
-from ctx_sidecar.server.params import parse
-from ctx_sidecar.server.rpc_errors import CANCELLED, as_rpc_error
+from ctx_sidecar.server.rpc import CANCELLED, as_rpc_error, parse
 from ctx_sidecar.sidecar import Sidecar
 from ctx_sidecar.view.dispatch import ask
 
@@ -41,7 +40,7 @@ class _Worker:
             except _Cancelled:
                 self._send(framed(id=request["id"], error=CANCELLED))
             except Exception as fault:
-                self._send(framed(id=request["id"], error=as_rpc_error(as_refusal(fault))))
+                self._send(framed(id=request["id"], error=as_rpc_error(fault)))
 
     def _listen(self) -> None:
         with open(sys.stdin.fileno(), "rb") as stream:

@@ -60,11 +60,6 @@ class _Unknown(NamedTuple):
     problem: Problem
 
 
-class _LastPrompt(NamedTuple):
-    leaf: tuple[str, float] | None
-    at: float
-
-
 def scopes(workspace: str) -> Iterator[FolderScope]:
     """The folder with its subfolders; failing that, the folders above it within its repository."""
     here = comparable(workspace)
@@ -79,7 +74,8 @@ def scopes(workspace: str) -> Iterator[FolderScope]:
 class ActiveSessionFinder:
     def __init__(self, discovery: Discovery, resolver: Resolver) -> None:
         self._discovery, self._resolver = discovery, resolver
-        self._last_prompts = Lru[SessionRef, _LastPrompt](_MOST_REMEMBERED)
+        # For each session, the leaf that was last walked from, and the time of the prompt before it.
+        self._last_prompts = Lru[SessionRef, tuple[object, float]](_MOST_REMEMBERED)
 
     def choose(self, workspace: str, kernel: str | None) -> Choice:
         unknowns: list[_Unknown] = []
@@ -150,36 +146,37 @@ class ActiveSessionFinder:
             return None
         resolved = self._resolver.resolve(info.ref, Problems())
         with closing(resolved.transcript) as transcript:
-            claim = self._acted_at(info.ref, resolved) - _handicap(resolved.info)
+            claim = self._acted_at(resolved) - _handicap(resolved.info)
             contender = _Contender(
                 claim, candidate.modified, info, transcript.is_closed(), transcript.files()
             )
         return None if resolved.info.parent_id else contender
 
-    def _acted_at(self, session: SessionRef, resolved: Resolved) -> float:
+    def _acted_at(self, resolved: Resolved) -> float:
         """When the user last typed a prompt in the session, or switched to it."""
         records, opened = resolved.records, resolved.records.stating("opened").latest()
         times = [opened.at if opened else 0.0, resolved.info.started_at]
         if resolved.transcript.holds_messages:
-            return max(*times, self._last_prompt_at(session, resolved.transcript))
+            return max(*times, self._last_prompt_at(resolved.transcript))
         if prompted := next((at for at, turn in records.turns.back_from() if not turn.continues), None):
             return max(*times, prompted)
         # A kernel that has merely started takes over only from sessions that are no longer active.
         state = records.states.latest()
         return max(*times, state.at - ACTIVE_SECONDS if state else 0.0)
 
-    def _last_prompt_at(self, session: SessionRef, transcript: Transcript) -> float:
-        known = self._last_prompts.get(session)
+    def _last_prompt_at(self, transcript: Transcript) -> float:
+        session = transcript.info.ref
+        known_leaf, known_at = self._last_prompts.get(session) or (None, 0.0)
         leaf, at = None, 0.0
         for entry in transcript.walk():
             leaf = leaf or (entry.id, entry.at)
             if entry.kind == "prompt" or entry.fork:
                 at = max(entry.at, entry.fork.left_at if entry.fork else 0.0)
                 break
-            if known and known.leaf == (entry.id, entry.at):  # a long tool loop is walked only once
-                at = known.at
+            if known_leaf == (entry.id, entry.at):  # a long tool loop is walked only once
+                at = known_at
                 break
-        self._last_prompts[session] = _LastPrompt(leaf, at)
+        self._last_prompts[session] = leaf, at
         return at
 
 

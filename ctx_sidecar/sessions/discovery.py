@@ -1,7 +1,7 @@
 """Listing the sessions on disk, newest first, while opening as few of them as possible."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, closing, nullcontext
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from operator import attrgetter
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -81,11 +81,10 @@ class Discovery:
             if found and scope.was_left_by(found):
                 yield candidate
 
-    def folders(self, workspace: str | None, name: str | None) -> list[Path]:
+    def folders(self, workspace: str | None, name: str | None) -> Iterator[Path]:
         """Where to watch for such sessions."""
-        return [
-            folder for kernel in _kernels_for(name) for folder in kernel.folders(self._environment, workspace)
-        ]
+        for kernel in _kernels_for(name):
+            yield from kernel.folders(self._environment, workspace)
 
     def describe(self, candidate: Candidate) -> Described | None:
         """None if it is no session after all, or cannot be read."""
@@ -115,22 +114,19 @@ class Discovery:
         """The subagents that share a transcript's file."""
         if not isinstance(candidate.holder, Kernel):
             return []
-        try:
-            with _opened(candidate.holder, candidate.location) as transcript:
-                inner_ids = transcript.inner_ids() if transcript else []
-        except (SidecarError, OSError):
-            return []
+        inner_ids = []
+        with suppress(SidecarError, OSError), _opened(candidate.holder, candidate.location) as transcript:
+            inner_ids = transcript.inner_ids() if transcript else []
         return self.sessions(map(candidate.narrowed_to, inner_ids))
 
 
-def _kernels_for(name: str | None) -> list[Kernel]:
-    return list(filter(None, [kernel_named(name)]) if name else all_kernels())
+def _kernels_for(name: str | None) -> Iterable[Kernel]:
+    return filter(None, [kernel_named(name)]) if name else all_kernels()
 
 
 def _stored(folder: Path, holder: Holder) -> Iterator[Candidate]:
-    return (
-        Candidate(modified, holder, Location(path, modified)) for path, modified in files_in(folder, ".jsonl")
-    )
+    for path, modified in files_in(folder, ".jsonl"):
+        yield Candidate(modified, holder, Location(path, modified))
 
 
 def _read_info(candidate: Candidate) -> SessionInfo | None:

@@ -21,7 +21,7 @@ from ctx_sidecar.files.data_folder import DataFolder
 from ctx_sidecar.files.stamps import Stamp, last_modified, stamp
 from ctx_sidecar.protocol.base import Problem
 from ctx_sidecar.sessions.resolver import Resolved
-from ctx_sidecar.sessions.samples import SampleStore, StoredSample
+from ctx_sidecar.sessions.samples import SampleStore, StoredSample, samples_in
 
 # A kernel may say that it is idle just before its last rows reach the file: Claude Code takes about 0.1 s.
 _WRITING_SECONDS = 0.5
@@ -47,7 +47,7 @@ class OpenSession:
     ) -> None:
         self.info, self.transcript, self.records = resolved
         self.problems = problems
-        self._folder, self._samples = folder, samples
+        self._folder, self._samples_file = folder, folder.samples_of(self.info.kernel, self.info.id)
         has_messages = self.transcript.holds_messages
         branch_type = Branch if has_messages else RecordedBranch
         self.branch = branch_type(self.transcript, self.records, self._written_at)
@@ -77,7 +77,7 @@ class OpenSession:
         own = [self._folder.records_of(self.info.kernel, self.info.id)]
         files = self.transcript.files()
         if not self.transcript.holds_messages:
-            own.append(self._folder.samples_of(self.info.kernel, self.info.id))
+            own.append(self._samples_file)
         written = [found for path in files if os.path.isfile(path) and (found := stamp(path))]
         modified = last_modified([*written, stamp(own[0])])
         if self.transcript.is_held_open and (leaf := self.branch.leaf):
@@ -142,7 +142,7 @@ class OpenSession:
 
     def _stored_steps(self) -> Iterator[Step]:
         seen, branch_id = set(), self.assessment.identity.branch_id
-        for stored in self._samples.history(self.info.kernel, self.info.id):
+        for stored in samples_in(self._samples_file, Problems()):
             sample = stored.sample if stored.identity.branch_id == branch_id else None
             if sample and sample.request_id and sample.request_id not in seen:
                 seen.add(sample.request_id)

@@ -34,17 +34,18 @@ class Resolved(NamedTuple):
 class Resolver:
     def __init__(self, discovery: Discovery, journal: Journal, samples: SampleStore) -> None:
         self._discovery, self._journal, self._samples = discovery, journal, samples
-        self._recogniser, self._inheritance = Recogniser(), Inheritance(journal)
+        self._inheritance = Inheritance(journal)
+        self._writers: dict[str, Kernel] = {}  # the kernel that last opened each path
         self._found: dict[SessionRef, SessionInfo] = {}
 
     def resolve(self, ref: SessionRef, problems: Problems) -> Resolved:
         if ref.path:
-            transcript = self._recogniser.open(ref.path, ref, problems)
+            transcript = self._open(ref.path, ref, problems)
             info = transcript.info if transcript else self._without_file(ref)
         else:
             info = self._by_id(ref)
             exact = SessionRef(info.kernel, info.id)
-            transcript = self._recogniser.open(info.path, exact, problems) if info.path else None
+            transcript = self._open(info.path, exact, problems) if info.path else None
             info = transcript.info if transcript else info
         records = self._inheritance.records(info, transcript.ancestors() if transcript else [], problems)
         info = _with_stated(info, records)
@@ -62,6 +63,42 @@ class Resolver:
             return False
         del self._found[ref]
         return True
+
+    def _open(self, path: str, ref: SessionRef, problems: Problems) -> Transcript | None:
+        """None if there is no such file, or if it belongs to an agent that only records."""
+        named = kernel_named(ref.kernel) if ref.kernel else None
+        if ref.kernel and named is None:
+            return None
+        # The likely kernel gets the first try, which spares loading the others and their reading the file.
+        likely = named or self._writers.get(path)
+        transcript = self._first_to_open(filter(None, [likely]), path, ref.id, problems)
+        if transcript is None and (named is None or os.path.exists(path)):
+            transcript = self._first_to_open(all_kernels(), path, ref.id, problems)
+        if transcript is None:
+            if os.path.exists(path):
+                raise _not_a_transcript(path)
+            return None
+        if ref.kernel not in (None, transcript.info.kernel) or ref.id not in (None, transcript.info.id):
+            transcript.close()
+            raise _holds_another(path, ref, transcript.info)
+        return transcript
+
+    def _first_to_open(
+        self, kernels: Iterable[Kernel], path: str, session_id: str | None, problems: Problems
+    ) -> Transcript | None:
+        for kernel in kernels:
+            attempt = Problems()  # what a kernel makes of another's file is of no interest
+            try:
+                transcript = kernel.open(Path(path), session_id, attempt)
+            except SidecarError as error:
+                if error.kind == "sessionNotFound" and not os.path.exists(path):
+                    continue  # another kernel may know where the file has gone
+                raise
+            if transcript:
+                problems.include(attempt)
+                self._writers[path] = kernel
+                return transcript
+        return None
 
     def _without_file(self, ref: SessionRef) -> SessionInfo:
         """The kernel has deleted the file, or has not written it yet."""
@@ -97,9 +134,8 @@ class Resolver:
         matches: dict[str, SessionInfo] = {}
         for candidate in candidates:
             assert isinstance(candidate.holder, Kernel)
-            if not candidate.holder.may_hold(candidate.location, session_id):
-                continue
-            found = self._discovery.describe(candidate.narrowed_to(session_id))
+            is_likely = candidate.holder.may_hold(candidate.location, session_id)
+            found = self._discovery.describe(candidate.narrowed_to(session_id)) if is_likely else None
             if found and found.info.id == session_id:
                 matches.setdefault(os.path.realpath(found.info.path or ""), found.info)
         return list(matches.values())
@@ -143,47 +179,6 @@ def _with_stated(info: SessionInfo, records: RecordIndex) -> SessionInfo:
         # The latest run decides: a scripted session may be resumed by hand.
         headless=info.headless or bool(cwd and cwd.headless),
     )
-
-
-class Recogniser:
-    def __init__(self) -> None:
-        self._writers: dict[str, Kernel] = {}
-
-    def open(self, path: str, ref: SessionRef, problems: Problems) -> Transcript | None:
-        """None if there is no such file, or if it belongs to an agent that only records."""
-        named = kernel_named(ref.kernel) if ref.kernel else None
-        if ref.kernel and named is None:
-            return None
-        # The likely kernel gets the first try, which spares loading the others and their reading the file.
-        likely = named or self._writers.get(path)
-        transcript = self._first_to_open(filter(None, [likely]), path, ref.id, problems)
-        if transcript is None and (named is None or os.path.exists(path)):
-            transcript = self._first_to_open(all_kernels(), path, ref.id, problems)
-        if transcript is None:
-            if os.path.exists(path):
-                raise _not_a_transcript(path)
-            return None
-        if ref.kernel not in (None, transcript.info.kernel) or ref.id not in (None, transcript.info.id):
-            transcript.close()
-            raise _holds_another(path, ref, transcript.info)
-        return transcript
-
-    def _first_to_open(
-        self, kernels: Iterable[Kernel], path: str, session_id: str | None, problems: Problems
-    ) -> Transcript | None:
-        for kernel in kernels:
-            attempt = Problems()  # what a kernel makes of another's file is of no interest
-            try:
-                transcript = kernel.open(Path(path), session_id, attempt)
-            except SidecarError as error:
-                if error.kind == "sessionNotFound" and not os.path.exists(path):
-                    continue  # another kernel may know where the file has gone
-                raise
-            if transcript:
-                problems.include(attempt)
-                self._writers[path] = kernel
-                return transcript
-        return None
 
 
 def _not_a_transcript(path: str) -> SidecarError:

@@ -50,10 +50,7 @@ class SampleStore:
 
     def latest(self, kernel: str, session_id: str, problems: Problems) -> StoredSample | None:
         path = self._folder.samples_of(kernel, session_id)
-        return self._unsaved.get(path) or next(_newest_first(path, problems), None)
-
-    def history(self, kernel: str, session_id: str) -> Iterator[StoredSample]:
-        return _newest_first(self._folder.samples_of(kernel, session_id), Problems())
+        return self._unsaved.get(path) or next(samples_in(path, problems), None)
 
     def add(self, info: SessionInfo, sample: StoredSample | None, problems: Problems) -> None:
         """With no sample, it tries again to store one that could not be stored before."""
@@ -81,10 +78,11 @@ class SampleStore:
 
 
 def last_in(path: Path) -> StoredSample | None:
-    return next(_newest_first(path, Problems()), None)
+    return next(samples_in(path, Problems()), None)
 
 
-def _newest_first(path: Path, problems: Problems) -> Iterator[StoredSample]:
+def samples_in(path: Path, problems: Problems) -> Iterator[StoredSample]:
+    """Newest first."""
     try:
         with JsonlFile(path, problems) as file:
             for row in file.backward():

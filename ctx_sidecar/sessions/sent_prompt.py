@@ -10,18 +10,26 @@ import msgspec
 from msgspec.structs import replace
 
 from ctx_sidecar.core.branch.exchanges import Exchange, Step, entry_of
-from ctx_sidecar.core.json_values import Json, as_dict, as_time
-from ctx_sidecar.core.prompt import projection
+from ctx_sidecar.core.json_values import Json, as_dict, as_dicts, as_list, as_text, as_time
+from ctx_sidecar.core.prompt import blocks, projection
 from ctx_sidecar.core.prompt.content import Prompt, unknown_prompt
 from ctx_sidecar.core.prompt.hints import annotate, apply_hints
 from ctx_sidecar.journal.store import Journal
 from ctx_sidecar.kernels import kernel_named
+from ctx_sidecar.kernels.base import Kernel
+from ctx_sidecar.protocol.base import Category, Missing
 from ctx_sidecar.protocol.breakdown import Origin
 from ctx_sidecar.protocol.records import ContentRecord, RequestRecord, SnapshotRecord, SourceHint
-from ctx_sidecar.providers import parse_request
+from ctx_sidecar.providers import parse_request, parse_tools
 from ctx_sidecar.providers.gaps import HISTORY_AT_PROVIDER
-from ctx_sidecar.sessions import snapshots
 from ctx_sidecar.sessions.open_session import OpenSession
+
+_SNAPSHOT_CAVEAT = Missing(
+    "tools", "A snapshot shows the prompt and tools as the kernel holds them, not as they were sent"
+)
+# A host sends a state and the snapshot that goes with it a moment apart.
+_SAME_OCCASION_SECONDS = 1.0
+_IN_THE_PROMPT: tuple[Category, ...] = ("systemPrompt", "connectors", "skills")
 
 
 class SentPrompt(NamedTuple):
@@ -84,8 +92,8 @@ class PromptReader:
         return described or SentPrompt(following, "transcript")
 
     def _recorded(self, record: RequestRecord, rebuilt: Prompt | None) -> Prompt | None:
-        content = self._journal.content(record, self._session.problems)
-        if content is None:
+        content = self._content(record)
+        if not content:
             return None
         prompt = parse_request(record.api, as_dict(content.get("body")))
         if not _is_increment(prompt) and all(block.kind == "definition" for block in prompt.blocks):
@@ -104,15 +112,15 @@ class PromptReader:
         """None unless a snapshot that describes the request fills a gap in it."""
         lacks_preamble = any(gap.category in ("systemPrompt", "tools") for gap in prompt.missing)
         snapshot = self._describing(sent_at) if lacks_preamble else None
-        content = self._journal.content(snapshot, self._session.problems) if snapshot else None
-        if content is None:
+        content = self._content(snapshot) if snapshot else None
+        if not content:
             return None
-        preamble = self._hinted(self._attributed(snapshots.preamble_of(content)), sent_at)
+        preamble = self._hinted(self._attributed(_snapshot_preamble(content)), sent_at)
         merged = projection.with_preamble(prompt, preamble)
         if not self._transcript.holds_messages:
-            messages = self._hinted(self._attributed(snapshots.messages_of(content, self._kernel)), sent_at)
+            messages = self._hinted(self._attributed(_snapshot_messages(content, self._kernel)), sent_at)
             merged = replace(merged, blocks=projection.joined(merged.blocks, messages.blocks))
-        return SentPrompt(replace(merged, missing=[*merged.missing, snapshots.CAVEAT]), "snapshot")
+        return SentPrompt(replace(merged, missing=[*merged.missing, _SNAPSHOT_CAVEAT]), "snapshot")
 
     def _describing(self, sent_at: float) -> SnapshotRecord | None:
         """The latest snapshot from before a request, if it was still true then."""
@@ -121,9 +129,19 @@ class PromptReader:
             if snapshot.digest or (
                 not self._transcript.holds_messages and "messages" in self._content(snapshot)
             ):
-                is_true = snapshots.still_holds(self._session.branch, snapshot, taken_at, sent_at)
-                return snapshot if is_true else None
+                return snapshot if self._still_holds(snapshot, taken_at, sent_at) else None
         return None
+
+    def _still_holds(self, snapshot: SnapshotRecord, taken_at: float, sent_at: float) -> bool:
+        later = self._records.stating("changed").after(taken_at + _SAME_OCCASION_SECONDS)
+        if any(at <= sent_at and "configChange" in (state.changed or ()) for at, state in later):
+            return False
+        if not snapshot.per_turn:
+            return True
+        # If the turn has no state, the plugin that took the snapshot was no longer there to renew it.
+        prompts = (e.at for e in self._session.branch.entries() if e.kind == "prompt" and e.at <= sent_at)
+        state = self._records.states.latest(sent_at)
+        return state is not None and state.at >= next(prompts, 0.0)
 
     def _hinted(self, prompt: Prompt, sent_at: float, own: Sequence[SourceHint] = ()) -> Prompt:
         """With the hints of the snapshot that was in force, then the session's, then the request's own."""
@@ -170,3 +188,18 @@ def _hints_in(content: Json) -> list[SourceHint]:
         return msgspec.convert(content.get("sources") or [], list[SourceHint])
     except msgspec.ValidationError:
         return []  # `context/record` checks them, but a hook writes the journal itself
+
+
+def _snapshot_preamble(content: Json) -> Prompt:
+    texts = enumerate(map(as_text, as_list(content.get("systemPrompt"))))
+    prompt = [blocks.instructions(text, source=f"systemPrompt[{i}]", message=0) for i, text in texts if text]
+    missing = [] if "tools" in content else [Missing("tools", "The snapshot has no tool definitions")]
+    if "systemPrompt" not in content:
+        missing += [Missing(category, "The snapshot has no system prompt") for category in _IN_THE_PROMPT]
+    return Prompt(prompt + parse_tools(as_dicts(content.get("tools"))), missing=missing)
+
+
+def _snapshot_messages(content: Json, kernel: Kernel | None) -> Prompt:
+    messages = as_dicts(content.get("messages"))
+    own = kernel.read_messages(messages) if kernel else None
+    return own or parse_request("openai-chat", {"messages": messages})

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable
 from itertools import cycle, islice
+from os.path import dirname
 from pathlib import Path
 
 from ctx_sidecar.files.reading import reason
@@ -122,7 +123,7 @@ class Watcher:
             force_polling=False,  # on WSL it would poll by itself, and compare whole seconds
         ):
             paths = {path for _, path in changes if self._has_changed(path)}
-            if any(os.path.dirname(path) in wanted for path in paths):
+            if any(dirname(path) in wanted for path in paths):
                 self._heard_at = time.monotonic()
                 self._lookout.note(self._lookout.files)  # or it would tell the same change again
                 self._on_change()
@@ -152,9 +153,7 @@ def _plan(wanted: set[str]) -> dict[str, int]:
     """The folders to watch, each with its inode."""
     plan = {}
     for folder in wanted:
-        while not (os.path.isdir(folder) and os.access(folder, os.R_OK)) and folder != os.path.dirname(
-            folder
-        ):
-            folder = os.path.dirname(folder)
+        while not (os.path.isdir(folder) and os.access(folder, os.R_OK)) and folder != dirname(folder):
+            folder = dirname(folder)
         plan[folder] = os.stat(folder).st_ino
     return plan

@@ -77,10 +77,9 @@ class Feed:
         # An id that has been resolved stays with that session, even if a namesake appears.
         if session and session.id and observation.reading:
             session = replace(session, kernel=observation.reading.info.kernel)
-        subscription = _Subscription(
+        self._subscriptions[subscription_id] = _Subscription(
             session or SessionRef(), deliver or self._push, observation, usage, _events(observation)
         )
-        self._subscriptions[subscription_id] = subscription
         self.refresh_soon()
         return Subscribed(subscription_id, usage)
 

@@ -5,7 +5,7 @@ import msgspec
 from ctx_sidecar.core.job import Job
 from ctx_sidecar.methods import METHODS, handler_of, signature_of
 from ctx_sidecar.protocol.base import Expect, SessionRef
-from ctx_sidecar.server.params import parse
+from ctx_sidecar.server.rpc import parse
 from ctx_sidecar.sidecar import Sidecar
 from ctx_sidecar.view.dispatch import ask, usage_with_next
 from ctx_sidecar.view.session_view import open_view

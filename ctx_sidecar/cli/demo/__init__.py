@@ -3,12 +3,11 @@
 import argparse
 import shlex
 import tempfile
-import time
 from pathlib import Path
 
 from ctx_sidecar.analysis.diff import compaction_sentence
 from ctx_sidecar.cli.demo.client import Client, connect, variables_for
-from ctx_sidecar.cli.demo.story import LENGTH_SECONDS, Story
+from ctx_sidecar.cli.demo.story import Story
 from ctx_sidecar.cli.report import show_findings, show_lead, show_sums
 from ctx_sidecar.cli.screen import Screen, styled
 from ctx_sidecar.cli.timeline import show_cache_breaks, show_overview
@@ -43,7 +42,7 @@ def run(arguments: argparse.Namespace) -> int:
     screen.say("No model is asked, so the provider's totals are made up. The rest is computed.", depth=0)
     with tempfile.TemporaryDirectory(prefix="ctx-sidecar-demo-", ignore_cleanup_errors=True) as folder:
         home = Path(folder).resolve()
-        story = Story(home, time.time() - LENGTH_SECONDS)
+        story = Story(home)
         story.workspace.mkdir()
         with connect(home, story.workspace) as client:
             _play(screen, client, story)
@@ -84,13 +83,12 @@ def _explain(screen: Screen, client: Client) -> None:
 
 
 def _write(home: Path) -> None:
-    story, variables = Story(home, time.time() - LENGTH_SECONDS), variables_for(home)
+    story, variables = Story(home), variables_for(home)
     if story.path.exists():
         raise SidecarError("invalidParams", f"{home} already holds the demo session")
+    record = story.window_record()
     try:
-        record = story.window_record()
-        for _ in story.scenes():
-            pass
+        list(story.scenes())  # which writes them
     except OSError as error:
         raise SidecarError("storeFailed", f"Cannot write to {home}: {reason(error)}") from None
     Sidecar(variables=variables).record([record])

@@ -1,5 +1,6 @@
 """The sample session, written as pi would write it. No model is asked: its token totals are made up."""
 
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,19 +10,18 @@ from ctx_sidecar.protocol.records import StateRecord
 
 KERNEL, SESSION_ID, MODEL, WINDOW = "pi", "demo", "gpt-4o", 128_000
 # The story begins this long ago, so that it ends just before now.
-LENGTH_SECONDS = 56 * 60
-
+_LENGTH_SECONDS = 56 * 60
 _SECONDS_A_ROW = 8
 _CACHE_BLOCK = 128
 
 
 class Story:
-    def __init__(self, home: Path, started_at: float) -> None:
+    def __init__(self, home: Path) -> None:
         self.workspace = home / "bakery"
         slug = str(self.workspace).lstrip("/\\").translate(str.maketrans("/\\:", "---"))
         self.path = home / ".pi" / "agent" / "sessions" / f"--{slug}--" / f"{SESSION_ID}.jsonl"
         self.leaf: str | None = None
-        self._clock, self._count, self._in_cache = started_at, 0, 0
+        self._clock, self._count, self._in_cache = time.time() - _LENGTH_SECONDS, 0, 0
         self._unwritten: list[Json] = []
 
     def window_record(self) -> StateRecord:

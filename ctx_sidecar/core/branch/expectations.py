@@ -20,9 +20,8 @@ def require(expect: Expect | None, assessment: Assessment | None) -> None:
 
 
 def _matches(field: str, value: str, actual: dict[str, str], assessment: Assessment | None) -> bool:
-    if field == "leafId":
-        return assessment is not None and value in assessment.leaf_ids
-    if field == "model":
-        names = (actual.get(field), assessment.requested_model if assessment else None)
-        return any(same_model(value, name) for name in names)
+    if assessment and field == "leafId":
+        return value in assessment.leaf_ids
+    if assessment and field == "model":
+        return same_model(value, actual.get(field)) or same_model(value, assessment.requested_model)
     return value == actual.get(field)

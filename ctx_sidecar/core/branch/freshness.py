@@ -8,14 +8,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ctx_sidecar.core.branch.branch_id import BranchMark, BranchSearch, find_branch
-from ctx_sidecar.core.branch.doubts import IN_DOUBT, doubts_since
 from ctx_sidecar.core.branch.entries import Entry, SessionInfo
 from ctx_sidecar.core.branch.exchanges import Exchange, Step, back_to_sample, entry_of
 from ctx_sidecar.core.branch.live_branch import Branch
 from ctx_sidecar.core.branch.live_model import ModelInUse, live_model, sample_provider
 from ctx_sidecar.core.branch.pairing import steps
 from ctx_sidecar.core.branch.recorded_window import against_window, live_window, window_of
-from ctx_sidecar.core.branch.stale_reasons import events_since
+from ctx_sidecar.core.branch.stale_reasons import doubts_since, events_since
 from ctx_sidecar.core.json_values import iso_time
 from ctx_sidecar.core.model_names import UNKNOWN_MODEL, other_provider, same_model
 from ctx_sidecar.core.problems import Problems
@@ -64,7 +63,9 @@ class Assessment(Struct, frozen=True):
     def doubted(self, doubts: Iterable[Problem]) -> "Assessment":
         """With these doubts. They add the reason `inDoubt` only where there is no other stale reason."""
         named = list(dict.fromkeys([*self.doubts, *doubts]))[:_MOST_DOUBTS]
-        return replace(self, events=self.events or {IN_DOUBT: named[0].kind}, doubts=named) if named else self
+        return (
+            replace(self, events=self.events or {"inDoubt": named[0].kind}, doubts=named) if named else self
+        )
 
     def largest_request(self, model: str) -> int:
         """The largest input that this model is known to have taken. Its window cannot be smaller."""

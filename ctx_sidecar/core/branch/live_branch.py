@@ -35,9 +35,8 @@ class Branch:
         self.stated_leaf: str | None = None  # the leaf of a state that still holds
         self.is_leaf_unknown = False  # the transcript does not hold that leaf
         self._written_at = written_at  # the transcript's last change, on this machine's clock
-        self._walk = transcript.walk
         self._leaf_id: str | None = None
-        self._unread, self._head = self._walk(None), list[Entry]()
+        self._unread, self._head = self.transcript.walk(), list[Entry]()
         self._models: dict[float, str | None] = {}
         self._obey_state()
 
@@ -49,7 +48,7 @@ class Branch:
             if place == len(self._head):
                 return
             yield self._head[place]
-        yield from islice(self._walk(self._leaf_id), HEAD_LENGTH, None)
+        yield from islice(self.transcript.walk(self._leaf_id), HEAD_LENGTH, None)
 
     def head(self) -> Iterator[Entry]:
         return islice(self.entries(), HEAD_LENGTH)
@@ -61,7 +60,7 @@ class Branch:
     @property
     def own_leaf(self) -> Entry | None:
         """The transcript's newest entry, wherever a state has put the leaf."""
-        return next(self._walk(None), None)
+        return next(self.transcript.walk(), None)
 
     def leaf_ids(self) -> list[str]:
         """The live leaf, then each other id that stands for the same place."""
@@ -93,7 +92,9 @@ class Branch:
 
     def left_model(self) -> Entry | None:
         """The last entry that named a model on the branch that a state has left. A move keeps the model."""
-        return next((entry for entry in self._walk(None) if entry.model), None) if self.moved_at else None
+        return (
+            next((entry for entry in self.transcript.walk() if entry.model), None) if self.moved_at else None
+        )
 
     def model_at(self, at: float) -> str | None:
         """The model in force at that time, or else the first one that was used."""
@@ -132,7 +133,7 @@ class Branch:
         self.stated_leaf = leaf_id
         if is_live_leaf:
             return
-        entries = self._walk(leaf_id)
+        entries = self.transcript.walk(leaf_id)
         landed = next(entries, None)
         if landed is None:
             self.is_leaf_unknown = self.entry_named_by(stated.record) is not None

@@ -86,9 +86,8 @@ def _fits(
         return False
     if ending and ending.outcome != "complete" and entry.reply.outcome in ("complete", "toolUse"):
         return False
-    if not any(
-        same_model(n, record.model) for n in (entry.model or record.model, entry.reply.requested_model)
-    ):
+    names = (entry.model or record.model, entry.reply.requested_model)
+    if not any(same_model(name, record.model) for name in names):
         return False
     if record.leaf_id in {later.id for later in [entry, *after.entries]}:
         return False

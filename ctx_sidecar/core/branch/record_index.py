@@ -101,10 +101,9 @@ class RecordIndex:
         self.hint_records = 0  # how many hold for the whole session: those, and snapshots of hints alone
         self.states: Series[StateRecord] = Series()
         self._stated = defaultdict[str, Series[StateRecord]](Series)
-        self._windows: dict[tuple[str | None, str | None], Series[StateRecord]] = {}
+        self._windows = defaultdict[tuple[str | None, str | None], Series[StateRecord]](Series)
         self._leaves_first_stated: dict[str, float] = {}
         self._usages: dict[str, Ending] = {}
-        self._orphans: set[str] = set()
         self._ends: dict[str, Ending] = {}
         self._requests_by_response: dict[str, list[str]] = {}
 
@@ -141,7 +140,6 @@ class RecordIndex:
                 self._add_state(at, record)
             case RequestRecord() if record.request_id not in self.requests:
                 self.requests[record.request_id] = record
-                self._orphans.discard(record.request_id)
                 if self.turn(record.request_id):
                     self.turns.add(at, record)
             case UsageRecord():
@@ -195,7 +193,8 @@ class RecordIndex:
 
     def has_orphan_usage_after(self, at: float) -> bool:
         """Whether a request was answered whose own record never came, or was damaged."""
-        return any(self._usages[request_id].at > at for request_id in self._orphans)
+        orphans = self._usages.keys() - self.requests.keys()
+        return any(self._usages[request_id].at > at for request_id in orphans)
 
     def turn(self, request_id: str | None) -> RequestRecord | None:
         record = self.requests.get(request_id or "")
@@ -227,13 +226,10 @@ class RecordIndex:
 
     def _add_window(self, at: float, state: StateRecord) -> None:
         if state.size:
-            windows = self._windows.setdefault((state.model, state.provider), Series())
-            windows.add(min(at, as_time(state.since) or at), state)
+            self._windows[state.model, state.provider].add(min(at, as_time(state.since) or at), state)
 
     def _add_usage(self, at: float, record: UsageRecord) -> None:
         ending = Ending(at, "complete", self.read_usage(record.usage), record.response_id)
-        if record.request_id not in self.requests:
-            self._orphans.add(record.request_id)
         known = self._usages.get(record.request_id)
         # A stream may report more than once. The last figure that is not zero stands.
         if known is None or (bool(ending.usage), at) > (bool(known.usage), known.at):

@@ -44,12 +44,12 @@ def walk_records(records: RecordIndex, leaf_id: str | None) -> Iterator[Entry]:
         at, record = turn
         if wanted is not None and wanted is not record:
             if is_leaf and moved is None:
-                moved = Fork(f"{wanted.request_id}<{record.request_id}", at)
+                moved = Fork.between(wanted.request_id, record.request_id, at)
             continue
         parent = _parent(records, record, at, earlier.at) if earlier else None
         fork = None
         if earlier and parent and parent is not earlier.record:
-            fork = Fork(f"{parent.request_id}<{earlier.record.request_id}", earlier.at)
+            fork = Fork.between(parent.request_id, earlier.record.request_id, earlier.at)
         yield _as_entry(records, record, moved or fork)
         wanted, moved, is_leaf = parent, None, False
 
@@ -59,10 +59,9 @@ def _parent(
 ) -> RequestRecord | None:
     """The request that it names, or that a state has moved to. None stands for the one before it."""
     stated = records.stating("leaf_id").latest(at)
-    named = records.turn(record.parent_request_id)
-    parent = named or (
-        records.turn_at_leaf(stated.record.leaf_id) if stated and stated.at > previous_at else None
-    )
+    parent = records.turn(record.parent_request_id)
+    if parent is None and stated and stated.at > previous_at:
+        parent = records.turn_at_leaf(stated.record.leaf_id)
     return parent if parent and parent is not record and as_time(parent.at) <= at else None
 
 

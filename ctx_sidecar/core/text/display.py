@@ -7,7 +7,7 @@ from msgspec import Struct
 from ctx_sidecar.core.branch.freshness import Assessment
 from ctx_sidecar.core.settings import Settings
 from ctx_sidecar.core.text.wording import one_line, reason_label, short_count
-from ctx_sidecar.core.window import Capacity, Limits
+from ctx_sidecar.core.window import Capacity
 from ctx_sidecar.protocol.base import Activity, Problem
 from ctx_sidecar.protocol.usage import ActiveSession, Display, Level, Sample
 
@@ -101,9 +101,9 @@ def _level(facts: StatusFacts, settings: Settings) -> Level:
 
 
 def _tooltip(facts: StatusFacts, level: Level) -> Iterator[str]:
-    assessment, identity = facts.assessment, facts.assessment.identity
-    if assessment.sample:
-        yield from _about_sample(facts, assessment.sample)
+    title, identity = facts.kernel_title, facts.assessment.identity
+    if sample := facts.assessment.sample:
+        yield from _about_sample(facts, sample)
     else:
         yield "No measurement yet: no request on this branch has reported its size."
     if facts.next_used is not None and (facts.has_shrunk or level != "ok"):
@@ -111,19 +111,15 @@ def _tooltip(facts: StatusFacts, level: Level) -> Iterator[str]:
     if facts.will_not_fit:
         window = facts.capacity.live.window
         yield f"The next request may not fit the {window:,}-token window of {identity.model}."
-    yield from _about_compaction(facts.kernel_title, facts.capacity.live)
-    yield f"{facts.kernel_title} session {identity.session_id}, model {identity.model or 'unknown'}."
+    if point := facts.capacity.live.compact_at:
+        yield f"{title} compacts by itself at {point:,} tokens."
+    elif point := facts.capacity.live.assumed_compact_at:
+        yield f"{title} is assumed to compact by itself at {point:,} tokens, as it does by default."
+    yield f"{title} session {identity.session_id}, model {identity.model or 'unknown'}."
     if facts.other_active:
         kernels = ", ".join(sorted({other.kernel for other in facts.other_active}))
         yield f"Other active sessions here: {len(facts.other_active)} ({kernels})."
     yield from (problem.message for problem in facts.problems[:3])
-
-
-def _about_compaction(kernel_title: str, limits: Limits) -> Iterator[str]:
-    if limits.compact_at:
-        yield f"{kernel_title} compacts by itself at {limits.compact_at:,} tokens."
-    elif point := limits.assumed_compact_at:
-        yield f"{kernel_title} is assumed to compact by itself at {point:,} tokens, as it does by default."
 
 
 def _about_sample(facts: StatusFacts, sample: Sample) -> Iterator[str]:
