@@ -61,7 +61,7 @@ def _show_categories(screen: Screen, diff: Diff) -> None:
             CATEGORY_LABELS[item.id],
             figure(item.before, item.precision),
             figure(item.after, item.precision),
-            "" if item.change is None else signed(item.change),
+            signed(item.change),
         )
         for item in diff.categories
     ]

@@ -130,7 +130,7 @@ def _request_row(request: TimelineRequest) -> dict[str, ScreenText]:
     return {
         "#": styled(str(request.number), "dim"),
         **{title: "" if count is None else f"{count:,}" for title, count in counts.items()},
-        "Change": "" if request.change is None else signed(request.change),
+        "Change": signed(request.change),
         "Sum": short_count(request.sent_so_far),
         "Cost": _cost_figure(request.cost),
         "What grew": _remarks(request),

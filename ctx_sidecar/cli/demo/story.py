@@ -53,7 +53,8 @@ class Story:
         yield "It runs the tests, verbosely"
         self._reply(93_023, "Yes, test_total fails by that one cent.")
         yield "The log reaches the model"
-        self._pause(minutes=47)
+        self._clock += 47 * 60  # lunch, which the cache does not outlast
+        self._in_cache = 0
         self._ask("Back from lunch. Look up the right rounding, and fix it.")
         self._call(93_058, "mcp__docs__search", {"query": "round half up"}, material.manual_page())
         self._call(94_743, "read", {"path": "src/orders.py"}, material.source_file("orders", 56))
@@ -80,10 +81,6 @@ class Story:
         self._unwritten.append(header | {"timestamp": iso_time(self._clock)})
         self._add("model_change", provider="openai", modelId=MODEL)
         self._message("system", sections=material.system_prompt(), toolsAdded=material.tools())
-
-    def _pause(self, minutes: int) -> None:
-        self._clock += 60 * minutes
-        self._in_cache = 0
 
     def _ask(self, text: str) -> str:
         return self._message("user", content=[{"type": "text", "text": text}])

@@ -62,7 +62,9 @@ def figure(tokens: int | None, precision: Precision = "tokenizer") -> str:
     return f"~{tokens:,}" if precision == "estimate" and tokens else f"{tokens:,}"
 
 
-def signed(tokens: float) -> str:
+def signed(tokens: float | None) -> str:
+    if tokens is None:
+        return ""
     return f"{round(tokens):+,}" if round(tokens) else "0"
 
 
