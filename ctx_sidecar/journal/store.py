@@ -21,7 +21,7 @@ from ctx_sidecar.journal import format
 from ctx_sidecar.journal.pack import PackWriter, unpack
 from ctx_sidecar.protocol.base import Problem
 from ctx_sidecar.protocol.records import ContentRecord, Packed, Record, RequestRecord, StateRecord
-from ctx_sidecar.providers.turns import ends_in_tool_result
+from ctx_sidecar.providers import ends_in_tool_result
 from ctx_sidecar.providers.usage import read_usage
 
 _SESSIONS_KEPT = 32

@@ -59,7 +59,7 @@ def thinking_level(options: Json) -> str | None:
     return next((str(setting)[:40] for setting in settings if isinstance(setting, str | int)), None)
 
 
-def _is_anthropic(body: dict[str, object]) -> bool:
+def _is_anthropic(body: Json) -> bool:
     messages, tools = as_dicts(body["messages"]), as_dicts(body.get("tools"))
     part_types = {as_text(as_dict(part).get("type")) for m in messages for part in as_list(m.get("content"))}
     if any("function" in tool for tool in tools) or any("tool_calls" in message for message in messages):
@@ -73,3 +73,16 @@ def _is_anthropic(body: dict[str, object]) -> bool:
     if opens_with_system or "image_url" in part_types or _CHAT_FIELDS & body.keys():
         return False
     return "claude" in as_text(body.get("model")).lower()
+
+
+def ends_in_tool_result(body: Json) -> bool:
+    """Whether a tool loop sent the request, and no prompt. It looks only at the last message."""
+    items = as_dicts(body.get("messages") or body.get("input") or body.get("contents"))
+    last = items[-1] if items else {}
+    if last.get("role") in ("tool", "function") or as_text(last.get("type")).endswith("_output"):
+        return True
+    return any(map(_is_result, as_dicts(last.get("content") or last.get("parts"))))
+
+
+def _is_result(part: Json) -> bool:
+    return part.get("type") == "tool_result" or "functionResponse" in part or "function_response" in part

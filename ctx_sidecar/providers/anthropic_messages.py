@@ -13,10 +13,8 @@ from ctx_sidecar.providers.block_builder import BlockBuilder, other_fields, role
 from ctx_sidecar.providers.content import as_parts, read_part
 from ctx_sidecar.providers.tools import (
     attributed,
-    definitions,
     listed_tools,
     output_format,
-    served_by,
     server_namespace,
 )
 
@@ -85,7 +83,7 @@ def _add_part(builder: BlockBuilder, role: Role, part: Json) -> None:
     elif kind == "redacted_thinking":
         builder.add_thinking("", opaque=True, signature=part.get("data"))
     elif kind == "compaction":
-        builder.blocks.append(blocks.summary(as_text(part.get("content")), **builder.place))
+        builder.add(blocks.summary(as_text(part.get("content"))))
     elif kind in _CALLS:
         namespace = server_namespace(part.get("server_name"))
         builder.add_call(part.get("name"), part.get("id"), part.get("input"), namespace)
@@ -94,8 +92,7 @@ def _add_part(builder: BlockBuilder, role: Role, part: Json) -> None:
     elif kind == "tool_addition":
         _add_tool(builder, as_dict(part.get("tool")))
     elif kind == "mcp_tool_listing":
-        for tool in as_dicts(part.get("tools")):
-            builder.blocks += definitions(served_by(part.get("mcp_server_name"), tool), None, **builder.place)
+        builder.add_tools(part.get("tools"), part.get("mcp_server_name"))
     elif kind not in _WITHOUT_CONTENT:
         builder.add_part(role, part)
 
@@ -103,7 +100,7 @@ def _add_part(builder: BlockBuilder, role: Role, part: Json) -> None:
 def _add_tool(builder: BlockBuilder, tool: Json) -> None:
     """A tool that joins in mid-conversation. One that is only referred to is counted where it is defined."""
     if tool.get("type") == "tool_definition":
-        builder.blocks += definitions(as_dict(tool.get("definition")), None, **builder.place)
+        builder.add_tools([tool.get("definition")])
     elif tool.get("type") not in _TOOL_REFERENCES:
         builder.missing.append(gaps.not_understood("tools", "An added tool of type", tool.get("type")))
 
@@ -116,7 +113,8 @@ def _add_result(builder: BlockBuilder, part: Json) -> None:
         builder.add_result_parts(call_id, (read_part("tool", piece) for piece in content))
     elif content or not names:
         builder.add_result(call_id, content)
-    builder.blocks += [attributed(replace(builder.empty_result(call_id), text=name), name) for name in names]
+    for name in names:
+        builder.add(attributed(replace(builder.empty_result(call_id), text=name), name))
 
 
 def _is_reference(piece: Json) -> bool:

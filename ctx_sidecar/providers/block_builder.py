@@ -1,17 +1,17 @@
 """Collecting a request's messages as blocks, with each result tied to its call."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 
 from msgspec.structs import replace
 
-from ctx_sidecar.core.json_values import Json, as_name, as_text, decode_json, encode_json
+from ctx_sidecar.core.json_values import Json, as_dicts, as_name, as_text, decode_json, encode_json
 from ctx_sidecar.core.prompt import blocks
 from ctx_sidecar.core.prompt.content import Block, Role
 from ctx_sidecar.protocol.base import Missing
 from ctx_sidecar.providers.content import as_parts, read_part, unknown_type
 from ctx_sidecar.providers.gaps import not_understood
-from ctx_sidecar.providers.tools import attributed, qualified
+from ctx_sidecar.providers.tools import attributed, definitions, qualified, server_namespace
 
 _ROLES: dict[str, Role] = {
     "system": "system",
@@ -50,6 +50,9 @@ class BlockBuilder:
             if item is not None:
                 yield item if isinstance(item, dict) else {"role": "user", "content": item}
 
+    def add(self, *found: Block) -> None:
+        self.blocks += (replace(block, **self.place) for block in found)
+
     def note_unknown(self, role: Role, thing: str, name: object) -> None:
         self.missing.append(
             not_understood("systemPrompt" if role == "system" else "conversation", thing, name)
@@ -63,6 +66,10 @@ class BlockBuilder:
             if value and (name in _FOREIGN_FIELDS or len(encode_json(value)) > _BULKY_BYTES):
                 self.note_unknown(role_of(message), "A message's field", name)
 
+    def check_part(self, role: Role, part: Json) -> None:
+        if (kind := unknown_type(part)) is not None:
+            self.note_unknown(role, "A block of type", kind)
+
     def add_instructions(self, field: str, content: object) -> None:
         """A system prompt that lies outside the list of messages."""
         for index, part in enumerate(as_parts(content)):
@@ -70,41 +77,45 @@ class BlockBuilder:
             self.add_part("system", part)
 
     def add_part(self, role: Role, part: Json) -> None:
-        if (kind := unknown_type(part)) is not None:
-            self.note_unknown(role, "A block of type", kind)
+        self.check_part(role, part)
         self.add_readable(role, part)
 
     def add_readable(self, role: Role, part: Json) -> None:
         """Whatever can be read of a part whose type the caller has judged."""
-        block = read_part(role, part, **self.place)
+        block = read_part(role, part)
         if role == "system" and block.text.startswith(_BILLING_HEADER):
             block = replace(block, text=block.text.partition("\n")[2])
         if block.text or block.opaque or block.image:
-            self.blocks.append(block)
+            self.add(block)
 
     def close_message(self, role: Role) -> None:
         """Add an empty block if the message gave none, since it still has its framing."""
         if not self.blocks or self.blocks[-1].source != self.place["source"]:
-            self.blocks.append(blocks.message(role, "", **self.place))
+            self.add(blocks.message(role, ""))
 
     def add_thinking(self, text: str, opaque: bool = False, signature: object = None) -> None:
         if text or opaque:
-            length = len(as_text(signature))
-            self.blocks.append(blocks.thinking(text, opaque=opaque, signature_length=length, **self.place))
+            self.add(blocks.thinking(text, opaque=opaque, signature_length=len(as_text(signature))))
+
+    def add_tools(self, tools: object, server: object = None, loaded: Collection[str] | None = None) -> None:
+        """Definitions that join the request in mid-conversation. `loaded` is as for `definitions`."""
+        namespace = server_namespace(server)
+        for tool in as_dicts(tools):
+            name = {"name": qualified(as_text(tool.get("name")), namespace)} if namespace else {}
+            self.add(*definitions(tool | name, loaded))
 
     def add_call(self, name: object, call_id: object, arguments: object, namespace: object = None) -> None:
         tool = qualified(as_name(name) or "unknown tool", as_name(namespace))
-        block = attributed(_call(tool, as_name(call_id), arguments, self.place), tool)
+        block = attributed(_call(tool, as_name(call_id), arguments), tool)
         self._calls[block.call_id or tool] = block
-        self.blocks.append(block)
+        self.add(block)
 
     def add_result(self, call_id: object, content: object, name: object = None) -> None:
         """`name` finds the call in APIs that have no ids, and names the tool where the call is gone."""
         parts = as_parts(content)
         for part in parts:
-            # A result with no type is the tool's own data.
-            if "type" in part and (kind := unknown_type(part)) is not None:
-                self.note_unknown("tool", "A block of type", kind)
+            if "type" in part:  # a result with no type is the tool's own data
+                self.check_part("tool", part)
         self.add_result_parts(call_id, (read_part("tool", part) for part in parts), name)
 
     def add_result_parts(self, call_id: object, parts: Iterable[Block], name: object = None) -> None:
@@ -116,23 +127,23 @@ class BlockBuilder:
                 texts.append(part.text)
             else:
                 attachments.append(_attached(part, result))
-        self.blocks += [replace(result, text="\n".join(texts)), *attachments]
+        self.add(replace(result, text="\n".join(texts)), *attachments)
 
     def empty_result(self, call_id: object, name: object = None) -> Block:
         identifier, tool = as_name(call_id), as_name(name)
         call = self._calls.get(identifier or tool or "")
         if call is None and tool:
             call = attributed(blocks.tool_call(tool, identifier, ""), tool)
-        return blocks.tool_result(call, identifier, "", **self.place)
+        return blocks.tool_result(call, identifier, "")
 
 
-def _call(tool: str, call_id: str | None, arguments: object, place: Json) -> Block:
+def _call(tool: str, call_id: str | None, arguments: object) -> Block:
     """Arguments that were sent as a string keep their own spelling, whether or not they parse."""
     if isinstance(arguments, str) and arguments.lstrip().startswith("{"):
         with suppress(ValueError, RecursionError):
             parsed = decode_json(arguments.encode(errors="replace"))
-            return replace(blocks.tool_call(tool, call_id, parsed, **place), text=arguments)
-    return blocks.tool_call(tool, call_id, {} if arguments is None else arguments, **place)
+            return replace(blocks.tool_call(tool, call_id, parsed), text=arguments)
+    return blocks.tool_call(tool, call_id, {} if arguments is None else arguments)
 
 
 def _attached(part: Block, result: Block) -> Block:
@@ -144,8 +155,6 @@ def _attached(part: Block, result: Block) -> Block:
         role="tool",
         category=owner.category,
         group=owner.group,
-        source=result.source,
-        message=result.message,
         tool=result.tool,
         call_id=result.call_id,
     )

@@ -4,7 +4,6 @@ Gateways pass one API's parts through another, so all APIs share this reading.
 """
 
 import re
-from typing import Any
 
 from ctx_sidecar.core.json_values import Json, as_dict, as_name, as_text, compact_json
 from ctx_sidecar.core.prompt import blocks
@@ -29,19 +28,19 @@ def as_parts(content: object) -> list[Json]:
     return [item if isinstance(item, dict) else _text_part(item) for item in items if item is not None]
 
 
-def read_part(role: Role, part: Json, **place: Any) -> Block:
+def read_part(role: Role, part: Json) -> Block:
     kind = part.get("type")
     if kind in _IMAGES:
-        return blocks.image(role, _picture(part), **place)
+        return blocks.image(role, _picture(part))
     if kind in _FILES:
-        return _file(part, place)
+        return _file(part)
     if kind in _RECORDINGS:
-        return blocks.file("audio or video", "", opaque=True, **place)
+        return blocks.file("audio or video", "", opaque=True)
     for key in ("text", "refusal"):
         if isinstance(part.get(key), str):
-            return blocks.message(role, part[key], **place)
+            return blocks.message(role, part[key])
     text, opaque = readable(part)
-    return blocks.message(role, text, opaque=opaque, **place)
+    return blocks.message(role, text, opaque=opaque)
 
 
 def unknown_type(part: Json) -> object | None:
@@ -89,13 +88,13 @@ def _picture(part: Json) -> Image:
     return image_from_url(as_text(holder.get("url")) or as_text(part.get("image_url")), detail)
 
 
-def _file(part: Json, place: Json) -> Block:
+def _file(part: Json) -> Block:
     name = as_name((as_dict(part.get("file")) or part).get("filename")) or "document"
     source = as_dict(part.get("source"))
     if source.get("type") not in ("text", "content"):
-        return blocks.file(name, "", opaque=True, **place)
+        return blocks.file(name, "", opaque=True)
     pieces = [part.get("title"), part.get("context"), source.get("data")]
     inner = as_parts(source.get("content"))
     pieces += [piece.get("text") for piece in inner]
     text = "\n".join(filter(None, map(as_text, pieces)))
-    return blocks.file(name, text, opaque=any("text" not in piece for piece in inner), **place)
+    return blocks.file(name, text, opaque=any("text" not in piece for piece in inner))

@@ -9,10 +9,11 @@ from ctx_sidecar.core.prompt import blocks
 from ctx_sidecar.core.prompt.content import Block, Prompt, Role
 from ctx_sidecar.providers import gaps
 from ctx_sidecar.providers.block_builder import BlockBuilder, other_fields, role_of
-from ctx_sidecar.providers.content import as_parts, read_part, unknown_type
+from ctx_sidecar.providers.content import as_parts, read_part
 from ctx_sidecar.providers.media import image_from_base64
 from ctx_sidecar.providers.tools import listed_tools, output_format
 
+_MEDIA_FIELDS = {"inlineData", "fileData"}
 _UNDERSCORED = re.compile(r"_([a-z])")
 # What Google documents for a call that has no signature. It stands for no thinking.
 _PLACEHOLDER_SIGNATURES = ("skip_thought_signature_validator", "context_engineering_is_the_way_to_go")
@@ -42,12 +43,8 @@ def parse(body: Json) -> Prompt:
         missing += [
             replace(gaps.CACHED_CONTENT, category=each) for each in ("systemPrompt", "tools", "conversation")
         ]
-    return Prompt(
-        listed_tools(as_parts(body.get("tools"))) + schema + builder.blocks,
-        "gemini",
-        missing,
-        options,
-    )
+    tools = listed_tools(as_parts(body.get("tools")))
+    return Prompt(tools + schema + builder.blocks, "gemini", missing, options)
 
 
 def _add_part(builder: BlockBuilder, role: Role, part: Json, resolution: str | None) -> None:
@@ -59,15 +56,15 @@ def _add_part(builder: BlockBuilder, role: Role, part: Json, resolution: str | N
     elif result := as_dict(part.get("functionResponse")):
         pieces = [_camel(each) for each in as_parts(result.get("parts"))]
         for piece in pieces:
-            if not piece.keys() & {"inlineData", "fileData"} and (kind := unknown_type(piece)) is not None:
-                builder.note_unknown("tool", "A block of type", kind)
-        media = [_media("tool", piece, resolution, {}) for piece in pieces]
+            if not piece.keys() & _MEDIA_FIELDS:
+                builder.check_part("tool", piece)
+        media = [_media("tool", piece, resolution) for piece in pieces]
         text = blocks.message("tool", _result_text(result.get("response")))
         builder.add_result_parts(result.get("id"), [text, *media], result.get("name"))
     elif part.get("thought"):
         builder.add_thinking(as_text(part.get("text")))
-    elif "inlineData" in part or "fileData" in part:
-        builder.blocks.append(_media(role, part, resolution, builder.place))
+    elif part.keys() & _MEDIA_FIELDS:
+        builder.add(_media(role, part, resolution))
     else:
         builder.add_part(role, part)
 
@@ -80,16 +77,16 @@ def _result_text(response: object) -> str:
     return "" if response is None else compact_json(response)
 
 
-def _media(role: Role, part: Json, resolution: str | None, place: Json) -> Block:
+def _media(role: Role, part: Json, resolution: str | None) -> Block:
     media = _camel(part.get("inlineData") or part.get("fileData"))
     if not media:
-        return read_part(role, part, **place)
+        return read_part(role, part)
     mime_type = as_text(media.get("mimeType"))
     if not mime_type.startswith("image/"):
-        return blocks.file(mime_type[:100] or "file", "", opaque=True, **place)
+        return blocks.file(mime_type[:100] or "file", "", opaque=True)
     level = as_name(as_dict(part.get("mediaResolution")).get("level")) or resolution
     detail = level and level.lower().removeprefix("media_resolution_")
-    return blocks.image(role, image_from_base64(as_text(media.get("data")), detail), **place)
+    return blocks.image(role, image_from_base64(as_text(media.get("data")), detail))
 
 
 def _camel(value: object) -> Json:

@@ -2,14 +2,14 @@
 
 from msgspec.structs import replace
 
-from ctx_sidecar.core.json_values import Json, as_dict, as_dicts, as_name, as_text
+from ctx_sidecar.core.json_values import Json, as_dict, as_name, as_text
 from ctx_sidecar.core.prompt import blocks
 from ctx_sidecar.core.prompt.content import Prompt
 from ctx_sidecar.protocol.base import Missing
 from ctx_sidecar.providers import gaps
 from ctx_sidecar.providers.block_builder import BlockBuilder, other_fields, role_of
 from ctx_sidecar.providers.content import as_parts, readable
-from ctx_sidecar.providers.tools import definitions, listed_tools, output_format, served_by, server_namespace
+from ctx_sidecar.providers.tools import listed_tools, output_format, server_namespace
 
 _KEPT_BY_PROVIDER = {
     "previous_response_id": gaps.EARLIER_RESPONSES,
@@ -51,13 +51,9 @@ def parse(body: Json) -> Prompt:
         *gaps.unread_tools(body.get("tools")),
         *gaps.unread_fields(options, _KEPT_BY_PROVIDER),
     ]
-    schema = as_dict(as_dict(body.get("text")).get("format")).get("schema")
-    return Prompt(
-        listed_tools(body.get("tools")) + output_format(schema, "text.format") + builder.blocks,
-        "openai-responses",
-        missing,
-        options,
-    )
+    schema = output_format(as_dict(as_dict(body.get("text")).get("format")).get("schema"), "text.format")
+    tools = listed_tools(body.get("tools"))
+    return Prompt(tools + schema + builder.blocks, "openai-responses", missing, options)
 
 
 def _add_item(builder: BlockBuilder, item: Json) -> None:
@@ -65,9 +61,12 @@ def _add_item(builder: BlockBuilder, item: Json) -> None:
     if kind == "reasoning":
         _add_reasoning(builder, item)
     elif "compaction" in kind and item.get("encrypted_content"):
-        builder.blocks.append(blocks.summary("", opaque=True, **builder.place))
-    elif kind in ("additional_tools", "tool_search_output", "mcp_list_tools"):
-        _add_tools(builder, item)
+        builder.add(blocks.summary("", opaque=True))
+    elif kind == "tool_search_output":
+        builder.add_result(item.get("call_id"), None, "tool_search")
+        builder.add_tools(item.get("tools"), item.get("server_label"))
+    elif kind in ("additional_tools", "mcp_list_tools"):
+        builder.add_tools(item.get("tools"), item.get("server_label"), loaded=())
     elif kind in _CALLS:
         _add_call(builder, kind.removesuffix("_call"), item)
     elif kind.removesuffix("_output") in _CALLS:
@@ -105,16 +104,6 @@ def _add_reasoning(builder: BlockBuilder, item: Json) -> None:
     builder.add_thinking(full or summary, opaque=bool(item.get("encrypted_content")) or not full)
 
 
-def _add_tools(builder: BlockBuilder, item: Json) -> None:
-    """Definitions that join the request in mid-conversation."""
-    is_search_result = item.get("type") == "tool_search_output"
-    if is_search_result:
-        builder.add_result(item.get("call_id"), None, "tool_search")
-    for tool in as_dicts(item.get("tools")):
-        named = served_by(item.get("server_label"), tool)
-        builder.blocks += definitions(named, None if is_search_result else (), **builder.place)
-
-
 def _add_call(builder: BlockBuilder, kind: str, item: Json) -> None:
     # Codex stores a hosted call without an id, and its result must still be tied to it.
     call_id = item.get("call_id") or item.get("id") or f"{kind} {builder.place['source']}"
@@ -127,7 +116,7 @@ def _add_call(builder: BlockBuilder, kind: str, item: Json) -> None:
         builder.add_result(call_id, outcome["output"])
     elif outcome or kind in ("web_search", "file_search"):
         text, opaque = readable(outcome)
-        builder.blocks.append(replace(builder.empty_result(call_id), text=text, opaque=opaque or not outcome))
+        builder.add(replace(builder.empty_result(call_id), text=text, opaque=opaque or not outcome))
 
 
 def _add_report(builder: BlockBuilder, item: Json) -> None:

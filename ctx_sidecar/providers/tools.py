@@ -1,7 +1,6 @@
 """Tool definitions, whose shapes differ too little between the APIs to be read apart."""
 
 from collections.abc import Collection, Iterator
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -23,25 +22,25 @@ _SCHEMA_KEYS = (
 def listed_tools(tools: object, loaded: Collection[str] = ()) -> list[Block]:
     """A body's `tools`. A deferred definition reaches the model only if it is among those `loaded`."""
     return [
-        block
+        replace(block, source=f"tools[{index}]")
         for index, tool in enumerate(as_list(tools))
-        for block in definitions(as_dict(tool), loaded, source=f"tools[{index}]")
+        for block in definitions(as_dict(tool), loaded)
     ]
 
 
-def definitions(tool: Json, loaded: Collection[str] | None, **place: Any) -> Iterator[Block]:
+def definitions(tool: Json, loaded: Collection[str] | None) -> Iterator[Block]:
     """The blocks for one entry of a list of tools. With `loaded` None, deferred ones are included."""
     if (declared := tool.get("functionDeclarations", tool.get("function_declarations"))) is not None:
-        yield from (_function(declaration, None, place) for declaration in as_dicts(declared))
+        yield from map(_function, as_dicts(declared))
     elif tool.get("type") == "namespace":
         namespace = as_text(tool.get("name"))
         if description := as_text(tool.get("description")):
-            yield _namespace_description(namespace, description, place)
+            yield _namespace_description(namespace, description)
         members = as_dicts(tool.get("tools"))
-        yield from (_function(member, namespace, place) for member in members if _is_sent(member, loaded))
+        yield from (_function(member, namespace) for member in members if _is_sent(member, loaded))
     elif tool and _is_sent(tool, loaded):
         inner = as_dict(tool.get("function")) or as_dict(tool.get("custom")) or tool
-        yield _function(inner, None, place) if _is_spelled_out(inner) else _hosted(tool, place)
+        yield _function(inner) if _is_spelled_out(inner) else _hosted(tool)
 
 
 def output_format(schema: object, source: str) -> list[Block]:
@@ -49,8 +48,7 @@ def output_format(schema: object, source: str) -> list[Block]:
     if not as_dict(schema):
         return []
     name = "output format"
-    text = compact_json(schema)
-    return [Block("instructions", "system", "systemPrompt", name, name, text, source)]
+    return [Block("instructions", "system", "systemPrompt", name, name, compact_json(schema), source)]
 
 
 def qualified(name: str, namespace: str | None) -> str:
@@ -72,12 +70,6 @@ def server_namespace(server: object) -> str | None:
     return _MCP_PREFIX + name if (name := as_name(server)) else None
 
 
-def served_by(server: object, tool: Json) -> Json:
-    """A tool that such a server has listed, under its full name."""
-    namespace = server_namespace(server)
-    return tool | {"name": qualified(as_text(tool.get("name")), namespace)} if namespace else tool
-
-
 def _is_sent(tool: Json, loaded: Collection[str] | None) -> bool:
     return loaded is None or tool.get("defer_loading") is not True or as_text(tool.get("name")) in loaded
 
@@ -88,27 +80,25 @@ def _is_spelled_out(tool: Json) -> bool:
     return "name" in tool and tool.get("type") in (None, "function", "custom")
 
 
-def _function(tool: Json, namespace: str | None, place: Json) -> Block:
+def _function(tool: Json, namespace: str | None = None) -> Block:
     name = qualified(as_name(tool.get("name")) or as_name(tool.get("type")) or "unnamed tool", namespace)
     schema: object = next((tool[key] for key in _SCHEMA_KEYS if tool.get(key) is not None), {})
     description = as_text(tool.get("description"))
     if examples := tool.get("input_examples"):
         description += "\n" + compact_json(examples)
-    return attributed(blocks.definition(name, description, schema, **place), name)
+    return attributed(blocks.definition(name, description, schema), name)
 
 
-def _namespace_description(namespace: str, description: str, place: Json) -> Block:
+def _namespace_description(namespace: str, description: str) -> Block:
     name = namespace or "unnamed namespace"
-    block = attributed(Block("definition", "system", "tools", name, name, description, **place), name)
+    block = attributed(Block("definition", "system", "tools", name, name, description), name)
     if block.category == "connectors":
         return replace(block, kind="instructions", label=f"{block.group} instructions")
     return block
 
 
-def _hosted(tool: Json, place: Json) -> Block:
+def _hosted(tool: Json) -> Block:
     """An opaque block for a tool that the provider defines. Its fields are settings or credentials."""
     namespace = server_namespace(tool.get("server_label") or tool.get("mcp_server_name"))
     name = namespace or as_name(tool.get("name")) or as_name(tool.get("type")) or next(iter(tool))
-    return attributed(
-        Block("definition", "system", "tools", name, name, tool=name, opaque=True, **place), name
-    )
+    return attributed(Block("definition", "system", "tools", name, name, tool=name, opaque=True), name)

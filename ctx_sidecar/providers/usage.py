@@ -44,11 +44,9 @@ def read_usage(usage: object, api: Api | None = None) -> TokenUsage | None:
         found = _openai(fields, "input_tokens", "output_tokens")
     if not found.input:
         return None
-    if _ran_hosted_tools(fields) and not any(map(_is_reply, as_dicts(fields.get("iterations")))):
-        found = replace(found, is_sum=True)
+    is_sum = _ran_hosted_tools(fields) and not any(map(_is_reply, as_dicts(fields.get("iterations"))))
     tiers = (special_tier(fields.get(key)) for key in ("speed", "service_tier", "serviceTier"))
-    tier = next(filter(None, tiers), None)
-    return replace(found, tier=tier) if tier else found
+    return replace(found, is_sum=is_sum, tier=next(filter(None, tiers), None))
 
 
 def special_tier(name: object) -> str | None:

@@ -34,13 +34,11 @@ class GeminiReplay(Replay):
 
     def read(self, row: JsonRow) -> None:
         change = rows.read_row(row.data)
-        if change is None:
-            return
         if isinstance(change, ChatMessage):
             self._read_message(change, row)
         elif isinstance(change, Rewind):
             self._rewind(change, row)
-        else:
+        elif change:
             self._edit(change, row)
 
     def _read_message(self, message: ChatMessage, row: JsonRow) -> None:

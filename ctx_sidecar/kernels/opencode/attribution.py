@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 
 from msgspec.structs import replace
 
 from ctx_sidecar.core.json_values import as_dict, as_name, decode_json
-from ctx_sidecar.core.prompt.blocks import subject
 from ctx_sidecar.core.prompt.content import Block, Prompt, Source, Span, assign
+from ctx_sidecar.core.prompt.subjects import path_in
 from ctx_sidecar.kernels import spans
 from ctx_sidecar.kernels.attribution import attribute_by, system_text
 
@@ -59,14 +60,10 @@ def attribute(prompt: Prompt) -> Prompt:
 
 
 def _sections(text: str) -> Iterator[Span]:
-    start, source = 0, None
-    for found in _SECTION.finditer(text):
-        if (following := _section_source(found)) != source:
-            if source:
-                yield Span(start, found.start(), source)
-            start, source = found.start(), following
-    if source:
-        yield Span(start, len(text), source)
+    openers = (next(run) for _, run in groupby(_SECTION.finditer(text), _section_source))
+    for opener, end in spans.headed(openers, len(text)):
+        if source := _section_source(opener):
+            yield Span(opener.start(), end, source)
 
 
 def _section_source(found: re.Match[str]) -> Source | None:
@@ -112,7 +109,7 @@ def _user_spans(text: str) -> Iterable[Span]:
 
 def _path_read(announcement: str) -> str | None:
     try:
-        return subject(decode_json(announcement.removeprefix(_READ_FOR_USER).encode()))
+        return path_in(decode_json(announcement.removeprefix(_READ_FOR_USER).encode()))
     except ValueError:
         return None
 

@@ -23,7 +23,7 @@ from ctx_sidecar.core.json_values import (
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.files.reading import open_regular
 from ctx_sidecar.files.stamps import stamp
-from ctx_sidecar.kernels.opencode.rows import MessageRow, PartRow, SessionRow
+from ctx_sidecar.kernels.opencode.rows import MessageRow, SessionRow
 
 # The same file holds the user's accounts and credentials.
 _V1_TABLES = ("session", "message", "part")
@@ -96,23 +96,23 @@ class Database:
 
     def messages_back(self, session: SessionRow, newest_id: str | None = None) -> Iterator[MessageRow]:
         """Newest first, from the message `newest_id` on. An unknown id yields nothing."""
-        table, type_column, order = (
-            ("session_message", "type", ["seq"])
-            if session.is_v2
-            else ("message", "''", ["time_created", "id"])
-        )
-        query, values = (
-            f"SELECT id, time_created, data, {type_column} FROM {table} WHERE session_id = ?",
-            [session.id],
-        )
+        if session.is_v2:
+            table, type_column, order = "session_message", "type", ["seq"]
+        else:
+            table, type_column, order = "message", "''", ["time_created", "id"]
+        query = f"SELECT id, time_created, data, {type_column} FROM {table} WHERE session_id = ?"
+        values = [session.id]
         if newest_id is not None:
             key = ", ".join(order)
             query += f" AND ({key}) <= (SELECT {key} FROM {table} WHERE session_id = ? AND id = ?)"
             values += [session.id, without_surrogates(newest_id)]
         query += f" ORDER BY {', '.join(f'{column} DESC' for column in order)}"
         for message_id, created, data, kind in self._rows(query, *values):
-            fields = self._object(data, f"message {message_id}")
-            yield MessageRow(as_text(message_id), as_time(created), fields, as_text(kind))
+            fields, at = self._object(data, f"message {message_id}"), as_time(created)
+            # A fork's copies keep their times, and 1.x marks them in no other way.
+            yield MessageRow(
+                as_text(message_id), at, fields, as_text(kind), is_copied=at < session.created_at
+            )
 
     def content(self, session: SessionRow, message: MessageRow) -> list[Json]:
         """The parts of a reply in version 2. Rows of their own, if there are any, replace those within it."""
@@ -121,10 +121,11 @@ class Database:
         parts = [{"type": kind} | self._object(data, f"a part of {message.id}") for kind, data in rows]
         return parts or as_dicts(message.data.get("content"))
 
-    def parts(self, message_id: str) -> list[PartRow]:
-        return list(self._parts("SELECT id, data FROM part WHERE message_id = ? ORDER BY id", message_id))
+    def parts(self, message_id: str) -> Iterator[tuple[str, Json]]:
+        """The parts of a message in 1.x, each with its id."""
+        return self._parts("SELECT id, data FROM part WHERE message_id = ? ORDER BY id", message_id)
 
-    def parts_marked_pruned(self, session_id: str, since: float) -> Iterator[PartRow]:
+    def parts_marked_pruned(self, session_id: str, since: float) -> Iterator[tuple[str, Json]]:
         """The recent parts that have changed since then, and may have been pruned."""
         query = """
             SELECT id, data FROM part
@@ -172,9 +173,9 @@ class Database:
                 is_v2=table == "session_v2",
             )
 
-    def _parts(self, query: str, *values: object) -> Iterator[PartRow]:
+    def _parts(self, query: str, *values: object) -> Iterator[tuple[str, Json]]:
         for part_id, data in self._rows(query, *values):
-            yield PartRow(as_text(part_id), self._object(data, f"part {part_id}"))
+            yield as_text(part_id), self._object(data, f"part {part_id}")
 
     def _rows(self, query: str, *values: object) -> Iterator[Any]:
         with self._explaining():

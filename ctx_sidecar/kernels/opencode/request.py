@@ -1,23 +1,43 @@
-"""What both versions' requests share: reasoning, attachments, and what is not stored."""
+"""What both versions' requests share: their order, reasoning, attachments, and what is not stored."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
 from ctx_sidecar.core.json_values import Json, as_dict, as_name, as_text
 from ctx_sidecar.core.prompt import blocks
-from ctx_sidecar.core.prompt.content import Block, Role
+from ctx_sidecar.core.prompt.content import Block, Prompt, Role
+from ctx_sidecar.kernels.opencode.attribution import attribute
+from ctx_sidecar.kernels.opencode.rows import MessageRow, results_id
 from ctx_sidecar.protocol.base import Missing
 from ctx_sidecar.providers.media import image_from_url
 
 SETUP = "ctx-sidecar setup opencode"
-NOT_STORED = [
+_NOT_STORED = [
     Missing("systemPrompt", "The system prompt, which opencode does not store", SETUP),
     Missing("tools", "The tool definitions, which opencode does not store", SETUP),
 ]
 INLINED_TYPES = ("text/plain", "application/x-directory")  # attachments that are sent as text
 _HIDDEN_CONTENT = ("reasoningEncryptedContent", "redactedData")
 _SIGNATURES = ("signature", "thoughtSignature", "reasoningOpaque")
+
+
+def assemble(rendered: Iterable[tuple[MessageRow, list[list[Block]]]], connectors: Missing) -> Prompt:
+    """The prompt of these rows, oldest first, each with the blocks of the messages that it becomes."""
+    sent = [(row, message) for row, messages in rendered for message in messages if message]
+    found: list[Block] = []
+    for number, (row, message) in enumerate(sent):
+        entry_id = results_id(row) if message[0].role == "tool" else row.id
+        found += (replace(block, source=row.id, message=number, entry_id=entry_id) for block in message)
+    return attribute(Prompt(found, missing=[*_NOT_STORED, connectors]))
+
+
+def back_to(oldest_id: object, newest_first: Iterator[MessageRow]) -> Iterator[MessageRow]:
+    """The rows down to that one, inclusive. Without an id, none."""
+    for message in newest_first if oldest_id else ():
+        yield message
+        if message.id == oldest_id:
+            return
 
 
 def keeps_thinking(model: str | None, provider: str | None) -> bool:

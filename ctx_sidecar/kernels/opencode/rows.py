@@ -1,5 +1,6 @@
 """What both versions' rows share. An assistant row is one request, its reply and its results."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from ctx_sidecar.core.branch.entries import TokenUsage
@@ -29,11 +30,10 @@ class MessageRow(NamedTuple):
     created_at: float
     data: Json
     type: str  # empty in 1.x
+    is_copied: bool  # by a fork, from the session that sent it
 
 
-class PartRow(NamedTuple):
-    id: str
-    data: Json
+Parts = Callable[[MessageRow], list[Json]]  # reads a message's parts from the database
 
 
 def ended_at(message: MessageRow) -> float:

@@ -120,11 +120,11 @@ class TranscriptV1(OpencodeTranscript):
     def rewritten_since(self, reply: Entry) -> str | None:
         sent_at = (reply.reply and reply.reply.sent_at) or reply.at
         marked = self._database.parts_marked_pruned(self.info.id, sent_at)
-        latest = max((entries_v1.pruned_at(part.data) for part in marked), default=0.0)
+        latest = max((entries_v1.pruned_at(part) for _, part in marked), default=0.0)
         return str(latest) if latest > sent_at else None
 
     def _entries_of(self, newest_first: Iterable[MessageRow]) -> Iterator[Entry]:
-        return entries_v1.entries_of(newest_first, self._session, self._parts)
+        return entries_v1.entries_of(newest_first, self._parts)
 
     def _rebuild(self, newest_first: Iterator[MessageRow], request: MessageRow | None) -> Prompt:
         from ctx_sidecar.kernels.opencode.v1.request import rebuild
@@ -132,10 +132,8 @@ class TranscriptV1(OpencodeTranscript):
         return rebuild(newest_first, self._parts, request.created_at if request else float("inf"))
 
     def _parts(self, message: MessageRow) -> list[Json]:
-        parts = self._database.parts(message.id)
-        if message.id == self._undone_message and self._undone_part:
-            parts = [part for part in parts if part.id < self._undone_part]
-        return [part.data for part in parts]
+        undone = self._undone_part if message.id == self._undone_message else None
+        return [part for part_id, part in self._database.parts(message.id) if not undone or part_id < undone]
 
 
 class TranscriptV2(OpencodeTranscript):
@@ -146,7 +144,7 @@ class TranscriptV2(OpencodeTranscript):
         return KernelCost(dollars, max(session.updated_at for session in family)) if dollars else None
 
     def _entries_of(self, newest_first: Iterable[MessageRow]) -> Iterator[Entry]:
-        return (entry for message in newest_first for entry in entries_v2.entries_of(message, self._session))
+        return (entry for message in newest_first for entry in entries_v2.entries_of(message))
 
     def _rebuild(self, newest_first: Iterator[MessageRow], request: MessageRow | None) -> Prompt:
         from ctx_sidecar.kernels.opencode.v2.request import rebuild

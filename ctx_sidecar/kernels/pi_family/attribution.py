@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable
 
-from ctx_sidecar.core.prompt.blocks import subject
 from ctx_sidecar.core.prompt.content import Block, Source, Span
+from ctx_sidecar.core.prompt.subjects import path_in
 from ctx_sidecar.kernels.spans import SUMMARY, attached_file, enclosed, whole
 
 _WRAPPED_SUMMARY = re.compile(
@@ -16,7 +16,7 @@ _SKILL_FILE = re.compile(r"(?:.*[\\/])?skills[\\/](?:.*[\\/])?([^\\/]+)[\\/]SKIL
 
 
 def skill_read_by(call: Block) -> Source | None:
-    found = _SKILL_FILE.fullmatch((subject(call.data) or "")[-500:]) if call.group == "read" else None
+    found = _SKILL_FILE.fullmatch((path_in(call.data) or "")[-500:]) if call.group == "read" else None
     return Source("skills", found[1]) if found else None
 
 

@@ -15,9 +15,7 @@ def to_entry(node: TreeNode, fork: Fork | None, copied_until: float) -> Entry:
     data, is_copied = node.row.data, 0 < node.at < copied_until
     message = as_dict(data.get("message")) if data.get("type") == "message" else {}
     if message.get("role") == "assistant":
-        model, provider = as_name(message.get("model")), as_name(message.get("provider"))
-        reply = _reply(message, is_copied)
-        return Entry(node.id, "reply", node.at, model, provider, reply=reply, fork=fork, handle=node.row.end)
+        return _reply_entry(node, message, is_copied, fork)
     if data.get("type") == "model_change":  # whatever its role: oh-my-pi writes one only as it switches
         provider, model = _chosen_model(data)
         return Entry(node.id, "modelChange", node.at, model, provider, fork=fork, handle=node.row.end)
@@ -33,24 +31,24 @@ def to_entry(node: TreeNode, fork: Fork | None, copied_until: float) -> Entry:
     )
 
 
-def _reply(message: Json, is_copied: bool) -> Reply:
-    return Reply(
+def _reply_entry(node: TreeNode, message: Json, is_copied: bool, fork: Fork | None = None) -> Entry:
+    reply = Reply(
         _OUTCOMES.get(as_text(message.get("stopReason")), "complete"),
-        read_usage(as_dict(message.get("usage"))),
+        read_usage(message.get("usage")),
         response_id=as_name(message.get("responseId")),
         sent_at=as_time(message.get("timestamp")) or None,
         is_copied=is_copied,
         tier_family=tier_family(message),
     )
+    model, provider = as_name(message.get("model")), as_name(message.get("provider"))
+    return Entry(node.id, "reply", node.at, model, provider, reply=reply, fork=fork, handle=node.row.end)
 
 
 def _side_calls(node: TreeNode, is_copied: bool) -> tuple[Entry, ...] | None:
-    data = node.row.data
-    reply = _reply(data, is_copied)
-    if reply.usage is None:
-        return () if data.get("method") == "snapcompact" else None  # that method asks no model
-    model, provider = as_name(data.get("model")), as_name(data.get("provider"))
-    return (Entry(node.id, "reply", node.at, model, provider, reply=reply),)
+    call = _reply_entry(node, node.row.data, is_copied)
+    if call.reply and call.reply.usage:
+        return (call,)
+    return () if node.row.data.get("method") == "snapcompact" else None  # that method asks no model
 
 
 def _chosen_model(data: Json) -> tuple[str | None, str | None]:

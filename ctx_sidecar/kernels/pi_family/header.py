@@ -84,9 +84,8 @@ def _stem(path: str) -> str:
 def _dialect(path: Path, slot: Json | None, opening: list[Json]) -> str | None:
     """The kernel that wrote the file, or None if nothing shows it. Both write format version 3."""
     changes = [data for data in opening if data.get("type") == "model_change"]
-    if slot is not None or any("model" in change and "modelId" not in change for change in changes):
-        return "omp"
-    if ".omp" in path.parts:
+    has_omps_change = any("model" in change and "modelId" not in change for change in changes)
+    if slot is not None or has_omps_change or ".omp" in path.parts:
         return "omp"
     return "pi" if changes or ".pi" in path.parts else None
 
@@ -95,7 +94,8 @@ def _parent_id(path: Path, header: Json, is_subagent: bool) -> str | None:
     """A subagent's file lies in a folder named after its parent's. A fork is no subagent."""
     parent_name = _stem(as_name(header.get("parentSession")) or "")
     if is_subagent or parent_name == path.parent.name or Path(f"{path.parent}.jsonl").is_file():
-        return (parent_name or path.parent.name).partition("Z_")[2] or parent_name or path.parent.name
+        name = parent_name or path.parent.name
+        return name.partition("Z_")[2] or name
     return None
 
 

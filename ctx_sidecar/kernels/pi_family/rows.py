@@ -1,7 +1,8 @@
 """What each row of a session file is."""
 
 from ctx_sidecar.core.branch.entries import EntryKind
-from ctx_sidecar.core.json_values import Json, as_dict, as_text
+from ctx_sidecar.core.json_values import Json, as_dict, as_name, as_text
+from ctx_sidecar.files.jsonl import JsonRow
 
 _KIND_BY_TYPE: dict[str, EntryKind] = {
     "compaction": "compaction",
@@ -29,9 +30,18 @@ _KNOWN_TYPES = {*BOOKKEEPING_TYPES, *_KIND_BY_TYPE, "custom_message", "model_cha
 _KIND_BY_ROLE: dict[str, EntryKind] = {"user": "prompt", "toolResult": "toolResult", "system": "configChange"}
 
 
+def message_of(data: Json) -> Json:
+    return as_dict(data.get("message"))
+
+
+def linear_id(row: JsonRow) -> str:
+    """The row's id, or its offset in the first format, which has no ids."""
+    return as_name(row.data.get("id")) or f"@{row.offset}"
+
+
 def unknown_type(data: Json) -> str | None:
     kind = as_text(data.get("type"))
-    is_known = as_dict(data.get("message")) if kind == "message" else kind in _KNOWN_TYPES
+    is_known = message_of(data) if kind == "message" else kind in _KNOWN_TYPES
     return None if is_known else kind
 
 

@@ -14,7 +14,7 @@ from ctx_sidecar.files.jsonl import JsonlFile, JsonRow
 from ctx_sidecar.kernels.base import Transcript
 from ctx_sidecar.kernels.pi_family.entries import to_entry
 from ctx_sidecar.kernels.pi_family.header import FileHeader, ancestors_of
-from ctx_sidecar.kernels.pi_family.rows import BOOKKEEPING_TYPES, is_exit, unknown_type
+from ctx_sidecar.kernels.pi_family.rows import BOOKKEEPING_TYPES, is_exit, linear_id, message_of, unknown_type
 from ctx_sidecar.kernels.tree import TreeNode, follow
 from ctx_sidecar.kernels.unread import unread_lines
 from ctx_sidecar.protocol.base import Problem
@@ -58,10 +58,10 @@ class PiTranscript(Transcript):
         return last is not None and is_exit(last.data)
 
     def sent_with(self, entry: Entry) -> Prompt:
-        return self._rebuild(islice(self._ancestry(entry), 1, None), entry.model, entry)
+        return self._rebuild(islice(self._ancestry(entry), 1, None), entry)
 
     def next_after(self, leaf: Entry) -> Prompt:
-        return self._rebuild(self._ancestry(leaf), None, None)
+        return self._rebuild(self._ancestry(leaf), None)
 
     def rewritten_since(self, reply: Entry) -> str | None:
         """oh-my-pi prunes old results by writing the file anew, and marks them with the time."""
@@ -72,7 +72,7 @@ class PiTranscript(Transcript):
         causes = []
         for node in self._ancestry(reply):
             if node.row.end == reply.handle:
-                snapshot = as_dict(as_dict(node.row.data.get("message")).get("contextSnapshot"))
+                snapshot = as_dict(message_of(node.row.data).get("contextSnapshot"))
                 causes.append(as_count(snapshot.get("historyRewriteTokensRemoved")))
             causes += [at for offset, at in pruned.items() if node.row.offset <= offset < node.row.end]
             if node.row.offset <= lowest:
@@ -95,11 +95,10 @@ class PiTranscript(Transcript):
                 floor = max(floor, start - 2 * _SEARCH_STEP)
             end = start
 
-    def _rebuild(self, ancestry: Iterator[TreeNode], model: str | None, reply: Entry | None) -> Prompt:
-        from ctx_sidecar.kernels.pi_family.request import ContextReader
+    def _rebuild(self, ancestry: Iterator[TreeNode], reply: Entry | None) -> Prompt:
+        from ctx_sidecar.kernels.pi_family.request import rebuild
 
-        reader = ContextReader(self._file, self._header, model, reply.at if reply else None)
-        return self._attribute(reader.prompt(ancestry))
+        return self._attribute(rebuild(self._file, self._header, ancestry, reply))
 
     def _ancestry(self, entry: Entry) -> Iterator[TreeNode]:
         return (node for node, _ in follow(self._nodes_before, None, entry.handle))
@@ -110,17 +109,11 @@ class PiTranscript(Transcript):
             # The first format has no ids: each entry follows the line before it.
             for row, previous in pairwise(chain(rows, [None])):
                 assert row
-                yield TreeNode(
-                    _linear_id(row), _linear_id(previous) if previous else None, _time_of(row), row
-                )
+                yield TreeNode(linear_id(row), linear_id(previous) if previous else None, _time_of(row), row)
             return
         for row in rows:
             if (entry_id := as_name(row.data.get("id"))) and "parentId" in row.data:
                 yield TreeNode(entry_id, as_name(row.data["parentId"]), _time_of(row), row)
-
-
-def _linear_id(row: JsonRow) -> str:
-    return as_name(row.data.get("id")) or f"@{row.offset}"
 
 
 def _time_of(row: JsonRow) -> float:

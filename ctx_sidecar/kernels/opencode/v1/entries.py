@@ -1,20 +1,11 @@
 """From messages to entries."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
-from ctx_sidecar.core.branch.entries import Entry, EntryKind, Outcome
+from ctx_sidecar.core.branch.entries import Entry, EntryKind
 from ctx_sidecar.core.json_values import Json, as_dict, as_name, as_text, as_time
-from ctx_sidecar.kernels.opencode.entries import reply_entries, summary_entry, unknown_entry
-from ctx_sidecar.kernels.opencode.rows import (
-    MessageRow,
-    ModelNames,
-    SessionRow,
-    ended_at,
-    is_under_way,
-    usage_of,
-)
-
-Parts = Callable[[MessageRow], list[Json]]
+from ctx_sidecar.kernels.opencode.entries import outcome_of, reply_entries, summary_entry, unknown_entry
+from ctx_sidecar.kernels.opencode.rows import MessageRow, ModelNames, Parts, ended_at, is_under_way, usage_of
 
 # The kind of a user message, by the kind of the entry that answers it. Any other is a prompt.
 _CAUSES: dict[EntryKind, EntryKind] = {"compaction": "bookkeeping", "input": "input"}
@@ -25,7 +16,7 @@ _REFUSALS = (
 )
 
 
-def entries_of(messages: Iterable[MessageRow], session: SessionRow, parts: Parts) -> Iterator[Entry]:
+def entries_of(messages: Iterable[MessageRow], parts: Parts) -> Iterator[Entry]:
     """Newest first. Parts can be large, so they are read only where the message leaves a doubt."""
     asked_by: dict[str, EntryKind] = {}  # what each answered user message has turned out to be
     turn_goes_on = False
@@ -35,7 +26,7 @@ def entries_of(messages: Iterable[MessageRow], session: SessionRow, parts: Parts
             kind = asked_by.pop(message.id, None)
             yield _user_entry(message, kind or _unanswered_kind(parts(message)))
         elif role == "assistant":
-            entries = _assistant_entries(message, session, parts, turn_goes_on)
+            entries = _assistant_entries(message, parts, turn_goes_on)
             asked_by[as_text(message.data.get("parentID"))] = _CAUSES.get(entries[-1].kind, "prompt")
             yield from entries
         else:
@@ -67,24 +58,22 @@ def _unanswered_kind(parts: list[Json]) -> EntryKind:
     return "bookkeeping" if parts and all(part.get("ignored") for part in parts) else "prompt"
 
 
-def _assistant_entries(
-    message: MessageRow, session: SessionRow, parts: Parts, turn_goes_on: bool
-) -> list[Entry]:
+def _assistant_entries(message: MessageRow, parts: Parts, turn_goes_on: bool) -> list[Entry]:
     data = message.data
     at = ended_at(message) or message.created_at
     if data.get("summary") is True:
         unfinished: EntryKind = "turnEnd" if data.get("error") else "bookkeeping"
         kind: EntryKind = "compaction" if is_finished_summary(message) else unfinished
-        return [summary_entry(message, session, model_of(data), kind, at)]
+        return [summary_entry(message, model_of(data), kind, at)]
     if usage_of(data) is None and _ran_without_model(parts(message)):
         return [Entry(message.id, "toolResult" if data.get("finish") else "input", at)]
     if is_under_way(message):
         return [Entry(message.id, "request", at, *model_of(data))]
 
-    outcome = _outcome(message)
+    outcome = outcome_of(message, was_aborted(message))
     if outcome == "toolUse" and not turn_goes_on and any(map(_was_refused, parts(message))):
         outcome = "complete"
-    return reply_entries(message, session, model_of(data), outcome)
+    return reply_entries(message, model_of(data), outcome)
 
 
 def _ran_without_model(parts: list[Json]) -> bool:
@@ -95,14 +84,6 @@ def _ran_without_model(parts: list[Json]) -> bool:
 
 def _was_refused(part: Json) -> bool:
     return as_text(as_dict(part.get("state")).get("error")).endswith(_REFUSALS)
-
-
-def _outcome(message: MessageRow) -> Outcome:
-    if was_aborted(message):
-        return "aborted"
-    if message.data.get("error"):
-        return "failed"
-    return "toolUse" if message.data.get("finish") == "tool-calls" else "complete"
 
 
 def model_of(fields: Json) -> ModelNames:

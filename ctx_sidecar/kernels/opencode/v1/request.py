@@ -8,21 +8,14 @@ from ctx_sidecar.core.json_values import Json, as_dict, as_dicts, as_name, as_te
 from ctx_sidecar.core.prompt import blocks
 from ctx_sidecar.core.prompt.content import Block, Prompt
 from ctx_sidecar.kernels.opencode import request
-from ctx_sidecar.kernels.opencode.attribution import SUMMARY_QUESTION, attribute
-from ctx_sidecar.kernels.opencode.rows import MessageRow, results_id
-from ctx_sidecar.kernels.opencode.v1.entries import (
-    Parts,
-    is_finished_summary,
-    model_of,
-    pruned_at,
-    was_aborted,
-)
+from ctx_sidecar.kernels.opencode.attribution import SUMMARY_QUESTION
+from ctx_sidecar.kernels.opencode.rows import MessageRow, Parts
+from ctx_sidecar.kernels.opencode.v1.entries import is_finished_summary, model_of, pruned_at, was_aborted
 from ctx_sidecar.protocol.base import Missing
 
-_NOT_STORED = [
-    *request.NOT_STORED,
-    Missing("connectors", "The definitions of MCP tools, which opencode neither stores nor shows to plugins"),
-]
+_CONNECTORS = Missing(
+    "connectors", "The definitions of MCP tools, which opencode neither stores nor shows to plugins"
+)
 # What opencode sends in place of things that have no text of their own.
 _STAND_INS = {"compaction": SUMMARY_QUESTION, "subtask": "The following tool was executed by the user"}
 _PRUNED = "[Old tool result content cleared]"
@@ -30,13 +23,8 @@ _INTERRUPTED = "[Tool execution was interrupted]"
 
 
 def rebuild(newest_first: Iterator[MessageRow], parts: Parts, sent_at: float) -> Prompt:
-    found: list[Block] = []
-    number = 0
-    for message in _in_context(newest_first, parts):
-        for sent in filter(None, _render(message, parts(message), sent_at)):
-            found += (replace(block, source=message.id, message=number) for block in sent)
-            number += 1
-    return attribute(Prompt(found, missing=_NOT_STORED))
+    rendered = ((each, _render(each, parts(each), sent_at)) for each in _in_context(newest_first, parts))
+    return request.assemble(rendered, _CONNECTORS)
 
 
 def _in_context(newest_first: Iterator[MessageRow], parts: Parts) -> list[MessageRow]:
@@ -48,28 +36,17 @@ def _in_context(newest_first: Iterator[MessageRow], parts: Parts) -> list[Messag
         if is_finished_summary(message):
             summaries.setdefault(as_text(message.data.get("parentID")), len(recent) - 1)
         elif (place := summaries.get(message.id)) is not None:
-            first_kept = next(
-                filter(None, (as_name(part.get("tail_start_id")) for part in parts(message))), None
-            )
-            kept = _back_to(first_kept, newest_first) if first_kept else []
+            starts = (as_name(part.get("tail_start_id")) for part in parts(message))
+            kept = request.back_to(next(filter(None, starts), None), newest_first)
             return [*recent[:place], *kept, *recent[place:]][::-1]
     return recent[::-1]
-
-
-def _back_to(oldest_id: str, newest_first: Iterator[MessageRow]) -> list[MessageRow]:
-    passed = []
-    for message in newest_first:
-        passed.append(message)
-        if message.id == oldest_id:
-            break
-    return passed
 
 
 def _render(message: MessageRow, parts: list[Json], sent_at: float) -> list[list[Block]]:
     """The blocks of each message that this one becomes on the wire."""
     role = message.data.get("role")
     if role == "user":
-        return [[replace(block, entry_id=message.id) for block in map(_user_block, parts) if block]]
+        return [list(filter(None, map(_user_block, parts)))]
     if role != "assistant" or not _is_resent(message, parts):
         return []
     said: list[Block] = []
@@ -85,9 +62,8 @@ def _render(message: MessageRow, parts: list[Json], sent_at: float) -> list[list
             state = as_dict(part.get("state"))
             tool = as_name(part.get("tool")) or "unknown tool"
             said.append(blocks.tool_call(tool, as_name(part.get("callID")), as_dict(state.get("input"))))
-            result = _result(said[-1], state, is_pruned=0 < pruned_at(part) <= sent_at)
-            results.append([replace(block, entry_id=results_id(message)) for block in result])
-    return [[replace(block, role="assistant", entry_id=message.id) for block in said], *results]
+            results.append(_result(said[-1], state, is_pruned=0 < pruned_at(part) <= sent_at))
+    return [[replace(block, role="assistant") for block in said], *results]
 
 
 def _is_resent(message: MessageRow, parts: list[Json]) -> bool:

@@ -1,9 +1,9 @@
 """From rows to entries."""
 
-from ctx_sidecar.core.branch.entries import Entry, EntryKind, Outcome
+from ctx_sidecar.core.branch.entries import Entry, EntryKind
 from ctx_sidecar.core.json_values import as_dict, as_name
-from ctx_sidecar.kernels.opencode.entries import reply_entries, summary_entry, unknown_entry
-from ctx_sidecar.kernels.opencode.rows import MessageRow, ModelNames, SessionRow, is_under_way
+from ctx_sidecar.kernels.opencode.entries import outcome_of, reply_entries, summary_entry, unknown_entry
+from ctx_sidecar.kernels.opencode.rows import MessageRow, ModelNames, is_under_way
 
 _KINDS: dict[str, EntryKind] = {
     "user": "prompt",
@@ -17,7 +17,7 @@ _KINDS: dict[str, EntryKind] = {
 }
 
 
-def entries_of(message: MessageRow, session: SessionRow) -> list[Entry]:
+def entries_of(message: MessageRow) -> list[Entry]:
     """Newest first."""
     at = message.created_at
     if message.type in _KINDS:
@@ -29,10 +29,11 @@ def entries_of(message: MessageRow, session: SessionRow) -> list[Entry]:
             # No "request": the row comes only with the response, and would double the plugin's record.
             return [Entry(message.id, "toolResult", at)]
         case "assistant":
-            return reply_entries(message, session, model_of(message), _outcome(message))
+            was_aborted = as_dict(message.data.get("error")).get("type") == "aborted"
+            return reply_entries(message, model_of(message), outcome_of(message, was_aborted))
         case "compaction":
             kind: EntryKind = "compaction" if is_finished_summary(message) else "bookkeeping"
-            return [summary_entry(message, session, model_of(message), kind, at)]
+            return [summary_entry(message, model_of(message), kind, at)]
         case "model-switched":
             return [Entry(message.id, "modelChange", at, *model_of(message))]
     return [unknown_entry(message)]
@@ -45,9 +46,3 @@ def is_finished_summary(message: MessageRow) -> bool:
 def model_of(message: MessageRow) -> ModelNames:
     model = as_dict(message.data.get("model"))
     return as_name(model.get("id")), as_name(model.get("providerID"))
-
-
-def _outcome(message: MessageRow) -> Outcome:
-    if error := message.data.get("error"):
-        return "aborted" if as_dict(error).get("type") == "aborted" else "failed"
-    return "toolUse" if message.data.get("finish") == "tool-calls" else "complete"

@@ -1,7 +1,7 @@
 """Rebuilding the messages of a request, as opencode 2 chooses and renders them."""
 
 from base64 import b64decode
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
@@ -10,50 +10,36 @@ from ctx_sidecar.core.prompt import blocks
 from ctx_sidecar.core.prompt.content import Block, Prompt, Source, assign
 from ctx_sidecar.kernels import spans
 from ctx_sidecar.kernels.opencode import request
-from ctx_sidecar.kernels.opencode.attribution import OWN_NAMESPACE, attribute
-from ctx_sidecar.kernels.opencode.rows import MessageRow, results_id
+from ctx_sidecar.kernels.opencode.attribution import OWN_NAMESPACE
+from ctx_sidecar.kernels.opencode.rows import MessageRow, Parts
 from ctx_sidecar.kernels.opencode.v2.entries import is_finished_summary, model_of
 from ctx_sidecar.protocol.base import Missing
 
-Content = Callable[[MessageRow], list[Json]]
-
-_NOT_STORED = [
-    *request.NOT_STORED,
-    Missing(
-        "connectors", "The definitions of MCP tools, which opencode does not store as sent", request.SETUP
-    ),
-]
+_CONNECTORS = Missing(
+    "connectors", "The definitions of MCP tools, which opencode does not store as sent", request.SETUP
+)
 _KEPT_OUTPUT = 1250  # characters of each output, in the turns that a summary keeps
 
 
-def rebuild(newest_first: Iterator[MessageRow], content: Content) -> Prompt:
-    sent: list[list[Block]] = []  # the blocks of each message on the wire, newest first
+def rebuild(newest_first: Iterator[MessageRow], parts: Parts) -> Prompt:
+    rendered = []
     for message in newest_first:
-        is_oldest = is_finished_summary(message)
-        rendered = [_checkpoint(message, newest_first, content)] if is_oldest else _render(message, content)
-        sent += (_placed(found, message) for found in reversed(rendered) if found)
-        if is_oldest:
+        if is_finished_summary(message):
+            rendered.append((message, [_checkpoint(message, newest_first, parts)]))
             break
-    numbered = [replace(block, message=number) for number, found in enumerate(sent[::-1]) for block in found]
-    return attribute(Prompt(numbered, missing=_NOT_STORED))
+        rendered.append((message, _render(message, parts)))
+    return request.assemble(reversed(rendered), _CONNECTORS)
 
 
-def _placed(found: list[Block], message: MessageRow) -> list[Block]:
-    entry_id = results_id(message) if found[0].role == "tool" else message.id
-    return [replace(block, source=message.id, entry_id=entry_id) for block in found]
-
-
-def _checkpoint(summary: MessageRow, older: Iterator[MessageRow], content: Content) -> list[Block]:
+def _checkpoint(summary: MessageRow, older: Iterator[MessageRow], parts: Parts) -> list[Block]:
     """The summary, and the turns that it kept as one text. A provider's own summary cannot be read."""
     if "messages" in as_dict(summary.data.get("native")):
         return [blocks.summary("", opaque=True)]
     details = as_dict(summary.data.get("metadata"))
     kept = [as_text(details.get("recent"))]  # where the summary was copied from 1.x
-    for message in older if details.get("keepID") and not kept[0] else ():
-        rendered = [] if message.type == "system" else _render(message, content)
+    for message in () if kept[0] else request.back_to(details.get("keepID"), older):
+        rendered = [] if message.type == "system" else _render(message, parts)
         kept.append("\n".join(_abridged(b) for found in rendered for b in found if b.kind != "thinking"))
-        if message.id == details["keepID"]:
-            break
     recent = replace(blocks.summary("\n\n".join(filter(None, kept[::-1]))), label="recent turns")
     return [block for block in (blocks.summary(as_text(summary.data.get("summary"))), recent) if block.text]
 
@@ -62,12 +48,12 @@ def _abridged(block: Block) -> str:
     return block.text[:_KEPT_OUTPUT] if block.kind == "toolResult" else block.text
 
 
-def _render(message: MessageRow, content: Content) -> list[list[Block]]:
+def _render(message: MessageRow, parts: Parts) -> list[list[Block]]:
     """The blocks of each message that this row becomes on the wire."""
     data, text = message.data, as_text(message.data.get("text"))
     match message.type:
         case "assistant":
-            return _reply(message, content(message))
+            return _reply(message, parts(message))
         case "user":
             skills = [_skill(skill) for skill in as_dicts(data.get("skills")) if skill.get("text")]
             said = [blocks.message("user", text)] if text else []

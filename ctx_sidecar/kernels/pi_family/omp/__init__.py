@@ -3,8 +3,6 @@
 from pathlib import Path
 
 from ctx_sidecar.core.branch.live_model import ModelInUse
-from ctx_sidecar.core.prompt.content import Prompt as Prompt
-from ctx_sidecar.core.remedies import Remedies as Remedies
 from ctx_sidecar.core.window import Defaults
 from ctx_sidecar.files.folders import subfolders
 from ctx_sidecar.kernels.base import Environment

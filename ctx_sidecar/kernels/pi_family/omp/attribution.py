@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from ctx_sidecar.core.prompt.blocks import subject
 from ctx_sidecar.core.prompt.content import Block, Prompt, Source, Span, assign
+from ctx_sidecar.core.prompt.subjects import path_in
 from ctx_sidecar.kernels import spans
 from ctx_sidecar.kernels.attribution import attribute_by, system_text
 from ctx_sidecar.kernels.pi_family.attribution import common_user_spans, files_in, skill_read_by
@@ -56,7 +56,7 @@ class _Servers:
             return self.source(tool)
         if block.kind != "toolCall":
             return None
-        url = _URL.match(subject(block.data) or "")
+        url = _URL.match(path_in(block.data) or "")
         if url is None:
             return skill_read_by(block)
         if url[1] == "skill":

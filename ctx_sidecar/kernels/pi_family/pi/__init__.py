@@ -3,11 +3,7 @@
 from pathlib import Path
 
 from ctx_sidecar.core.branch.live_model import ModelInUse
-from ctx_sidecar.core.errors import SidecarError as SidecarError
-from ctx_sidecar.core.json_values import as_dict as as_dict
 from ctx_sidecar.core.json_values import as_name
-from ctx_sidecar.core.prompt.content import Prompt as Prompt
-from ctx_sidecar.core.remedies import Remedies as Remedies
 from ctx_sidecar.core.window import Defaults
 from ctx_sidecar.kernels.base import Environment, read_object
 from ctx_sidecar.kernels.pi_family import AGENT_VARIABLE, RESERVE, SESSIONS_VARIABLE, PiFamily

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from ctx_sidecar.core.prompt.blocks import subject
 from ctx_sidecar.core.prompt.content import Block, Prompt, Source, Span
+from ctx_sidecar.core.prompt.subjects import path_in
 from ctx_sidecar.kernels import spans
 from ctx_sidecar.kernels.attribution import attribute_by, system_text
 from ctx_sidecar.kernels.pi_family.attribution import common_user_spans, skill_read_by
@@ -38,7 +38,7 @@ def attribute(prompt: Prompt) -> Prompt:
             return source
         if block.kind == "toolCall" and block.tool in ("codemode", "tool_search"):
             return _source_of_script(block)
-        if block.tool == "read" and (skill := skills.get(subject(block.data) or "")):
+        if block.tool == "read" and (skill := skills.get(path_in(block.data) or "")):
             return Source("skills", skill)
         return skill_read_by(block) if block.kind == "toolCall" else None
 
