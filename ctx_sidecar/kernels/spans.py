@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
 
 from ctx_sidecar.core.prompt.content import Source, Span
 
@@ -52,25 +51,6 @@ def server_leading(tool: str, servers: Iterable[str], not_in_names: re.Pattern[s
     return max(fitting, key=len, default=tool.lstrip("_").partition("_")[0])
 
 
-class MarkedSection(NamedTuple):
-    opener: str  # a pattern, whose group is the section's name
-    closer: str  # plain text, in which `{}` stands for that name
-    source: Callable[[str], Source]
-
-
-def sections(table: Iterable[MarkedSection], text: str) -> Iterator[Span]:
-    """A span for each section that is opened and closed."""
-    for opener, closer, source in table:
-        pattern, position = re.compile(opener, re.MULTILINE), 0
-        while found := pattern.search(text, position):
-            ending = closer.format(found[1])
-            end = text.find(ending, found.end())
-            if end < 0:
-                break
-            position = end + len(ending)
-            yield Span(found.start(), position, source(found[1]))
-
-
 def each(
     pattern: re.Pattern[str], text: str, start: int, end: int, source: Callable[[str], Source]
 ) -> list[Span]:
@@ -79,22 +59,19 @@ def each(
 
 
 def enclosed(
-    opener: re.Pattern[str],
-    closer: re.Pattern[str],
-    text: str,
-    start: int,
-    end: int,
-    source: Callable[[str], Source],
-) -> list[Span]:
+    opener: str, closer: str, text: str, start: int, end: int, source: Callable[[str], Source]
+) -> Iterator[Span]:
     """A span from each opener, whose first group names its source, to the next closer.
 
-    One pattern for both would search to the end of the text again for each opener that is never closed.
+    Both are patterns, and `{}` in the closer stands for that name. One pattern for both would search to the
+    end of the text again for each opener that is never closed.
     """
-    spans = []
-    while (opened := opener.search(text, start, end)) and (closed := closer.search(text, opened.end(), end)):
+    while opened := re.compile(opener, re.MULTILINE).search(text, start, end):
+        ending = re.compile(closer.format(re.escape(opened[1])), re.MULTILINE)
+        if not (closed := ending.search(text, opened.end(), end)):
+            return
         start = closed.end()
-        spans.append(Span(opened.start(), start, source(opened[1])))
-    return spans
+        yield Span(opened.start(), start, source(opened[1]))
 
 
 def headed(headings: Iterable[re.Match[str]], end: int) -> Iterator[tuple[re.Match[str], int]]:

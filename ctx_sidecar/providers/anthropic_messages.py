@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-from msgspec.structs import replace
-
 from ctx_sidecar.core.json_values import Json, as_dict, as_dicts, as_list, as_name, as_text
 from ctx_sidecar.core.prompt import blocks
 from ctx_sidecar.core.prompt.content import Prompt, Role
@@ -53,7 +51,7 @@ def parse(body: Json) -> Prompt:
                 loaded.clear()
             for piece in [part, *as_dicts(part.get("tool_changes"))]:
                 loaded.update(_references(piece))
-                _add_part(builder, role, piece)
+                add_part(builder, role, piece)
         builder.close_message(role)
     reply_format = as_dict(body.get("output_config")).get("format") or body.get("output_format")
     schema = output_format(as_dict(reply_format).get("schema"), "output_config")
@@ -69,12 +67,7 @@ def parse(body: Json) -> Prompt:
     return Prompt(tools + schema + builder.blocks, "anthropic-messages", missing, options)
 
 
-def add_content(builder: BlockBuilder, role: Role, content: object) -> None:
-    for part in as_parts(content):
-        _add_part(builder, role, part)
-
-
-def _add_part(builder: BlockBuilder, role: Role, part: Json) -> None:
+def add_part(builder: BlockBuilder, role: Role, part: Json) -> None:
     kind = as_text(part.get("type"))
     if kind == "thinking":
         text, signature = as_text(part.get("thinking")), part.get("signature")
@@ -87,22 +80,18 @@ def _add_part(builder: BlockBuilder, role: Role, part: Json) -> None:
     elif kind in _CALLS:
         namespace = server_namespace(part.get("server_name"))
         builder.add_call(part.get("name"), part.get("id"), part.get("input"), namespace)
-    elif kind in _RESULTS or kind in _HOSTED_RESULTS:
+    elif kind in _RESULTS + _HOSTED_RESULTS:
         _add_result(builder, part)
     elif kind == "tool_addition":
-        _add_tool(builder, as_dict(part.get("tool")))
+        tool = as_dict(part.get("tool"))
+        if tool.get("type") == "tool_definition":
+            builder.add_tools([tool.get("definition")])
+        elif tool.get("type") not in _TOOL_REFERENCES:  # those are counted where they are defined
+            builder.missing.append(gaps.not_understood("tools", "An added tool of type", tool.get("type")))
     elif kind == "mcp_tool_listing":
         builder.add_tools(part.get("tools"), part.get("mcp_server_name"))
     elif kind not in _WITHOUT_CONTENT:
         builder.add_part(role, part)
-
-
-def _add_tool(builder: BlockBuilder, tool: Json) -> None:
-    """A tool that joins in mid-conversation. One that is only referred to is counted where it is defined."""
-    if tool.get("type") == "tool_definition":
-        builder.add_tools([tool.get("definition")])
-    elif tool.get("type") not in _TOOL_REFERENCES:
-        builder.missing.append(gaps.not_understood("tools", "An added tool of type", tool.get("type")))
 
 
 def _add_result(builder: BlockBuilder, part: Json) -> None:
@@ -114,7 +103,7 @@ def _add_result(builder: BlockBuilder, part: Json) -> None:
     elif content or not names:
         builder.add_result(call_id, content)
     for name in names:
-        builder.add(attributed(replace(builder.empty_result(call_id), text=name), name))
+        builder.add(attributed(builder.result(call_id, name), name))
 
 
 def _is_reference(piece: Json) -> bool:

@@ -120,7 +120,7 @@ class BlockBuilder:
 
     def add_result_parts(self, call_id: object, parts: Iterable[Block], name: object = None) -> None:
         """A result's texts make one block. Each picture, file or encrypted part is a block of its own."""
-        result = self.empty_result(call_id, name)
+        result = self.result(call_id, "", name)
         texts, attachments = [], []
         for part in parts:
             if part.kind == "message" and not part.opaque:
@@ -129,12 +129,13 @@ class BlockBuilder:
                 attachments.append(_attached(part, result))
         self.add(replace(result, text="\n".join(texts)), *attachments)
 
-    def empty_result(self, call_id: object, name: object = None) -> Block:
+    def result(self, call_id: object, text: str, name: object = None) -> Block:
+        """A result that is tied to its call, but not added yet."""
         identifier, tool = as_name(call_id), as_name(name)
         call = self._calls.get(identifier or tool or "")
         if call is None and tool:
             call = attributed(blocks.tool_call(tool, identifier, ""), tool)
-        return blocks.tool_result(call, identifier, "")
+        return blocks.tool_result(call, identifier, text)
 
 
 def _call(tool: str, call_id: str | None, arguments: object) -> Block:

@@ -35,8 +35,8 @@ def image_from_bytes(data: bytes, detail: str | None = None) -> Image:
     try:
         width, height = _dimensions(data)
     except struct.error:
-        return Image(detail=detail)
-    return Image(width, height, detail) if width > 0 and height > 0 else Image(detail=detail)
+        width = height = 0
+    return Image(width, height, detail) if width and height else Image(detail=detail)
 
 
 def _decode(encoded: str) -> bytes:

@@ -3,8 +3,9 @@
 from ctx_sidecar.core.json_values import Json, as_dict, as_dicts, as_text
 from ctx_sidecar.core.prompt.content import Prompt
 from ctx_sidecar.providers import gaps
-from ctx_sidecar.providers.anthropic_messages import add_content
+from ctx_sidecar.providers.anthropic_messages import add_part
 from ctx_sidecar.providers.block_builder import BlockBuilder, other_fields, role_of
+from ctx_sidecar.providers.content import as_parts
 from ctx_sidecar.providers.tools import listed_tools, output_format
 
 _REASONING_TEXTS = ("reasoning_content", "reasoning", "reasoning_text")
@@ -34,8 +35,8 @@ def _add_message(builder: BlockBuilder, message: Json) -> None:
     role = role_of(message)
     _add_reasoning(builder, message)
     # Gateways let Anthropic's parts through, thinking and calls among them.
-    add_content(builder, role, message.get("content"))
-    add_content(builder, role, message.get("refusal"))
+    for part in as_parts(message.get("content")) + as_parts(message.get("refusal")):
+        add_part(builder, role, part)
     if message.get("audio"):
         builder.add_part(role, {"type": "audio"})
     for call in as_dicts(message.get("tool_calls")):

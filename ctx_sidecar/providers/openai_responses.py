@@ -116,7 +116,7 @@ def _add_call(builder: BlockBuilder, kind: str, item: Json) -> None:
         builder.add_result(call_id, outcome["output"])
     elif outcome or kind in ("web_search", "file_search"):
         text, opaque = readable(outcome)
-        builder.add(replace(builder.empty_result(call_id), text=text, opaque=opaque or not outcome))
+        builder.add(replace(builder.result(call_id, text), opaque=opaque or not outcome))
 
 
 def _add_report(builder: BlockBuilder, item: Json) -> None:

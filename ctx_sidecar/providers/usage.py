@@ -15,6 +15,14 @@ _CACHE_READ_KEYS = (
     "num_cached_tokens",
 )
 _CACHE_WRITE_KEYS = ("cache_write_tokens", "cache_write_input_tokens", "cache_creation_input_tokens")
+# Google's Interactions API has Gemini's counts under other names.
+_INTERACTIONS_KEYS = {
+    "promptTokenCount": "total_input_tokens",
+    "cachedContentTokenCount": "total_cached_tokens",
+    "candidatesTokenCount": "total_output_tokens",
+    "thoughtsTokenCount": "total_thought_tokens",
+    "toolUsePromptTokenCount": "total_tool_use_tokens",
+}
 _MOST_DIGITS = 15
 _STANDARD_TIERS = (None, "standard", "default", "auto")
 
@@ -35,7 +43,7 @@ def read_usage(usage: object, api: Api | None = None) -> TokenUsage | None:
     elif "inputTokens" in fields:
         found = _converse(fields)
     elif "total_input_tokens" in fields:
-        found = _interactions(fields)
+        found = _gemini({name: fields.get(key) for name, key in _INTERACTIONS_KEYS.items()})
     elif "prompt_eval_count" in fields:
         found = _openai(fields, "prompt_eval_count", "eval_count")
     elif _is_anthropic(fields, api):
@@ -107,29 +115,16 @@ def _chat(usage: Json) -> TokenUsage:
 
 
 def _converse(usage: Json) -> TokenUsage:
-    """Bedrock reports cached tokens beside the input."""
-    cached, written = _first(usage, "cacheReadInputTokens"), as_count(usage.get("cacheWriteInputTokens"))
-    long = (
-        each.get("inputTokens") for each in as_dicts(usage.get("cacheDetails")) if each.get("ttl") == "1h"
-    )
-    return TokenUsage(
-        input=as_count(usage.get("inputTokens")) + (cached or 0) + written,
-        cached=cached,
-        cache_written=written,
-        cache_written_long=min(sum(map(as_count, long)), written),
-        output=as_count(usage.get("outputTokens")),
-    )
-
-
-def _interactions(usage: Json) -> TokenUsage:
-    """Google's Interactions API has Gemini's counts under other names."""
-    return _gemini(
+    """Bedrock has Anthropic's counts under other names: cached tokens stand beside the input."""
+    long = (each for each in as_dicts(usage.get("cacheDetails")) if each.get("ttl") == "1h")
+    written_long = sum(as_count(each.get("inputTokens")) for each in long)
+    return _anthropic_pass(
         {
-            "promptTokenCount": usage.get("total_input_tokens"),
-            "cachedContentTokenCount": usage.get("total_cached_tokens"),
-            "candidatesTokenCount": usage.get("total_output_tokens"),
-            "thoughtsTokenCount": usage.get("total_thought_tokens"),
-            "toolUsePromptTokenCount": usage.get("total_tool_use_tokens"),
+            "input_tokens": usage.get("inputTokens"),
+            "cache_read_input_tokens": usage.get("cacheReadInputTokens"),
+            "cache_creation_input_tokens": usage.get("cacheWriteInputTokens"),
+            "cache_creation": {"ephemeral_1h_input_tokens": written_long},
+            "output_tokens": usage.get("outputTokens"),
         }
     )
 

@@ -7,7 +7,6 @@ from typing import Any
 
 from ctx_sidecar.core.json_values import Json, compact_json
 from ctx_sidecar.core.prompt.content import Block, Image, Role
-from ctx_sidecar.core.prompt.subjects import path_in
 
 
 def instructions(text: str, **place: Any) -> Block:
@@ -58,8 +57,3 @@ def tool_result(call: Block | None, call_id: str | None, text: str, **place: Any
     if call is None:
         return Block("toolResult", "tool", "conversation", "unknown tool", "tool result", **place)
     return Block("toolResult", "tool", call.category, call.group, call.label, tool=call.tool, **place)
-
-
-def subject(arguments: object) -> str | None:
-    """The file that a call is about."""
-    return path_in(arguments)

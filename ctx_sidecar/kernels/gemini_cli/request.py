@@ -57,16 +57,12 @@ def _contents(messages: list[ChatMessage]) -> Iterator[_Content]:
             yield _Content(message.id, "user", parts)
             continue
         if not any("functionCall" in part for part in parts):
-            parts += ({"functionCall": _call(call)} for call in message.calls)
+            parts += ({"functionCall": call} for call in message.calls)
         yield _Content(message.id, "model", parts)
         # Newer versions store the results twice: inside the reply, and in a message that follows.
         following = takewhile(lambda each: each.role == "user", messages[at + 1 :])
         if not any("functionResponse" in part for each in following for part in each.parts):
             yield _Content(results_id(message), "user", list(_results(message)))
-
-
-def _call(call: Json) -> Json:
-    return {key: call.get(key) for key in ("id", "name", "args")}
 
 
 def _results(reply: ChatMessage) -> Iterator[Json]:

@@ -44,7 +44,7 @@ _BY_OPENING = {
     "<system-reminder>": spans.REMINDER,
 }
 _READ_FOR_USER = "Called the Read tool with the following input: "
-_NESTED_INSTRUCTIONS = "\n<system-reminder>\nInstructions from: "
+_NESTED_INSTRUCTIONS = re.compile("\n<system-reminder>\nInstructions from: (.*)")
 
 
 def attribute(prompt: Prompt) -> Prompt:
@@ -118,11 +118,8 @@ def _result_spans(block: Block) -> list[Span]:
     """Reading a file also brings in the AGENTS.md of its folder."""
     if block.kind != "toolResult" or block.tool != "read":
         return []
-    start = block.text.find(_NESTED_INSTRUCTIONS)
-    if start < 0:
-        return []
-    path = block.text[start + len(_NESTED_INSTRUCTIONS) :].partition("\n")[0]
-    return [Span(start, len(block.text), spans.instruction_file(path))]
+    found = _NESTED_INSTRUCTIONS.search(block.text)
+    return [Span(found.start(), len(block.text), spans.instruction_file(found[1]))] if found else []
 
 
 def _tool_source(block: Block, servers: list[str]) -> Source | None:

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from ctx_sidecar.core.branch.entries import SessionInfo
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.json_values import (
     Json,
@@ -61,15 +62,15 @@ class Database:
     def has_opencodes_tables(self) -> bool:
         return self._has(*_V1_TABLES) or self._has(*_V2_TABLES)
 
-    def listing(self) -> Iterator[tuple[str, str, float]]:
-        """Each session's id, folder and time of last change."""
+    def listing(self) -> dict[str, tuple[float, str]]:
+        """Each session's time of last change and folder, by its id."""
         latest: dict[str, tuple[float, str]] = {}
         for table in self._session_tables:
             for session_id, folder, updated in self._rows(f"SELECT id, directory, time_updated FROM {table}"):
                 if as_name(session_id):
                     found = as_time(updated), as_text(folder)
                     latest[session_id] = max(found, latest.get(session_id, found))
-        return ((session_id, folder, at) for session_id, (at, folder) in latest.items())
+        return latest
 
     def session(self, session_id: str | None) -> SessionRow | None:
         """With no id, the latest session that is no subagent.
@@ -88,10 +89,9 @@ class Database:
         """A session of version 2, its subagents, theirs, and so on."""
         family = [session]
         for member in family:
-            known = {each.id for each in family}
-            family += [
-                row for row in self._sessions("session_v2", "parent_id = ?", member.id) if row.id not in known
-            ]
+            known = {each.info.id for each in family}
+            children = self._sessions("session_v2", "parent_id = ?", member.info.id)
+            family += (child for child in children if child.info.id not in known)
         return family
 
     def messages_back(self, session: SessionRow, newest_id: str | None = None) -> Iterator[MessageRow]:
@@ -101,23 +101,23 @@ class Database:
         else:
             table, type_column, order = "message", "''", ["time_created", "id"]
         query = f"SELECT id, time_created, data, {type_column} FROM {table} WHERE session_id = ?"
-        values = [session.id]
+        values = [session.info.id]
         if newest_id is not None:
             key = ", ".join(order)
             query += f" AND ({key}) <= (SELECT {key} FROM {table} WHERE session_id = ? AND id = ?)"
-            values += [session.id, without_surrogates(newest_id)]
+            values += [session.info.id, without_surrogates(newest_id)]
         query += f" ORDER BY {', '.join(f'{column} DESC' for column in order)}"
         for message_id, created, data, kind in self._rows(query, *values):
             fields, at = self._object(data, f"message {message_id}"), as_time(created)
             # A fork's copies keep their times, and 1.x marks them in no other way.
             yield MessageRow(
-                as_text(message_id), at, fields, as_text(kind), is_copied=at < session.created_at
+                as_text(message_id), at, fields, as_text(kind), is_copied=at < session.info.started_at
             )
 
     def content(self, session: SessionRow, message: MessageRow) -> list[Json]:
         """The parts of a reply in version 2. Rows of their own, if there are any, replace those within it."""
         query = "SELECT type, data FROM session_part WHERE session_id = ? AND message_id = ? ORDER BY ordinal"
-        rows = self._rows(query, session.id, message.id) if self._has_part_rows else ()
+        rows = self._rows(query, session.info.id, message.id) if self._has_part_rows else ()
         parts = [{"type": kind} | self._object(data, f"a part of {message.id}") for kind, data in rows]
         return parts or as_dicts(message.data.get("content"))
 
@@ -157,20 +157,21 @@ class Database:
     def _sessions(self, table: str, condition: str, *values: object) -> Iterator[SessionRow]:
         # The columns come and go between versions.
         for row in map(dict, self._rows(f"SELECT * FROM {table} WHERE {condition}", *values)):
-            yield SessionRow(
+            info = SessionInfo(
+                kernel="opencode",
                 id=as_text(row.get("id")),
+                path=str(self.path),
+                cwd=as_name(row.get("directory")),
                 parent_id=as_name(row.get("parent_id")),
-                folder=as_name(row.get("directory")),
                 title=as_name(row.get("title")),
+                headless=any(map(_forbids_questions, as_dicts(_decoded(row.get("permission"))))),
+                started_at=as_time(row.get("time_created")),
                 version=as_name(row.get("version")),
-                created_at=as_time(row.get("time_created")),
-                updated_at=as_time(row.get("time_updated")),
-                revert=self._object(row["revert"], f"the revert of {row.get('id')}")
-                if row.get("revert")
-                else {},
-                permissions=_decoded(row.get("permission")),
-                cost=as_amount(row.get("cost")) or 0.0,
-                is_v2=table == "session_v2",
+            )
+            revert = self._object(row.get("revert") or "{}", f"the revert of {row.get('id')}")
+            cost = as_amount(row.get("cost")) or 0.0
+            yield SessionRow(
+                info, as_time(row.get("time_updated")), revert, cost, is_v2=table == "session_v2"
             )
 
     def _parts(self, query: str, *values: object) -> Iterator[tuple[str, Json]]:
@@ -213,3 +214,8 @@ def _decoded(text: object) -> object:
         return decode_json(text if isinstance(text, bytes) else as_text(text).encode())
     except ValueError:
         return None
+
+
+def _forbids_questions(rule: Json) -> bool:
+    """`opencode run` of 1.x marks its sessions so, since nobody is there to answer."""
+    return (rule.get("permission"), rule.get("action")) == ("question", "deny")

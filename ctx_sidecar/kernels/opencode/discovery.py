@@ -67,6 +67,6 @@ def _sessions_in(path: Path, workspace: str | None) -> list[Location]:
     with closing(Database(path, Problems())) as database:
         return [
             Location(str(path), updated_at, session_id)
-            for session_id, folder, updated_at in database.listing()
+            for session_id, (updated_at, folder) in database.listing().items()
             if is_wanted(folder)
         ]

@@ -8,7 +8,7 @@ from ctx_sidecar.core.json_values import Json, as_dict, as_name, as_text
 from ctx_sidecar.core.prompt import blocks
 from ctx_sidecar.core.prompt.content import Block, Prompt, Role
 from ctx_sidecar.kernels.opencode.attribution import attribute
-from ctx_sidecar.kernels.opencode.rows import MessageRow, results_id
+from ctx_sidecar.kernels.opencode.rows import MessageRow, model_of, results_id
 from ctx_sidecar.protocol.base import Missing
 from ctx_sidecar.providers.media import image_from_url
 
@@ -40,8 +40,9 @@ def back_to(oldest_id: object, newest_first: Iterator[MessageRow]) -> Iterator[M
             return
 
 
-def keeps_thinking(model: str | None, provider: str | None) -> bool:
+def keeps_thinking(message: MessageRow) -> bool:
     """Through GitHub Copilot, the input grows by Claude's earlier thinking, but not by GPT's or Gemini's."""
+    model, provider = model_of(message)
     return not as_text(provider).startswith("github-copilot") or "claude" in as_text(model)
 
 

@@ -3,24 +3,16 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ctx_sidecar.core.branch.entries import TokenUsage
-from ctx_sidecar.core.json_values import Json, as_amount, as_count, as_dict, as_time
-
-ModelNames = tuple[str | None, str | None]  # its id, and its provider's
+from ctx_sidecar.core.branch.entries import SessionInfo, TokenUsage
+from ctx_sidecar.core.json_values import Json, as_amount, as_count, as_dict, as_name, as_time
 
 _RESULTS = "/results"
 
 
 class SessionRow(NamedTuple):
-    id: str
-    parent_id: str | None
-    folder: str | None
-    title: str | None
-    version: str | None
-    created_at: float
+    info: SessionInfo
     updated_at: float
     revert: Json  # names the first message, or part, that an undo has hidden
-    permissions: object
     cost: float
     is_v2: bool
 
@@ -34,6 +26,13 @@ class MessageRow(NamedTuple):
 
 
 Parts = Callable[[MessageRow], list[Json]]  # reads a message's parts from the database
+
+
+def model_of(message: MessageRow) -> tuple[str | None, str | None]:
+    """The id of the model and that of its provider. Only a reply of 1.x has them outside `model`."""
+    is_v1_reply = not message.type and message.data.get("role") == "assistant"
+    fields = message.data if is_v1_reply else as_dict(message.data.get("model"))
+    return as_name(fields.get("id" if message.type else "modelID")), as_name(fields.get("providerID"))
 
 
 def ended_at(message: MessageRow) -> float:

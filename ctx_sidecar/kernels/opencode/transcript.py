@@ -2,14 +2,14 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
-from itertools import dropwhile, takewhile
+from itertools import chain, dropwhile, takewhile
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from ctx_sidecar.core.branch.entries import Entry, Fork, KernelCost, SessionInfo
+from ctx_sidecar.core.branch.entries import Entry, Fork, KernelCost
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.json_values import Json, as_dicts, as_name, as_text
+from ctx_sidecar.core.json_values import Json, as_name, as_text
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.core.prompt.content import Prompt
 from ctx_sidecar.kernels.base import Transcript, hand_over
@@ -37,17 +37,7 @@ class OpencodeTranscript(Transcript):
         self._database, self._session = database, session
         self._undone_message = as_name(session.revert.get("messageID"))
         self._undone_part = as_name(session.revert.get("partID"))
-        self.info = SessionInfo(
-            kernel="opencode",
-            id=session.id,
-            path=str(database.path),
-            cwd=session.folder,
-            parent_id=session.parent_id,
-            title=session.title,
-            headless=any(map(_forbids_questions, as_dicts(session.permissions))),
-            started_at=session.created_at,
-            version=session.version,
-        )
+        self.info = session.info
 
     @abstractmethod
     def _entries_of(self, newest_first: Iterable[MessageRow]) -> Iterator[Entry]: ...
@@ -63,7 +53,11 @@ class OpencodeTranscript(Transcript):
         if leaf_id is None and self._undone_message is None:
             yield from self._entries(None)
             return
-        entries = self._entries_from(leaf_id) if leaf_id else self._entries_after_undo()
+        entries: Iterator[Entry]
+        if leaf_id:
+            entries = dropwhile(lambda entry: entry.id != leaf_id, self._entries(message_id(leaf_id)))
+        else:
+            entries = self._entries_after_undo()
         if leaf := next(entries, None):
             tip = next((entry for entry in self._entries(None) if entry.kind != "request"), leaf)
             landing = None if leaf.id == self.info.id else leaf.id
@@ -96,9 +90,6 @@ class OpencodeTranscript(Transcript):
     def _entries(self, newest_id: str | None) -> Iterator[Entry]:
         return self._entries_of(self._messages(newest_id))
 
-    def _entries_from(self, leaf_id: str) -> Iterator[Entry]:
-        return dropwhile(lambda entry: entry.id != leaf_id, self._entries(message_id(leaf_id)))
-
     def _entries_after_undo(self) -> Iterator[Entry]:
         """An undo deletes nothing until the next prompt. It names a whole message, or a part of one."""
         messages = self._messages(self._undone_message)
@@ -109,11 +100,6 @@ class OpencodeTranscript(Transcript):
         yield from self._entries_of(messages)
         # With the first prompt undone, only the session's start is left to mark the switch.
         yield Entry(self.info.id, "bookkeeping", self.info.started_at)
-
-
-def _forbids_questions(rule: Json) -> bool:
-    """`opencode run` of 1.x marks its sessions so, since nobody is there to answer."""
-    return (rule.get("permission"), rule.get("action")) == ("question", "deny")
 
 
 class TranscriptV1(OpencodeTranscript):
@@ -144,7 +130,7 @@ class TranscriptV2(OpencodeTranscript):
         return KernelCost(dollars, max(session.updated_at for session in family)) if dollars else None
 
     def _entries_of(self, newest_first: Iterable[MessageRow]) -> Iterator[Entry]:
-        return (entry for message in newest_first for entry in entries_v2.entries_of(message))
+        return chain.from_iterable(map(entries_v2.entries_of, newest_first))
 
     def _rebuild(self, newest_first: Iterator[MessageRow], request: MessageRow | None) -> Prompt:
         from ctx_sidecar.kernels.opencode.v2.request import rebuild

@@ -28,12 +28,15 @@ class FileHeader(NamedTuple):
 
 def read_header(file: JsonlFile, kernel: str) -> FileHeader | None:
     rows = file.opening()
-    slot, row = None, None
+    slot = None  # oh-my-pi's row for the title, which stands before the header
     for row in islice(rows, _ROWS_TO_HEADER):
-        if row.data.get("type") == "session":
+        header = row.data
+        if header.get("type") == "session":
             break
-        slot = row.data if row.data.get("type") == "title" else slot
-    if row is None or row.data.get("type") != "session" or not (session_id := as_name(row.data.get("id"))):
+        slot = header if header.get("type") == "title" else slot
+    else:
+        return None
+    if not (session_id := as_name(header.get("id"))):
         return None
     opening = [later.data for later in islice(rows, _OPENING_ROWS)]
     if (_dialect(file.path, slot, opening) or kernel) != kernel:
@@ -43,16 +46,16 @@ def read_header(file: JsonlFile, kernel: str) -> FileHeader | None:
         kernel,
         session_id,
         str(file.path),
-        cwd=as_name(row.data.get("cwd")),
-        parent_id=_parent_id(file.path, row.data, is_subagent),
-        title=as_name((slot or row.data).get("title")) or (_pi_title(file) if kernel == "pi" else None),
-        started_at=as_time(row.data.get("timestamp")),
+        cwd=as_name(header.get("cwd")),
+        parent_id=_parent_id(file.path, header, is_subagent),
+        title=as_name((slot or header).get("title")) or (_pi_title(file) if kernel == "pi" else None),
+        started_at=as_time(header.get("timestamp")),
     )
     has_system = any(as_dict(data.get("message")).get("role") == "system" for data in opening)
     # A copy keeps its time. A session that merely follows on from another names it too.
     has_copies = any(0 < as_time(data.get("timestamp")) < info.started_at for data in opening)
-    copied_from = as_name(row.data.get("parentSession")) or as_name(row.data.get("branchedFrom"))
-    version = as_count(row.data.get("version")) or 1
+    copied_from = as_name(header.get("parentSession")) or as_name(header.get("branchedFrom"))
+    version = as_count(header.get("version")) or 1
     return FileHeader(info, version, row.end, is_subagent or has_system, copied_from if has_copies else None)
 
 

@@ -12,7 +12,7 @@ from ctx_sidecar.core.model_names import same_model
 from ctx_sidecar.core.prompt import blocks
 from ctx_sidecar.core.prompt.content import Block, Image, assign
 from ctx_sidecar.files.reading import open_regular
-from ctx_sidecar.kernels.pi_family.servers import server_of
+from ctx_sidecar.kernels.pi_family.attribution import server_of
 from ctx_sidecar.providers.media import image_from_base64, image_from_bytes
 
 _BLOB = re.compile(r"blob:sha256:([0-9a-f]{64})")

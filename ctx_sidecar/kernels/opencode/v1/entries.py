@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 
 from ctx_sidecar.core.branch.entries import Entry, EntryKind
-from ctx_sidecar.core.json_values import Json, as_dict, as_name, as_text, as_time
+from ctx_sidecar.core.json_values import Json, as_dict, as_text, as_time
 from ctx_sidecar.kernels.opencode.entries import outcome_of, reply_entries, summary_entry, unknown_entry
-from ctx_sidecar.kernels.opencode.rows import MessageRow, ModelNames, Parts, ended_at, is_under_way, usage_of
+from ctx_sidecar.kernels.opencode.rows import MessageRow, Parts, ended_at, is_under_way, model_of, usage_of
 
 # The kind of a user message, by the kind of the entry that answers it. Any other is a prompt.
 _CAUSES: dict[EntryKind, EntryKind] = {"compaction": "bookkeeping", "input": "input"}
@@ -23,8 +23,9 @@ def entries_of(messages: Iterable[MessageRow], parts: Parts) -> Iterator[Entry]:
     for message in messages:
         role = message.data.get("role")
         if role == "user":
-            kind = asked_by.pop(message.id, None)
-            yield _user_entry(message, kind or _unanswered_kind(parts(message)))
+            kind = asked_by.pop(message.id, None) or _unanswered_kind(parts(message))
+            model, provider = model_of(message) if kind == "prompt" else (None, None)
+            yield Entry(message.id, kind, message.created_at, model, provider)
         elif role == "assistant":
             entries = _assistant_entries(message, parts, turn_goes_on)
             asked_by[as_text(message.data.get("parentID"))] = _CAUSES.get(entries[-1].kind, "prompt")
@@ -48,11 +49,6 @@ def pruned_at(part: Json) -> float:
     return as_time(as_dict(as_dict(part.get("state")).get("time")).get("compacted"))
 
 
-def _user_entry(message: MessageRow, kind: EntryKind) -> Entry:
-    chosen = as_dict(message.data.get("model")) if kind == "prompt" else {}
-    return Entry(message.id, kind, message.created_at, *model_of(chosen))
-
-
 def _unanswered_kind(parts: list[Json]) -> EntryKind:
     """Plugins show notices as user messages that are never sent."""
     return "bookkeeping" if parts and all(part.get("ignored") for part in parts) else "prompt"
@@ -64,16 +60,16 @@ def _assistant_entries(message: MessageRow, parts: Parts, turn_goes_on: bool) ->
     if data.get("summary") is True:
         unfinished: EntryKind = "turnEnd" if data.get("error") else "bookkeeping"
         kind: EntryKind = "compaction" if is_finished_summary(message) else unfinished
-        return [summary_entry(message, model_of(data), kind, at)]
+        return [summary_entry(message, kind, at)]
     if usage_of(data) is None and _ran_without_model(parts(message)):
         return [Entry(message.id, "toolResult" if data.get("finish") else "input", at)]
     if is_under_way(message):
-        return [Entry(message.id, "request", at, *model_of(data))]
+        return [Entry(message.id, "request", at, *model_of(message))]
 
     outcome = outcome_of(message, was_aborted(message))
     if outcome == "toolUse" and not turn_goes_on and any(map(_was_refused, parts(message))):
         outcome = "complete"
-    return reply_entries(message, model_of(data), outcome)
+    return reply_entries(message, outcome)
 
 
 def _ran_without_model(parts: list[Json]) -> bool:
@@ -84,7 +80,3 @@ def _ran_without_model(parts: list[Json]) -> bool:
 
 def _was_refused(part: Json) -> bool:
     return as_text(as_dict(part.get("state")).get("error")).endswith(_REFUSALS)
-
-
-def model_of(fields: Json) -> ModelNames:
-    return as_name(fields.get("modelID")), as_name(fields.get("providerID"))

@@ -10,7 +10,7 @@ from ctx_sidecar.core.prompt.content import Block, Prompt
 from ctx_sidecar.kernels.opencode import request
 from ctx_sidecar.kernels.opencode.attribution import SUMMARY_QUESTION
 from ctx_sidecar.kernels.opencode.rows import MessageRow, Parts
-from ctx_sidecar.kernels.opencode.v1.entries import is_finished_summary, model_of, pruned_at, was_aborted
+from ctx_sidecar.kernels.opencode.v1.entries import is_finished_summary, pruned_at, was_aborted
 from ctx_sidecar.protocol.base import Missing
 
 _CONNECTORS = Missing(
@@ -56,7 +56,7 @@ def _render(message: MessageRow, parts: list[Json], sent_at: float) -> list[list
         if kind == "text" and text:
             is_summary = message.data.get("summary") is True
             said.append(blocks.summary(text) if is_summary else blocks.message("assistant", text))
-        elif kind == "reasoning" and request.keeps_thinking(*model_of(message.data)):
+        elif kind == "reasoning" and request.keeps_thinking(message):
             said += request.thinking(text, as_dict(part.get("metadata")).values())
         elif kind == "tool":
             state = as_dict(part.get("state"))

@@ -1,9 +1,9 @@
 """From rows to entries."""
 
 from ctx_sidecar.core.branch.entries import Entry, EntryKind
-from ctx_sidecar.core.json_values import as_dict, as_name
+from ctx_sidecar.core.json_values import as_dict
 from ctx_sidecar.kernels.opencode.entries import outcome_of, reply_entries, summary_entry, unknown_entry
-from ctx_sidecar.kernels.opencode.rows import MessageRow, ModelNames, is_under_way
+from ctx_sidecar.kernels.opencode.rows import MessageRow, is_under_way, model_of
 
 _KINDS: dict[str, EntryKind] = {
     "user": "prompt",
@@ -30,10 +30,10 @@ def entries_of(message: MessageRow) -> list[Entry]:
             return [Entry(message.id, "toolResult", at)]
         case "assistant":
             was_aborted = as_dict(message.data.get("error")).get("type") == "aborted"
-            return reply_entries(message, model_of(message), outcome_of(message, was_aborted))
+            return reply_entries(message, outcome_of(message, was_aborted))
         case "compaction":
             kind: EntryKind = "compaction" if is_finished_summary(message) else "bookkeeping"
-            return [summary_entry(message, model_of(message), kind, at)]
+            return [summary_entry(message, kind, at)]
         case "model-switched":
             return [Entry(message.id, "modelChange", at, *model_of(message))]
     return [unknown_entry(message)]
@@ -41,8 +41,3 @@ def entries_of(message: MessageRow) -> list[Entry]:
 
 def is_finished_summary(message: MessageRow) -> bool:
     return message.type == "compaction" and message.data.get("status") == "completed"
-
-
-def model_of(message: MessageRow) -> ModelNames:
-    model = as_dict(message.data.get("model"))
-    return as_name(model.get("id")), as_name(model.get("providerID"))

@@ -12,7 +12,7 @@ from ctx_sidecar.kernels import spans
 from ctx_sidecar.kernels.opencode import request
 from ctx_sidecar.kernels.opencode.attribution import OWN_NAMESPACE
 from ctx_sidecar.kernels.opencode.rows import MessageRow, Parts
-from ctx_sidecar.kernels.opencode.v2.entries import is_finished_summary, model_of
+from ctx_sidecar.kernels.opencode.v2.entries import is_finished_summary
 from ctx_sidecar.protocol.base import Missing
 
 _CONNECTORS = Missing(
@@ -72,7 +72,7 @@ def _render(message: MessageRow, parts: Parts) -> list[list[Block]]:
 
 
 def _reply(message: MessageRow, parts: list[Json]) -> list[list[Block]]:
-    has_thinking = not message.data.get("error") and request.keeps_thinking(*model_of(message))
+    has_thinking = not message.data.get("error") and request.keeps_thinking(message)
     said: list[Block] = []
     results: list[list[Block]] = []
     for part in parts:

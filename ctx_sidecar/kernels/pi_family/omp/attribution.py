@@ -9,8 +9,7 @@ from ctx_sidecar.core.prompt.content import Block, Prompt, Source, Span, assign
 from ctx_sidecar.core.prompt.subjects import path_in
 from ctx_sidecar.kernels import spans
 from ctx_sidecar.kernels.attribution import attribute_by, system_text
-from ctx_sidecar.kernels.pi_family.attribution import common_user_spans, files_in, skill_read_by
-from ctx_sidecar.kernels.pi_family.servers import slug
+from ctx_sidecar.kernels.pi_family.attribution import common_user_spans, files_in, skill_read_by, slug
 from ctx_sidecar.kernels.spans import each, each_to_next, filled, headed, tagged
 
 _LISTED_SKILL = re.compile(r"^- ([^:\s]+): .*\n(?:(?!- |</).*\n)*", re.MULTILINE)

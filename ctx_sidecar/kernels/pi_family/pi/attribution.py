@@ -1,7 +1,7 @@
 """How pi marks the sources of a request."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
@@ -9,16 +9,15 @@ from ctx_sidecar.core.prompt.content import Block, Prompt, Source, Span
 from ctx_sidecar.core.prompt.subjects import path_in
 from ctx_sidecar.kernels import spans
 from ctx_sidecar.kernels.attribution import attribute_by, system_text
-from ctx_sidecar.kernels.pi_family.attribution import common_user_spans, skill_read_by
-from ctx_sidecar.kernels.pi_family.servers import slug, source_of_calls
+from ctx_sidecar.kernels.pi_family.attribution import common_user_spans, skill_read_by, slug, source_of_calls
 from ctx_sidecar.kernels.spans import each, each_to_next, enclosed, filled, tagged
 
-_FILE_START = re.compile(r'<project_instructions path="([^"\n]+)">')
-_FILE_END = re.compile("</project_instructions>")
+_FILE_START = r'<project_instructions path="([^"\n]+)">'
+_FILE_END = "</project_instructions>"
 _OLD_INSTRUCTION_FILE = re.compile(r"^## ((?:/|[A-Za-z]:[\\/]).*\.md)$", re.MULTILINE | re.IGNORECASE)
 _OLD_ENVIRONMENT = re.compile(r"^Current date\b.*\nCurrent working directory: .*", re.MULTILINE)
-_SKILL_START = re.compile(r"(?<! ) *<skill>\s*<name>([^<]+)</name>")
-_SKILL_END = re.compile(r"</skill>\n?")
+_SKILL_START = r"(?<! ) *<skill>\s*<name>([^<]+)</name>"
+_SKILL_END = r"</skill>\n?"
 _SKILL_LOCATION = re.compile(
     r"<name>([^<]+)</name>(?:(?!</skill>|<name>).)*?<location>([^<]+)</location>", re.DOTALL
 )
@@ -76,13 +75,14 @@ def _in_system(text: str) -> Iterator[Span]:
     if tools := tagged(text, "tools"):
         yield from each(_LISTED_TOOL, text, *tools, _listed_tool)
     for servers in filter(None, (tagged(text, "codemode"), tagged(text, "mcp_servers"))):
-        listed = each(
-            _LISTED_SERVER, text, *servers, lambda name: Source("connectors", name, f"{name} (listing)")
-        )
-        yield from filled(*servers, spans.MCP_LISTING, listed)
+        yield from filled(*servers, spans.MCP_LISTING, each(_LISTED_SERVER, text, *servers, _listed_server))
     for section in filter(None, (tagged(text, "model"), tagged(text, "cwd"))):
         yield Span(*section, spans.ENVIRONMENT)
     yield from _in_old_system(text)
+
+
+def _listed_server(name: str) -> Source:
+    return Source("connectors", name, f"{name} (listing)")
 
 
 def _listed_tool(name: str) -> Source:
@@ -105,6 +105,6 @@ def _in_old_system(text: str) -> Iterator[Span]:
     yield from each_to_next(_OLD_INSTRUCTION_FILE.finditer(text, context, end), end, spans.instruction_file)
 
 
-def _in_user(text: str) -> list[Span]:
+def _in_user(text: str) -> Iterable[Span]:
     skill = _INVOKED_SKILL.match(text)
     return [Span(*skill.span(), spans.skill_body(skill[1]))] if skill else common_user_spans(text)
