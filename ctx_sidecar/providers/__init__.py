@@ -7,11 +7,14 @@ from importlib import import_module
 
 from msgspec.structs import replace
 
-from ctx_sidecar.core.json_values import Json, as_dict, as_dicts, as_list, as_text
-from ctx_sidecar.core.prompt.content import Block, Prompt
+from ctx_sidecar.core.json_values import Json, as_dict, as_dicts, as_text
+from ctx_sidecar.core.json_values import as_list as as_list
+from ctx_sidecar.core.prompt.content import Block as Block
+from ctx_sidecar.core.prompt.content import Prompt
 from ctx_sidecar.protocol.base import Api
 
 _GEMINI_FIELDS = {"contents", "systemInstruction", "system_instruction", "cachedContent"}
+_GEMINI_RESULTS = {"functionResponse", "function_response"}
 _RESPONSES_FIELDS = {"input", "instructions", "previous_response_id"}
 _ANTHROPIC_FIELDS = {"system", "anthropic_version", "stop_sequences", "output_config", "context_management"}
 _ANTHROPIC_PARTS = {"tool_use", "tool_result", "thinking", "redacted_thinking", "image", "document"}
@@ -25,13 +28,6 @@ def parse_request(api: Api, body: object) -> Prompt:
     parser = import_module(f"{__name__}.{api.replace('-', '_')}")
     prompt: Prompt = parser.parse(as_dict(body))
     return replace(prompt, missing=list(dict.fromkeys([*prompt.missing, *unreadable_values(as_dict(body))])))
-
-
-def parse_tools(tools: object) -> list[Block]:
-    """Definitions in any API's shape, or plain `{name, description, parameters}`, but no deferred one."""
-    from ctx_sidecar.providers.tools import listed_tools
-
-    return listed_tools(tools)
 
 
 def detect_api(body: object) -> Api | None:
@@ -61,7 +57,7 @@ def thinking_level(options: Json) -> str | None:
 
 def _is_anthropic(body: Json) -> bool:
     messages, tools = as_dicts(body["messages"]), as_dicts(body.get("tools"))
-    part_types = {as_text(as_dict(part).get("type")) for m in messages for part in as_list(m.get("content"))}
+    part_types = {as_text(part.get("type")) for m in messages for part in as_dicts(m.get("content"))}
     if any("function" in tool for tool in tools) or any("tool_calls" in message for message in messages):
         return False
     if _ANTHROPIC_FIELDS & body.keys() or _ANTHROPIC_PARTS & part_types:
@@ -81,8 +77,5 @@ def ends_in_tool_result(body: Json) -> bool:
     last = items[-1] if items else {}
     if last.get("role") in ("tool", "function") or as_text(last.get("type")).endswith("_output"):
         return True
-    return any(map(_is_result, as_dicts(last.get("content") or last.get("parts"))))
-
-
-def _is_result(part: Json) -> bool:
-    return part.get("type") == "tool_result" or "functionResponse" in part or "function_response" in part
+    parts = as_dicts(last.get("content") or last.get("parts"))
+    return any(part.get("type") == "tool_result" or part.keys() & _GEMINI_RESULTS for part in parts)

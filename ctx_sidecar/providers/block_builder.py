@@ -51,6 +51,7 @@ class BlockBuilder:
                 yield item if isinstance(item, dict) else {"role": "user", "content": item}
 
     def add(self, *found: Block) -> None:
+        """Add blocks at the present `place`."""
         self.blocks += (replace(block, **self.place) for block in found)
 
     def note_unknown(self, role: Role, thing: str, name: object) -> None:

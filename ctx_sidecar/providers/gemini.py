@@ -54,13 +54,12 @@ def _add_part(builder: BlockBuilder, role: Role, part: Json, resolution: str | N
     if call := as_dict(part.get("functionCall")):
         builder.add_call(call.get("name"), call.get("id"), call.get("args"))
     elif result := as_dict(part.get("functionResponse")):
-        pieces = [_camel(each) for each in as_parts(result.get("parts"))]
-        for piece in pieces:
+        found = [blocks.message("tool", _result_text(result.get("response")))]
+        for piece in map(_camel, as_parts(result.get("parts"))):
             if not piece.keys() & _MEDIA_FIELDS:
                 builder.check_part("tool", piece)
-        media = [_media("tool", piece, resolution) for piece in pieces]
-        text = blocks.message("tool", _result_text(result.get("response")))
-        builder.add_result_parts(result.get("id"), [text, *media], result.get("name"))
+            found.append(_media("tool", piece, resolution))
+        builder.add_result_parts(result.get("id"), found, result.get("name"))
     elif part.get("thought"):
         builder.add_thinking(as_text(part.get("text")))
     elif part.keys() & _MEDIA_FIELDS:

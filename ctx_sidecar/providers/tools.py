@@ -20,7 +20,7 @@ _SCHEMA_KEYS = (
 
 
 def listed_tools(tools: object, loaded: Collection[str] = ()) -> list[Block]:
-    """A body's `tools`. A deferred definition reaches the model only if it is among those `loaded`."""
+    """A list of tools in any API's shape. A deferred one reaches the model only if it is `loaded`."""
     return [
         replace(block, source=f"tools[{index}]")
         for index, tool in enumerate(as_list(tools))
@@ -75,7 +75,7 @@ def _is_sent(tool: Json, loaded: Collection[str] | None) -> bool:
 
 
 def _is_spelled_out(tool: Json) -> bool:
-    if "description" in tool or any(key in tool for key in _SCHEMA_KEYS):
+    if tool.keys() & {"description", *_SCHEMA_KEYS}:
         return True
     return "name" in tool and tool.get("type") in (None, "function", "custom")
 

@@ -20,8 +20,9 @@ from ctx_sidecar.kernels.base import Kernel
 from ctx_sidecar.protocol.base import Category, Missing
 from ctx_sidecar.protocol.breakdown import Origin
 from ctx_sidecar.protocol.records import ContentRecord, RequestRecord, SnapshotRecord, SourceHint
-from ctx_sidecar.providers import parse_request, parse_tools
+from ctx_sidecar.providers import parse_request
 from ctx_sidecar.providers.gaps import HISTORY_AT_PROVIDER
+from ctx_sidecar.providers.tools import listed_tools
 from ctx_sidecar.sessions.open_session import OpenSession
 
 _SNAPSHOT_CAVEAT = Missing(
@@ -196,7 +197,7 @@ def _snapshot_preamble(content: Json) -> Prompt:
     missing = [] if "tools" in content else [Missing("tools", "The snapshot has no tool definitions")]
     if "systemPrompt" not in content:
         missing += [Missing(category, "The snapshot has no system prompt") for category in _IN_THE_PROMPT]
-    return Prompt(prompt + parse_tools(as_dicts(content.get("tools"))), missing=missing)
+    return Prompt(prompt + listed_tools(as_dicts(content.get("tools"))), missing=missing)
 
 
 def _snapshot_messages(content: Json, kernel: Kernel | None) -> Prompt:

@@ -8,7 +8,8 @@ import pytest
 from ctx_sidecar.core.prompt.content import Image
 from ctx_sidecar.core.settings import Settings
 from ctx_sidecar.counting.counter import Counter
-from ctx_sidecar.providers import detect_api, parse_request, parse_tools
+from ctx_sidecar.providers import detect_api, parse_request
+from ctx_sidecar.providers.tools import listed_tools
 from tests.providers.bodies import BODIES, PICTURE, SCHEMA, TOOL
 
 
@@ -74,7 +75,7 @@ def test_the_api_is_told_from_the_body(body, api):
 
 
 def test_plain_definitions_need_no_api():
-    (block,) = parse_tools([{"name": "read", "description": "Read a file.", "parameters": SCHEMA}, None])
+    (block,) = listed_tools([{"name": "read", "description": "Read a file.", "parameters": SCHEMA}, None])
     assert (block.category, block.tool, block.data["parameters"]) == ("tools", "read", SCHEMA)
 
 

@@ -164,13 +164,10 @@ def _kind(message: ChatMessage, stores_summaries: bool) -> EntryKind:
     if message.data.get("type") != "user":
         return "input"
     results = [as_dict(part["functionResponse"]) for part in message.parts if "functionResponse" in part]
-    if results:
-        return "input" if all(map(_was_cancelled, results)) else "toolResult"
-    return "prompt"
-
-
-def _was_cancelled(result: Json) -> bool:
-    return "cancelled" in as_text(as_dict(result.get("response")).get("error"))[:100].lower()
+    if not results:
+        return "prompt"
+    errors = (as_text(as_dict(result.get("response")).get("error")) for result in results)
+    return "input" if all("cancelled" in error[:100].lower() for error in errors) else "toolResult"
 
 
 def _reply_entries(message: ChatMessage) -> list[Entry]:

@@ -19,6 +19,7 @@ _NOT_STORED = [
     Missing("connectors", "The definitions of MCP tools, which Gemini CLI does not store"),
     Missing("skills", "The list of skills, which is part of the system instruction"),
 ]
+_CALL_FIELDS = ("id", "name", "args")  # the others are stored, but not sent
 _SIGNATURES = Missing("conversation", "Thought signatures, which are sent back but not always stored")
 _SUMMARY = Missing("conversation", "The summary and the turns it kept, which older versions do not store")
 
@@ -57,7 +58,9 @@ def _contents(messages: list[ChatMessage]) -> Iterator[_Content]:
             yield _Content(message.id, "user", parts)
             continue
         if not any("functionCall" in part for part in parts):
-            parts += ({"functionCall": call} for call in message.calls)
+            parts += (
+                {"functionCall": {key: call.get(key) for key in _CALL_FIELDS}} for call in message.calls
+            )
         yield _Content(message.id, "model", parts)
         # Newer versions store the results twice: inside the reply, and in a message that follows.
         following = takewhile(lambda each: each.role == "user", messages[at + 1 :])

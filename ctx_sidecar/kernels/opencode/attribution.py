@@ -70,12 +70,10 @@ def _section_source(found: re.Match[str]) -> Source | None:
     match found.lastgroup:
         case "environment":
             return spans.ENVIRONMENT
-        case "code_mode":
-            return _CODE_MODE
-        case "namespace" if found["namespace"] == OWN_NAMESPACE:
-            return _CODE_MODE
-        case "namespace":
+        case "namespace" if found["namespace"] != OWN_NAMESPACE:
             return Source("connectors", found["namespace"], f"{found['namespace']} tools", "definition")
+        case "code_mode" | "namespace":
+            return _CODE_MODE
         case "file":
             return spans.instruction_file(found["file"])
         case "servers":

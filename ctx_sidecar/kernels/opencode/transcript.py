@@ -53,11 +53,10 @@ class OpencodeTranscript(Transcript):
         if leaf_id is None and self._undone_message is None:
             yield from self._entries(None)
             return
-        entries: Iterator[Entry]
-        if leaf_id:
-            entries = dropwhile(lambda entry: entry.id != leaf_id, self._entries(message_id(leaf_id)))
-        else:
+        if not leaf_id:
             entries = self._entries_after_undo()
+        else:
+            entries = dropwhile(lambda entry: entry.id != leaf_id, self._entries(message_id(leaf_id)))
         if leaf := next(entries, None):
             tip = next((entry for entry in self._entries(None) if entry.kind != "request"), leaf)
             landing = None if leaf.id == self.info.id else leaf.id

@@ -1,7 +1,8 @@
 """The markers that pi and oh-my-pi share, and the MCP server behind a tool."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from functools import partial
 
 from ctx_sidecar.core.json_values import Json, as_dict, as_dicts, as_name, as_text
 from ctx_sidecar.core.prompt.content import Block, Source, Span
@@ -16,14 +17,12 @@ _FILE_END = r"\n</file>$"
 _PI_TOOL = re.compile(r"mcp__(.+?)__(.+)")
 _SKILL_FILE = re.compile(r"(?:.*[\\/])?skills[\\/](?:.*[\\/])?([^\\/]+)[\\/]SKILL\.md")
 
+files_in = partial(enclosed, _FILE_START, _FILE_END)
+
 
 def skill_read_by(call: Block) -> Source | None:
     found = _SKILL_FILE.fullmatch((path_in(call.data) or "")[-500:]) if call.group == "read" else None
     return Source("skills", found[1]) if found else None
-
-
-def files_in(text: str, start: int, end: int, source: Callable[[str], Source]) -> Iterable[Span]:
-    return enclosed(_FILE_START, _FILE_END, text, start, end, source)
 
 
 def common_user_spans(text: str) -> Iterable[Span]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import starmap
 from pathlib import Path
 
 from ctx_sidecar.files.folders import files_in, subfolders
@@ -17,7 +18,7 @@ PROJECTS = ProjectFolders(_is_named_after)
 
 
 def sessions_in(folder: Path, with_subagents: bool) -> Iterator[Location]:
-    yield from (Location(path, modified) for path, modified in files_in(folder, ".jsonl"))
+    yield from starmap(Location, files_in(folder, ".jsonl"))
     for inner in subfolders(folder) if with_subagents else ():
         if not inner.is_symlink():
             yield from sessions_in(inner, with_subagents)

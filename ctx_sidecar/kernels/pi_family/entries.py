@@ -1,9 +1,8 @@
 """From the rows of a branch to its entries."""
 
 from ctx_sidecar.core.branch.entries import Entry, Fork, Outcome, Reply
-from ctx_sidecar.core.json_values import Json, as_count, as_dict, as_name, as_text, as_time
-from ctx_sidecar.kernels.pi_family.rows import kind_of
-from ctx_sidecar.kernels.pi_family.tiers import chosen_tiers, tier_family
+from ctx_sidecar.core.json_values import Json, as_count, as_name, as_text, as_time
+from ctx_sidecar.kernels.pi_family.rows import chosen_tiers, kind_of, message_of, tier_family
 from ctx_sidecar.kernels.tree import TreeNode
 from ctx_sidecar.providers.usage import read_usage
 
@@ -13,12 +12,12 @@ _WITH_SIDE_CALL = ("compaction", "branch_summary", "usage", "model_usage")
 
 def to_entry(node: TreeNode, fork: Fork | None, copied_until: float) -> Entry:
     data, is_copied = node.row.data, 0 < node.at < copied_until
-    message = as_dict(data.get("message")) if data.get("type") == "message" else {}
+    row_type = data.get("type")
+    message = message_of(data) if row_type == "message" else {}
     if message.get("role") == "assistant":
         return _reply_entry(node, message, is_copied, fork)
-    if data.get("type") == "model_change":  # whatever its role: oh-my-pi writes one only as it switches
-        provider, model = _chosen_model(data)
-        return Entry(node.id, "modelChange", node.at, model, provider, fork=fork, handle=node.row.end)
+    if row_type == "model_change":  # whatever its role: oh-my-pi writes one only as it switches
+        return Entry(node.id, "modelChange", node.at, *_chosen_model(data), fork=fork, handle=node.row.end)
     return Entry(
         id=node.id,
         kind=kind_of(data, message),
@@ -26,8 +25,8 @@ def to_entry(node: TreeNode, fork: Fork | None, copied_until: float) -> Entry:
         fork=fork,
         tokens_after=as_count(data.get("tokensAfter")) or None,
         handle=node.row.end,
-        tiers=chosen_tiers(data.get("serviceTier")) if data.get("type") == "service_tier_change" else None,
-        side_calls=_side_calls(node, is_copied) if data.get("type") in _WITH_SIDE_CALL else None,
+        tiers=chosen_tiers(data.get("serviceTier")) if row_type == "service_tier_change" else None,
+        side_calls=_side_calls(node, is_copied) if row_type in _WITH_SIDE_CALL else None,
     )
 
 
@@ -52,7 +51,8 @@ def _side_calls(node: TreeNode, is_copied: bool) -> tuple[Entry, ...] | None:
 
 
 def _chosen_model(data: Json) -> tuple[str | None, str | None]:
+    """The model and its provider. oh-my-pi writes them as `provider/model`."""
     if "modelId" in data:
-        return as_name(data.get("provider")), as_name(data.get("modelId"))
+        return as_name(data.get("modelId")), as_name(data.get("provider"))
     provider, slash, model = as_text(data.get("model")).partition("/")
-    return (provider, as_name(model)) if slash else (None, as_name(provider))
+    return (as_name(model), provider) if slash else (as_name(provider), None)

@@ -46,7 +46,7 @@ class MessageReader:
             case "message":
                 yield from self._of_message(as_dict(row.get("message")))
             case "custom_message":
-                yield from self._of_user(row.get("content"))
+                yield from self._of_user(row)
             case "branch_summary":
                 yield blocks.summary(as_text(row.get("summary")))
             case "compaction":
@@ -73,7 +73,7 @@ class MessageReader:
             case "branchSummary" | "compactionSummary":
                 yield blocks.summary(as_text(message.get("summary")))
             case _:
-                yield from self._of_user(message.get("content"))
+                yield from self._of_user(message)
 
     def _of_reply(self, message: Json) -> Iterator[Block]:
         # pi leaves out the thinking of any model but the one that it is asking.
@@ -123,7 +123,8 @@ class MessageReader:
         if tail := as_text(archive.get("textTail")):
             yield blocks.summary(tail)
 
-    def _of_user(self, content: object) -> Iterator[Block]:
+    def _of_user(self, message: Json) -> Iterator[Block]:
+        content = message.get("content")
         for item in [{"text": content}] if isinstance(content, str) else as_dicts(content):
             if item.get("type") == "image":
                 yield blocks.image("user", self._image(item))

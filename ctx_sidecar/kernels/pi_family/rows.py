@@ -1,8 +1,11 @@
-"""What each row of a session file is."""
+"""What each row of a session file is, and which service tier it names."""
+
+import re
 
 from ctx_sidecar.core.branch.entries import EntryKind
-from ctx_sidecar.core.json_values import Json, as_dict, as_name, as_text
+from ctx_sidecar.core.json_values import Json, as_dict, as_list, as_name, as_text
 from ctx_sidecar.files.jsonl import JsonRow
+from ctx_sidecar.providers.usage import special_tier
 
 _KIND_BY_TYPE: dict[str, EntryKind] = {
     "compaction": "compaction",
@@ -28,6 +31,23 @@ BOOKKEEPING_TYPES = (
 )
 _KNOWN_TYPES = {*BOOKKEEPING_TYPES, *_KIND_BY_TYPE, "custom_message", "model_change"}
 _KIND_BY_ROLE: dict[str, EntryKind] = {"user": "prompt", "toolResult": "toolResult", "system": "configChange"}
+
+# oh-my-pi's user chooses a service tier for each family of providers.
+_FAMILY_OF_PROVIDER = {
+    "openai": "openai",
+    "openai-codex": "openai",
+    "anthropic": "anthropic",
+    "google": "google",
+    "google-vertex": "google",
+}
+_IGNORING_TIERS = ("github-copilot", "fireworks")
+_OPENAI_MODEL = re.compile(r"(?:^|/)(?:gpt-|o\d|codex-)")
+# Older versions wrote one word for all families.
+_OLD_CHOICES: dict[str, Json] = {
+    "priority": {"openai": "priority", "anthropic": "priority", "google": "priority"},
+    "openai-only": {"openai": "priority"},
+    "claude-only": {"anthropic": "priority"},
+}
 
 
 def message_of(data: Json) -> Json:
@@ -60,3 +80,25 @@ def kind_of(data: Json, message: Json) -> EntryKind:
     if message.get("role") == "user" and (message.get("attribution") == "agent" or message.get("synthetic")):
         return "toolResult"
     return _KIND_BY_ROLE.get(as_text(message.get("role")), "input")
+
+
+def chosen_tiers(choice: object) -> dict[str, str]:
+    """The service tiers by family, under the names that the providers bill them by."""
+    chosen = _OLD_CHOICES.get(choice, {"openai": choice}) if isinstance(choice, str) else as_dict(choice)
+    tiers = {family: tier for family, name in chosen.items() if (tier := special_tier(name))}
+    # Anthropic is asked for its fast mode instead of priority, and for no other tier.
+    if tiers.pop("anthropic", None) == "priority":
+        tiers["anthropic"] = "fast"
+    return tiers
+
+
+def tier_family(message: Json) -> str | None:
+    """The family whose tier this reply was asked for with. None if it was sent with none."""
+    provider, model = as_text(message.get("provider")), as_text(message.get("model"))
+    if provider in _IGNORING_TIERS or "priority" in as_list(message.get("disabledFeatures")):
+        return None
+    if message.get("api") == "anthropic-messages" and provider != "anthropic":
+        return None
+    if provider == "openrouter" and model.startswith("google/"):
+        return "google"
+    return _FAMILY_OF_PROVIDER.get(provider, "openai" if _OPENAI_MODEL.search(model) else None)
