@@ -112,8 +112,8 @@ def _is_reference(piece: Json) -> bool:
 
 def _references(part: Json) -> Iterator[str]:
     """The deferred tools that a block adds, or that a search by the client or the provider found."""
-    added = as_dict(part.get("tool")) if part.get("type") == "tool_addition" else {}
-    if added.get("type") == "tool_reference":
+    added = as_dict(part.get("tool"))
+    if part.get("type") == "tool_addition" and added.get("type") == "tool_reference":
         yield as_text(added.get("name"))
     for piece in [part, *as_parts(part.get("content"))]:
         for reference in [piece, *as_dicts(piece.get("tool_references"))]:

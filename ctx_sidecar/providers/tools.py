@@ -35,7 +35,7 @@ def definitions(tool: Json, loaded: Collection[str] | None) -> Iterator[Block]:
     elif tool.get("type") == "namespace":
         namespace = as_text(tool.get("name"))
         if description := as_text(tool.get("description")):
-            yield _namespace_description(namespace, description)
+            yield _namespace_description(namespace or "unnamed namespace", description)
         members = as_dicts(tool.get("tools"))
         yield from (_function(member, namespace) for member in members if _is_sent(member, loaded))
     elif tool and _is_sent(tool, loaded):
@@ -89,8 +89,7 @@ def _function(tool: Json, namespace: str | None = None) -> Block:
     return attributed(blocks.definition(name, description, schema), name)
 
 
-def _namespace_description(namespace: str, description: str) -> Block:
-    name = namespace or "unnamed namespace"
+def _namespace_description(name: str, description: str) -> Block:
     block = attributed(Block("definition", "system", "tools", name, name, description), name)
     if block.category == "connectors":
         return replace(block, kind="instructions", label=f"{block.group} instructions")

@@ -1,6 +1,6 @@
 """What a session's file holds: messages, and edits to the list of messages so far."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -74,7 +74,7 @@ class Patch(NamedTuple):
     """`$patch` edits, removes and reorders messages."""
 
     updates: dict[str, Json]
-    removed_ids: frozenset[str]
+    removed_ids: list[str]
     order: list[str]
 
 
@@ -93,7 +93,7 @@ def read_row(data: Json) -> Change | None:
         return Rewind(target_id)
     if patch := as_dict(data.get("$patch")):
         updates = {as_text(update.get("id")): update for update in [patch, *as_dicts(patch.get("updates"))]}
-        return Patch(updates, frozenset(_ids(patch.get("removeIds"))), list(_ids(patch.get("orderIds"))))
+        return Patch(updates, _ids(patch.get("removeIds")), _ids(patch.get("orderIds")))
     if message_id := as_name(data.get("id")):
         return ChatMessage(message_id, data)
     listed = (data if "sessionId" in data else as_dict(data.get("$set"))).get("messages")
@@ -164,5 +164,5 @@ def results_id(reply: ChatMessage) -> str:
     return f"{reply.id}/results"
 
 
-def _ids(value: object) -> Iterator[str]:
-    return filter(None, map(as_name, as_list(value)))
+def _ids(value: object) -> list[str]:
+    return list(filter(as_name, as_list(value)))

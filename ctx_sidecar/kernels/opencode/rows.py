@@ -62,6 +62,5 @@ def usage_of(data: Json) -> TokenUsage | None:
     total = as_count(tokens.get("input")) + cached + written
     reasoning = as_count(tokens.get("reasoning"))
     output = as_count(tokens.get("output")) + reasoning
-    return (
-        TokenUsage(total, cached, written, output, reasoning, as_amount(data.get("cost"))) if total else None
-    )
+    cost = as_amount(data.get("cost"))
+    return TokenUsage(total, cached, written, output, reasoning, cost) if total else None

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ctx_sidecar.core.branch.entries import Ancestor, SessionInfo
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.json_values import Json, as_count, as_dict, as_name, as_time
+from ctx_sidecar.core.json_values import Json, as_count, as_dict, as_name, as_text, as_time
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.files.jsonl import JsonlFile
 
@@ -95,7 +95,7 @@ def _dialect(path: Path, slot: Json | None, opening: list[Json]) -> str | None:
 
 def _parent_id(path: Path, header: Json, is_subagent: bool) -> str | None:
     """A subagent's file lies in a folder named after its parent's. A fork is no subagent."""
-    parent_name = _stem(as_name(header.get("parentSession")) or "")
+    parent_name = _stem(as_text(header.get("parentSession")))
     if is_subagent or parent_name == path.parent.name or Path(f"{path.parent}.jsonl").is_file():
         name = parent_name or path.parent.name
         return name.partition("Z_")[2] or name

@@ -59,8 +59,7 @@ def _assistant_entries(message: MessageRow, parts: Parts, turn_goes_on: bool) ->
     at = ended_at(message) or message.created_at
     if data.get("summary") is True:
         unfinished: EntryKind = "turnEnd" if data.get("error") else "bookkeeping"
-        kind: EntryKind = "compaction" if is_finished_summary(message) else unfinished
-        return [summary_entry(message, kind, at)]
+        return [summary_entry(message, "compaction" if is_finished_summary(message) else unfinished, at)]
     if usage_of(data) is None and _ran_without_model(parts(message)):
         return [Entry(message.id, "toolResult" if data.get("finish") else "input", at)]
     if is_under_way(message):

@@ -32,8 +32,9 @@ def entries_of(message: MessageRow) -> list[Entry]:
             was_aborted = as_dict(message.data.get("error")).get("type") == "aborted"
             return reply_entries(message, outcome_of(message, was_aborted))
         case "compaction":
-            kind: EntryKind = "compaction" if is_finished_summary(message) else "bookkeeping"
-            return [summary_entry(message, kind, at)]
+            return [
+                summary_entry(message, "compaction" if is_finished_summary(message) else "bookkeeping", at)
+            ]
         case "model-switched":
             return [Entry(message.id, "modelChange", at, *model_of(message))]
     return [unknown_entry(message)]

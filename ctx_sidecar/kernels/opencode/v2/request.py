@@ -37,7 +37,7 @@ def _checkpoint(summary: MessageRow, older: Iterator[MessageRow], parts: Parts) 
         return [blocks.summary("", opaque=True)]
     details = as_dict(summary.data.get("metadata"))
     kept = [as_text(details.get("recent"))]  # where the summary was copied from 1.x
-    for message in () if kept[0] else request.back_to(details.get("keepID"), older):
+    for message in request.back_to(None if kept[0] else details.get("keepID"), older):
         rendered = [] if message.type == "system" else _render(message, parts)
         kept.append("\n".join(_abridged(b) for found in rendered for b in found if b.kind != "thinking"))
     recent = replace(blocks.summary("\n\n".join(filter(None, kept[::-1]))), label="recent turns")

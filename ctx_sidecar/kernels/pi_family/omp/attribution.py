@@ -42,12 +42,12 @@ class _Servers:
             if f"mcp__{server}" != device:
                 self._names.setdefault(server, server)
 
-    def source(self, tool: str, suffix: str = "") -> Source:
+    def source(self, tool: str) -> Source:
         if not tool.startswith("mcp__"):
-            return Source("tools", tool, tool + suffix)
+            return Source("tools", tool)
         rest = tool.removeprefix("mcp__")
         known = max((name for name in self._names if rest.startswith(f"{name}_")), key=len, default=None)
-        return Source("connectors", self._names[known] if known else rest.partition("_")[0], tool + suffix)
+        return Source("connectors", self._names[known] if known else rest.partition("_")[0], tool)
 
     def of_tool(self, block: Block) -> Source | None:
         tool = (block.tool or "").removeprefix("_")
@@ -93,7 +93,7 @@ class _Servers:
                 yield from each(_LISTED_DEVICE, text, title.start(), last, self._definition)
 
     def _definition(self, tool: str, suffix: str = "") -> Source:
-        return replace(self.source(tool, suffix), kind="definition")
+        return replace(self.source(tool), label=tool + suffix, kind="definition")
 
 
 def _section(text: str, heading: str, until: str | None = None) -> tuple[int, int] | None:
