@@ -87,7 +87,8 @@ def _change(
 def _first_difference(old: CountedRequest, new: CountedRequest, reach: int) -> tuple[Part, str] | None:
     """The part and its description, if it lies within the first `reach` tokens."""
     gaps = gaps_beyond(old, new) + gaps_beyond(new, old)
-    olds, news = ([p for p in with_blocks(request) if not may_hide(gaps, p.part)] for request in (old, new))
+    olds = [piece for piece in with_blocks(old) if not may_hide(gaps, piece.part)]
+    news = [piece for piece in with_blocks(new) if not may_hide(gaps, piece.part)]
     position = 0
     for was, now in zip_longest(olds, news):
         if was is None or position >= reach:

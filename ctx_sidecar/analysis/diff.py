@@ -60,7 +60,8 @@ def _paired(
     for matches in tests:
         for now in (now for now in news if now.part.id not in pairs):
             namesakes = waiting.get(_name(now), [])
-            if (place := next((n for n, was in enumerate(namesakes) if matches(was, now)), None)) is not None:
+            fitting = (place for place, was in enumerate(namesakes) if matches(was, now))
+            if (place := next(fitting, None)) is not None:
                 pairs[now.part.id] = namesakes.pop(place)
     taken = {was.part.id for was in pairs.values()}
     return (
@@ -99,7 +100,9 @@ def category_changes(old: CountedRequest, new: CountedRequest) -> list[CategoryC
 
 def dropped_by_compaction(changes: Changes, old: CountedRequest, include_text: bool) -> Dropped:
     texts = {part.id: block.text for part, block in with_blocks(old)}
-    own = [replace(p, text=texts[p.id]) if include_text else p for p in changes.removed if is_users_own(p)]
+    own = list(filter(is_users_own, changes.removed))
+    if include_text:
+        own = [replace(part, text=texts[part.id]) for part in own]
     summaries = [part.tokens for part in changes.added if part.kind == "summary" or part.group == "summaries"]
     known = [tokens for tokens in summaries if tokens is not None]
     size = sum(known) if known and len(known) == len(summaries) else None

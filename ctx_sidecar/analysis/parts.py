@@ -38,7 +38,9 @@ def with_blocks(request: CountedRequest) -> Iterator[PartWithBlock]:
 
 
 def is_same(was: PartWithBlock, now: PartWithBlock) -> bool:
-    return (was.part.id, was.block.text, was.block.image) == (now.part.id, now.block.text, now.block.image)
+    if was.part.id != now.part.id:
+        return False
+    return was.block.text == now.block.text and was.block.image == now.block.image
 
 
 def size_of(some: Iterable[PartWithBlock]) -> int:

@@ -99,7 +99,8 @@ def lead_phrase(item: Sum) -> str:
 
 def fixed_and_piled_sentence(request: CountedRequest | Breakdown) -> str:
     whole = whole_size(request) or 1
-    fixed, piled = (sum(p.tokens or 0 for p in request.parts if p.fixed == side) for side in (True, False))
+    fixed = sum(part.tokens or 0 for part in request.parts if part.fixed)
+    piled = request.counted - fixed
     setup = f"{short_count(fixed)} ({whole_percent(fixed / whole)})"
     if {"systemPrompt", "tools"} & {gap.category for gap in request.missing}:
         setup = listed([*([setup] if fixed else []), "what is not on record of the prompt and tools"])

@@ -94,7 +94,8 @@ def _located(
     """Nearly always the very next request lacks them. Those that it kept are followed further."""
     last_id = history.requests[held_at].exchange.id
     probe = later if held_at + 1 == gone_at else history.look(held_at + 1)
-    kept = {match.part.id for match in search.in_request(probe)} if probe else {m.part.id for m in gone}
+    held = search.in_request(probe) if probe else gone
+    kept = {match.part.id for match in held}
     if lingering := [match for match in gone if match.part.id in kept]:
         yield Loss(lingering, last_id, None, None, None, history.number_of(last_id))
     if probe and (dropped := [match for match in gone if match.part.id not in kept]):

@@ -95,4 +95,5 @@ def grouped(
     groups: dict[SourceName, list[PartWithBlock]] = {}
     for piece in some:
         groups.setdefault(name_of(piece), []).append(piece)
-    return sorted((SourceGroup(*group) for group in groups.items()), key=lambda group: -size_of(group.pieces))
+    found = [SourceGroup(name, members) for name, members in groups.items()]
+    return sorted(found, key=lambda group: -size_of(group.pieces))

@@ -43,7 +43,8 @@ def print_json(answer: object) -> None:
     """Always UTF-8, whatever the console's encoding."""
     text = msgspec.json.format(encode_json(answer), indent=2)
     sys.stdout.flush()
-    sys.stdout.buffer.write(_UNSAFE.sub(lambda found: b"\\u%04x" % ord(found[0].decode()), text) + b"\n")
+    escaped = _UNSAFE.sub(lambda found: b"\\u%04x" % ord(found[0].decode()), text)
+    sys.stdout.buffer.write(escaped + b"\n")
 
 
 def whole_number(text: str, least: int = 0) -> int:

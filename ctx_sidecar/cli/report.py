@@ -186,7 +186,13 @@ def _unattributed_rows(report: Report) -> Iterator[_SumRow]:
 def _show_rows(screen: Screen, title: str, rows: Iterable[_SumRow]) -> None:
     screen.heading(title)
     cells = [
-        (row.label, row.tokens, _share(row.share), screen.bar(row.share, row.colour), styled(row.note, "dim"))
+        (
+            row.label,
+            row.tokens,
+            _share(row.share),
+            screen.bar(row.share, row.colour),
+            styled(row.note, "dim"),
+        )
         for row in rows
     ]
     screen.table("<>><<", cells, ("", "Tokens", "Share", "", ""))
@@ -213,7 +219,10 @@ def show_findings(screen: Screen, report: Report, everything: bool) -> None:
 
 def _show_parts(screen: Screen, report: Report, title: str, parts: list[Part]) -> None:
     whole = whole_size(report)
-    rows = [(tokens_of(p), _share(share_of(p.tokens, whole)), KIND_LABELS[p.kind], named(p)) for p in parts]
+    rows = [
+        (tokens_of(part), _share(share_of(part.tokens, whole)), KIND_LABELS[part.kind], named(part))
+        for part in parts
+    ]
     if rows:
         screen.heading(title)
         screen.table(">><<", rows, ("Tokens", "Share", "Kind", "Part"))

@@ -119,7 +119,9 @@ def _own_fields(cls: Any) -> Iterator[tuple[str, Schema, str]]:
     for node in ast.iter_child_nodes(ast.parse(source).body[0]):
         if isinstance(node, ast.AnnAssign):
             used = [name.id for name in ast.walk(node.annotation) if isinstance(name, ast.Name)]
-            aliases = {n: schema_components([_NAMED[n]])[0][0] for n in used if get_origin(_NAMED.get(n))}
+            alias_names = [name for name in used if get_origin(_NAMED.get(name))]
+            aliases = {name: schema_components([_NAMED[name]])[0][0] for name in alias_names}
             choices = {name: inline for name, inline in aliases.items() if "type" not in inline}
-            own = [t.string[2:] for t in comments if node.lineno <= t.start[0] <= (node.end_lineno or 0)]
+            lines = range(node.lineno, (node.end_lineno or 0) + 1)
+            own = [comment.string[2:] for comment in comments if comment.start[0] in lines]
             yield wire_names[ast.unparse(node.target)], choices, " ".join(own)

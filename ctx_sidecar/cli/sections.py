@@ -57,7 +57,9 @@ def show_messages(screen: Screen, messages: list[Part], limit: int | None) -> No
     shown = messages
     if limit is not None and len(shown) > limit:
         shown = [part for part in shown if len(part.text or "") >= _SHORTEST_RULE]
-        shown = shown if len(shown) <= limit else [*shown[: limit // 2], *shown[-(limit // 2) :]]
+        if len(shown) > limit:
+            half = limit // 2
+            shown = shown[:half] + shown[-half:]
     width = screen.width - len("request 1000") - 8
     rows = [
         (styled(arrival_of(part), "dim"), styled(excerpt(part.text or "", width), "cyan")) for part in shown

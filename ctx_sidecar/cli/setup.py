@@ -50,6 +50,7 @@ def _diff(change: FileChange) -> list[str]:
         before, after = (
             each.decode(errors="replace").splitlines() for each in (found, change.content or b"")
         )
-    lines = [line for line in list(unified_diff(before, after, n=0))[2:] if not line.startswith("@@")]
+    hunks = list(unified_diff(before, after, n=0))[2:]
+    lines = [line for line in hunks if not line.startswith("@@")]
     left_out = len(lines) - _MOST_LINES
     return [*lines[:_MOST_LINES], f"... and {left_out} more lines"] if left_out > 1 else lines

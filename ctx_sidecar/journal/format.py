@@ -116,7 +116,8 @@ def losses_in(line: Json) -> dict[str, LostRecord]:
     if line.get("type") != "lost":
         return {}
     problem = Problem("storeFailed", f"A later record was not stored. {as_text(line.get('cause'))}")
-    return {key: LostRecord(as_time(at), problem) for key, at in as_dict(line.get("times")).items()}
+    times = as_dict(line.get("times"))
+    return {key: LostRecord(as_time(at), problem) for key, at in times.items()}
 
 
 def encode_line(records: list[Record]) -> bytes:

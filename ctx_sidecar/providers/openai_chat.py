@@ -43,7 +43,8 @@ def _add_message(builder: BlockBuilder, message: Json) -> None:
         if call.get("type") not in (None, "", "function", "custom") and "function" not in call:
             builder.note_unknown(role, "A tool call of type", call["type"])
         target = as_dict(call.get("function")) or as_dict(call.get("custom")) or call
-        builder.add_call(target.get("name"), call.get("id"), target.get("arguments", target.get("input")))
+        arguments = target.get("arguments", target.get("input"))
+        builder.add_call(target.get("name"), call.get("id"), arguments)
     if legacy := as_dict(message.get("function_call")):
         builder.add_call(legacy.get("name"), None, legacy.get("arguments"))
     builder.close_message(role)
@@ -53,6 +54,7 @@ def _add_reasoning(builder: BlockBuilder, message: Json) -> None:
     """Add a gateway's reasoning once, though it may stand in several fields."""
     details = as_dicts(message.get("reasoning_details")) or as_dicts(message.get("thinking_blocks"))
     texts = [as_text(message.get(key)) for key in _REASONING_TEXTS]
-    texts.append("".join(as_text(d.get("text") or d.get("summary") or d.get("thinking")) for d in details))
+    shown = (detail.get("text") or detail.get("summary") or detail.get("thinking") for detail in details)
+    texts.append("".join(map(as_text, shown)))
     builder.add_thinking(max(texts, key=len))
     builder.add_thinking("", opaque=any(detail.get("data") for detail in details))

@@ -193,4 +193,7 @@ def _pi(usage: Json) -> TokenUsage:
 
 def _first(fields: Json, *keys: str) -> int | None:
     """The first of these counts that is reported at all."""
-    return next((as_count(fields[key]) for key in keys if isinstance(fields.get(key), int | float)), None)
+    for key in keys:
+        if isinstance(fields.get(key), int | float):
+            return as_count(fields[key])
+    return None

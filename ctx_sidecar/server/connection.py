@@ -159,4 +159,5 @@ def _id_in(opening: bytes) -> RequestKey:
     found = _OPENING_ID.match(opening)
     if found is None:
         return None
-    return int(found[1]) if found[1].isdigit() else found[1].decode().strip('"')
+    spelling = found[1].decode()
+    return int(spelling) if spelling.isdigit() else spelling.strip('"')

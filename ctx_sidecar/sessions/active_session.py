@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import closing
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -87,7 +88,8 @@ class ActiveSessionFinder:
             contenders = self._contenders(self._discovery.remembered(), next(scopes(workspace)), kernel, [])
         if not contenders:
             return Choice(None, [], [unknown.problem for unknown in unknowns[:1]])
-        chosen, *rest = sorted(contenders, key=lambda c: (c.claim, c.session.id, c.modified), reverse=True)
+        by_claim = attrgetter("claim", "session.id", "modified")
+        chosen, *rest = sorted(contenders, key=by_claim, reverse=True)
         active_since = time.time() - ACTIVE_SECONDS
         active = {
             other.name: None

@@ -114,7 +114,10 @@ class Library:
         folders = {self._folder.journal}
         for path in reading.files if reading else ():
             if path.parent != self._folder.samples:
-                folders |= {path} if path.is_dir() else {path.parent, Path(os.path.realpath(path)).parent}
+                if path.is_dir():
+                    folders.add(path)
+                else:
+                    folders |= {path.parent, Path(os.path.realpath(path)).parent}
         folder = self.folder_of(ref, workspace)
         if not (ref.path or ref.id) and folder:
             for scope in scopes(folder):

@@ -42,7 +42,8 @@ class _Lookout:
         if time.monotonic() < self._due:
             return False
         self._due = time.monotonic() + _LOOK_SECONDS
-        return self.note([*self.files, *islice(self._turns, min(len(self.folders), _FOLDERS_PER_LOOK))])
+        folders = islice(self._turns, min(len(self.folders), _FOLDERS_PER_LOOK))
+        return self.note([*self.files, *folders])
 
     def note(self, paths: Iterable[str]) -> bool:
         """Take these paths' stamps as known. Returns whether any is new."""
@@ -72,8 +73,9 @@ class Watcher:
 
     def watch(self, folders: Iterable[Path], files: Iterable[Path] = ()) -> None:
         wanted = frozenset(map(str, folders))
-        if (paths := (frozenset(map(str, files)), wanted)) != (self._lookout.files, self._lookout.folders):
-            self._lookout = _Lookout(*paths)
+        named = frozenset(map(str, files))
+        if named != self._lookout.files or wanted != self._lookout.folders:
+            self._lookout = _Lookout(named, wanted)
         if wanted != self._wanted:
             self._wanted = wanted
             self._replan.set()

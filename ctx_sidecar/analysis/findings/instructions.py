@@ -38,7 +38,8 @@ def large_skill_listing(examination: Examination) -> Iterator[Finding]:
     tokens, remedy = size_of(listing), examination.remedies.switch_off_skill
     entries = {name: some for name, some in by_group(listing).items() if name != "skill listing"}
     loaded = {part.group for part, _ in examination.pieces if part.category == "skills" and not part.fixed}
-    idle = sorted((some[-1] for name, some in entries.items() if name not in loaded), key=lambda p: -p.size)
+    idle = [some[-1] for name, some in entries.items() if name not in loaded]
+    idle.sort(key=lambda piece: -piece.size)
     if not (remedy and idle and _is_large(examination, tokens)):
         return
     named = listed([f"{one_line(part.group, 80)} ({part.tokens:,})" for part, _ in idle[:_ENTRIES_NAMED]])

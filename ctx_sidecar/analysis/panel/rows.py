@@ -93,7 +93,7 @@ class Tree:
         rows = [self._part(row_id, member) for member in members[:_MOST_PARTS]]
         # A tool's definition is its group's only part. A level that only repeats the name is left out.
         if len(rows) == 1 and rows[0].label == one_line(name):
-            return Row(row_id, rows[0].label, rows[0].note, rows[0].cells, rows[0].part, [])
+            return replace(rows[0], id=row_id)
         if rest := members[_MOST_PARTS:]:
             merged = [[part for member in rest for part in member[place]] for place in range(len(parts))]
             rows.append(
@@ -103,7 +103,8 @@ class Tree:
         return Row(row_id, one_line(name), note, self._cells(parts), None, rows)
 
     def _part(self, parent: str, member: Columns) -> Row:
-        request, part = next((r, some[0]) for r, some in zip(self._requests, member, strict=True) if some)
+        column = next(place for place, some in enumerate(member) if some)
+        request, part = self._requests[column], member[column][0]
         notes = [KIND_LABELS[part.kind], arrival_of(part), "may be gone" if part.maybe_gone else ""]
         resent = self._resendings.get(part.id, 0)
         if (carried := resent * (part.tokens or 0)) >= _LEAST_CARRIED:

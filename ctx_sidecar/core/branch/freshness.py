@@ -161,7 +161,14 @@ def _provider_sample(exchange: Exchange, problems: Problems) -> Sample:
     size, percent = against_window(used, exchange.size, problems, exchange.usage.is_sum)
     entry_id = entry.id if entry else None
     return Sample(
-        used, size, percent, exchange.model, exchange.id, entry_id, iso_time(exchange.at), "provider"
+        used=used,
+        size=size,
+        percent=percent,
+        model=exchange.model,
+        request_id=exchange.id,
+        entry_id=entry_id,
+        sampled_at=iso_time(exchange.at),
+        source="provider",
     )
 
 
@@ -179,7 +186,17 @@ def _kernel_sample(branch: Branch, problems: Problems) -> tuple[Sample | None, f
         return None, 0.0
     model = state.model or branch.model_at(at) or UNKNOWN_MODEL
     size, percent = against_window(state.kernel_used, state.size or window_of(branch, model, at), problems)
-    return Sample(state.kernel_used, size, percent, model, None, state.leaf_id, iso_time(at), "kernel"), at
+    sample = Sample(
+        used=state.kernel_used,
+        size=size,
+        percent=percent,
+        model=model,
+        request_id=None,
+        entry_id=state.leaf_id,
+        sampled_at=iso_time(at),
+        source="kernel",
+    )
+    return sample, at
 
 
 def _basis(branch: Branch, recent: list[Step]) -> Literal["kernel", "transcript"]:

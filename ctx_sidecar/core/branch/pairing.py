@@ -71,7 +71,8 @@ def _request_of(
         earliest = max(earliest, records.forked_at)
     # Some servers reuse response ids, so even a match has to fit in time.
     if named := [record for record in named if as_time(record.at) >= earliest - _CLOCK_SLACK]:
-        return min(named, key=lambda r: (as_time(r.at) > entry.at, abs(as_time(r.at) - entry.at)))
+        sent_before = [record for record in named if as_time(record.at) <= entry.at]
+        return min(sent_before or named, key=lambda record: abs(as_time(record.at) - entry.at))
     meanwhile = takewhile(lambda turn: turn.at >= earliest, records.turns.back_from(entry.at))
     return next((record for _, record in meanwhile if _fits(records, record, entry, before, after)), None)
 

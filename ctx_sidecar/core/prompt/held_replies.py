@@ -20,7 +20,8 @@ def replies_by_entry(blocks: list[Block], usage_of: Callable[[str], TokenUsage |
     """A block with no entry id belongs with the next one of its side that has one, or else with the last."""
     positions: dict[str | int, list[int]] = {}
     for run in _assistant_runs(blocks):
-        owner: str | int = next(filter(None, (blocks[at].entry_id for at in reversed(run))), run[0])
+        entry_ids = (blocks[at].entry_id for at in reversed(run))
+        owner: str | int = next(filter(None, entry_ids), run[0])
         for at in reversed(run):
             owner = blocks[at].entry_id or owner
             positions.setdefault(owner, []).append(at)

@@ -65,7 +65,9 @@ def _by_text(run: list[Block], hints: list[SourceHint]) -> Iterator[Block]:
     offset = 0
     for block in run:
         length = len(block.text)
-        inside = [Span(max(s.start - offset, 0), min(s.end - offset, length), s.source) for s in spans]
+        inside = [
+            Span(max(span.start - offset, 0), min(span.end - offset, length), span.source) for span in spans
+        ]
         yield from split(block, [span for span in inside if span.start < span.end])
         offset += length
 

@@ -68,7 +68,8 @@ def _shown(subject: Subject, arguments: object, workspace: str | None) -> str:
         return text
     # The end of a command is often the file that it works on.
     head, _, last_word = text.rpartition(" ")
-    name = re.split(r"[\\/]", last_word.strip("\"'"))[-1] if head and re.search(r"[\\/]", last_word) else ""
+    is_path = head and re.search(r"[\\/]", last_word)
+    name = re.split(r"[\\/]", last_word.strip("\"'"))[-1] if is_path else ""
     ending = f"…/{name}" if 0 < len(name) < _LONGEST_SUBJECT // 2 else "…"
     return text[: _LONGEST_SUBJECT - len(ending)] + ending
 

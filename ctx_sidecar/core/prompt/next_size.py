@@ -69,7 +69,8 @@ def _newly_known(measured: CountedRequest, projected: CountedRequest) -> int:
     def seen_only_in(one: CountedRequest, other: CountedRequest) -> int:
         unseen = {gap.category for gap in other.missing if gap not in one.missing}
         held = {part.id for part in other.parts}
-        return sum(p.tokens or 0 for p in one.parts if p.fixed and p.category in unseen and p.id not in held)
+        fixed = (part for part in one.parts if part.fixed and part.category in unseen)
+        return sum(part.tokens or 0 for part in fixed if part.id not in held)
 
     return seen_only_in(projected, measured) - seen_only_in(measured, projected)
 

@@ -167,7 +167,8 @@ def message_roles(blocks: list[Block]) -> list[Role]:
         if block.role != "tool" and block.kind not in ("definition", "toolCall", "thinking")
         if not is_output_format(block)
     )
-    return [role for (role, _), _ in groupby(spoken, key=lambda block: (block.role, _message_key(block)))]
+    messages = groupby(spoken, key=lambda block: (block.role, _message_key(block)))
+    return [role for (role, _), _ in messages]
 
 
 def is_output_format(block: Block) -> bool:

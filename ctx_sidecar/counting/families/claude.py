@@ -59,7 +59,10 @@ _TOOL_PROMPTS = {
     (4, 8): (290, 410),
     (5, 0): (286, 406),
 }
-_TOOL_PROMPTS_BY_MODEL = {("haiku", (3, 5)): (264, 355), ("sonnet", (5, 0)): (354, 474)}
+_TOOL_PROMPTS_BY_MODEL = {
+    ("haiku", (3, 5)): (264, 355),
+    ("sonnet", (5, 0)): (354, 474),
+}
 
 # From this version on, a line keeps the thinking of every turn. From the extended thinking guide.
 _KEEPS_THINKING = {"opus": (4, 5), "sonnet": (4, 6)}
@@ -70,7 +73,11 @@ _ALL_KEEP_THINKING = (5, 0)
 _SIGNATURES = {(3, 0): (370, 4.4), (4, 7): (450, 3.5)}
 
 # Fitted to recorded requests, and to the steps of public sessions. A new tokenizer spells the tags anew.
-_TAGS = {(3, 0): Tags(6, 30, 12), (4, 7): Tags(10, 31, 17), (4, 8): Tags(4, 14, 17)}
+_TAGS = {
+    (3, 0): Tags(6, 30, 12),
+    (4, 7): Tags(10, 31, 17),
+    (4, 8): Tags(4, 14, 17),
+}
 _PER_TOOL = 2
 _PER_TOOL_WITH_PARAMETERS = 7
 _PER_RESULT = 13

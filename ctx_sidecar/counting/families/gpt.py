@@ -39,8 +39,14 @@ class Overhead(NamedTuple):
 
 # A message's 4 tokens and a request's 3 are from OpenAI's cookbook. The rest is fitted to recorded requests.
 _PER_MESSAGE = 4
-_CHAT = {(3, 5): Overhead(3, 12, 4, 7, 6, 8), (5, 0): Overhead(2, 96, 0, 10, 9, 0)}
-_RESPONSES = {(3, 5): Overhead(3, 10, 0, 6, 5, 0), (5, 0): Overhead(2, 15, 0, 10, 9, 0)}
+_CHAT = {
+    (3, 5): Overhead(3, 12, 4, 7, 6, 8),
+    (5, 0): Overhead(2, 96, 0, 10, 9, 0),
+}
+_RESPONSES = {
+    (3, 5): Overhead(3, 10, 0, 6, 5, 0),
+    (5, 0): Overhead(2, 15, 0, 10, 9, 0),
+}
 _OUTPUT_FORMAT_HEADING = 10
 # The provider enforces these itself, and leaves them out of the reply's schema.
 _ENFORCED = ("additionalProperties", "required")

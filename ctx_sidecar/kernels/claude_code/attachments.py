@@ -77,4 +77,5 @@ def _media(attachment: Json) -> list[Json]:
 
 def _lines(value: object) -> str:
     items = as_list(value) or [value]
-    return "\n".join(filter(None, (as_text(item) or as_text(as_dict(item).get("text")) for item in items)))
+    texts = (as_text(item) or as_text(as_dict(item).get("text")) for item in items)
+    return "\n".join(filter(None, texts))

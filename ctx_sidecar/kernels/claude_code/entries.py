@@ -94,7 +94,16 @@ def _is_same_response(node: Node, later: Node, is_apart: bool) -> bool:
 def _entry(node: Node, kind: EntryKind, model: str | None = None, reply: Reply | None = None) -> Entry:
     left = as_count(as_dict(node.data.get("compactMetadata")).get("postTokens")) or None
     handle = RowHandle(node.offset, as_name(node.data.get("promptId")), node.is_interruption, node.is_landing)
-    return Entry(node.id, kind, node.at, model, reply=reply, fork=node.fork, tokens_after=left, handle=handle)
+    return Entry(
+        id=node.id,
+        kind=kind,
+        at=node.at,
+        model=model,
+        reply=reply,
+        fork=node.fork,
+        tokens_after=left,
+        handle=handle,
+    )
 
 
 def _reply_entry(thread: Thread, newest_first: list[Node], interrupted: bool) -> Entry:

@@ -51,7 +51,10 @@ def without(text: str, path: JsonPath) -> str:
     if len(members) == 1:
         return text[: opening + 1] + text[closing:]
     place = members.index(member)
-    start, end = (members[place - 1].end, member.end) if place else (member.start, members[1].start)
+    if place:
+        start, end = members[place - 1].end, member.end
+    else:
+        start, end = member.start, members[1].start
     return text[:start] + text[end:]
 
 

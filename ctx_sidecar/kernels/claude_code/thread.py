@@ -86,7 +86,8 @@ class Thread:
         """The row with this id. One that is no part of the tree, such as progress, stands for its parent."""
         while uuid:
             rows = self.file.backward(end, start, uuid.encode(errors="replace"))
-            row = next((row for row in rows if row.data.get("uuid") == uuid and self.owns(row.data)), None)
+            named = (row for row in rows if row.data.get("uuid") == uuid)
+            row = next((row for row in named if self.owns(row.data)), None)
             if row is None:
                 break
             if node := as_node(row):

@@ -114,7 +114,8 @@ class RolloutFinder:
 def _home_of(folder: Path) -> Path | None:
     if folder.name == ARCHIVE:
         return folder.parent
-    dated = folder.parts[-4:-3] == (SESSIONS,) and all(part.isdigit() for part in folder.parts[-3:])
+    day = folder.parts[-3:]
+    dated = folder.parts[-4:-3] == (SESSIONS,) and all(map(str.isdigit, day))
     return folder.parents[3] if dated else None
 
 

@@ -114,7 +114,14 @@ class Translator:
     def _side_call(self, line: Line) -> Entry:
         usage = read_usage(usage_in(line), "openai-responses")
         reply = Reply("complete", usage, is_copied=self._is_copied(line), tier_family=_TIER_FAMILY)
-        return Entry(line.id, "reply", line.at, model_named(line.payload), self._provider(line, {}), reply)
+        return Entry(
+            id=line.id,
+            kind="reply",
+            at=line.at,
+            model=model_named(line.payload),
+            provider=self._provider(line, {}),
+            reply=reply,
+        )
 
     def _is_copied(self, line: Line) -> bool:
         """Whether a fork inherited this line: from its parent's file, or in older versions as a copy."""

@@ -203,5 +203,6 @@ def _without_middle(text: str, budget: int) -> str:
     data, kept = text.encode(), budget * _BYTES_PER_TOKEN
     if len(data) <= kept:
         return text
-    head, tail = (end.decode(errors="ignore") for end in (data[: kept // 2], data[-kept // 2 :]))
+    head = data[: kept // 2].decode(errors="ignore")
+    tail = data[-kept // 2 :].decode(errors="ignore")
     return f"{head}…{math.ceil(len(data) / _BYTES_PER_TOKEN) - budget} tokens truncated…{tail}"

@@ -175,7 +175,8 @@ def _reply_entries(message: ChatMessage) -> list[Entry]:
     calls = message.calls
     goes_on = any(call.get("status") != "cancelled" and call.get("name") != _SUBAGENT_END for call in calls)
     reply = Reply("toolUse" if goes_on else "complete", _usage(as_dict(message.data.get("tokens"))))
-    entries = [Entry(message.id, "reply", message.at, model=as_name(message.data.get("model")), reply=reply)]
+    model = as_name(message.data.get("model"))
+    entries = [Entry(id=message.id, kind="reply", at=message.at, model=model, reply=reply)]
     if finished := [as_time(call.get("timestamp")) for call in calls if call.get("result")]:
         kind: EntryKind = "toolResult" if goes_on else "input"
         entries.append(Entry(rows.results_id(message), kind, max(message.at, *finished)))

@@ -101,7 +101,8 @@ def _user_spans(text: str) -> Iterable[Span]:
         return spans.filled(0, len(text), _BY_OPENING[opening], _sections(text) if opening == _UPDATE else ())
     # A skill that is run as a command is pasted in, and the user's own words follow it.
     if found := _SKILL_COMMAND_END.search(text):
-        return [Span(0, found.end(), spans.skill_body(re.split(r"[\\/]", found[1])[-1]))]
+        name = re.split(r"[\\/]", found[1])[-1]
+        return [Span(0, found.end(), spans.skill_body(name))]
     return []
 
 

@@ -60,7 +60,9 @@ class OpencodeTranscript(Transcript):
         if leaf := next(entries, None):
             tip = next((entry for entry in self._entries(None) if entry.kind != "request"), leaf)
             landing = None if leaf.id == self.info.id else leaf.id
-            yield leaf if leaf.id == tip.id else replace(leaf, fork=Fork.between(landing, tip.id, tip.at))
+            if leaf.id != tip.id:
+                leaf = replace(leaf, fork=Fork.between(landing, tip.id, tip.at))
+            yield leaf
             yield from entries
 
     def unread_after(self, entry: Entry | None) -> Iterator[Problem]:

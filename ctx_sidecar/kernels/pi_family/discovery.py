@@ -11,7 +11,8 @@ from ctx_sidecar.kernels.project_folders import ProjectFolders
 
 
 def _is_named_after(folder: Path, cwd: str) -> bool:
-    return re.split(r"[\\/]", cwd)[-1].replace(":", "-").casefold() in folder.name.casefold()
+    name = re.split(r"[\\/]", cwd)[-1].replace(":", "-")
+    return name.casefold() in folder.name.casefold()
 
 
 PROJECTS = ProjectFolders(_is_named_after)

@@ -40,7 +40,16 @@ def _reply_entry(node: TreeNode, message: Json, is_copied: bool, fork: Fork | No
         tier_family=tier_family(message),
     )
     model, provider = as_name(message.get("model")), as_name(message.get("provider"))
-    return Entry(node.id, "reply", node.at, model, provider, reply=reply, fork=fork, handle=node.row.end)
+    return Entry(
+        id=node.id,
+        kind="reply",
+        at=node.at,
+        model=model,
+        provider=provider,
+        reply=reply,
+        fork=fork,
+        handle=node.row.end,
+    )
 
 
 def _side_calls(node: TreeNode, is_copied: bool) -> tuple[Entry, ...] | None:
