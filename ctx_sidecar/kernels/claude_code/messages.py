@@ -68,8 +68,8 @@ def _with_preserved(
     ids = set(preserved.ids)
     since_first = takewhile(lambda group: group[0].offset >= first.offset, earlier)
     kept = [group for group in since_first if preserved.ends_only or any(node.id in ids for node in group)]
-    ids = [group[0].id for group in later]
-    anchor = ids.index(preserved.anchor_id) if preserved.anchor_id in ids else len(later)
+    later_ids = [group[0].id for group in later]
+    anchor = later_ids.index(preserved.anchor_id) if preserved.anchor_id in later_ids else len(later)
     return [*later[:anchor], *kept, *later[anchor:]]
 
 
