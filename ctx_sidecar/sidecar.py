@@ -10,6 +10,7 @@ from ctx_sidecar.core.branch.expectations import require
 from ctx_sidecar.core.branch.freshness import Assessment
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.json_values import Json
+from ctx_sidecar.core.lru import Lru
 from ctx_sidecar.core.settings import Settings
 from ctx_sidecar.core.text.display import StatusFacts
 from ctx_sidecar.core.usage import Header, header_of, usage_of
@@ -27,6 +28,10 @@ from ctx_sidecar.settings_file import SettingsFile, settings_path
 
 if TYPE_CHECKING:
     from ctx_sidecar.counting.counter import Counter
+    from ctx_sidecar.index.session_index import WarmIndex
+
+# Each holds the text of its latest requests.
+_WARM_SESSIONS = 4
 
 
 class Observation(NamedTuple):
@@ -54,6 +59,7 @@ class Sidecar:
         self.library = Library(self.environment, self.folder)
         self.settings_file = SettingsFile(settings_path(variables, self.folder))
         self.settings_file.overrides = overrides or {}
+        self.warm_indexes: Lru[tuple[str, str], WarmIndex] = Lru(_WARM_SESSIONS)  # by kernel and id
         self._catalog: tuple[Settings, Catalog] | None = None
         self._counter: tuple[Settings, Counter] | None = None
 

@@ -1,7 +1,8 @@
 """What a bill depends on beyond a request's own usage: the tier in force, and the calls made on the side."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from ctx_sidecar.core.branch.entries import Entry
@@ -9,38 +10,37 @@ from ctx_sidecar.core.branch.exchanges import Exchange, Step
 from ctx_sidecar.core.model_names import UNKNOWN_MODEL
 
 
-def with_settings(oldest_first: Iterable[Step]) -> Iterator[Step]:
-    """The steps, with the tier, and a side call's model, filled in from the entries that chose them."""
+class InForce(Struct):
+    """The tiers and the model that a branch's entries have chosen so far."""
+
     tiers: Mapping[str, str] = {}
-    model, provider = None, None
-    for step in oldest_first:
+    model: str | None = None
+    provider: str | None = None
+
+    def applied_to(self, step: Step) -> Step:
+        """The branch's next step, with its tier, or its side calls' model, filled in."""
         entry = step.entry if isinstance(step, Exchange) else step
         if entry and entry.model:
-            model, provider = entry.model, entry.provider
+            self.model, self.provider = entry.model, entry.provider
         if entry and entry.tiers is not None:
-            tiers = entry.tiers
+            self.tiers = entry.tiers
         if isinstance(step, Exchange):
-            yield _at_tier(step, tiers)
-        elif step.side_calls:
-            calls = (
-                replace(call, model=call.model or model, provider=call.provider or provider, tiers=tiers)
-                for call in step.side_calls
-            )
-            yield replace(step, side_calls=tuple(calls))
-        else:
-            yield step
+            return _at_tier(step, self.tiers)
+        return (
+            replace(step, side_calls=tuple(map(self._filled_in, step.side_calls)))
+            if step.side_calls
+            else step
+        )
+
+    def _filled_in(self, call: Entry) -> Entry:
+        model, provider = call.model or self.model, call.provider or self.provider
+        return replace(call, model=model, provider=provider, tiers=self.tiers)
 
 
 def side_calls(steps: Iterable[Step]) -> list[Exchange]:
-    """Takes steps that `with_settings` has filled in."""
+    """Takes steps that `InForce` has been applied to."""
     calls = (call for step in steps if isinstance(step, Entry) for call in step.side_calls or ())
     return [_at_tier(_as_exchange(call), call.tiers or {}) for call in calls]
-
-
-def unrecorded_summaries(steps: Iterable[Step]) -> int:
-    """The compactions of which the kernel does not say what the summary took."""
-    entries = (step for step in steps if isinstance(step, Entry))
-    return sum(entry.kind == "compaction" and entry.side_calls is None for entry in entries)
 
 
 def _as_exchange(call: Entry) -> Exchange:

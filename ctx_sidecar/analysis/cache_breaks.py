@@ -1,5 +1,6 @@
 """Why the provider read much less of a request from its cache than the request before had sent."""
 
+from functools import partial
 from itertools import zip_longest
 
 from ctx_sidecar.analysis.cost import Prices, cost_of_rereading, cost_phrase
@@ -19,6 +20,8 @@ _LONG_CACHE_LIFETIME = 3600
 _LEAST_LOST = 256
 _LEAST_LOST_SHARE = 0.2
 
+_Change = tuple[CacheBreakCause, str, Part | None] | None
+
 
 def cache_break(history: RequestHistory, start: int, end: int, prices: Prices) -> CacheBreak | None:
     """Between two of the history's requests."""
@@ -37,7 +40,9 @@ def cache_break(history: RequestHistory, start: int, end: int, prices: Prices) -
         cause, why = "modelChange", "the model changed, and each model has a cache of its own"
     elif "compaction" in history.events_between(start, end):
         cause, why = "compaction", "a compaction replaced the history"
-    elif change := _change(history, start, end, reach):
+    elif change := history.facts.remembered(
+        f"change from {start}", later, _Change, partial(_change, history, start, end, reach)
+    ):
         cause, why, part = change
         why += f"; also, {waited}" if waited else ""
     elif waited:
@@ -62,9 +67,7 @@ def _lost(earlier: TokenUsage, later: TokenUsage) -> int:
     return lost if lost > max(_LEAST_LOST, _LEAST_LOST_SHARE * reusable) else 0
 
 
-def _change(
-    history: RequestHistory, start: int, end: int, reach: int
-) -> tuple[CacheBreakCause, str, Part | None] | None:
+def _change(history: RequestHistory, start: int, end: int, reach: int) -> _Change:
     new = history.look(end)
     old = history.look(start) if new else None
     # A recorded request and a rebuilt one differ in wrapping that the provider never saw change.

@@ -1,7 +1,6 @@
 """What requests cost: the kernel's own figure, else a list price, else nothing."""
 
-from collections.abc import Callable, Iterable, Mapping
-from itertools import pairwise
+from collections.abc import Callable, Iterable, Sequence
 from typing import Literal
 
 from ctx_sidecar.analysis.history import RequestHistory
@@ -50,11 +49,16 @@ def cost_of(exchange: Exchange, prices: Prices) -> Cost | None:
 
 
 def total_cost(exchanges: Iterable[Exchange], prices: Prices) -> TotalCost | None:
-    costs = [cost_of(exchange, prices) for exchange in exchanges if is_billed(exchange)]
+    return summed([cost_of(exchange, prices) for exchange in exchanges if is_billed(exchange)])
+
+
+def summed(costs: list[Cost | None]) -> TotalCost | None:
+    """Takes the cost of each billed request. None if none has a price."""
     known = [cost for cost in costs if cost]
     if not known:
         return None
-    sources = [source for source in _SOURCE_LABELS if any(cost.source == source for cost in known)]
+    used = {cost.source for cost in known}
+    sources = [source for source in _SOURCE_LABELS if source in used]
     return TotalCost(sum(cost.dollars for cost in known), sources, len(costs) - len(known))
 
 
@@ -80,29 +84,29 @@ def cost_of_rereading(exchange: Exchange, tokens: int, prices: Prices) -> Cost |
     return Cost(tokens * extra / _TOKENS_PRICED, found[1])
 
 
-def resending_rates(history: RequestHistory, prices: Prices) -> dict[int, Cost]:
-    """What each measured request paid for one token that it resent, where a price is known.
+def resending_rate(history: RequestHistory, prices: Prices, index: int) -> Cost | None:
+    """What this request paid for one token that it resent. None unless it is measured and has a price.
 
     A cache holds the start of a request, and what is new stands at its end. So the cached tokens go to
     what was resent, and the rest of that is paid for like the request's other uncached input.
     """
-    rates = {}
-    for (_, before), (index, usage) in pairwise(history.measured):
-        exchange = history.requests[index].exchange
-        if found := _listed_price(exchange, usage, prices):
-            price, source = found
-            hit = min((usage.cached or 0) / min(before.input, usage.input), 1)
-            rate = hit * _cached_price(price) + (1 - hit) * _uncached_price(usage, price)
-            rates[index] = Cost(rate / _TOKENS_PRICED if is_billed(exchange) else 0, source)
-    return rates
-
-
-def cost_of_resending(sendings: list[tuple[int, int]], rates: Mapping[int, Cost]) -> Cost | None:
-    """`sendings` are (request, tokens). None unless each of those requests has a price."""
-    if any(index not in rates for index, _ in sendings):
+    exchange, earlier = history.requests[index].exchange, history.measured_before(index)
+    usage, before = exchange.usage, None if earlier is None else history.requests[earlier].usage
+    if not (usage and before and (found := _listed_price(exchange, usage, prices))):
         return None
-    is_own = all(rates[index].source == "setting" for index, _ in sendings)
-    amount = sum(tokens * rates[index].dollars for index, tokens in sendings)
+    price, source = found
+    hit = min((usage.cached or 0) / min(before.input, usage.input), 1)
+    rate = hit * _cached_price(price) + (1 - hit) * _uncached_price(usage, price)
+    return Cost(rate / _TOKENS_PRICED if is_billed(exchange) else 0, source)
+
+
+def cost_of_resending(sendings: list[tuple[int, int]], rates: Sequence[Cost | None]) -> Cost | None:
+    """`sendings` are (request, tokens). None unless each of those requests has a price."""
+    amount, is_own = 0.0, True
+    for index, tokens in sendings:
+        if (rate := rates[index]) is None:
+            return None
+        amount, is_own = amount + tokens * rate.dollars, is_own and rate.source == "setting"
     return Cost(amount, "setting" if is_own else "catalog")
 
 

@@ -21,12 +21,13 @@ def forecast(history: RequestHistory, capacity: Capacity, settings: Settings) ->
     """Only turns since the context last shrank or changed its model are comparable."""
     start = history.stretch_start(len(history.requests))
     turn_ends: dict[int, int] = {}
-    for index, usage in reversed(history.measured):
+    for index in reversed(history.measured):
         sent = history.requests[index]
+        assert sent.usage
         other_model = not same_model(sent.exchange.model, capacity.live_model or sent.exchange.model)
         if index < start or other_model or len(turn_ends) > _RECENT_TURNS:
             break
-        turn_ends.setdefault(sent.turn, usage.input)
+        turn_ends.setdefault(sent.turn, sent.usage.input)
     if len(turn_ends) <= _FEWEST_TURNS:
         return None
     used, turns = turn_ends[max(turn_ends)], max(turn_ends) - min(turn_ends)

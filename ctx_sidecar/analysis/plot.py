@@ -2,7 +2,7 @@
 
 from math import ceil
 
-from ctx_sidecar.analysis.timeline import MARK_LABELS
+from ctx_sidecar.analysis.timeline_words import MARK_LABELS
 from ctx_sidecar.core.text.wording import short_count
 from ctx_sidecar.protocol.timeline import Mark, TimelineRequest
 

@@ -53,7 +53,7 @@ class SearchText:
 
 
 def losses(search: SearchText, history: RequestHistory, request: CountedRequest) -> tuple[list[Loss], int]:
-    """What matched in earlier requests and is gone, and the number of requests that were out of reach."""
+    """What matched in earlier requests and is gone, and the number of requests that could not be read."""
     index = history.index_of(request)
     if not index:
         return [], 0
@@ -124,8 +124,8 @@ def search_sentences(search: SearchText, history: RequestHistory, request: Count
     yield presence_sentence(search.in_request(request), bool(request.missing))
     dropped, unexamined = losses(search, history, request)
     yield from map(_loss_sentence, dropped[:_MOST_SENTENCES])
-    if unexamined or not history.is_whole:
-        yield "Older requests were not searched; `ctx-sidecar find` goes further back."
+    if unexamined:
+        yield f"The first {plural(unexamined, 'request')} could not be searched."
 
 
 def _loss_sentence(loss: Loss) -> str:

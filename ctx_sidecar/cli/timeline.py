@@ -6,7 +6,7 @@ from rich.text import Text
 
 from ctx_sidecar.analysis.parts import KIND_LABELS
 from ctx_sidecar.analysis.plot import plot
-from ctx_sidecar.analysis.timeline import MARK_LABELS, shown_marks, summary
+from ctx_sidecar.analysis.timeline_words import MARK_LABELS, shown_marks, summary
 from ctx_sidecar.cli.arguments import print_json, whole_number
 from ctx_sidecar.cli.screen import Screen, ScreenText, styled
 from ctx_sidecar.cli.sections import absence, named, session_facts, show_gaps

@@ -14,4 +14,5 @@ class Job(Struct, frozen=True):
     revision: int = 0  # of the usage that the server showed when it was asked
     doubts: Sequence[Problem] = ()  # those that only the server knows of
     on_progress: OnProgress | None = None
+    checkpoint: Callable[[], None] = lambda: None  # long work calls it often; it raises to cancel the job
     problems: Problems = field(default_factory=Problems)  # what counting meets

@@ -1,12 +1,17 @@
 """Measuring a prompt: the model's family says what it sees, and a tokenizer counts that."""
 
-from collections.abc import Callable, Iterable, Sequence
+import collections
+from collections.abc import Iterable, Sequence
 from hashlib import blake2b
 from pathlib import Path
+from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from ctx_sidecar.core.job import OnProgress
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.core.prompt.content import Block, Prompt
-from ctx_sidecar.core.prompt.counted import Count, Measurement
+from ctx_sidecar.core.prompt.counted import Accuracy, Count, Measurement
 from ctx_sidecar.core.prompt.held_replies import HeldReply, replies_by_entry
 from ctx_sidecar.core.settings import Settings
 from ctx_sidecar.counting.cache import CountCache
@@ -17,9 +22,25 @@ from ctx_sidecar.counting.thinking import hidden_thinking
 from ctx_sidecar.counting.tokenizers import Tokenizer, TokenizerError, tokenizer_file
 from ctx_sidecar.protocol.base import Precision
 
-Progress = Callable[[int, int], None]
-
 _UNKNOWN = Count(None, "unknown", None)
+# The slowest tokenizer counts this many characters in a quarter of a second.
+_FEW_CHARACTERS = 60_000
+
+
+class _Choice(NamedTuple):
+    """The model's tokenizer, and what may stand in for it."""
+
+    tokenizer: Tokenizer
+    precision: Precision
+    quick: Tokenizer
+    accuracy: Accuracy = "exact"
+
+    def stand_in(self, uncounted_characters: int) -> Tokenizer | None:
+        """None if the tokenizer itself is to count them."""
+        if self.accuracy == "cheap":
+            return self.quick.by_characters()
+        is_slow = self.quick.key != self.tokenizer.key and uncounted_characters > _FEW_CHARACTERS
+        return self.quick if self.accuracy == "quick" and is_slow else None
 
 
 class Counter:
@@ -27,84 +48,109 @@ class Counter:
         self._settings = settings
         self._cache = CountCache(cache_folder)
 
+    def has_own_tokenizer(self, model: str) -> bool:
+        """Whether the settings name a file for this model, which may change or fail at any time."""
+        return self._tokenizer_path(model) is not None
+
     def measure(
         self,
         prompt: Prompt,
         model: str | None,
-        progress: Progress | None = None,
+        progress: OnProgress | None = None,
         problems: Problems | None = None,
-        rough: bool = False,
+        accuracy: Accuracy = "exact",
         replies: Sequence[HeldReply] | None = None,
+        known: Sequence[Count | None] = (),
     ) -> Measurement:
         """Count each block, and the framing around them.
 
         `progress(done, total)` is told of the characters that were not in the cache. It may raise to
-        cancel; what was counted until then is kept. With `rough`, an estimate replaces a slow tokenizer.
-        `replies` are those that the prompt holds, with their usage where that is known.
+        cancel; what was counted until then is kept. `replies` are those that the prompt holds, with their
+        usage where that is known. `known` are the first blocks' counts, from an earlier measurement.
         """
         replies = replies_by_entry(prompt.blocks, lambda _: None) if replies is None else replies
         family = family_of(model or "", prompt)
-        if path := setting_for(self._settings.tokenizers, split_variant(model or "")[0]):
+        if path := self._tokenizer_path(model or ""):
             try:
-                return self._measure(family, tokenizer_file(path), "tokenizer", replies, progress)
+                tokenizer: Tokenizer = tokenizer_file(path)
+                choice = _Choice(tokenizer, "tokenizer", tokenizer, accuracy)
+                return self._measure(family, choice, replies, (), progress)
             except TokenizerError as error:
                 if problems is not None:
                     problems.add("tokenizerUnusable", f"The tokenizer set for {model} is not used: {error}")
-        tokenizer = family.quick_tokenizer() if rough else family.tokenizer()
+        tokenizer = family.tokenizer()
         precision: Precision = "tokenizer" if tokenizer.is_exact and family.is_known() else "estimate"
-        return self._measure(family, tokenizer, precision, replies, progress)
+        choice = _Choice(tokenizer, precision, family.quick_tokenizer(), accuracy)
+        return self._measure(family, choice, replies, () if path else known, progress)
+
+    def _tokenizer_path(self, model: str) -> str | None:
+        return setting_for(self._settings.tokenizers, split_variant(model)[0])
 
     def _measure(
         self,
         family: Family,
-        tokenizer: Tokenizer,
-        precision: Precision,
+        choice: _Choice,
         replies: Sequence[HeldReply],
-        progress: Progress | None,
+        known: Sequence[Count | None],
+        progress: OnProgress | None,
     ) -> Measurement:
-        blocks = family.prompt.blocks
-        dropped = family.dropped()
-        seen = {index: block for index, block in enumerate(blocks) if index not in dropped}
-        texts = {index: _rendered(block, family) for index, block in seen.items() if _is_text(block)}
-        framing = list(family.framing(list(seen.values()))) if seen else []
+        blocks, dropped = family.prompt.blocks, family.dropped()
+        block_counts = [*known, *[None] * (len(blocks) - len(known))]
+        new = [index for index, count in enumerate(block_counts) if count is None and index not in dropped]
+        texts = {index: _rendered(blocks[index], family) for index in new if _is_text(blocks[index])}
+        seen = [block for index, block in enumerate(blocks) if index not in dropped] if dropped else blocks
+        framing = collections.Counter(family.framing(seen) if seen else ())
         framing_texts = [piece for piece in framing if isinstance(piece, str)]
-        sizes = self._sizes([*texts.values(), *framing_texts], tokenizer, progress)
+        text_counts = self._counts([*texts.values(), *framing_texts], choice, progress)
 
         def size_of(piece: int | str) -> int:
-            return sizes[piece] if isinstance(piece, str) else piece
+            return text_counts[piece].tokens or 0 if isinstance(piece, str) else piece
 
-        def count(index: int, block: Block) -> Count:
-            if index not in texts:
-                return _without_text(block, family)
-            is_abridged = block.kind == "thinking" and family.abridges_thinking
-            return Count(sizes[texts[index]], "estimate" if is_abridged else precision, tokenizer.label)
-
-        counts = {index: count(index, block) for index, block in seen.items()}
+        for index in new:
+            block = blocks[index]
+            count = text_counts[texts[index]] if index in texts else _without_text(block, family)
+            is_abridged = index in texts and block.kind == "thinking" and family.abridges_thinking
+            block_counts[index] = replace(count, precision="estimate") if is_abridged else count
+        counts = list(block_counts)
+        for index in dropped:
+            counts[index] = None
         for reply in replies:
-            counts |= hidden_thinking(reply, family, counts, size_of)
+            held = {index: each for index in reply.positions if (each := counts[index])}
+            for index, count in hidden_thinking(reply, family, held, size_of).items():
+                counts[index] = count
         return Measurement(
-            [counts.get(index) for index in range(len(blocks))],
-            max(sum(map(size_of, framing)), 0),
+            counts,
+            max(sum(size_of(piece) * times for piece, times in framing.items()), 0),
             keeps_thinking=family.rereads_output and family.thinking_turns() is None,
+            block_counts=block_counts,
+            is_provisional=any(count.tokenizer != choice.tokenizer.label for count in text_counts.values()),
         )
 
-    def _sizes(self, texts: Iterable[str], tokenizer: Tokenizer, progress: Progress | None) -> dict[str, int]:
-        salt = blake2b(tokenizer.key.encode(errors="replace"), digest_size=16)
-        slices: dict[bytes, str] = {}
-        digests: dict[str, list[bytes]] = {text: [] for text in texts}
-        for text, parts in digests.items():
-            for piece in tokenizer.slices(text):
-                hasher = salt.copy()
-                hasher.update(piece.encode(errors="surrogatepass"))
-                parts.append(hasher.digest())
-                slices[parts[-1]] = piece
-        known = self._cache.get(slices)
-        new = {digest: piece for digest, piece in slices.items() if digest not in known}
-        known |= self._count(new, tokenizer, progress)
-        return {text: sum(known[digest] for digest in parts) for text, parts in digests.items()}
+    def _counts(self, texts: Iterable[str], choice: _Choice, progress: OnProgress | None) -> dict[str, Count]:
+        tokenizer = choice.tokenizer
+        slices = _slices_by_text(texts, tokenizer)
+        pieces = {digest: piece for own in slices.values() for digest, piece in own}
+        known = self._cache.get(pieces)
+        uncounted = {digest: piece for digest, piece in pieces.items() if digest not in known}
+        stand_in = choice.stand_in(sum(map(len, uncounted.values())))
+        if stand_in is None:
+            known |= self._count(uncounted, tokenizer, progress)
+        counts = {
+            text: Count(sum(known[digest] for digest, _ in own), choice.precision, tokenizer.label)
+            for text, own in slices.items()
+            if all(digest in known for digest, _ in own)
+        }
+        rest = [text for text in slices if text not in counts]
+        if stand_in and choice.accuracy == "cheap":  # looking these up would take longer than making them
+            return counts | {text: Count(stand_in.count(text), "estimate", stand_in.label) for text in rest}
+        return (
+            counts | self._counts(rest, _Choice(stand_in, "estimate", stand_in), progress)
+            if stand_in
+            else counts
+        )
 
     def _count(
-        self, slices: dict[bytes, str], tokenizer: Tokenizer, progress: Progress | None
+        self, slices: dict[bytes, str], tokenizer: Tokenizer, progress: OnProgress | None
     ) -> dict[bytes, int]:
         counts: dict[bytes, int] = {}
         done, total = 0, sum(map(len, slices.values()))
@@ -121,6 +167,20 @@ class Counter:
         if progress and total:
             progress(total, total)
         return counts
+
+
+def _slices_by_text(texts: Iterable[str], tokenizer: Tokenizer) -> dict[str, list[tuple[bytes, str]]]:
+    """Each text's slices, with the digests that name them in the cache."""
+    salt = blake2b(tokenizer.key.encode(errors="replace"), digest_size=16)
+
+    def digest_of(piece: str) -> bytes:
+        hasher = salt.copy()
+        hasher.update(piece.encode(errors="surrogatepass"))
+        return hasher.digest()
+
+    return {
+        text: [(digest_of(piece), piece) for piece in tokenizer.slices(text)] for text in dict.fromkeys(texts)
+    }
 
 
 def _is_text(block: Block) -> bool:

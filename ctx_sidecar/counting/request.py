@@ -1,15 +1,21 @@
 """From a prompt to counted parts."""
 
+from collections.abc import Sequence
+from itertools import compress
+from operator import itemgetter
 from typing import TYPE_CHECKING
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from ctx_sidecar.core.job import Job
+from ctx_sidecar.core.prefixes import shared_length
 from ctx_sidecar.core.prompt.breakdown import as_part, part_ids
-from ctx_sidecar.core.prompt.content import Prompt
-from ctx_sidecar.core.prompt.counted import CountedRequest
+from ctx_sidecar.core.prompt.content import Block, Prompt
+from ctx_sidecar.core.prompt.counted import Accuracy, CountedRequest, Measurement
 from ctx_sidecar.core.prompt.held_replies import HeldReply
 from ctx_sidecar.core.prompt.labels import labelled
-from ctx_sidecar.protocol.base import RequestState
-from ctx_sidecar.protocol.breakdown import Origin
+from ctx_sidecar.protocol.breakdown import Part
 from ctx_sidecar.providers import thinking_level
 from ctx_sidecar.providers.gaps import cleared_results
 
@@ -25,46 +31,63 @@ _DOUBLED_MESSAGE = (
 )
 
 
-def count_prompt(
+class Tally(Struct, frozen=True):
+    """A counted prompt. One that begins with the same blocks takes over their labels, ids and counts."""
+
+    basis: object  # what else those depend on
+    prompt: Prompt
+    replies: list[HeldReply] | None
+    blocks: list[Block]  # labelled
+    ids: list[str]
+    measurement: Measurement
+    parts: list[Part | None]  # None where the provider drops the block
+
+
+def tally_of(
     counter: "Counter",
     job: Job,
     prompt: Prompt,
-    *,
-    request_id: str,
     model: str,
-    state: RequestState,
-    origin: Origin,
-    total: int | None = None,
-    size: int | None = None,
-    rough: bool = False,
+    *,
+    accuracy: Accuracy = "exact",
     workspace: str | None = None,
     replies: list[HeldReply] | None = None,
-) -> CountedRequest:
-    measurement = counter.measure(prompt, model, job.on_progress, job.problems, rough, replies)
-    seen = [
-        (block, as_part(part_id, block, count))
-        for part_id, block, count in zip(
-            part_ids(prompt.blocks), labelled(prompt.blocks, workspace), measurement.counts, strict=True
-        )
-        if count is not None
+    earlier: Sequence[Tally] = (),
+) -> Tally:
+    """Labels and counts the prompt's blocks, as far as none of the earlier tallies has."""
+    basis = (counter, model, prompt.api, workspace)
+    shares = [
+        (shared_length(each.prompt.blocks, prompt.blocks), each) for each in earlier if each.basis == basis
     ]
-    blocks, parts = [block for block, _ in seen], [part for _, part in seen]
-    is_sized = not prompt.missing and all(part.tokens is not None for part in parts)
-    whole = sum(part.tokens or 0 for part in parts) + measurement.framing if is_sized else None
-    if prompt.api == "anthropic-messages" and _is_doubled(total, whole):
+    shared, base = max(reversed(shares), key=itemgetter(0), default=(0, None))
+    if base and (base.prompt, base.replies) == (prompt, replies) and not counter.has_own_tokenizer(model):
+        return base
+    known = base.measurement.block_counts[:shared] if base else []
+    measurement = counter.measure(prompt, model, job.on_progress, job.problems, accuracy, replies, known)
+    blocks = (base.blocks[:shared] if base else []) + labelled(prompt.blocks, workspace, shared)
+    ids = part_ids(prompt.blocks, base.ids[:shared] if base else ())
+    same = shared_length(base.measurement.counts[:shared], measurement.counts) if base else 0
+    new = zip(ids[same:], blocks[same:], measurement.counts[same:], strict=True)
+    parts = (base.parts[:same] if base else []) + [
+        as_part(name, block, count) if count else None for name, block, count in new
+    ]
+    return Tally(basis, prompt, replies, blocks, ids, measurement, parts)
+
+
+def counted_request(tally: Tally, job: Job, head: CountedRequest) -> CountedRequest:
+    """`head` says which request it is, and is returned with its content filled in."""
+    prompt, measurement = tally.prompt, tally.measurement
+    blocks, parts = list(compress(tally.blocks, tally.parts)), list(filter(None, tally.parts))
+    sizes = [part.tokens for part in parts]
+    whole = None if prompt.missing or None in sizes else sum(filter(None, sizes)) + measurement.framing
+    if prompt.api == "anthropic-messages" and _is_doubled(head.total, whole):
         job.problems.add("totalInDoubt", _DOUBLED_MESSAGE)
-    return CountedRequest(
-        id=request_id,
-        model=model,
-        state=state,
-        origin=origin,
-        total=total,
-        size=size,
+    return replace(
+        head,
         blocks=blocks,
         parts=parts,
         missing=prompt.missing + cleared_results(prompt, whole),
         framing=measurement.framing,
-        workspace=workspace,
         keeps_thinking=measurement.keeps_thinking,
         thinking_level=thinking_level(prompt.options),
     )

@@ -3,11 +3,12 @@
 import os
 import re
 import string
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, cached_property, lru_cache
 from importlib import import_module
 from importlib.util import find_spec
+from operator import mul
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -31,6 +32,10 @@ class Tokenizer:
 
     def count(self, text: str) -> int:
         raise NotImplementedError
+
+    def by_characters(self) -> "Tokenizer":
+        """What stands in for it where no vocabulary is to be loaded."""
+        return CharacterEstimate(Weights())
 
     def slices(self, text: str) -> Iterator[str]:
         start = 0
@@ -151,6 +156,9 @@ _CLASSES = [
         "\n",
     )
 ]
+# For each of those classes, for white space, and for each further byte of a character beyond ASCII.
+_TOKENS_PER_CHARACTER = (0.21, 0.40, 1.03, 0.37, 0.51, 0.11, 0.33)
+_SAMPLED_CHARACTERS = 1000
 
 
 class Estimate(Tokenizer):
@@ -168,17 +176,43 @@ class Estimate(Tokenizer):
         self._weights = weights
 
     def count(self, text: str) -> int:
-        found = features(text)
-        weighed = sum(weight * amount for weight, amount in zip(self._weights, found, strict=True))
+        return self._weighed(features(text))
+
+    def by_characters(self) -> Tokenizer:
+        return CharacterEstimate(self._weights)
+
+    def _weighed(self, found: Sequence[float]) -> int:
         # Some weights are negative, and a text of little else must not come to nothing.
-        return round(max(weighed, found[0] * 0.75))
+        return round(max(sum(map(mul, self._weights, found)), found[0] * 0.75))
+
+
+class CharacterEstimate(Estimate):
+    """Estimates o200k_base's count too, from an even sample of the characters."""
+
+    def __init__(self, weights: Weights) -> None:
+        super().__init__("estimate from the characters", weights)
+
+    def count(self, text: str) -> int:
+        sample = text[:: len(text) // _SAMPLED_CHARACTERS + 1]
+        classes, further_bytes = _classes_in(sample), len(sample.encode(errors="replace")) - len(sample)
+        tokens = sum(
+            map(mul, _TOKENS_PER_CHARACTER, [*classes[:-1], len(sample) - sum(classes), further_bytes])
+        )
+        scale = len(text) / max(len(sample), 1)
+        return max(self._weighed([amount * scale for amount in (tokens, *classes)]), bool(text))
 
 
 def features(text: str) -> list[int]:
     """What an estimate weighs, in the order of Weights."""
+    return [Tiktoken("o200k_base").count(text), *_classes_in(text)]
+
+
+def _classes_in(text: str) -> list[int]:
     plain = text.encode("ascii", "ignore")
-    in_class = [len(plain) - len(plain.translate(None, members)) for members in _CLASSES]
-    return [Tiktoken("o200k_base").count(text), *in_class, len(text) - len(plain)]
+    return [
+        *(len(plain) - len(plain.translate(None, members)) for members in _CLASSES),
+        len(text) - len(plain),
+    ]
 
 
 def tokenizer_file(setting: str) -> TokenizerFile:

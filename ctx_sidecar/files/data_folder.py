@@ -19,6 +19,7 @@ class DataFolder:
         self.journal = path / "journal"
         self.samples = path / "samples"
         self.cache = path / "cache"
+        self.index = self.cache / "index"
 
     @classmethod
     def from_variables(cls, variables: Mapping[str, str]) -> "DataFolder":
@@ -33,6 +34,9 @@ class DataFolder:
 
     def samples_of(self, kernel: str, session_id: str) -> Path:
         return self.samples / f"{_key(kernel, session_id)}.jsonl"
+
+    def index_of(self, kernel: str, session_id: str) -> Path:
+        return self.index / f"{_key(kernel, session_id)}.history"
 
     def make_private(self) -> None:
         make_private_folder(self.path)

@@ -2,11 +2,11 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -20,6 +20,7 @@ from ctx_sidecar.core.prompt.content import Prompt
 from ctx_sidecar.core.remedies import Remedies
 from ctx_sidecar.core.settings import Settings
 from ctx_sidecar.core.window import Defaults
+from ctx_sidecar.files.jsonl import JsonlFile
 from ctx_sidecar.files.reading import read_json
 from ctx_sidecar.protocol.base import Problem
 
@@ -56,6 +57,15 @@ class Location(NamedTuple):
     cwd: str | None = None  # only where the file does not record it, but its place shows it
 
 
+class Log(NamedTuple):
+    """The file that a kernel appends a session's rows to, as the history index needs to know it."""
+
+    file: JsonlFile
+    handle_type: Any  # of its entries' handles, which must hold no text, since the index stores them
+    offset_of: Callable[[Any], int]  # from a handle to about where its row lies; 0 if in another file
+    earlier_files: Sequence[Path] = ()  # those that the session continues from
+
+
 class Transcript(ABC):
     """One session's files at one moment. It is opened for one query.
 
@@ -90,6 +100,20 @@ class Transcript(ABC):
     @abstractmethod
     def unread_after(self, entry: Entry | None) -> Iterator[Problem]:
         """The rows after this entry (with None, all) that `walk` passes over and that may hold a turn."""
+
+    def log(self) -> Log | None:
+        """None unless appending a row leaves all but the newest entries, and all sent requests, as they were.
+
+        With None, the history index is good only until any of the session's files changes.
+        """
+        return None
+
+    def continued(self, reply: Entry, sent: Prompt, entry: Entry, *, is_next: bool) -> Prompt | None:
+        """A quick way to `sent_with(entry)`, or with `is_next` to `next_after(entry)`. None if there is none.
+
+        `sent` is `sent_with(reply)`, and the rows that it rests on are unchanged. The reply may lie anywhere.
+        """
+        return None
 
     def inner_ids(self) -> list[str]:
         """The ids of subagents whose rows lie in this same file."""

@@ -13,8 +13,8 @@ from ctx_sidecar.protocol.base import Wire
 
 class Method(NamedTuple):
     module: str
-    # A method that is given a view of a session runs in the child process, and the others on the event loop.
-    given: Literal["feed", "sidecar", "view"]
+    # With a view, of one session or of the machine, it runs in the child; otherwise on the event loop.
+    given: Literal["feed", "sidecar", "view", "machine"]
     summary: str
 
 
@@ -41,6 +41,21 @@ _MODULES = {name: method.module for name, method in METHODS.items()} | {
     ESTIMATE: "estimate",
     MARKDOWN: "markdown",
 }
+# The child interrupts a job for one that stands earlier here. What is not listed stands in the place of None.
+_MOST_URGENT_FIRST = (
+    ("context/partText", "context/sessions"),
+    ("context/breakdown", "context/check"),
+    (None,),
+    ("context/timeline", "context/find"),
+    (ESTIMATE,),
+    ("context/overview",),
+)
+_RANKS = {name: rank for rank, names in enumerate(_MOST_URGENT_FIRST) for name in names}
+
+
+def rank_of(name: str) -> int:
+    """The lower, the more urgent."""
+    return _RANKS.get(name, _RANKS[None])
 
 
 def handler_of(name: str) -> Callable[[Any, Any], Wire]:

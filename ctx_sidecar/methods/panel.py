@@ -3,7 +3,6 @@
 from msgspec.structs import replace
 
 from ctx_sidecar.analysis.findings.examination import FindingInputs
-from ctx_sidecar.analysis.history import QUICK
 from ctx_sidecar.analysis.panel import PanelInputs, panel
 from ctx_sidecar.core.branch.exchanges import Exchange
 from ctx_sidecar.core.prompt.counted import CountedRequest
@@ -15,7 +14,14 @@ from ctx_sidecar.view.session_view import SessionView
 
 
 def answer(view: SessionView, params: PanelParams) -> Panel:
-    usage, history, requests = view.usage(), view.history(QUICK), _columns(view, params.request)
+    # The server counts the latest requests exactly in the background, and then pushes a change.
+    exact, view = view, view.with_accuracy("quick")
+    is_recent = params.request in ("latest", "answered", "next")
+    usage, history, requests = (
+        view.usage(),
+        view.history(),
+        _columns(view if is_recent else exact, params.request),
+    )
     inputs = PanelInputs(
         usage=usage,
         kernel_title=title_of(usage.identity.kernel) if usage.identity else "",

@@ -39,4 +39,4 @@ class Found(Answer, frozen=True):
     matches: list[Match]
     dropped: list[Loss]  # newest first
     missing: list[Missing]  # what could not be searched in this request
-    unexamined: int  # earlier requests that were out of reach
+    unexamined: int  # earlier requests that could not be searched

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from ctx_sidecar.protocol.base import Answer, Category, Precision, RequestState, SessionParams, Wire
+from ctx_sidecar.protocol.base import Answer, Category, Positive, Precision, RequestState, SessionParams, Wire
 from ctx_sidecar.protocol.breakdown import Part
 from ctx_sidecar.protocol.cost import CacheBreak, Cost, TotalCost
 
@@ -14,6 +14,8 @@ Mark = BranchEvent | Literal["cacheBreak", "untracedFall"]
 
 class TimelineParams(SessionParams, frozen=True, kw_only=True):
     top: Annotated[int, Meta(ge=0)] = 10  # the length of `carried`
+    limit: Positive | None = None  # only this many requests, the newest; numbers and sums stay the session's
+    before: Positive | None = None  # only the requests with a lower number
 
 
 class Growth(Wire, frozen=True):
@@ -96,4 +98,5 @@ class Timeline(Answer, frozen=True):
     side_calls: SideCalls | None  # such as a compaction's summary; in none of the sums above
     unrecorded_summaries: int  # compactions whose summarising request left no usage
     carried: list[Carried]  # the most tokens first; only parts that were resent
-    unexamined: int  # requests whose parts were out of reach
+    unexamined: int  # requests whose parts could not be read
+    request_count: int  # on the whole branch

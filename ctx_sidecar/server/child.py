@@ -6,6 +6,7 @@ import sys
 from asyncio.subprocess import PIPE, Process
 from contextlib import suppress
 from itertools import count
+from typing import NamedTuple
 
 import msgspec
 
@@ -13,86 +14,106 @@ from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.job import OnProgress
 from ctx_sidecar.core.json_values import decode_json
 from ctx_sidecar.log import logger
-from ctx_sidecar.server.child_protocol import CANCEL, ChildParams, result_opening
+from ctx_sidecar.server.child_protocol import CANCEL, RESULT_OPENING, ChildParams
 from ctx_sidecar.server.framing import framed, next_frame
 from ctx_sidecar.server.rpc import from_rpc_error
+from ctx_sidecar.subscriptions.background import in_background
 
 _IDLE_SECONDS = 45
-# Counting stops at its next slice. Reading a huge transcript does not, and then the child is killed.
+# A job stops at its next checkpoint. If the child is stuck before that, it is killed.
 _CANCEL_GRACE_SECONDS = 3
 
 _Outcome = msgspec.Raw | SidecarError | None  # None: the child has died
 
 
+class _Waiting(NamedTuple):
+    outcome: asyncio.Future[_Outcome]
+    on_progress: OnProgress | None
+
+
 class Child:
     def __init__(self) -> None:
         self._process: Process | None = None
-        self._turn = asyncio.Lock()
+        self._waiting: dict[int, _Waiting] = {}  # the requests that this process has yet to answer
+        self._starting = asyncio.Lock()
         self._ids = count(1)
+        self._heard_at = 0.0
         self._idle_timer: asyncio.TimerHandle | None = None
 
     async def ask(
         self, method: str, params: ChildParams, on_progress: OnProgress | None = None
     ) -> msgspec.Raw:
-        """Waits its turn, and returns the result as JSON. Cancelling this cancels the child's work."""
-        async with self._turn:
-            is_reused = self._process is not None
+        """Returns the result as JSON. Cancelling this cancels the child's work."""
+        is_reused = self._process is not None
+        outcome = await self._attempt(method, params, on_progress)
+        if outcome is None and is_reused:  # it may have been dead already, and a job can be repeated
             outcome = await self._attempt(method, params, on_progress)
-            if outcome is None and is_reused:  # it may have been dead already, and a job can be repeated
-                outcome = await self._attempt(method, params, on_progress)
         if isinstance(outcome, msgspec.Raw):
             return outcome
         raise outcome or SidecarError("internalError", "The counting process ended before it answered")
 
     def stop(self) -> None:
-        process, self._process = self._process, None
+        process, waiting = self._process, self._waiting
+        self._process, self._waiting = None, {}
         if process and process.returncode is None:
             with suppress(ProcessLookupError):
                 process.kill()
+        for request in waiting.values():
+            request.outcome.set_result(None)
 
     async def _attempt(self, method: str, params: ChildParams, on_progress: OnProgress | None) -> _Outcome:
-        process, request_id = await self._started(), next(self._ids)
-        assert process.stdin and process.stdout
+        process, request_id, loop = await self._started(), next(self._ids), asyncio.get_running_loop()
+        assert process.stdin
+        request = self._waiting[request_id] = _Waiting(loop.create_future(), on_progress)
         process.stdin.write(framed(id=request_id, method=method, params=params))
-        reply = asyncio.ensure_future(_reply_to(request_id, process.stdout, on_progress))
         try:
-            outcome = await asyncio.shield(reply)
+            return await asyncio.shield(request.outcome)
         except asyncio.CancelledError:
-            process.stdin.write(framed(method=CANCEL, params={"id": request_id}))
-            if not (await asyncio.wait([reply], timeout=_CANCEL_GRACE_SECONDS))[0]:
-                self.stop()
+            if request_id in self._waiting:
+                self._waiting[request_id] = request._replace(on_progress=None)
+                process.stdin.write(framed(method=CANCEL, params={"id": request_id}))
+                loop.call_later(_CANCEL_GRACE_SECONDS, self._stop_if_stuck, request_id, loop.time())
             raise
-        finally:
-            self._idle_timer = asyncio.get_running_loop().call_later(_IDLE_SECONDS, self.stop)
-        if outcome is None:
-            logger.warning("The counting process ended during %s", method)
+
+    def _stop_if_stuck(self, request_id: int, since: float) -> None:
+        """A cancelled job may also be waiting for a more urgent one, which is heard from."""
+        if request_id in self._waiting and (len(self._waiting) == 1 or self._heard_at < since):
             self.stop()
-        return outcome
 
     async def _started(self) -> Process:
-        if self._idle_timer:
-            self._idle_timer.cancel()
-        if self._process is None or self._process.returncode is not None:
-            # -P keeps the working folder, which may be an untrusted project, off the child's import path.
-            self._process = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-P", "-m", "ctx_sidecar.server.worker"),
-                stdin=PIPE,
-                stdout=PIPE,
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-            )
-        return self._process
+        async with self._starting:
+            if self._process is None:
+                # -P keeps the working folder, which may be an untrusted project, off the child's import path.
+                self._process = await asyncio.create_subprocess_exec(
+                    *(sys.executable, "-P", "-m", "ctx_sidecar.server.worker"),
+                    stdin=PIPE,
+                    stdout=PIPE,
+                    env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+                )
+                in_background(self._listen(self._process))
+            if self._idle_timer:
+                self._idle_timer.cancel()
+            return self._process
 
+    async def _listen(self, process: Process) -> None:
+        assert process.stdout
+        try:
+            with suppress(asyncio.IncompleteReadError):
+                while (body := await next_frame(process.stdout)) and process is self._process:
+                    self._take(body)
+        finally:
+            if process is self._process:
+                logger.warning("The counting process ended unasked")
+                self.stop()
 
-async def _reply_to(
-    request_id: int, output: asyncio.StreamReader, on_progress: OnProgress | None
-) -> _Outcome:
-    opening = result_opening(request_id)
-    with suppress(asyncio.IncompleteReadError):
-        while not (body := await next_frame(output)).startswith(opening):
-            message = decode_json(body)
-            if "error" in message:
-                return from_rpc_error(message["error"])
-            if on_progress:
-                on_progress(*message["params"]["value"])
-        return msgspec.Raw(body[len(opening) : -1])
-    return None
+    def _take(self, body: bytes) -> None:
+        loop = asyncio.get_running_loop()
+        self._heard_at = loop.time()
+        if opening := RESULT_OPENING.match(body):
+            self._waiting.pop(int(opening[1])).outcome.set_result(msgspec.Raw(body[opening.end() : -1]))
+        elif "error" in (message := decode_json(body)):
+            self._waiting.pop(message["id"]).outcome.set_result(from_rpc_error(message["error"]))
+        elif on_progress := self._waiting[message["params"]["token"]].on_progress:
+            on_progress(*message["params"]["value"])
+        if not self._waiting:
+            self._idle_timer = loop.call_later(_IDLE_SECONDS, self.stop)

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 import msgspec
 from pygls.lsp.server import LanguageServer
 
-from ctx_sidecar.core.json_values import Json, as_dict
+from ctx_sidecar.core.json_values import as_dict
 from ctx_sidecar.methods import ESTIMATE, METHODS, handler_of, signature_of
 from ctx_sidecar.protocol.base import SessionParams, SessionRef, Wire
 from ctx_sidecar.protocol.usage import DidChange
@@ -26,6 +26,8 @@ class Router:
     def answer(self, name: str, given: object) -> Wire | Awaitable[msgspec.Raw]:
         if METHODS[name].given == "view":
             return self.ask_child(name, given)
+        if METHODS[name].given == "machine":
+            return self._with_progress(name, self._for_child(given))
         params = parse(given, signature_of(name)[0])
         if METHODS[name].given == "feed":
             return handler_of(name)(self.feed, params)
@@ -34,15 +36,18 @@ class Router:
 
     async def ask_child(self, name: str, given: object) -> msgspec.Raw:
         """The session is chosen here, so that the answer is of the one whose revision it carries."""
-        params, token = parse(given, SessionParams), as_dict(given).get("workDoneToken")
+        params = parse(given, SessionParams)
         observation = self._sidecar.observe(params.session, params.expect)
+        session = observation.reading.info.ref if observation.reading else params.session
         asked = msgspec.structs.replace(
-            self._for_child(
-                as_dict(given), observation.reading.info.ref if observation.reading else params.session
-            ),
+            self._for_child(as_dict(given) | {"session": msgspec.to_builtins(session)}),
             revision=self.feed.usage_of(observation).revision,
             doubts=observation.assessment.doubts if observation.assessment else [],
         )
+        return await self._with_progress(name, asked)
+
+    async def _with_progress(self, name: str, asked: ChildParams) -> msgspec.Raw:
+        token = as_dict(asked.params).get("workDoneToken")
         progress = CountingProgress(self._server, token if isinstance(token, int | str) else None)
         try:
             return await self.child.ask(name, asked, progress.counted)
@@ -50,9 +55,8 @@ class Router:
             progress.end()
 
     async def _count_next(self, session: SessionRef) -> int | None:
-        result = await self.child.ask(ESTIMATE, self._for_child({}, session))
+        result = await self.child.ask(ESTIMATE, self._for_child({"session": session}))
         return msgspec.json.decode(result, type=dict[str, int]).get("used")
 
-    def _for_child(self, params: Json, session: SessionRef | None) -> ChildParams:
-        pinned = params | {"session": msgspec.to_builtins(session)}
-        return ChildParams(pinned, self._sidecar.workspace, self._sidecar.settings_file.overrides)
+    def _for_child(self, params: object) -> ChildParams:
+        return ChildParams(params, self._sidecar.workspace, self._sidecar.settings_file.overrides)

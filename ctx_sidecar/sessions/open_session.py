@@ -52,7 +52,7 @@ class OpenSession:
         branch_type = Branch if has_messages else RecordedBranch
         self.branch = branch_type(self.transcript, self.records, self._written_at)
         self._stored = samples.latest(self.info.kernel, self.info.id, problems)
-        self._from_store = False
+        self.is_from_store = False
         self._path_read = self.info.path if has_messages else None
         mark = self._stored.lineage if self._stored and self._stored.path == self._path_read else None
         self.assessment = assess(self.info, self.branch, mark, problems)
@@ -64,7 +64,7 @@ class OpenSession:
 
     def steps(self) -> Iterator[Step]:
         """The live branch, newest first."""
-        return self._stored_steps() if self._from_store else steps(self.branch)
+        return self._stored_steps() if self.is_from_store else steps(self.branch)
 
     def kernel_cost(self) -> KernelCost | None:
         """The later of the totals that the kernel wrote and that it stated."""
@@ -95,7 +95,7 @@ class OpenSession:
         assessment, stored = self.assessment, self._stored
         is_last_word = stored and (stored.last_recorded == self._last_recorded() or assessment.sample is None)
         if stored and stored.sample and stored.path and is_last_word:
-            self._from_store = (
+            self.is_from_store = (
                 not assessment.sample or assessment.sample.request_id != stored.sample.request_id
             )
             assessment = Assessment(

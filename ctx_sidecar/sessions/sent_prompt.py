@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from functools import cached_property
 from math import inf
 from operator import itemgetter
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import msgspec
 from msgspec.structs import replace
 
+from ctx_sidecar.core.branch.entries import Entry
 from ctx_sidecar.core.branch.exchanges import Exchange, Step, entry_of
 from ctx_sidecar.core.json_values import Json, as_dict, as_dicts, as_list, as_text, as_time
 from ctx_sidecar.core.prompt import blocks, projection
@@ -38,10 +39,18 @@ class SentPrompt(NamedTuple):
     origin: Origin
 
 
+class Rebuilder(Protocol):
+    """A transcript, or something that remembers what it gave."""
+
+    def sent_with(self, entry: Entry) -> Prompt: ...
+    def next_after(self, leaf: Entry) -> Prompt: ...
+
+
 class PromptReader:
-    def __init__(self, session: OpenSession, journal: Journal) -> None:
+    def __init__(self, session: OpenSession, journal: Journal, rebuilder: Rebuilder | None = None) -> None:
         self._session, self._journal = session, journal
         self._transcript, self._records = session.transcript, session.records
+        self._rebuilder = rebuilder or session.transcript
         self._kernel = kernel_named(session.info.kernel)
         self._last_read: tuple[Exchange, SentPrompt] | None = None
 
@@ -55,9 +64,9 @@ class PromptReader:
         transcript, leaf = self._transcript, self._session.branch.leaf
         rebuilt = None
         if exchange.entry:
-            rebuilt = transcript.sent_with(exchange.entry)
+            rebuilt = self._rebuilder.sent_with(exchange.entry)
         elif leaf and transcript.holds_messages:
-            rebuilt = transcript.next_after(leaf)
+            rebuilt = self._rebuilder.next_after(leaf)
         if exchange.record and (recorded := self._recorded(exchange.record, rebuilt)):
             return SentPrompt(recorded, "recorded")
         if rebuilt is None or exchange.entry is None:
@@ -76,7 +85,7 @@ class PromptReader:
             if base and measured and measured.usage and not reshaped:
                 return base._replace(prompt=projection.with_unseen_reply(base.prompt, measured.usage))
             return None if base else self._with_snapshot(unknown_prompt("There is no transcript"), inf)
-        following = self._hinted(transcript.next_after(leaf), inf)
+        following = self._hinted(self._rebuilder.next_after(leaf), inf)
         # A snapshot knows more than a transcript, and less than a recorded request.
         described = None if base and base.origin == "recorded" else self._with_snapshot(following, inf)
         if described and base and base.origin == "transcript":

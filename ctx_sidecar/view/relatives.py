@@ -5,11 +5,11 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TypeVar
 
-from ctx_sidecar.analysis.billing import side_calls, with_settings
+from ctx_sidecar.analysis.billing import InForce, side_calls
+from ctx_sidecar.analysis.tool_use import ToolUse, tool_use
 from ctx_sidecar.core.branch.entries import SessionInfo
 from ctx_sidecar.core.branch.exchanges import Exchange
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.prompt.content import Block
 from ctx_sidecar.sessions.library import Library
 from ctx_sidecar.sessions.listing import descendants, neighbours
 from ctx_sidecar.sessions.open_session import OpenSession
@@ -30,11 +30,11 @@ class Relatives:
         return list(self._each(descendants(self._info.id, self._neighbours), _requests))
 
     @cached_property
-    def calls(self) -> list[Block]:
+    def tool_use(self) -> list[ToolUse]:
         """Those of all subagents, and of the most recent other sessions."""
         own = descendants(self._info.id, self._neighbours)
         others = [info for info in self._neighbours if info not in own][:_RECENT_SESSIONS]
-        return [call for calls in self._each(own + others, self._calls) for call in calls]
+        return list(self._each(own + others, self._tool_use))
 
     @cached_property
     def _neighbours(self) -> list[SessionInfo]:
@@ -49,13 +49,13 @@ class Relatives:
             ):
                 yield read(session)
 
-    def _calls(self, session: OpenSession) -> list[Block]:
+    def _tool_use(self, session: OpenSession) -> ToolUse:
         """Those that its latest request held."""
         latest = next((step for step in session.steps() if isinstance(step, Exchange)), None)
         blocks = PromptReader(session, self._library.journal).sent(latest).prompt.blocks if latest else []
-        return [block for block in blocks if block.kind == "toolCall"]
+        return tool_use(blocks)
 
 
 def _requests(session: OpenSession) -> list[Exchange]:
-    steps = list(with_settings(reversed(list(session.steps()))))
+    steps = list(map(InForce().applied_to, reversed(list(session.steps()))))
     return [*(step for step in steps if isinstance(step, Exchange)), *side_calls(steps)]

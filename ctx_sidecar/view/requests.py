@@ -7,58 +7,67 @@ from msgspec.structs import replace
 
 from ctx_sidecar.core.branch.entries import TokenUsage
 from ctx_sidecar.core.branch.exchanges import Exchange, back_to_sample
-from ctx_sidecar.core.branch.step_cache import StepCache
 from ctx_sidecar.core.job import Job
+from ctx_sidecar.core.lru import Lru
 from ctx_sidecar.core.model_names import UNKNOWN_MODEL
 from ctx_sidecar.core.prompt import falls
 from ctx_sidecar.core.prompt.content import Prompt
-from ctx_sidecar.core.prompt.counted import CountedRequest
+from ctx_sidecar.core.prompt.counted import Accuracy, CountedRequest
 from ctx_sidecar.core.prompt.falls import Fall
 from ctx_sidecar.core.prompt.held_replies import HeldReply, replies_by_entry, replies_in_order
 from ctx_sidecar.core.prompt.next_size import expected_total
-from ctx_sidecar.counting.request import count_prompt
+from ctx_sidecar.counting.request import counted_request, tally_of
+from ctx_sidecar.index.session_index import SessionIndex
 from ctx_sidecar.sessions.open_session import OpenSession
 from ctx_sidecar.sessions.sent_prompt import PromptReader, SentPrompt
 from ctx_sidecar.sidecar import Sidecar
 
 NEXT_ID = "next"
+# The measured request, the one before it and the next one.
+_RECENT = 3
 
 
 class SessionRequests:
-    def __init__(self, sidecar: Sidecar, job: Job, session: OpenSession) -> None:
-        self._sidecar, self._job, self._session = sidecar, job, session
-        self.branch = StepCache(session.steps())
-        self.prompts = PromptReader(session, sidecar.library.journal)
-        self._since, self._measured = back_to_sample(self.branch.steps())
-        self._falls: dict[str, Fall | None] = {}
+    """With an `accuracy` other than exact, that is the best with which anything is counted."""
 
-    def count(self, exchange: Exchange, rough: bool = False) -> CountedRequest:
-        """With `rough`, an estimate may replace a slow tokenizer."""
-        if exchange == self._pending and self.projected:
+    def __init__(
+        self,
+        sidecar: Sidecar,
+        job: Job,
+        session: OpenSession,
+        index: SessionIndex,
+        accuracy: Accuracy = "exact",
+    ) -> None:
+        self._sidecar, self._job, self._session, self._index = sidecar, job, session, index
+        self._accuracy, self.branch = accuracy, index.branch
+        self.prompts = PromptReader(session, sidecar.library.journal, index.prompts)
+        self._since, self._measured = back_to_sample(self.branch.steps())
+        self._counted = Lru[tuple[str, float, Accuracy], CountedRequest](_RECENT)
+
+    def count(self, exchange: Exchange, accuracy: Accuracy = "exact") -> CountedRequest:
+        if self._pending and exchange.id == self._pending.id and self.projected:
             return replace(
                 self.projected, id=exchange.id, model=exchange.model, state="pending", size=exchange.size
             )
-        return self._after_falls(self._as_rebuilt(exchange, rough), exchange)
+        accuracy = accuracy if self._accuracy == "exact" or accuracy == "cheap" else self._accuracy
+        request = self._counted.get((exchange.id, exchange.at, accuracy))
+        if request is None:
+            request = self._after_falls(self._as_rebuilt(exchange, accuracy), exchange)
+            self._counted[exchange.id, exchange.at, accuracy] = request
+        return request
 
     @cached_property
     def projected(self) -> CountedRequest | None:
         """The request that would go out now. Its `expected` is the one estimate of that request's size."""
-        sent = self.upcoming()
+        # Counted first, so that the next request has only its own new blocks to rebuild and count.
+        if self._measured and not self._session.assessment.is_reshaped:
+            self.count(self._measured)
+        sent, assessment = self.upcoming(), self._session.assessment
         if sent is None:
             return None
-        assessment = self._session.assessment
-        request = count_prompt(
-            self._sidecar.counter,
-            self._job,
-            sent.prompt,
-            request_id=NEXT_ID,
-            model=assessment.identity.model or UNKNOWN_MODEL,
-            state="projected",
-            origin=sent.origin,
-            size=assessment.live_size,
-            workspace=self._session.info.cwd,
-            replies=self._replies_in(sent.prompt, self._newest),
-        )
+        model = assessment.identity.model or UNKNOWN_MODEL
+        head = CountedRequest(NEXT_ID, model, "projected", sent.origin, size=assessment.live_size)
+        request = self._filled(head, sent.prompt, self._newest, self._accuracy)
         if self._measured and "compaction" not in assessment.events:
             request = self._after_falls(request, self._measured)
         return replace(request, expected=expected_total(request, assessment, self.branch, self.count))
@@ -67,14 +76,15 @@ class SessionRequests:
         return self.prompts.upcoming(self._since, self._measured, self._session.assessment.is_reshaped)
 
     def fall_between(self, earlier: Exchange, later: Exchange) -> Fall | None:
-        """For two requests that `falls.suspected_falls` gave."""
-        if later.id not in self._falls:
-            transcript = self._session.transcript
+        """For two requests of which usage alone suggests a fall."""
+
+        def examine() -> Fall | None:
             # A kernel that prunes in place leaves a trace, but none in the earlier request as we rebuild it.
-            was_pruned = transcript and earlier.entry and transcript.rewritten_since(earlier.entry)
-            pair = (self._as_rebuilt(exchange, rough=True) for exchange in (earlier, later))
-            self._falls[later.id] = None if was_pruned else falls.untraced_fall(*pair)
-        return self._falls[later.id]
+            if earlier.entry and self._session.transcript.rewritten_since(earlier.entry):
+                return None
+            return falls.untraced_fall(self._as_rebuilt(earlier, "quick"), self._as_rebuilt(later, "quick"))
+
+        return self._index.facts.remembered("fall", later, Fall | None, examine)
 
     @cached_property
     def _newest(self) -> Exchange | None:
@@ -84,22 +94,32 @@ class SessionRequests:
     def _pending(self) -> Exchange | None:
         return self._newest if self._newest and self._newest.outcome is None else None
 
-    def _as_rebuilt(self, exchange: Exchange, rough: bool = False) -> CountedRequest:
+    def _as_rebuilt(self, exchange: Exchange, accuracy: Accuracy) -> CountedRequest:
+        self._job.checkpoint()
         prompt, origin = self.prompts.sent(exchange)
-        return count_prompt(
+        total = exchange.usage.input if exchange.usage else None
+        head = CountedRequest(exchange.id, exchange.model, exchange.state, origin, total, exchange.size)
+        return self._filled(head, prompt, exchange, accuracy)
+
+    def _filled(
+        self, head: CountedRequest, prompt: Prompt, newest: Exchange | None, accuracy: Accuracy
+    ) -> CountedRequest:
+        self._job.checkpoint()
+        workspace, earlier = self._session.info.cwd, self._index.tallies
+        tally = tally_of(
             self._sidecar.counter,
             self._job,
             prompt,
-            request_id=exchange.id,
-            model=exchange.model,
-            state=exchange.state,
-            origin=origin,
-            total=exchange.usage.input if exchange.usage else None,
-            size=exchange.size,
-            rough=rough,
-            workspace=self._session.info.cwd,
-            replies=self._replies_in(prompt, exchange),
+            head.model,
+            accuracy=accuracy,
+            workspace=workspace,
+            replies=self._replies_in(prompt, newest),
+            earlier=earlier,
         )
+        is_recent = newest is None or self._measured is None or newest.at >= self._measured.at
+        if is_recent and not tally.measurement.is_provisional and all(tally is not each for each in earlier):
+            self._index.tallies = [*earlier, tally][-_RECENT:]
+        return counted_request(tally, self._job, replace(head, workspace=workspace))
 
     def _after_falls(self, request: CountedRequest, exchange: Exchange) -> CountedRequest:
         suspected = falls.suspected_falls(self.branch.back_from(exchange))
@@ -111,6 +131,8 @@ class SessionRequests:
             before = islice(self.branch.back_from(exchange), 1, None) if exchange else ()
             return [s.usage for s in before if isinstance(s, Exchange) and s.state == "answered"][::-1]
 
+        if "thinking" not in {block.kind for block in prompt.blocks}:
+            return []
         if self._session.transcript.holds_messages:
             return replies_by_entry(prompt.blocks, self.branch.usage_of_reply)
         return replies_in_order(prompt.blocks, earlier)

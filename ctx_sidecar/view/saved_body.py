@@ -6,7 +6,7 @@ from ctx_sidecar.core.json_values import Json, as_name
 from ctx_sidecar.core.model_names import UNKNOWN_MODEL
 from ctx_sidecar.core.prompt.content import Prompt
 from ctx_sidecar.core.prompt.counted import CountedRequest
-from ctx_sidecar.counting.request import count_prompt
+from ctx_sidecar.counting.request import counted_request, tally_of
 from ctx_sidecar.journal.allow_list import storable
 from ctx_sidecar.kernels import all_kernels
 from ctx_sidecar.providers import detect_api, parse_request
@@ -24,9 +24,8 @@ def count_saved_body(sidecar: Sidecar, job: Job, body: Json, model: str | None) 
     # Nothing says which kernel sent it, so it goes to the one whose markers explain the most of it.
     prompt = max([prompt, *(kernel.attribute(prompt) for kernel in all_kernels())], key=_source_count)
     model = model or as_name(body.get("model")) or ("gemini" if api == "gemini" else UNKNOWN_MODEL)
-    return count_prompt(
-        sidecar.counter, job, prompt, request_id="saved", model=model, state="pending", origin="recorded"
-    )
+    tally = tally_of(sidecar.counter, job, prompt, model)
+    return counted_request(tally, job, CountedRequest("saved", model, "pending", "recorded"))
 
 
 def _source_count(prompt: Prompt) -> int:

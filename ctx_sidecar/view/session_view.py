@@ -5,17 +5,21 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property
 
 from ctx_sidecar.analysis.findings.examination import FindingInputs
-from ctx_sidecar.analysis.history import THOROUGH, Effort, RequestHistory
+from ctx_sidecar.analysis.history import RequestHistory
+from ctx_sidecar.analysis.request_log import RequestLog
 from ctx_sidecar.analysis.timeline import Bill
 from ctx_sidecar.core.branch.exchanges import Exchange, Step
 from ctx_sidecar.core.branch.expectations import require
 from ctx_sidecar.core.branch.step_cache import StepCache
+from ctx_sidecar.core.facts import Facts
 from ctx_sidecar.core.job import Job
 from ctx_sidecar.core.prompt.content import Prompt
-from ctx_sidecar.core.prompt.counted import CountedRequest
+from ctx_sidecar.core.prompt.counted import Accuracy, CountedRequest
+from ctx_sidecar.core.prompt.falls import Fall
 from ctx_sidecar.core.remedies import ANY_AGENT
 from ctx_sidecar.core.usage import Header
 from ctx_sidecar.core.window import Capacity
+from ctx_sidecar.index.session_index import SessionIndex
 from ctx_sidecar.kernels import kernel_named
 from ctx_sidecar.protocol.base import Expect, RequestChoice, RequestId, SessionRef
 from ctx_sidecar.protocol.usage import Usage
@@ -28,26 +32,60 @@ from ctx_sidecar.view.requests import NEXT_ID, SessionRequests
 
 @contextmanager
 def open_view(
-    sidecar: Sidecar, job: Job, ref: SessionRef | None, expect: Expect | None = None
+    sidecar: Sidecar,
+    job: Job,
+    ref: SessionRef | None,
+    expect: Expect | None = None,
+    *,
+    stays_warm: bool = True,
 ) -> Iterator["SessionView"]:
-    """Chooses and opens the session. Raises if it is not the one that is expected."""
+    """Chooses and opens the session. Raises if it is not the one that is expected.
+
+    Without `stays_warm`, its index does not take the place of another's in memory.
+    """
     choice = sidecar.library.choose(ref or SessionRef(), sidecar.workspace)
     with sidecar.library.open(choice.session) if choice.session else nullcontext() as session:
         require(expect, session.assessment if session else None)
-        yield SessionView(sidecar, job, session, choice)
+        if session is None:
+            yield SessionView(sidecar, job, None, None, choice)
+            return
+        name = session.info.kernel, session.info.id
+        index = SessionIndex(session, sidecar.folder, sidecar.settings, job, sidecar.warm_indexes.get(name))
+        try:
+            yield SessionView(sidecar, job, session, index, choice)
+        finally:  # what a cancelled job has read is as good as any
+            warm = index.finish()
+            if stays_warm:
+                sidecar.warm_indexes[name] = warm
 
 
 class SessionView:
     """Read-only, and good only while its session is open. Where a workspace has no session, it is empty."""
 
-    def __init__(self, sidecar: Sidecar, job: Job, session: OpenSession | None, choice: Choice) -> None:
+    def __init__(
+        self,
+        sidecar: Sidecar,
+        job: Job,
+        session: OpenSession | None,
+        index: SessionIndex | None,
+        choice: Choice,
+        accuracy: Accuracy = "exact",
+    ) -> None:
         self.session, self.settings, self.prices = session, sidecar.settings, sidecar.catalog.price
-        self._sidecar, self._job, self._choice = sidecar, job, choice
-        self._requests = SessionRequests(sidecar, job, session) if session else None
+        self._sidecar, self._job, self._index, self._choice = sidecar, job, index, choice
+        self._requests = (
+            SessionRequests(sidecar, job, session, index, accuracy) if session and index else None
+        )
         self._relatives = Relatives(sidecar.library, session.info) if session else None
 
+    def with_accuracy(self, accuracy: Accuracy) -> "SessionView":
+        """The same view, in which labelled estimates may stand in for counts that would take long."""
+        return SessionView(self._sidecar, self._job, self.session, self._index, self._choice, accuracy)
+
     def open_another(self, ref: SessionRef) -> AbstractContextManager["SessionView"]:
-        return open_view(self._sidecar, Job(on_progress=self._job.on_progress), ref)
+        return open_view(
+            self._sidecar, Job(on_progress=self._job.on_progress, checkpoint=self._job.checkpoint), ref
+        )
 
     def header(self) -> Header:
         """The fields that every answer has, with the problems that have been met so far."""
@@ -71,16 +109,19 @@ class SessionView:
     def exchange(self, choice: RequestChoice) -> Exchange | None:
         return (self._requests.branch if self._requests else StepCache(iter(()))).exchange(choice)
 
-    def count(self, exchange: Exchange, rough: bool = False) -> CountedRequest:
+    def count(self, exchange: Exchange, accuracy: Accuracy = "exact") -> CountedRequest:
         assert self._requests
-        return self._requests.count(exchange, rough)
+        return self._requests.count(exchange, accuracy)
 
     def counted(self, choice: RequestChoice) -> CountedRequest | None:
         """None if the branch has no such request yet."""
         if choice in ("next", RequestId(NEXT_ID)):
             return self._requests.projected if self._requests else None
         exchange = self.exchange(choice)
-        return self.count(exchange) if exchange else None
+        request = self.count(exchange) if exchange else None
+        if exchange and self._index and choice not in ("latest", "answered"):
+            self._index.forget_estimates(exchange)  # its parts' counts are in the cache now
+        return request
 
     def next_used(self) -> int | None:
         projected = self.counted("next")
@@ -95,12 +136,18 @@ class SessionView:
             sent = self._requests.prompts.sent(exchange) if self._requests and exchange else None
         return sent.prompt if sent else Prompt([])
 
-    def history(self, effort: Effort = THOROUGH) -> RequestHistory:
-        if self.session is None or self._requests is None:
-            return RequestHistory((), self.count)
+    def fall_between(self, earlier: Exchange, later: Exchange) -> Fall | None:
+        assert self._requests
+        return self._requests.fall_between(earlier, later)
+
+    def history(self) -> RequestHistory:
+        """The whole live branch."""
+        if self.session is None or self._index is None:
+            return RequestHistory(RequestLog(has_transcript=False), (), self, Facts({}), {}, 0)
         states = self.session.records.stating("changed").after(0)
         changes = [(at, reason) for at, state in states for reason in state.changed or ()]
-        return RequestHistory(self.steps(), self.count, effort, changes, self._requests.fall_between)
+        log, settled = self._index.request_log(changes)
+        return RequestHistory(log, changes, self, self._index.facts, self._index.derived, settled)
 
     def bill(self) -> Bill:
         if self.session is None or self._relatives is None:
@@ -118,7 +165,7 @@ class SessionView:
             limit=self.capacity.limits_for(request).nearest,
             warning_percent=self.settings.warning_percent,
             reshaped=self.counted("next") if is_reshaped and request.state != "pending" else None,
-            calls_elsewhere=lambda: relatives.calls,
+            use_elsewhere=lambda: relatives.tool_use,
         )
 
     def _observation(self) -> Observation:

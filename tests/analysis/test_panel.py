@@ -4,7 +4,6 @@ import re
 import msgspec
 import pytest
 
-from ctx_sidecar.analysis.history import Effort
 from ctx_sidecar.analysis.markdown import render
 from ctx_sidecar.protocol.panel import Panel
 from tests.analysis.builders import Loop, call, compact, tool, turns, words
@@ -88,16 +87,15 @@ def test_the_filter_narrows_the_tree_and_tells_what_dropped_out(ask, pi):
     ]
 
 
-def test_the_chart_is_bounded_says_so_and_opens_a_request(ask, pi, monkeypatch):
-    monkeypatch.setattr("ctx_sidecar.methods.panel.QUICK", Effort(requests=200, tokens=400_000))
+def test_the_chart_holds_every_request_and_opens_one(ask, pi):
     first = pi.turn(100)
     for number in range(209):
         pi.turn(1_000 + number)
     chart = ask("panel", pi)["chart"]
-    assert len(chart["points"]) == 200
-    assert chart["summary"][0].startswith("The last 200 requests")
+    assert len(chart["points"]) == 210
+    assert chart["summary"][0].startswith("210 requests")
     assert max(map(len, chart["plot"])) <= 72
-    for request_id, used in ((chart["points"][0]["requestId"], "1,009"), (first, "100")):
+    for request_id, used in ((chart["points"][10]["requestId"], "1,009"), (first, "100")):
         assert ask("panel", pi, request={"id": request_id})["columns"][0]["summary"].startswith(used)
 
 

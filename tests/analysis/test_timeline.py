@@ -2,8 +2,6 @@ import random
 
 import pytest
 
-from ctx_sidecar.analysis import history
-from ctx_sidecar.analysis.resending import resending
 from ctx_sidecar.view.session_view import SessionView
 from tests.analysis.builders import Loop, call, compact, turns, words
 from tests.support.direct import chat
@@ -181,31 +179,57 @@ def test_a_long_session_is_rebuilt_twice_a_stretch_and_not_once_a_request(ask, p
     assert len(rebuilt) <= 2 * 3 + 1
 
 
-def test_far_back_in_a_claude_session_parts_are_estimated_and_marked(direct, pi):
-    pi.set_model("claude-sonnet-4-5")
+def carried_words(line):
+    return {item["part"]["id"]: item["part"] for item in line["carried"] if item["part"]["tokens"] > 400}
+
+
+def test_far_back_parts_are_estimated_and_marked_until_their_request_is_opened(ask, pi):
     for word in ("old", "new"):
         compact(pi)
-        pi.turn(1_000, words(500, word))
-        turns(pi, 1)
-    with direct.view(pi.ref) as view:
-        effort = history.Effort(None, 10**6, rough_after=5_000)
-        branch = history.RequestHistory(view.steps(), view.count, effort)
-        new, old = (branch.look(index).parts[0] for index in (3, 1))
-        assert new == branch.numbered(view.counted("latest")).parts[0]
-    assert (old.precision, old.tokenizer) == ("estimate", "estimate for Claude v3 from o200k_base")
+        pi.turn(250_000, words(500, word))
+        pi.turn(251_000)
+    line = ask("timeline", pi)
+    by_request = {part["firstRequest"]: part for part in carried_words(line).values()}
+    assert (by_request[1]["precision"], by_request[1]["tokenizer"]) == (
+        "estimate",
+        "estimate from the characters",
+    )
+    assert (by_request[3]["precision"], by_request[3]["tokens"]) == ("tokenizer", 500)
+    ask("breakdown", pi, request={"id": line["requests"][0]["id"]})
+    counts = {(part["precision"], part["tokens"]) for part in carried_words(ask("timeline", pi)).values()}
+    assert counts == {("tokenizer", 500)}
 
 
-def test_without_a_transcript_a_small_allowance_goes_to_the_largest_part(ask, direct):
+def test_without_a_transcript_each_part_is_traced_to_its_request(ask):
     loop = Loop(ask)
     for number in range(32):
         loop.send(words(900) if number == 5 else f"question {number}", 1_000 + number)
-    with direct.view(loop.ref) as view:
-        rationed = history.RequestHistory(view.steps(), view.count, history.Effort(None, 45_000))
-        flow = resending(rationed, lambda *_: None, top=99)
-    assert (flow.carried[0].tokens, flow.carried[0].requests, flow.carried[0].exact) == (23_400, 26, True)
-    assert not all(item.exact for item in flow.carried)
-    assert flow.grew[5][0].tokens == 900
-    assert 20 not in flow.grew
+    line = ask("timeline", loop, top=99)
+    heaviest = line["carried"][0]
+    assert (heaviest["tokens"], heaviest["requests"], heaviest["exact"]) == (23_400, 26, True)
+    assert all(item["exact"] for item in line["carried"])
+    assert line["requests"][5]["grew"][0]["tokens"] == 900
+    assert all(request["grew"] for request in line["requests"][1:])
+
+
+@pytest.mark.parametrize(
+    ("page", "numbers"),
+    [
+        ({"limit": 3}, [8, 9, 10]),
+        ({"limit": 3, "before": 8}, [5, 6, 7]),
+        ({"limit": 5, "before": 3}, [1, 2]),
+        ({"before": 4}, [1, 2, 3]),
+        ({"before": 1}, []),
+        ({"limit": 2, "before": 99}, [9, 10]),
+    ],
+)
+def test_a_page_keeps_the_sessions_numbers_and_sums(ask, pi, page, numbers):
+    turns(pi, 5)
+    compact(pi)
+    turns(pi, 5)
+    whole = ask("timeline", pi)
+    assert whole["requestCount"] == 10
+    assert ask("timeline", pi, **page) == whole | {"requests": [whole["requests"][n - 1] for n in numbers]}
 
 
 def test_resending_is_priced_by_what_each_request_had_in_the_cache(ask):

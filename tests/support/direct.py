@@ -8,6 +8,7 @@ from ctx_sidecar.protocol.base import Expect, SessionRef
 from ctx_sidecar.server.rpc import parse
 from ctx_sidecar.sidecar import Sidecar
 from ctx_sidecar.view.dispatch import ask, usage_with_next
+from ctx_sidecar.view.machine_view import MachineView
 from ctx_sidecar.view.session_view import open_view
 
 
@@ -21,7 +22,8 @@ class Direct:
         handler, params = handler_of(method), parse(params, signature_of(method)[0])
         if METHODS[method].given == "view":
             return _plain(ask(self.sidecar, handler, params))
-        return _plain(handler(self.sidecar, params))
+        given = MachineView(self.sidecar, Job()) if METHODS[method].given == "machine" else self.sidecar
+        return _plain(handler(given, params))
 
     def view(self, session=None):
         return open_view(self.sidecar, Job(), parse(session, SessionRef))

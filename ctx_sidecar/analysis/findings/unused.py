@@ -1,12 +1,11 @@
 """Rules about connectors and tools that are paid for and do no work."""
 
-import re
 from collections.abc import Iterator
 
 from ctx_sidecar.analysis.findings.examination import Examination, advised, by_group, ids_of
 from ctx_sidecar.analysis.history import RequestHistory
 from ctx_sidecar.analysis.parts import PartWithBlock, is_configured, lacks, size_of
-from ctx_sidecar.core.prompt.content import Block
+from ctx_sidecar.analysis.tool_use import SourceKey, ToolUse, offered_at, tool_use, tool_use_at
 from ctx_sidecar.core.prompt.counted import CountedRequest
 from ctx_sidecar.core.text.wording import one_line, plural
 from ctx_sidecar.protocol.findings import Finding
@@ -23,14 +22,19 @@ _TOOL_REQUESTS = 10
 def never_called(examination: Examination) -> Iterator[Finding]:
     if examination.history is None or examination.index is None:
         return
-    suspects = list(_costly_definitions(examination))
+    if not (suspects := list(_costly_definitions(examination))):
+        return
     for members, requests in _uncalled(examination.history, examination.request, examination.index, suspects):
         is_tool = members[0].part.category == "tools"
         remedy = (
             examination.remedies.switch_off_tool if is_tool else examination.remedies.switch_off_connector
         )
         is_long_enough = requests >= (_TOOL_REQUESTS if is_tool else _CONNECTOR_REQUESTS)
-        if remedy and is_long_enough and not _is_called(examination.inputs.calls_elsewhere(), members):
+        if (
+            remedy
+            and is_long_enough
+            and not any(_is_called(use, members) for use in examination.inputs.use_elsewhere())
+        ):
             yield _never_called(examination, remedy, members, requests)
 
 
@@ -62,48 +66,44 @@ def _never_called(
 def _uncalled(
     history: RequestHistory, request: CountedRequest, index: int, suspects: list[list[PartWithBlock]]
 ) -> Iterator[tuple[list[PartWithBlock], int]]:
-    """Each suspect that no request within reach has called, and how many in a row have paid for it."""
+    """Each suspect that no request has called, and how many in a row have paid for it."""
     paid_since = dict.fromkeys(range(len(suspects)), index + 1)
     for run in history.runs_back_from(index):
-        held = request if index in run else history.look(run[-1]) if paid_since else None
-        if held is None or lacks(held, "conversation"):
+        if index in run:
+            use = None if lacks(request, "conversation") else tool_use(request.blocks)
+        else:
+            use = tool_use_at(history, run[-1])
+        if use is None:
             break
         for number, since in list(paid_since.items()):
             members = suspects[number]
-            if _is_called(held.blocks, members):
+            if _is_called(use, members):
                 del paid_since[number]
-            elif since == run.stop and _defines(held, members[0]):
-                paid_since[number] = _defined_since(history, members[0], run.start, run[-1])
+            elif since == run.stop and _source(members) in use.offered:
+                paid_since[number] = _offered_since(history, _source(members), run.start, run[-1])
+        if not paid_since:
+            break
     for number, since in paid_since.items():
         paid = history.requests[since : index + 1]
         yield suspects[number], sum(sent.exchange.state != "failed" for sent in paid)
 
 
-def _defined_since(history: RequestHistory, member: PartWithBlock, earliest: int, latest: int) -> int:
+def _offered_since(history: RequestHistory, source: SourceKey, earliest: int, latest: int) -> int:
     middle = earliest
-    while earliest < latest and (probe := history.look(middle)):
-        earliest, latest = (earliest, middle) if _defines(probe, member) else (middle + 1, latest)
+    while earliest < latest:
+        earliest, latest = (
+            (earliest, middle) if source in offered_at(history, middle) else (middle + 1, latest)
+        )
         middle = (earliest + latest) // 2
     return latest
 
 
-def _defines(request: CountedRequest, member: PartWithBlock) -> bool:
-    source = member.part.category, member.part.group
-    return any((part.category, part.group) == source and is_configured(part) for part in request.parts)
+def _source(members: list[PartWithBlock]) -> SourceKey:
+    return members[0].part.category, members[0].part.group
 
 
-def _is_called(blocks: list[Block], members: list[PartWithBlock]) -> bool:
-    """Calls made from a script count too, though they are filed under the tool that ran it."""
-    name, is_connector = members[0].part.group, members[0].part.category == "connectors"
-    tools = {piece.block.tool for piece in members if piece.block.tool}
-    scripted = re.compile(rf"mcp_+{re.escape(name)}_" if is_connector else rf"\b{re.escape(name)}\(")
-    return any(
-        (block.group == name and (block.category == "connectors") == is_connector)
-        or block.tool in tools
-        or (block.kind == "toolCall" and name in block.text and scripted.search(block.text))
-        for block in blocks
-        if block.kind in ("toolCall", "toolResult")
-    )
+def _is_called(use: ToolUse, members: list[PartWithBlock]) -> bool:
+    return use.has_called(_source(members), {piece.block.tool for piece in members if piece.block.tool})
 
 
 def leftover_results(examination: Examination) -> Iterator[Finding]:
@@ -140,7 +140,5 @@ def _was_switched_off(examination: Examination, members: list[PartWithBlock]) ->
     if examination.history is None or not examination.index:
         return False
     sender = examination.history.first_sender(members[0].part.entry_id)
-    earlier = examination.history.look(
-        sender - 1 if sender else examination.history.stretch_start(examination.index - 1)
-    )
-    return earlier is not None and _defines(earlier, members[0])
+    earlier = sender - 1 if sender else examination.history.stretch_start(examination.index - 1)
+    return _source(members) in offered_at(examination.history, earlier)

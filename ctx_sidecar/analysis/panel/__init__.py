@@ -13,7 +13,7 @@ from ctx_sidecar.analysis.panel.columns import column
 from ctx_sidecar.analysis.panel.rows import Tree
 from ctx_sidecar.analysis.parts import is_users_own
 from ctx_sidecar.analysis.report import fixed_and_piled_sentence, lead_phrase, leading
-from ctx_sidecar.analysis.resending import Resending, resendings
+from ctx_sidecar.analysis.resending import times_resent
 from ctx_sidecar.analysis.search import SearchText, search_sentences
 from ctx_sidecar.analysis.timeline import Bill, timeline
 from ctx_sidecar.analysis.unknowns import unsized_sentence
@@ -43,7 +43,6 @@ class PanelInputs(Struct, frozen=True):
 
 
 def panel(inputs: PanelInputs, params: PanelParams) -> Panel:
-    """The history's allowance is spent in the order of these lines, so the least useful comes last."""
     history = inputs.history
     requests = list(map(history.numbered, inputs.requests))
     newest = requests[-1] if requests else None
@@ -53,8 +52,8 @@ def panel(inputs: PanelInputs, params: PanelParams) -> Panel:
     advice = (
         [_advice(found, newest.id) for found in findings(newest, inputs.finding_inputs)] if newest else []
     )
-    line = timeline(history, inputs.capacity, inputs.settings, inputs.bill, Resending())
-    tree = Tree(requests, search, resendings(history, requests[0]) if requests else {})
+    line = timeline(history, inputs.capacity, inputs.settings, inputs.bill)
+    tree = Tree(requests, search, times_resent(history, requests[0]) if requests else lambda _: 0)
     return Panel(
         **BLANK_HEADER,
         display=inputs.usage.display,
@@ -63,7 +62,7 @@ def panel(inputs: PanelInputs, params: PanelParams) -> Panel:
         rows=tree.rows(params.by),
         notices=list(_notices(inputs)),
         advice=advice[:_MOST_ADVICE],
-        chart=chart(line, history.is_whole),
+        chart=chart(line, history),
         matches=matches,
         shown=params.request,
         lead=[*map(lead_phrase, leading(requests[0])), fixed_and_piled_sentence(requests[0])]

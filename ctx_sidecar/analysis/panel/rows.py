@@ -28,12 +28,12 @@ Columns = list[list[Part]]  # the parts of one row, in each request
 
 
 class Tree:
-    """`resendings` says how many requests have resent a part of the first column, where that is known."""
+    """`times_resent` says how many requests have resent a part of the first column."""
 
     def __init__(
-        self, requests: list[CountedRequest], search: SearchText | None, resendings: dict[str, int]
+        self, requests: list[CountedRequest], search: SearchText | None, times_resent: Callable[[Part], int]
     ) -> None:
-        self._requests, self._resendings, self._is_filtered = requests, resendings, search is not None
+        self._requests, self._times_resent, self._is_filtered = requests, times_resent, search is not None
         self._wholes = [whole_size(request) for request in requests]
         self._parts = [[m.part for m in search.in_request(r)] if search else r.parts for r in requests]
 
@@ -106,7 +106,7 @@ class Tree:
         column = next(place for place, some in enumerate(member) if some)
         request, part = self._requests[column], member[column][0]
         notes = [KIND_LABELS[part.kind], arrival_of(part), "may be gone" if part.maybe_gone else ""]
-        resent = self._resendings.get(part.id, 0)
+        resent = self._times_resent(part) if member[0] else 0
         if (carried := resent * (part.tokens or 0)) >= _LEAST_CARRIED:
             notes.append(f"{short_count(carried)} resent in {plural(resent, 'request')}")
         note = one_line(", ".join(filter(None, notes)))

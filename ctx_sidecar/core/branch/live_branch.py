@@ -50,6 +50,10 @@ class Branch:
             yield self._head[place]
         yield from islice(self.transcript.walk(self._leaf_id), HEAD_LENGTH, None)
 
+    def forget_head(self) -> None:
+        """From now on the newest entries are read again."""
+        self._unread, self._head = self.transcript.walk(self._leaf_id), []
+
     def head(self) -> Iterator[Entry]:
         return islice(self.entries(), HEAD_LENGTH)
 

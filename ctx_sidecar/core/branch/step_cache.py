@@ -2,33 +2,42 @@
 
 from collections import deque
 from collections.abc import Iterator
-from itertools import count
 
 from ctx_sidecar.core.branch.entries import TokenUsage
 from ctx_sidecar.core.branch.exchanges import Exchange, Step, back_to_sample
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.protocol.base import RequestChoice, RequestId
 
+_BATCH = 512
+
 
 class StepCache:
-    def __init__(self, newest_first: Iterator[Step]) -> None:
-        self._unread = newest_first
-        self._steps: list[Step] = []
-        self._requests: dict[str, int] = {}  # places in `_steps`, by request id
+    """Takes the steps newest first, in batches of any size."""
+
+    def __init__(self, batches: Iterator[list[Step]]) -> None:
+        self.read: list[Step] = []  # newest first
+        self._unread = batches
+        self._unnoted = enumerate(self.steps())
+        self._requests: dict[str, int] = {}  # places in `read`, by request id
         self._usages: dict[str, TokenUsage | None] = {}  # by entry id
 
     def steps(self, start: int = 0) -> Iterator[Step]:
         """Newest first."""
-        for place in count(start):
-            if place == len(self._steps) and not self._read_one():
-                return
-            yield self._steps[place]
+        while start < len(self.read) or self._read_more():
+            batch = self.read[start : start + _BATCH]
+            start += len(batch)
+            yield from batch
+
+    def oldest_first(self) -> list[Step]:
+        while self._read_more():
+            pass
+        return self.read[::-1]
 
     def back_from(self, exchange: Exchange) -> Iterator[Step]:
         """This request, and then the steps before it."""
-        while exchange.id not in self._requests and self._read_one():
+        while exchange.id not in self._requests and self._note_one():
             pass
-        return self.steps(self._requests.get(exchange.id, len(self._steps)))
+        return self.steps(self._requests.get(exchange.id, len(self.read)))
 
     def exchange(self, choice: RequestChoice) -> Exchange | None:
         """The chosen request. None if the branch has no such request yet; an unknown id raises."""
@@ -45,19 +54,21 @@ class StepCache:
         return next(exchanges, None) if choice == "latest" else None
 
     def usage_of_reply(self, entry_id: str) -> TokenUsage | None:
-        while entry_id not in self._usages and self._read_one():
+        while entry_id not in self._usages and self._note_one():
             pass
         return self._usages.get(entry_id)
 
-    def _read_one(self) -> bool:
-        step = next(self._unread, None)
-        if step is None:
-            return False
+    def _read_more(self) -> bool:
+        batch = next(self._unread, None)
+        self.read += batch or ()
+        return batch is not None
+
+    def _note_one(self) -> bool:
+        place, step = next(self._unnoted, (0, None))
         if isinstance(step, Exchange):
-            self._requests.setdefault(step.id, len(self._steps))
+            self._requests.setdefault(step.id, place)
             if step.entry:
                 self._usages.setdefault(step.entry.id, step.usage)
-        else:
+        elif step:
             self._usages.setdefault(step.id, None)
-        self._steps.append(step)
-        return True
+        return step is not None

@@ -1,7 +1,7 @@
 """From counted blocks to parts, groups and categories. Nothing is scaled, and unknown is never zero."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from hashlib import blake2b
 
 from msgspec.structs import replace
@@ -15,11 +15,14 @@ from ctx_sidecar.protocol.breakdown import Breakdown, CategoryTotal, Group, Part
 from ctx_sidecar.protocol.report import Detail
 
 
-def part_ids(blocks: list[Block]) -> list[str]:
-    """Ids that hold from one request to the next, and outlast an edit of anything that has a name."""
+def part_ids(blocks: list[Block], known: Sequence[str] = ()) -> list[str]:
+    """Ids that hold from one request to the next, and outlast an edit of anything that has a name.
+
+    `known` are those of the first blocks, where the caller has them.
+    """
     seen: Counter[str] = Counter()
-    ids = []
-    for block in blocks:
+    ids, taken = list(known), set(known)
+    for block in blocks[len(known) :]:
         if block.call_id:
             name = block.call_id
         elif not block.text and block.entry_id and not block.image:
@@ -30,7 +33,9 @@ def part_ids(blocks: list[Block]) -> list[str]:
             name = f"{block.role}\0{block.label}\0{block.text}"
         digest = blake2b(f"{block.kind}\0{name}".encode(errors="replace"), digest_size=6).hexdigest()
         seen[digest] += 1
-        ids.append(digest if seen[digest] == 1 else f"{digest}.{seen[digest]}")
+        while (part_id := digest if seen[digest] == 1 else f"{digest}.{seen[digest]}") in taken:
+            seen[digest] += 1
+        ids.append(part_id)
     return ids
 
 

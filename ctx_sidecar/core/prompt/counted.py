@@ -1,10 +1,16 @@
 """One request, cut into parts and counted."""
 
+from typing import Literal
+
 from msgspec import Struct
 
 from ctx_sidecar.core.prompt.content import Block
 from ctx_sidecar.protocol.base import Missing, Precision, RequestState
 from ctx_sidecar.protocol.breakdown import Origin, Part
+
+# What may stand in for counts that are not in the cache. "quick": an estimate, where the tokenizer would take
+# seconds. "cheap": an estimate from the characters, for which no tokenizer is loaded.
+Accuracy = Literal["exact", "quick", "cheap"]
 
 
 class CountedRequest(Struct, frozen=True):
@@ -14,12 +20,12 @@ class CountedRequest(Struct, frozen=True):
     model: str
     state: RequestState
     origin: Origin
-    total: int | None  # the provider's
-    size: int | None
-    blocks: list[Block]
-    parts: list[Part]
-    missing: list[Missing]
-    framing: int
+    total: int | None = None  # the provider's
+    size: int | None = None
+    blocks: list[Block] = []
+    parts: list[Part] = []
+    missing: list[Missing] = []
+    framing: int = 0
     workspace: str | None = None
     keeps_thinking: bool = True
     thinking_level: str | None = None
@@ -29,7 +35,7 @@ class CountedRequest(Struct, frozen=True):
 
     @property
     def counted(self) -> int:
-        return sum(part.tokens or 0 for part in self.parts)
+        return sum([part.tokens or 0 for part in self.parts])
 
     @property
     def estimated_total(self) -> int:
@@ -46,3 +52,5 @@ class Measurement(Struct, frozen=True):
     counts: list[Count | None]  # one for each block; None where the provider drops it before the model
     framing: int  # what the provider adds around the blocks
     keeps_thinking: bool  # whether thinking stays once its turn is over
+    block_counts: list[Count | None]  # of each block alone, which a later request that holds it can take over
+    is_provisional: bool  # an estimate stands in for some count that the model's tokenizer has yet to make

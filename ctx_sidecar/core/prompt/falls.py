@@ -3,9 +3,12 @@
 An extension, the kernel or the provider has then dropped something, and nobody can tell what.
 """
 
-from collections.abc import Iterable, Iterator
+import operator
+from collections.abc import Iterable
+from itertools import takewhile
 from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from ctx_sidecar.core.branch.exchanges import Exchange, Step
@@ -26,28 +29,45 @@ class Fall(NamedTuple):
     doubted: frozenset[str]  # the ids of the parts that may be gone since
 
 
-def suspected_falls(newest_first: Iterable[Step]) -> Iterator[tuple[Exchange, Exchange]]:
-    """Each request, back to the last compaction, after which usage alone shows a fall; with the next one."""
-    steps: list[Step] = []
-    for step in newest_first:
-        if not isinstance(step, Exchange) and step.kind == "compaction":
-            break
-        steps.append(step)
-    found = []
-    earlier, droppable, thought, is_explained = None, 0, 0, False
-    for step in reversed(steps):
+class FallWatch(Struct):
+    """Takes a branch's steps, oldest first, and notices where usage alone shows a fall."""
+
+    earlier: Exchange | None = None
+    thought: int = 0  # in this turn
+    droppable: int = 0  # the thinking of turns that have ended since the earlier request
+    is_explained: bool = False
+
+    def take(self, step: Step) -> Exchange | None:
+        """The request before this step, if the input fell from that one to this."""
         if not isinstance(step, Exchange):
-            is_explained = is_explained or step.kind in ("rewrite", "configChange")
+            self.is_explained = self.is_explained or step.kind in ("rewrite", "configChange")
             if step.kind == "prompt":  # some models drop the thinking of a turn that is over
-                droppable, thought = droppable + thought, 0
-        elif step.usage:
-            if earlier and earlier.usage and not is_explained and same_model(earlier.model, step.model):
-                fall = earlier.usage.input - step.usage.input
-                found += [(earlier, step)] if _is_large(fall - droppable, earlier.usage.input) else []
-            # A sum over passes is larger than its context was, so the next request only seems to fall.
-            earlier, droppable, is_explained = None if step.usage.is_sum else step, 0, False
-            thought += step.usage.reasoning
-    return reversed(found)
+                self.droppable, self.thought = self.droppable + self.thought, 0
+            elif step.kind == "compaction":
+                self.earlier, self.thought = None, 0
+            return None
+        if step.usage is None:
+            return None
+        earlier = None if self.is_explained else self.earlier
+        before = earlier.usage.input if earlier and earlier.usage else 0
+        has_fallen = _is_large(before - step.usage.input - self.droppable, before)
+        # A sum over passes is larger than its context was, so the next request only seems to fall.
+        self.earlier, self.droppable, self.is_explained = None if step.usage.is_sum else step, 0, False
+        self.thought += step.usage.reasoning
+        return earlier if earlier and has_fallen and same_model(earlier.model, step.model) else None
+
+
+def suspected_falls(newest_first: Iterable[Step]) -> list[tuple[Exchange, Exchange]]:
+    """Each request, back to the last compaction, after which usage alone shows a fall; with the next one."""
+    steps = list(
+        takewhile(lambda step: isinstance(step, Exchange) or step.kind != "compaction", newest_first)
+    )
+    inputs = [step.usage.input for step in steps if isinstance(step, Exchange) and step.usage]
+    if max(map(operator.sub, inputs[1:], inputs), default=0) < _LEAST_FALL:
+        return []  # as nearly always, and this is asked at every turn
+    watch = FallWatch()
+    pairs = [(watch.take(step), step) for step in reversed(steps)]
+    return [(earlier, step) for earlier, step in reversed(pairs) if earlier and isinstance(step, Exchange)]
 
 
 def untraced_fall(earlier: CountedRequest, later: CountedRequest) -> Fall | None:

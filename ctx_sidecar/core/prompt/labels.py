@@ -27,11 +27,11 @@ _SECRET = re.compile(
 )
 
 
-def labelled(blocks: list[Block], workspace: str | None) -> list[Block]:
-    """The blocks, with a subject on each call and its result, and with paths shortened in all labels."""
+def labelled(blocks: list[Block], workspace: str | None, start: int = 0) -> list[Block]:
+    """The blocks from `start` on, with a subject on each call and its result, and short paths in labels."""
     calls: dict[str | None, tuple[Subject, str] | None] = {}
-    named = []
-    for block in blocks:
+    named, first = [], _earliest_call(blocks, start)
+    for block in blocks[first:]:
         call = block.call_id or block.tool
         if block.kind == "toolCall":
             subject = block.subject or subject_of(block.data)
@@ -45,7 +45,21 @@ def labelled(blocks: list[Block], workspace: str | None) -> list[Block]:
             subject = Subject("file", block.label) if block.kind == "file" else None
             block = replace(block, subject=subject, label=short_path(block.label, workspace))
         named.append(block)
-    return named
+    return named[start - first :]
+
+
+def _earliest_call(blocks: list[Block], start: int) -> int:
+    """How far back the calls lie that the results from `start` on take their subjects from."""
+    awaited: set[str | None] = set()
+    for place in reversed(range(len(blocks) if start else 0)):
+        block = blocks[place]
+        if place < start and not awaited:
+            return place + 1
+        if block.kind == "toolResult" and place >= start:
+            awaited.add(block.call_id or block.tool)
+        elif block.kind == "toolCall":
+            awaited.discard(block.call_id or block.tool)
+    return 0
 
 
 def short_path(path: str, workspace: str | None) -> str:

@@ -1,6 +1,7 @@
 """One Claude Code conversation, read from its file."""
 
 from collections.abc import Iterator
+from operator import attrgetter
 from pathlib import Path
 
 from ctx_sidecar.core import limits
@@ -12,8 +13,8 @@ from ctx_sidecar.core.prompt.content import Prompt
 from ctx_sidecar.files.folders import files_in
 from ctx_sidecar.files.jsonl import JsonlFile, JsonRow
 from ctx_sidecar.files.stamps import last_modified, stamp
-from ctx_sidecar.kernels.base import Transcript, hand_over, read_object
-from ctx_sidecar.kernels.claude_code.entries import walk
+from ctx_sidecar.kernels.base import Log, Transcript, hand_over, read_object
+from ctx_sidecar.kernels.claude_code.entries import RowHandle, walk
 from ctx_sidecar.kernels.claude_code.identity import identify, inline_subagent_ids
 from ctx_sidecar.kernels.claude_code.moves import conversation_for, lies_in_a_project
 from ctx_sidecar.kernels.claude_code.rows import (
@@ -41,6 +42,9 @@ class ClaudeTranscript(Transcript):
         notes = self._notes_folder()
         # The folder is named between turns too, so that what is watched does not change with each.
         return [self._file.path, *([notes] if notes and notes.is_dir() else []), *self._consulted]
+
+    def log(self) -> Log:
+        return Log(self.thread.file, RowHandle, attrgetter("offset"))
 
     def inner_ids(self) -> list[str]:
         return [] if self.info.parent_id else inline_subagent_ids(self._file, self.info.id)

@@ -29,6 +29,12 @@ class RolloutChain:
         while base := self._base_of(self.rollouts[-1]):
             self.rollouts.append(base)
 
+    @property
+    def live_file(self) -> JsonlFile:
+        if 0 not in self._files:
+            self._files[0] = open_rows(self.rollouts[0].path, self._problems)
+        return self._files[0]
+
     def close(self) -> None:
         while self._files:
             self._files.popitem()[1].close()

@@ -11,10 +11,10 @@ from ctx_sidecar.core.branch.entries import Entry, SessionInfo
 from ctx_sidecar.core.json_values import as_dict, as_name, as_time
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.core.prompt.content import Prompt
-from ctx_sidecar.kernels.base import Transcript, from_leaf
+from ctx_sidecar.kernels.base import Log, Transcript, from_leaf
 from ctx_sidecar.kernels.codex.chain import RolloutChain
 from ctx_sidecar.kernels.codex.discovery import RolloutFinder, parse_name
-from ctx_sidecar.kernels.codex.entries import Translator, with_model_changes
+from ctx_sidecar.kernels.codex.entries import Extent, Translator, with_model_changes
 from ctx_sidecar.kernels.codex.rollout import Rollout, read_rollout
 from ctx_sidecar.kernels.codex.rows import Point
 from ctx_sidecar.protocol.base import Problem
@@ -36,6 +36,12 @@ class CodexTranscript(Transcript):
     def files(self) -> list[Path]:
         chain = [rollout.path for rollout in self._chain.rollouts]
         return list(dict.fromkeys([*chain, *self._candidates, *self._finder.searched]))
+
+    def log(self) -> Log:
+        earlier = [rollout.path for rollout in self._chain.rollouts[1:]]
+        return Log(
+            self._chain.live_file, Extent, lambda at: 0 if at.before.depth else at.before.offset, earlier
+        )
 
     def walk(self, leaf_id: str | None = None) -> Iterator[Entry]:
         entries = with_model_changes(Translator(self._chain).entries())

@@ -11,7 +11,7 @@ from ctx_sidecar.core.json_values import as_count, as_dict, as_name, as_time
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.core.prompt.content import Prompt
 from ctx_sidecar.files.jsonl import JsonlFile, JsonRow
-from ctx_sidecar.kernels.base import Transcript
+from ctx_sidecar.kernels.base import Log, Transcript
 from ctx_sidecar.kernels.pi_family.entries import to_entry
 from ctx_sidecar.kernels.pi_family.header import FileHeader, ancestors_of
 from ctx_sidecar.kernels.pi_family.rows import BOOKKEEPING_TYPES, is_exit, linear_id, message_of, unknown_type
@@ -38,6 +38,9 @@ class PiTranscript(Transcript):
 
     def files(self) -> list[Path]:
         return [self._file.path]
+
+    def log(self) -> Log:
+        return Log(self._file, int, int)
 
     def close(self) -> None:
         self._file.close()

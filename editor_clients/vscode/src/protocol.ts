@@ -382,7 +382,7 @@ export interface Found extends Answer {
   dropped: Loss[];
   /** what could not be searched in this request */
   missing: Missing[];
-  /** earlier requests that were out of reach */
+  /** earlier requests that could not be searched */
   unexamined: number;
 }
 
@@ -898,13 +898,19 @@ export interface Timeline extends Answer {
   unrecordedSummaries: number;
   /** the most tokens first; only parts that were resent */
   carried: Carried[];
-  /** requests whose parts were out of reach */
+  /** requests whose parts could not be read */
   unexamined: number;
+  /** on the whole branch */
+  requestCount: number;
 }
 
 export interface TimelineParams extends SessionParams {
   /** the length of `carried`; by default 10; at least 0 */
   top?: number;
+  /** only this many requests, the newest; numbers and sums stay the session's; over 0 */
+  limit?: number;
+  /** only the requests with a lower number; over 0 */
+  before?: number;
 }
 
 export interface TimelineRequest {

@@ -247,7 +247,7 @@
 ---@field matches ctx_sidecar.Match[]
 ---@field dropped ctx_sidecar.Loss[] # newest first
 ---@field missing ctx_sidecar.Missing[] # what could not be searched in this request
----@field unexamined integer # earlier requests that were out of reach
+---@field unexamined integer # earlier requests that could not be searched
 
 ---@class ctx_sidecar.Group
 ---@field id string
@@ -600,10 +600,13 @@
 ---@field sideCalls? ctx_sidecar.SideCalls # such as a compaction's summary; in none of the sums above
 ---@field unrecordedSummaries integer # compactions whose summarising request left no usage
 ---@field carried ctx_sidecar.Carried[] # the most tokens first; only parts that were resent
----@field unexamined integer # requests whose parts were out of reach
+---@field unexamined integer # requests whose parts could not be read
+---@field requestCount integer # on the whole branch
 
 ---@class ctx_sidecar.TimelineParams: ctx_sidecar.SessionParams
 ---@field top? integer # the length of `carried`; by default 10; at least 0
+---@field limit? integer # only this many requests, the newest; numbers and sums stay the session's; over 0
+---@field before? integer # only the requests with a lower number; over 0
 
 ---@class ctx_sidecar.TimelineRequest
 ---@field number integer # from 1, as is `turn`
