@@ -7,7 +7,8 @@ from msgspec import Struct
 from ctx_sidecar.analysis.history import RequestHistory
 from ctx_sidecar.analysis.parts import gaps_beyond, may_hide
 from ctx_sidecar.core.prompt.counted import CountedRequest
-from ctx_sidecar.protocol.breakdown import Part
+from ctx_sidecar.protocol.base import Missing
+from ctx_sidecar.protocol.breakdown import Origin, Part
 
 OUTLINE = "outline"
 
@@ -29,7 +30,7 @@ class _Placed(Struct):
 
     through: str  # that request's id
     requests: dict[str, int]  # by part id
-    is_certain: bool  # no request that was looked at could have hidden a part
+    gaps: tuple[Origin, list[Missing]]  # of that request, which decide what the others could have hidden
 
 
 def outline(history: RequestHistory, stretch: range) -> list[Arrival] | None:
@@ -56,7 +57,10 @@ def arrivals(
         else:
             place = min(max(sender, start), index)
             found.append(Arrival(part, place, place))
-    return found + _searched(history, request, unplaced, start, index) if unplaced else found
+    if not unplaced:
+        return found
+    searched = {arrival.part.id: arrival for arrival in _searched(history, request, unplaced, start, index)}
+    return found + [searched[part.id] for part in unplaced]
 
 
 def _searched(
@@ -67,24 +71,31 @@ def _searched(
         return list(_Search(history, request, start).between(parts, start, end))
     first, last = history.requests[start].exchange, history.requests[end].exchange
     placed: _Placed | None = history.facts.get("placed", first, _Placed)
-    through = history.log.indexes.get(placed.through, end + 1) if placed else end + 1
-    known = placed.requests if placed and through <= end else {}
-    search = _Search(history, request, start, is_certain=placed.is_certain if placed and known else True)
-    earliest = through + 1 if known and search.is_certain and through < end else start
-    new = search.between([part for part in parts if part.id not in known], earliest, end)
-    found = {arrival.part.id: arrival for arrival in new}
-    found |= {part.id: Arrival(part, known[part.id], known[part.id]) for part in parts if part.id in known}
-    if through != end and not (placed and end < through <= len(history.requests) - 1):
-        requests = {part_id: arrival.latest for part_id, arrival in found.items() if arrival.is_known}
-        history.facts.put("placed", first, _Placed(last.id, requests, search.is_certain), last)
-    return [found[part.id] for part in parts]
+    through, gaps = (
+        history.log.indexes.get(placed.through) if placed else None,
+        (request.origin, request.missing),
+    )
+    known, earliest = {}, start
+    if placed and placed.gaps == gaps and through is not None and through <= end:
+        known, earliest = placed.requests, min(through + 1, end)
+    search = _Search(history, request, start)
+    new = list(search.between([part for part in parts if part.id not in known], earliest, end))
+    if known and not search.is_certain:  # then the order of the looks matters, and must be the usual one
+        return list(_Search(history, request, start).between(parts, start, end))
+    requests = known | {arrival.part.id: arrival.latest for arrival in new}
+    if not search.is_certain:
+        return new
+    if through is None or through < end:
+        held = {part.id: requests[part.id] for part in parts}
+        history.facts.put("placed", first, _Placed(last.id, held, gaps), last)
+    return [Arrival(part, requests[part.id], requests[part.id]) for part in parts]
 
 
 class _Search(Struct):
     history: RequestHistory
     request: CountedRequest
     start: int  # of its stretch
-    is_certain: bool = True
+    is_certain: bool = True  # no request that was looked at could have hidden a part
 
     def between(self, parts: list[Part], earliest: int, latest: int) -> Iterator[Arrival]:
         """Halves the span until each part's request is found, or a request that may hide it is met."""

@@ -8,6 +8,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from functools import cached_property, lru_cache
 from itertools import pairwise
+from math import inf
 from typing import Any, Protocol, TypeVar
 
 from msgspec.structs import replace
@@ -62,12 +63,14 @@ class RequestHistory:
 
     def numbered(self, request: CountedRequest) -> CountedRequest:
         """The request with its number, and each part with that of the request that first sent it."""
+        index = self.index_of(request)
         plain, numbered = self._derived.get("numbered", ([], []))
         shared = shared_length(plain, request.parts)
         parts = numbered[:shared] + [self._numbered(part) for part in request.parts[shared:]]
-        if len(parts) >= len(numbered):
-            self._derived["numbered"] = request.parts, parts
-        index = self.index_of(request)
+        # An entry's number can still change while its request has not settled.
+        settled = next((at for at in range(shared, len(parts)) if self._may_change(parts[at])), len(parts))
+        if settled >= len(numbered) or index == len(self.requests) - 1:
+            self._derived["numbered"] = request.parts[:settled], parts[:settled]
         return replace(request, parts=parts, number=None if index is None else index + 1)
 
     def each_request(self, name: str, describe: Callable[[int], _Value]) -> list[_Value]:
@@ -144,6 +147,9 @@ class RequestHistory:
     def _numbered(self, part: Part) -> Part:
         sender = None if part.fixed else self.first_sender(part.entry_id)
         return part if sender is None else replace(part, first_request=sender + 1)
+
+    def _may_change(self, part: Part) -> bool:
+        return bool(part.entry_id) and not part.fixed and (part.first_request or inf) > self._settled
 
     def _each(self, name: str, describe: Callable[[int], _Value], count: int, settled: int) -> list[_Value]:
         known: list[_Value] = self._derived.get(name, [])[:settled]

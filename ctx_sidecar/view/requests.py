@@ -59,9 +59,6 @@ class SessionRequests:
     @cached_property
     def projected(self) -> CountedRequest | None:
         """The request that would go out now. Its `expected` is the one estimate of that request's size."""
-        # Counted first, so that the next request has only its own new blocks to rebuild and count.
-        if self._measured and not self._session.assessment.is_reshaped:
-            self.count(self._measured)
         sent, assessment = self.upcoming(), self._session.assessment
         if sent is None:
             return None
