@@ -30,10 +30,15 @@ class MessageReader:
         self._path, self._model, self._keeps_all_thinking = path, model, keeps_all_thinking
         self._found: list[Block] = []
         self._call_places: dict[str | None, int] = {}
+        self.thinkers: set[str | None] = set()  # the models whose thinking was met, sent or not
 
-    def blocks(self, rows: Iterable[tuple[str, Json]]) -> list[Block]:
+    def sends_thinking_of(self, model: str | None) -> bool:
+        """pi leaves out the thinking of any model but the one that it is asking."""
+        return self._keeps_all_thinking or self._model is None or same_model(model, self._model)
+
+    def blocks(self, rows: Iterable[tuple[str, Json]], first_number: int = 1) -> list[Block]:
         """The blocks of these rows, each given with its entry's id. A reader serves for one call."""
-        for number, (entry_id, row) in enumerate(rows, start=1):
+        for number, (entry_id, row) in enumerate(rows, start=first_number):
             source = f"entry {entry_id}"
             for block in self._of_row(row):
                 if block.kind == "toolCall":
@@ -76,8 +81,6 @@ class MessageReader:
                 yield from self._of_user(message)
 
     def _of_reply(self, message: Json) -> Iterator[Block]:
-        # pi leaves out the thinking of any model but the one that it is asking.
-        same = self._model is None or same_model(as_name(message.get("model")), self._model)
         if isinstance(message.get("content"), str):
             yield blocks.message("assistant", message["content"])
         for item in as_dicts(message.get("content")):
@@ -85,8 +88,11 @@ class MessageReader:
                 case "toolCall":
                     tool, call_id = as_text(item.get("name")), _call_id(item.get("id"))
                     yield blocks.tool_call(tool, call_id, item.get("arguments", {}))
-                case "thinking" | "redactedThinking" if same or self._keeps_all_thinking:
-                    yield from _thinking(item)
+                case "thinking" | "redactedThinking":
+                    model = as_name(message.get("model"))
+                    self.thinkers.add(model)
+                    if self.sends_thinking_of(model):
+                        yield from _thinking(item)
                 case "text" if as_text(item.get("text")):
                     yield blocks.message("assistant", item["text"])
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import chain, islice, pairwise
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ctx_sidecar.core import limits
 from ctx_sidecar.core.branch.entries import Ancestor, Entry
@@ -18,6 +19,9 @@ from ctx_sidecar.kernels.pi_family.rows import BOOKKEEPING_TYPES, is_exit, linea
 from ctx_sidecar.kernels.tree import TreeNode, follow
 from ctx_sidecar.kernels.unread import unread_lines
 from ctx_sidecar.protocol.base import Problem
+
+if TYPE_CHECKING:
+    from ctx_sidecar.kernels.pi_family.request import PiRebuilder
 
 _NEWEST_FORMAT = 3
 _PRUNED_AT = re.compile(rb'"prunedAt"\s*:\s*(\d{1,16})')
@@ -61,10 +65,15 @@ class PiTranscript(Transcript):
         return last is not None and is_exit(last.data)
 
     def sent_with(self, entry: Entry) -> Prompt:
-        return self._rebuild(islice(self._ancestry(entry), 1, None), entry)
+        return self._rebuilder(entry).rebuild(islice(self._ancestry(entry), 1, None))
 
     def next_after(self, leaf: Entry) -> Prompt:
-        return self._rebuild(self._ancestry(leaf), None)
+        return self._rebuilder(None).rebuild(self._ancestry(leaf))
+
+    def continued(self, reply: Entry, sent: Prompt, entry: Entry, *, is_next: bool) -> Prompt | None:
+        if is_next:
+            return self._rebuilder(None).continued(reply, sent, self._ancestry(entry))
+        return self._rebuilder(entry).continued(reply, sent, islice(self._ancestry(entry), 1, None))
 
     def rewritten_since(self, reply: Entry) -> str | None:
         """oh-my-pi prunes old results by writing the file anew, and marks them with the time."""
@@ -98,10 +107,10 @@ class PiTranscript(Transcript):
                 floor = max(floor, start - 2 * _SEARCH_STEP)
             end = start
 
-    def _rebuild(self, ancestry: Iterator[TreeNode], reply: Entry | None) -> Prompt:
-        from ctx_sidecar.kernels.pi_family.request import rebuild
+    def _rebuilder(self, reply: Entry | None) -> "PiRebuilder":
+        from ctx_sidecar.kernels.pi_family.request import PiRebuilder
 
-        return self._attribute(rebuild(self._file, self._header, ancestry, reply))
+        return PiRebuilder(self._file, self._header, self._attribute, reply)
 
     def _ancestry(self, entry: Entry) -> Iterator[TreeNode]:
         return (node for node, _ in follow(self._nodes_before, None, entry.handle))
