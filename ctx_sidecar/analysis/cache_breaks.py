@@ -5,10 +5,10 @@ from itertools import zip_longest
 
 from ctx_sidecar.analysis.cost import Prices, cost_of_rereading, cost_phrase
 from ctx_sidecar.analysis.history import RequestHistory
-from ctx_sidecar.analysis.parts import PartWithBlock, gaps_beyond, is_same, may_hide, name_of, with_blocks
+from ctx_sidecar.analysis.parts import gaps_beyond, is_same, may_hide, name_of
 from ctx_sidecar.core.branch.entries import TokenUsage
 from ctx_sidecar.core.model_names import same_model
-from ctx_sidecar.core.prompt.counted import CountedRequest
+from ctx_sidecar.core.prompt.counted import CountedRequest, PartWithBlock
 from ctx_sidecar.core.text.wording import duration, one_line
 from ctx_sidecar.protocol.breakdown import Part
 from ctx_sidecar.protocol.cost import CacheBreak, CacheBreakCause
@@ -90,8 +90,8 @@ def _change(history: RequestHistory, start: int, end: int, reach: int) -> _Chang
 def _first_difference(old: CountedRequest, new: CountedRequest, reach: int) -> tuple[Part, str] | None:
     """The part and its description, if it lies within the first `reach` tokens."""
     gaps = gaps_beyond(old, new) + gaps_beyond(new, old)
-    olds = [piece for piece in with_blocks(old) if not may_hide(gaps, piece.part)]
-    news = [piece for piece in with_blocks(new) if not may_hide(gaps, piece.part)]
+    olds = [piece for piece in old.pieces if not may_hide(gaps, piece.part)]
+    news = [piece for piece in new.pieces if not may_hide(gaps, piece.part)]
     position = 0
     for was, now in zip_longest(olds, news):
         if was is None or position >= reach:

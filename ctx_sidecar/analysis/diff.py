@@ -1,14 +1,14 @@
 """What differs between two requests."""
 
-from collections import Counter
 from collections.abc import Callable
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ctx_sidecar.analysis.parts import PartWithBlock, gaps_beyond, is_users_own, may_hide, with_blocks
+from ctx_sidecar.analysis.parts import gaps_beyond, is_users_own, may_hide
+from ctx_sidecar.core.prefixes import shared_length
 from ctx_sidecar.core.prompt.breakdown import category_totals, info_of, weakest_precision
-from ctx_sidecar.core.prompt.counted import CountedRequest
+from ctx_sidecar.core.prompt.counted import CountedRequest, PartWithBlock
 from ctx_sidecar.core.text.wording import plural, signed
 from ctx_sidecar.protocol.breakdown import Part
 from ctx_sidecar.protocol.diff import CategoryChange, Dropped, PartChange, Side
@@ -29,14 +29,16 @@ def side(kernel: str, session_id: str, request: CountedRequest) -> Side:
 
 def compare(old: CountedRequest, new: CountedRequest) -> Changes:
     """A part that the other request may have held unseen is neither added nor removed."""
-    common, only_old, only_new = _paired(list(with_blocks(old)), list(with_blocks(new)))
+    same = min(shared_length(old.parts, new.parts), shared_length(old.blocks, new.blocks))
+    olds, news = (list(map(PartWithBlock, each.parts[same:], each.blocks[same:])) for each in (old, new))
+    common, only_old, only_new = _paired(olds, news)
     unseen_before, unseen_after = gaps_beyond(old, new), gaps_beyond(new, old)
     changed = [PartChange(was.part, now.part) for was, now in common if _content(was) != _content(now)]
     return Changes(
         added=[part for part, _ in only_new if not may_hide(unseen_before, part)],
         removed=[part for part, _ in only_old if not may_hide(unseen_after, part)],
         changed=changed,
-        unchanged=len(common) - len(changed),
+        unchanged=same + len(common) - len(changed),
     )
 
 
@@ -51,11 +53,11 @@ def _paired(
     waiting: dict[str, list[PartWithBlock]] = {}
     for was in olds:
         waiting.setdefault(_name(was), []).append(was)
-    counts = Counter(map(_name, olds)) | Counter(map(_name, news))
+    repeated = {_name(piece) for piece in olds + news if "." in piece.part.id}
     pairs: dict[str, PartWithBlock] = {}  # by the later part's id
     tests: tuple[Callable[[PartWithBlock, PartWithBlock], bool], ...] = (
         lambda was, now: _content(was) == _content(now),
-        lambda was, now: counts[_name(now)] == 1 or _shares_most_words(was, now),
+        lambda was, now: _name(now) not in repeated or _shares_most_words(was, now),
     )
     for matches in tests:
         for now in (now for now in news if now.part.id not in pairs):
@@ -99,7 +101,7 @@ def category_changes(old: CountedRequest, new: CountedRequest) -> list[CategoryC
 
 
 def dropped_by_compaction(changes: Changes, old: CountedRequest, include_text: bool) -> Dropped:
-    texts = {part.id: block.text for part, block in with_blocks(old)}
+    texts = {part.id: block.text for part, block in old.pieces}
     own = list(filter(is_users_own, changes.removed))
     if include_text:
         own = [replace(part, text=texts[part.id]) for part in own]

@@ -1,10 +1,8 @@
 """Questions about parts that several analyses ask."""
 
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterable
 
-from ctx_sidecar.core.prompt.content import Block
-from ctx_sidecar.core.prompt.counted import CountedRequest
+from ctx_sidecar.core.prompt.counted import CountedRequest, PartWithBlock
 from ctx_sidecar.core.text.wording import one_line
 from ctx_sidecar.protocol.base import Category, Kind, Missing
 from ctx_sidecar.protocol.breakdown import Breakdown, Part
@@ -22,21 +20,6 @@ KIND_LABELS: dict[Kind, str] = {
 }
 
 
-class PartWithBlock(NamedTuple):
-    """One piece of a request: its count, and its text."""
-
-    part: Part
-    block: Block
-
-    @property
-    def size(self) -> int:
-        return self.part.tokens or 0
-
-
-def with_blocks(request: CountedRequest) -> Iterator[PartWithBlock]:
-    return map(PartWithBlock, request.parts, request.blocks)
-
-
 def is_same(was: PartWithBlock, now: PartWithBlock) -> bool:
     if was.part.id != now.part.id:
         return False
@@ -44,7 +27,7 @@ def is_same(was: PartWithBlock, now: PartWithBlock) -> bool:
 
 
 def size_of(some: Iterable[PartWithBlock]) -> int:
-    return sum(piece.size for piece in some)
+    return sum([part.tokens or 0 for part, _ in some])
 
 
 def by_size(parts: Iterable[Part]) -> list[Part]:

@@ -4,7 +4,7 @@ from collections import Counter
 
 from msgspec.structs import replace
 
-from ctx_sidecar.analysis.parts import KIND_LABELS, by_size, whole_size, with_blocks
+from ctx_sidecar.analysis.parts import KIND_LABELS, by_size, whole_size
 from ctx_sidecar.analysis.sources import SourceGroup, by_broad_source, by_source
 from ctx_sidecar.analysis.unknowns import remainder_holds
 from ctx_sidecar.core.prompt.breakdown import category_totals, known_sum, weakest_precision
@@ -41,11 +41,14 @@ def sums(request: CountedRequest, by: Grouping) -> list[Sum]:
 
 def category_detail(request: CountedRequest, category: Category) -> str:
     """What a reader would not guess from the category's name."""
-    members = [piece for piece in with_blocks(request) if piece.part.category == category]
-    parts = [piece.part for piece in members]
+    cohorts = [cohort for cohort in request.cohorts if cohort.first.part.category == category]
     if category == "systemPrompt":
-        files = known_sum(part for part, block in members if block.purpose == "instructionFile")
+        of_files = (cohort for cohort in cohorts if cohort.first.block.purpose == "instructionFile")
+        files = known_sum(part for cohort in of_files for part in cohort.parts)
         return f"instruction and memory files {short_count(files)}" if files else ""
+    if category not in ("skills", "connectors"):
+        return ""
+    parts = [part for cohort in cohorts for part in cohort.parts]
     return _halves(parts, "listing", "loaded") if category == "skills" else connector_halves(parts)
 
 
@@ -68,7 +71,7 @@ def leading(request: CountedRequest) -> list[Sum]:
     """The few sources that hold most of the request. What no part accounts for competes with them."""
     whole = whole_size(request)
     groups = by_broad_source(request)
-    candidates = [_source_sum(group, whole) for group in groups]
+    candidates = [_source_sum(group, whole) for group in groups[:_MOST_LEADING]]
     rest = whole - request.counted - request.framing
     if (holds := remainder_holds(request)) and rest > 0:
         detail = f"among it {holds}{_former_sources(request, groups)}"
@@ -84,6 +87,8 @@ def leading(request: CountedRequest) -> list[Sum]:
 
 def _former_sources(request: CountedRequest, groups: list[SourceGroup]) -> str:
     """What the parts that may be gone came to before the input fell."""
+    if not request.former_sizes:
+        return ""
     sizes = Counter(
         {g.name.label: sum(request.former_sizes.get(p.id, 0) for p, _ in g.pieces) for g in groups}
     )
@@ -99,7 +104,7 @@ def lead_phrase(item: Sum) -> str:
 
 def fixed_and_piled_sentence(request: CountedRequest | Breakdown) -> str:
     whole = whole_size(request) or 1
-    fixed = sum(part.tokens or 0 for part in request.parts if part.fixed)
+    fixed = sum([part.tokens or 0 for part in request.parts if part.fixed])
     piled = request.counted - fixed
     setup = f"{short_count(fixed)} ({whole_percent(fixed / whole)})"
     if {"systemPrompt", "tools"} & {gap.category for gap in request.missing}:

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 
 from ctx_sidecar.analysis.history import RequestHistory
-from ctx_sidecar.analysis.parts import PartWithBlock, gaps_beyond, may_hide, name_of, with_blocks
-from ctx_sidecar.core.prompt.counted import CountedRequest
+from ctx_sidecar.analysis.parts import gaps_beyond, may_hide, name_of
+from ctx_sidecar.core.prompt.counted import CountedRequest, PartWithBlock
 from ctx_sidecar.core.text.wording import figure, one_line, plural
 from ctx_sidecar.protocol.find import Loss, Match
 from ctx_sidecar.protocol.timeline import BranchEvent
@@ -31,7 +31,7 @@ class SearchText:
         self._with_excerpts = with_excerpts
 
     def in_request(self, request: CountedRequest) -> list[Match]:
-        return list(filter(None, map(self._in_piece, with_blocks(request))))
+        return list(filter(None, map(self._in_piece, request.pieces)))
 
     def _in_piece(self, piece: PartWithBlock) -> Match | None:
         part, text = piece.part, piece.block.text
@@ -61,9 +61,7 @@ def losses(search: SearchText, history: RequestHistory, request: CountedRequest)
     seen = {match.part.id for match in search.in_request(request)}
     # An instruction file that was dropped and then read in again is there, although as another part.
     reloaded = {
-        (part.category, part.group)
-        for part, block in with_blocks(request)
-        if block.purpose == "instructionFile"
+        (part.category, part.group) for part, block in request.pieces if block.purpose == "instructionFile"
     }
     later, later_index = request, index
     for run in history.runs_back_from(index - 1):

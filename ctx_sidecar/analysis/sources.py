@@ -1,12 +1,12 @@
 """A request's parts, summed by who put them there: a tool, a server, a skill or a file."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import NamedTuple
 
 from msgspec import Struct
 
-from ctx_sidecar.analysis.parts import PartWithBlock, size_of, with_blocks
-from ctx_sidecar.core.prompt.counted import CountedRequest
+from ctx_sidecar.analysis.parts import size_of
+from ctx_sidecar.core.prompt.counted import Cohort, CountedRequest, PartWithBlock
 from ctx_sidecar.core.prompt.labels import short_path
 from ctx_sidecar.core.text.wording import one_line, plural
 from ctx_sidecar.protocol.base import Category
@@ -36,12 +36,12 @@ class SourceGroup(Struct, frozen=True):
     @property
     def detail(self) -> str:
         """For example "in 61 files". Empty where there is only one of it."""
-        held = [piece for piece in self.pieces if not piece.part.maybe_gone]
-        subjects = {block.subject for _, block in held}
+        subjects = {block.subject for part, block in self.pieces if not part.maybe_gone}
         kinds = {subject.kind if subject else "other" for subject in subjects}
         if len(kinds) == 1 and (noun := _SUBJECT_NOUNS.get(kinds.pop())):
             return f"in {plural(len(subjects), noun)}"
-        calls = {part.tool_call_id for part, _ in held}
+        held = [part.tool_call_id for part, _ in self.pieces if not part.maybe_gone]
+        calls = set(held)
         count, noun = (len(held), "part") if None in calls else (len(calls), "call")
         return f"in {plural(count, noun)}" if count > 1 else ""
 
@@ -71,7 +71,7 @@ def source_of(piece: PartWithBlock, workspace: str | None) -> SourceName:
 
 def by_source(request: CountedRequest) -> list[SourceGroup]:
     """The largest first."""
-    return grouped(with_blocks(request), lambda piece: source_of(piece, request.workspace))
+    return grouped(request.cohorts, lambda piece: source_of(piece, request.workspace))
 
 
 def by_broad_source(request: CountedRequest) -> list[SourceGroup]:
@@ -86,14 +86,12 @@ def by_broad_source(request: CountedRequest) -> list[SourceGroup]:
         is_attached = piece.part.kind == "file" and name.category == "conversation"
         return name._replace(label="attached files") if is_attached else name
 
-    return grouped(with_blocks(request), broad_source)
+    return grouped(request.cohorts, broad_source)
 
 
-def grouped(
-    some: Iterable[PartWithBlock], name_of: Callable[[PartWithBlock], SourceName]
-) -> list[SourceGroup]:
+def grouped(cohorts: list[Cohort], name_of: Callable[[PartWithBlock], SourceName]) -> list[SourceGroup]:
     groups: dict[SourceName, list[PartWithBlock]] = {}
-    for piece in some:
-        groups.setdefault(name_of(piece), []).append(piece)
+    for cohort in cohorts:
+        groups.setdefault(name_of(cohort.first), []).extend(cohort.pieces)
     found = [SourceGroup(name, members) for name, members in groups.items()]
     return sorted(found, key=lambda group: -size_of(group.pieces))

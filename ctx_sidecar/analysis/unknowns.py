@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from operator import attrgetter
 
 from ctx_sidecar.core.prompt.counted import CountedRequest
 from ctx_sidecar.core.text.wording import listed, plural
@@ -24,7 +25,7 @@ _MAYBE_GONE = "what is left of earlier parts"
 
 def unsized(parts: Iterable[Part]) -> Counter[str]:
     """How many parts of each sort were sent, and are of unknown size."""
-    unknown = (part for part in parts if part.tokens is None and not part.maybe_gone)
+    unknown = [part for part in parts if part.tokens is None and not part.maybe_gone]
     return Counter(_UNSIZED.get(part.kind, "encoded content") for part in unknown)
 
 
@@ -37,7 +38,7 @@ def remainder_holds(request: CountedRequest | Breakdown) -> str:
     """What is known to lie in the unattributed tokens beyond the framing. Empty if nothing is."""
     gaps = {gap.category for gap in request.missing}
     sorts = [name for category, name in _UNRECORDED.items() if category in gaps]
-    sorts += [_MAYBE_GONE] if any(part.maybe_gone for part in request.parts) else []
+    sorts += [_MAYBE_GONE] if any(map(attrgetter("maybe_gone"), request.parts)) else []
     # Where all definitions are missing, those of single tools need no mention.
     sorts += [
         sort for sort in unsized(request.parts) if "tools" not in gaps or sort != _UNSIZED["definition"]

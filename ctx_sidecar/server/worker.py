@@ -4,6 +4,7 @@ It has one thread for work. A long job calls its checkpoint often, and a more ur
 So jobs share the tokenizer and the caches without locks, and a second process's memory is saved.
 """
 
+import gc
 import os
 import sys
 import threading
@@ -26,6 +27,8 @@ from ctx_sidecar.view.dispatch import ask
 from ctx_sidecar.view.machine_view import MachineView
 
 _MOST_AT_ONCE = 4
+# A job makes many small objects and next to no cycles. Python's default would spend a fifth of it collecting.
+_ALLOCATIONS_PER_COLLECTION = 100_000
 
 
 class _Cancelled(Exception):
@@ -134,5 +137,6 @@ if __name__ == "__main__":
     if sys.platform != "win32":
         os.nice(5)  # on a busy machine the editor, and the server's own answers, go first
     sys.setswitchinterval(0.001)  # so that a request is heard at once while a job runs
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     log_to_stderr()
     _Worker().run()

@@ -43,6 +43,7 @@ class SessionRequests:
         self.prompts = PromptReader(session, sidecar.library.journal, index.prompts)
         self._since, self._measured = back_to_sample(self.branch.steps())
         self._counted = Lru[tuple[str, float, Accuracy], CountedRequest](_RECENT)
+        self._suspected: dict[str, list[tuple[Exchange, Exchange]]] = {}
 
     def count(self, exchange: Exchange, accuracy: Accuracy = "exact") -> CountedRequest:
         if self._pending and exchange.id == self._pending.id and self.projected:
@@ -119,7 +120,9 @@ class SessionRequests:
         return counted_request(tally, self._job, replace(head, workspace=workspace))
 
     def _after_falls(self, request: CountedRequest, exchange: Exchange) -> CountedRequest:
-        suspected = falls.suspected_falls(self.branch.back_from(exchange))
+        if exchange.id not in self._suspected:
+            self._suspected[exchange.id] = falls.suspected_falls(self.branch.back_from(exchange))
+        suspected = self._suspected[exchange.id]
         fall = next(filter(None, (self.fall_between(*pair) for pair in suspected)), None)
         return falls.in_doubt(request, fall) if fall else request
 

@@ -1,9 +1,11 @@
 """The rule about what the user would lose to a compaction."""
 
 from collections.abc import Iterator
+from itertools import accumulate
 
 from ctx_sidecar.analysis.findings.examination import Examination
-from ctx_sidecar.analysis.parts import PartWithBlock, is_users_own
+from ctx_sidecar.analysis.parts import is_users_own
+from ctx_sidecar.core.prompt.counted import PartWithBlock
 from ctx_sidecar.core.remedies import Kept
 from ctx_sidecar.core.text.wording import listed, plural
 from ctx_sidecar.protocol.findings import Finding
@@ -16,8 +18,8 @@ def folded_messages(examination: Examination, found: list[Finding]) -> Iterator[
     limit, remedies = examination.inputs.limit, examination.remedies
     is_near = limit and 100 * examination.whole / limit.tokens >= examination.inputs.warning_percent
     is_advised = remedies.compact and any(remedies.compact in finding.step for finding in found)
-    folded = _folded(examination.pieces, remedies.kept)
-    if not (folded and (is_near or is_advised)) or examination.has_just_compacted:
+    is_ahead = (is_near or is_advised) and not examination.has_just_compacted
+    if not (is_ahead and (folded := _folded(examination.pieces, remedies.kept))):
         return
     numbers = list(dict.fromkeys(str(part.first_request) for part, _ in folded if part.first_request))
     if len(numbers) > _REQUESTS_NAMED:
@@ -37,11 +39,11 @@ def folded_messages(examination: Examination, found: list[Finding]) -> Iterator[
 def _folded(some: list[PartWithBlock], kept: Kept) -> list[PartWithBlock]:
     """The user's messages that lie further back than a compaction keeps, oldest first."""
     conversation = [piece for piece in some if not piece.part.fixed]
-    recent = max(kept.recent_tokens, kept.recent_share * sum(piece.size for piece in conversation))
-    folded, since, own_since = [], 0, 0
-    for piece in reversed(conversation):
-        since += piece.size
+    since = list(accumulate([part.tokens or 0 for part, _ in reversed(conversation)]))
+    recent = max(kept.recent_tokens, kept.recent_share * since[-1]) if since else 0
+    folded, own_since = [], 0
+    for piece, tokens in zip(reversed(conversation), since, strict=True):
         if is_users_own(piece.part) and piece.block.text.strip():
             own_since += piece.size
-            folded += [piece] if since > recent and own_since > kept.prompt_tokens else []
+            folded += [piece] if tokens > recent and own_since > kept.prompt_tokens else []
     return folded[::-1]

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable
 from msgspec import Struct
 
 from ctx_sidecar.analysis.history import RequestHistory
-from ctx_sidecar.analysis.parts import PartWithBlock, whole_size, with_blocks
+from ctx_sidecar.analysis.parts import whole_size
 from ctx_sidecar.analysis.tool_use import ToolUse
-from ctx_sidecar.core.prompt.counted import CountedRequest
+from ctx_sidecar.core.prompt.counted import CountedRequest, PartWithBlock
 from ctx_sidecar.core.remedies import ANY_AGENT, Remedies
 from ctx_sidecar.core.text.wording import percent
 from ctx_sidecar.core.window import Limit
@@ -37,10 +37,12 @@ class Examination:
         self.history, self.remedies = inputs.history, inputs.remedies
         self.index = self.history.index_of(request) if self.history else None
         self.whole = whole_size(request)
-        self.pieces = list(with_blocks(request))
-        remaining = {part.id for part in (inputs.reshaped or request).parts}
+        self.pieces = request.pieces
         # Parts of known size that are still sent, and that no finding has claimed yet.
-        self.open = [p for p in self.pieces if p.part.tokens is not None and p.part.id in remaining]
+        self.open = [piece for piece in self.pieces if piece.part.tokens is not None]
+        if inputs.reshaped:
+            remaining = {part.id for part in inputs.reshaped.parts}
+            self.open = [piece for piece in self.open if piece.part.id in remaining]
 
     def claim(self, part_ids: list[str]) -> None:
         claimed = set(part_ids)
@@ -63,7 +65,7 @@ class Examination:
 
 
 def ids_of(some: Iterable[PartWithBlock]) -> list[str]:
-    return [piece.part.id for piece in sorted(some, key=lambda piece: -piece.size)]
+    return [part.id for part in sorted([part for part, _ in some], key=lambda part: -(part.tokens or 0))]
 
 
 def by_group(some: Iterable[PartWithBlock]) -> dict[str, list[PartWithBlock]]:

@@ -19,7 +19,7 @@ _MOST_MESSAGES_SINCE = 2
 
 
 def large_instruction_files(examination: Examination) -> Iterator[Finding]:
-    files = (piece for piece in examination.open if piece.block.purpose == "instructionFile")
+    files = [piece for piece in examination.open if piece.block.purpose == "instructionFile"]
     for members in by_group(files).values():
         tokens = size_of(members)
         if _is_large(examination, tokens):
@@ -36,11 +36,13 @@ def large_instruction_files(examination: Examination) -> Iterator[Finding]:
 def large_skill_listing(examination: Examination) -> Iterator[Finding]:
     listing = [piece for piece in examination.open if piece.block.purpose == "skillListing"]
     tokens, remedy = size_of(listing), examination.remedies.switch_off_skill
+    if not (remedy and _is_large(examination, tokens)):
+        return
     entries = {name: some for name, some in by_group(listing).items() if name != "skill listing"}
     loaded = {part.group for part, _ in examination.pieces if part.category == "skills" and not part.fixed}
     idle = [some[-1] for name, some in entries.items() if name not in loaded]
     idle.sort(key=lambda piece: -piece.size)
-    if not (remedy and idle and _is_large(examination, tokens)):
+    if not idle:
         return
     named = listed([f"{one_line(part.group, 80)} ({part.tokens:,})" for part, _ in idle[:_ENTRIES_NAMED]])
     evidence = f"It takes {examination.amount(tokens)}, for {plural(len(entries), 'skill')}."

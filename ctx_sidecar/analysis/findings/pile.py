@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from ctx_sidecar.analysis.findings.examination import Examination, advised, ids_of
-from ctx_sidecar.analysis.parts import PartWithBlock, arrival_of, size_of
+from ctx_sidecar.analysis.parts import arrival_of, size_of
 from ctx_sidecar.analysis.sources import grouped, source_of
+from ctx_sidecar.core.prompt.counted import PartWithBlock, cohorts_of
 from ctx_sidecar.core.text.wording import listed, one_line, plural, short_count
 from ctx_sidecar.protocol.findings import Finding
 
@@ -30,8 +31,8 @@ def oversized_results(examination: Examination) -> Iterator[Finding]:
     least = max(_floor(examination, _LARGE_RESULT, _LARGE_RESULT_OF_LIMIT), _LEAST_SHARE * examination.whole)
     if not (shed := examination.way_to_shed):
         return
-    for part, block in filter(_is_traffic, examination.open):
-        if part.kind == "toolResult" and part.tokens and part.tokens >= least:
+    for part, block in examination.open:
+        if part.tokens and part.tokens >= least and part.kind == "toolResult" and part.category != "skills":
             since = f" since {arrival_of(part)}" if part.first_request else ""
             next_time = _NEXT_TIME.get(block.subject.kind if block.subject else "", "")
             yield Finding(
@@ -45,12 +46,14 @@ def oversized_results(examination: Examination) -> Iterator[Finding]:
 
 
 def old_results(examination: Examination) -> Iterator[Finding]:
-    older = _before_recent_replies(examination.pieces)
-    old = [piece for piece in examination.open if _is_traffic(piece) and piece.part.id in older]
+    recent = _since_recent_replies(examination.pieces)
+    cohorts = cohorts_of([piece for piece in examination.open if piece.part.id not in recent])
+    traffic = [cohort for cohort in cohorts if _is_traffic(cohort.first)]
+    old = [piece for cohort in traffic for piece in cohort.pieces]
     tokens, shed = size_of(old), examination.way_to_shed
     if not shed or tokens < _floor(examination, _LARGE_PILE, _LARGE_PILE_OF_LIMIT):
         return
-    sources = grouped(old, lambda piece: source_of(piece, examination.request.workspace))[:_SOURCES_NAMED]
+    sources = grouped(traffic, lambda piece: source_of(piece, examination.request.workspace))[:_SOURCES_NAMED]
     most = listed([f"{group.name.label} ({short_count(size_of(group.pieces))})" for group in sources])
     calls = plural(len({piece.part.tool_call_id for piece in old}), "tool call")
     yield Finding(
@@ -107,8 +110,13 @@ def _is_traffic(piece: PartWithBlock) -> bool:
     return bool(is_of_a_call) and piece.part.category != "skills"
 
 
-def _before_recent_replies(some: list[PartWithBlock]) -> set[str]:
-    runs = [list(run) for _, run in groupby(some, key=lambda piece: piece.block.role == "assistant")]
-    replies = [place for place, run in enumerate(runs) if run[0].block.role == "assistant"]
-    end = replies[-_RECENT_REPLIES] if len(replies) >= _RECENT_REPLIES else 0
-    return {piece.part.id for run in runs[:end] for piece in run}
+def _since_recent_replies(some: list[PartWithBlock]) -> set[str]:
+    """The ids of the parts from the fifth reply from the end on; of all, if there are fewer replies."""
+    recent: set[str] = set()
+    replies = 0
+    for is_reply, run in groupby(reversed(some), key=lambda piece: piece.block.role == "assistant"):
+        recent.update(piece.part.id for piece in run)
+        replies += is_reply
+        if replies == _RECENT_REPLIES:
+            break
+    return recent

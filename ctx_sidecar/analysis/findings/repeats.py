@@ -1,11 +1,13 @@
 """Rules about content that is sent twice, or that later content has made obsolete."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from ctx_sidecar.analysis.findings.examination import Examination, ids_of
-from ctx_sidecar.analysis.parts import PartWithBlock, size_of
-from ctx_sidecar.core.prompt.content import Block
+from ctx_sidecar.analysis.parts import size_of
+from ctx_sidecar.core.prompt.content import Subject
+from ctx_sidecar.core.prompt.counted import PartWithBlock
 from ctx_sidecar.core.text.wording import listed, one_line, plural, short_count
 from ctx_sidecar.protocol.findings import Finding
 
@@ -21,6 +23,8 @@ _OVERLAP = 0.9
 _OUTDATED_OVERLAP = 0.5
 # Each read is compared with this many later ones, which keeps a file read in many slices cheap.
 _READS_COMPARED = 16
+# The panel asks the same again after each turn. This covers the results of a full context.
+_MOST_REMEMBERED = 8192
 _LINE_NUMBER = re.compile(r"^ *\d+(?:#\w+)?[\t:|→] ?", re.MULTILINE)
 # A command that only prints one file.
 _SHOWN_FILE = re.compile(
@@ -72,43 +76,47 @@ def superseded_results(examination: Examination) -> Iterator[Finding]:
 def _repeats(examination: Examination, overlap: float, by_command: bool) -> list[Repeated]:
     """With `by_command`, a command's output stands for its earlier ones however much they differ."""
     found: dict[str, Repeated] = {}  # by text
-    by_subject: dict[str, list[tuple[set[str], list[PartWithBlock]]]] = {}
-    for piece in filter(_is_content, reversed(examination.open)):
-        text, subject, path = piece.block.text, piece.block.subject, _file_shown(piece.block)
+    by_subject: dict[str, list[Repeated]] = {}
+    for piece in _contents(reversed(examination.open)):
+        text, subject = piece.block.text, piece.block.subject
         if text in found:
             found[text][1].append(piece)
             continue
+        path = _file_shown(subject) if subject else None
         command = subject.text if subject and subject.kind == "command" and not path else None
         key = path or command
         later = by_subject.setdefault(key, []) if key else []
-        lines = _lines(text) if key else set()
-        least = 0 if command and by_command else overlap
-        holders = (earlier for held, earlier in later[-_READS_COMPARED:] if _is_within(lines, held, least))
-        if (holder := next(holders, None)) is not None:
-            holder.append(piece)
+        for kept, earlier in later[-_READS_COMPARED:]:
+            if (command and by_command) or _share_within(text, kept.block.text) >= overlap:
+                earlier.append(piece)
+                break
         else:
             found[text] = piece, []
-            later.append((lines, found[text][1]))
+            later.append(found[text])
     return [repeated for repeated in found.values() if repeated[1]]
 
 
-def _file_shown(block: Block) -> str | None:
+@lru_cache(maxsize=_MOST_REMEMBERED)
+def _file_shown(subject: Subject) -> str | None:
     """By its name alone: tools spell a path in different ways, and the text has to match anyway."""
-    subject = block.subject
-    shown = _SHOWN_FILE.fullmatch(subject.text[:1000]) if subject and subject.kind == "command" else None
-    path = shown[1] if shown else subject.text if subject and subject.kind == "file" else None
+    shown = _SHOWN_FILE.fullmatch(subject.text[:1000]) if subject.kind == "command" else None
+    path = shown[1] if shown else subject.text if subject.kind == "file" else None
     return re.split(r"[\\/]", path)[-1] if path else None
 
 
-def _is_content(piece: PartWithBlock) -> bool:
-    is_content = piece.block.purpose == "loadedSkill" or piece.part.kind in ("toolResult", "file")
-    return is_content and piece.size >= _LEAST_COPY and bool(piece.block.text)
+def _contents(some: Iterable[PartWithBlock]) -> list[PartWithBlock]:
+    large = [piece for piece in some if (piece.part.tokens or 0) >= _LEAST_COPY and piece.block.text]
+    return [p for p in large if p.part.kind in ("toolResult", "file") or p.block.purpose == "loadedSkill"]
 
 
+@lru_cache(maxsize=_MOST_REMEMBERED)
+def _share_within(text: str, later: str) -> float:
+    """How much of the text's lines the later one has too."""
+    lines = _lines(text)
+    return sum(map(len, lines & _lines(later))) / max(sum(map(len, lines)), 1)
+
+
+@lru_cache(maxsize=2 * _READS_COMPARED)
 def _lines(text: str) -> set[str]:
     """Without the numbers that read tools add, which shift with every edit."""
     return set(_LINE_NUMBER.sub("", text).splitlines())
-
-
-def _is_within(lines: set[str], later: set[str], share: float) -> bool:
-    return sum(map(len, lines & later)) >= share * max(sum(map(len, lines)), 1)

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from ctx_sidecar.analysis.findings.examination import Examination, advised, by_group, ids_of
 from ctx_sidecar.analysis.history import RequestHistory
-from ctx_sidecar.analysis.parts import PartWithBlock, is_configured, lacks, size_of
+from ctx_sidecar.analysis.parts import is_configured, lacks, size_of
 from ctx_sidecar.analysis.tool_use import SourceKey, ToolUse, offered_at, tool_use, tool_use_at
-from ctx_sidecar.core.prompt.counted import CountedRequest
+from ctx_sidecar.core.prompt.counted import CountedRequest, PartWithBlock
 from ctx_sidecar.core.text.wording import one_line, plural
 from ctx_sidecar.protocol.findings import Finding
 
@@ -44,7 +44,7 @@ def _costly_definitions(examination: Examination) -> Iterator[list[PartWithBlock
         "tools": max(_LEAST_TOOL, _LEAST_TOOL_SHARE * examination.whole),
     }
     for category, least in floors.items():
-        configured = (p for p in examination.open if p.part.category == category and is_configured(p.part))
+        configured = [p for p in examination.open if p.part.category == category and is_configured(p.part)]
         for members in by_group(configured).values():
             if size_of(members) >= least and any(piece.part.kind == "definition" for piece in members):
                 yield members

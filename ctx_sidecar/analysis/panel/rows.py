@@ -1,10 +1,14 @@
 """The panel's tree: categories or kinds, then groups, then parts, with a cell for each request."""
 
+import heapq
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
+from operator import attrgetter
 
 from msgspec.structs import replace
 
-from ctx_sidecar.analysis.parts import KIND_LABELS, arrival_of, lacks, whole_size, with_blocks
+from ctx_sidecar.analysis.parts import KIND_LABELS, arrival_of, lacks, whole_size
 from ctx_sidecar.analysis.report import best_total, category_detail, connector_halves, share_of
 from ctx_sidecar.analysis.search import SearchText
 from ctx_sidecar.analysis.sources import source_of
@@ -47,7 +51,7 @@ class Tree:
         return rows if self._is_filtered else [*rows, self._unattributed()]
 
     def _categories(self) -> Iterator[Row]:
-        grouped = _divided(self._parts, lambda part: part.category)
+        grouped = _divided(self._parts, attrgetter("category"))
         for category in CATEGORIES:
             if category in grouped or not self._is_filtered:
                 yield self._category(category, grouped.get(category) or [[] for _ in self._requests])
@@ -58,7 +62,7 @@ class Tree:
             for cell, request in zip(self._cells(parts), self._requests, strict=True)
         ]
         note = _part_count(parts) if any(parts) else ""
-        is_unsized = any(part.tokens is None for some in parts for part in some)
+        is_unsized = None in [part.tokens for some in parts for part in some]
         if note and (is_unsized or any(lacks(request, category) for request in self._requests)):
             note += ", partly known"
         if not self._is_filtered and (detail := category_detail(self._requests[0], category)):
@@ -66,16 +70,14 @@ class Tree:
         return Row(category, CATEGORY_LABELS[category], note, cells, None, self._groups(category, parts))
 
     def _kinds(self) -> Iterator[Row]:
-        grouped = _divided(self._parts, lambda part: part.kind)
+        grouped = _divided(self._parts, attrgetter("kind"))
         for kind, label in KIND_LABELS.items():
             if parts := grouped.get(kind):
                 groups = self._groups(kind, parts)
                 yield Row(kind, label.capitalize(), _part_count(parts), self._cells(parts), None, groups)
 
     def _sources(self) -> Iterator[Row]:
-        names = {
-            piece.part.id: source_of(piece, r.workspace) for r in self._requests for piece in with_blocks(r)
-        }
+        names = {piece.part.id: source_of(piece, r.workspace) for r in self._requests for piece in r.pieces}
         for source_id, parts in _divided(self._parts, lambda part: names[part.id].id).items():
             name = names[next(filter(None, parts))[0].id]
             row = self._group(one_line(source_id), name.label, parts)
@@ -85,20 +87,20 @@ class Tree:
         workspace = self._requests[0].workspace
         return _largest_first(
             self._group(one_line(f"{parent}/{name}"), short_path(name, workspace), some)
-            for name, some in _divided(parts, lambda part: part.group).items()
+            for name, some in _divided(parts, attrgetter("group")).items()
         )
 
     def _group(self, row_id: str, name: str, parts: Columns) -> Row:
-        members = sorted(_divided(parts, lambda part: part.id).values(), key=_size, reverse=True)
-        rows = [self._part(row_id, member) for member in members[:_MOST_PARTS]]
+        largest = heapq.nlargest(_MOST_PARTS, (sizes := _sizes(parts)), key=sizes.__getitem__)
+        by_id = [{part.id: part for part in some} for some in parts]
+        members = [[[held.pop(part_id)] if part_id in held else [] for held in by_id] for part_id in largest]
+        rows = [self._part(row_id, member) for member in members]
         # A tool's definition is its group's only part. A level that only repeats the name is left out.
         if len(rows) == 1 and rows[0].label == one_line(name):
             return replace(rows[0], id=row_id)
-        if rest := members[_MOST_PARTS:]:
-            merged = [[part for member in rest for part in member[place]] for place in range(len(parts))]
-            rows.append(
-                Row(f"{row_id}/rest", plural(len(rest), "smaller part"), "", self._cells(merged), None, [])
-            )
+        if smaller := len(sizes) - len(largest):
+            cells = self._cells([list(held.values()) for held in by_id])
+            rows.append(Row(f"{row_id}/rest", plural(smaller, "smaller part"), "", cells, None, []))
         note = ", ".join(filter(None, [_part_count(parts), connector_halves(next(filter(None, parts)))]))
         return Row(row_id, one_line(name), note, self._cells(parts), None, rows)
 
@@ -154,8 +156,11 @@ class Tree:
 def _divided(parts: Columns, key: Callable[[Part], str]) -> dict[str, Columns]:
     divided: dict[str, Columns] = {}
     for place, some in enumerate(parts):
-        for part in some:
-            divided.setdefault(key(part), [[] for _ in parts])[place].append(part)
+        own: defaultdict[str, list[Part]] = defaultdict(list)
+        for name, part in zip(map(key, some), some, strict=True):
+            own[name].append(part)
+        for name, members in own.items():
+            divided.setdefault(name, [[] for _ in parts])[place] = members
     return divided
 
 
@@ -176,8 +181,12 @@ def _part_count(parts: Columns) -> str:
     return plural(len(next(filter(None, parts))), "part")
 
 
-def _size(member: Columns) -> int:
-    return max(part.tokens or 0 for some in member for part in some)
+def _sizes(parts: Columns) -> dict[str, int]:
+    """Each part's largest size in any column, by its id."""
+    sizes = {part.id: part.tokens or 0 for part in parts[0]}
+    for part in chain.from_iterable(parts[1:]):
+        sizes[part.id] = max(sizes.get(part.id, 0), part.tokens or 0)
+    return sizes
 
 
 def _largest_first(rows: Iterator[Row]) -> list[Row]:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from hashlib import blake2b
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -122,12 +123,13 @@ def describe(
 
 
 def _category_total(category: Category, request: CountedRequest) -> CategoryTotal:
-    parts = [part for part in request.parts if part.category == category]
+    by_group: dict[str, list[Part]] = {}
+    for (first, _), _, members in request.cohorts:
+        if first.category == category:
+            by_group.setdefault(first.group, []).extend(members)
+    parts = list(chain.from_iterable(by_group.values()))
     if not parts and all(missing.category != category for missing in request.missing):
         return CategoryTotal(category, 0, weakest_precision(request.parts), [])
-    by_group: dict[str, list[Part]] = {}
-    for part in parts:
-        by_group.setdefault(part.group, []).append(part)
     groups = [
         Group(name, short_path(name, request.workspace), known_sum(members), len(members))
         for name, members in by_group.items()

@@ -1,6 +1,9 @@
 """One request, cut into parts and counted."""
 
-from typing import Literal
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -13,7 +16,36 @@ from ctx_sidecar.protocol.breakdown import Origin, Part
 Accuracy = Literal["exact", "quick", "cheap"]
 
 
-class CountedRequest(Struct, frozen=True):
+class PartWithBlock(NamedTuple):
+    """One piece of a request: its count, and its text."""
+
+    part: Part
+    block: Block
+
+    @property
+    def size(self) -> int:
+        return self.part.tokens or 0
+
+
+class Cohort(NamedTuple):
+    """Pieces that have the same source and are of the same sort. A request of thousands has a few dozen."""
+
+    first: PartWithBlock  # stands for all of them
+    pieces: list[PartWithBlock]
+    parts: list[Part]
+
+
+def cohorts_of(pieces: Iterable[PartWithBlock]) -> list[Cohort]:
+    """In the order of their first pieces."""
+    found: defaultdict[object, list[PartWithBlock]] = defaultdict(list)
+    for piece in pieces:
+        part, block = piece
+        name = part.label if part.kind == "file" else part.kind == "image" and block.tool
+        found[part.group, part.category, part.kind, part.fixed, block.purpose, name].append(piece)
+    return [Cohort(some[0], some, [part for part, _ in some]) for some in found.values()]
+
+
+class CountedRequest(Struct, frozen=True, dict=True):
     """One request, cut up and counted. `parts[i]` describes `blocks[i]`, in the order sent."""
 
     id: str
@@ -33,7 +65,15 @@ class CountedRequest(Struct, frozen=True):
     number: int | None = None  # in the timeline, where the whole branch has been read
     expected: int | None = None  # the estimate of the next request, if this is that request
 
-    @property
+    @cached_property
+    def pieces(self) -> list[PartWithBlock]:
+        return list(map(PartWithBlock._make, zip(self.parts, self.blocks, strict=True)))
+
+    @cached_property
+    def cohorts(self) -> list[Cohort]:
+        return cohorts_of(self.pieces)
+
+    @cached_property
     def counted(self) -> int:
         return sum([part.tokens or 0 for part in self.parts])
 

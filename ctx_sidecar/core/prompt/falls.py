@@ -3,9 +3,8 @@
 An extension, the kernel or the provider has then dropped something, and nobody can tell what.
 """
 
-import operator
 from collections.abc import Iterable
-from itertools import takewhile
+from math import inf
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -59,11 +58,18 @@ class FallWatch(Struct):
 
 def suspected_falls(newest_first: Iterable[Step]) -> list[tuple[Exchange, Exchange]]:
     """Each request, back to the last compaction, after which usage alone shows a fall; with the next one."""
-    steps = list(
-        takewhile(lambda step: isinstance(step, Exchange) or step.kind != "compaction", newest_first)
-    )
-    inputs = [step.usage.input for step in steps if isinstance(step, Exchange) and step.usage]
-    if max(map(operator.sub, inputs[1:], inputs), default=0) < _LEAST_FALL:
+    steps: list[Step] = []
+    later_input, largest_fall = inf, 0.0
+    for step in newest_first:
+        if not isinstance(step, Exchange):
+            if step.kind == "compaction":
+                break
+        elif usage := step.usage:
+            if usage.input - later_input > largest_fall:
+                largest_fall = usage.input - later_input
+            later_input = usage.input
+        steps.append(step)
+    if largest_fall < _LEAST_FALL:
         return []  # as nearly always, and this is asked at every turn
     watch = FallWatch()
     pairs = [(watch.take(step), step) for step in reversed(steps)]

@@ -11,6 +11,8 @@ from ctx_sidecar.protocol.base import Category
 def extended(measured: Prompt, following: Prompt, new_entry_ids: set[str]) -> Prompt:
     """The measured request, and what the transcript has gained since."""
     gained = [block for block in following.blocks if block.entry_id in new_entry_ids]
+    if measured.blocks + gained == following.blocks:  # then its count can serve again once it is sent
+        return replace(measured, blocks=following.blocks)
     return replace(measured, blocks=joined(measured.blocks, gained))
 
 

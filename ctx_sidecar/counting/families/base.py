@@ -89,7 +89,7 @@ class Family:
     def dropped(self) -> set[int]:
         """The positions of the blocks that are sent, but that the provider leaves out of the prompt."""
         turns, blocks = self.thinking_turns(), self.prompt.blocks
-        if turns is None:
+        if turns is None or "thinking" not in {block.kind for block in blocks}:
             return set()
         dropped = set()
         turns_back, in_prompt = 0, False
@@ -152,10 +152,11 @@ def pruned(schema: object, keywords: tuple[str, ...], depth: int = 0) -> object:
 def distinct(blocks: list[Block], kind: Kind) -> list[Block]:
     """One block for each call, result or definition, into however many pieces it was split."""
     firsts: dict[object, Block] = {}
-    for index, block in enumerate(blocks):
-        if block.kind == kind and (kind != "definition" or block.tool):
-            identity = block.tool if kind == "definition" else block.call_id
-            firsts.setdefault((identity, block.source, block.message) if identity else index, block)
+    for index, block in enumerate([block for block in blocks if block.kind == kind]):
+        if identity := block.tool if kind == "definition" else block.call_id:
+            firsts.setdefault((identity, block.source, block.message), block)
+        elif kind != "definition":
+            firsts[index] = block
     return list(firsts.values())
 
 
