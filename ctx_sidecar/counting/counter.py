@@ -81,7 +81,7 @@ class Counter:
         tokenizer = family.tokenizer()
         precision: Precision = "tokenizer" if tokenizer.is_exact and family.is_known() else "estimate"
         choice = _Choice(tokenizer, precision, family.quick_tokenizer(), accuracy)
-        return self._measure(family, choice, replies, () if path else known, progress)
+        return self._measure(family, choice, replies, known, progress)
 
     def _tokenizer_path(self, model: str) -> str | None:
         return setting_for(self._settings.tokenizers, split_variant(model)[0])

@@ -56,12 +56,12 @@ def tally_of(
 ) -> Tally:
     """Labels and counts the prompt's blocks, as far as none of the earlier tallies has."""
     basis = (counter, model, prompt.api, workspace)
-    shares = [
-        (shared_length(each.prompt.blocks, prompt.blocks), each) for each in earlier if each.basis == basis
-    ]
-    shared, base = max(reversed(shares), key=itemgetter(0), default=(0, None))
-    if base and (base.prompt, base.replies) == (prompt, replies) and not counter.has_own_tokenizer(model):
-        return base
+    usable = [each for each in earlier if each.basis == basis and not counter.has_own_tokenizer(model)]
+    for each in usable:
+        if len(each.blocks) == len(prompt.blocks) and (each.prompt, each.replies) == (prompt, replies):
+            return each
+    shares = [(shared_length(each.prompt.blocks, prompt.blocks), each) for each in usable]
+    shared, base = max(shares, key=itemgetter(0), default=(0, None))
     known = base.measurement.block_counts[:shared] if base else []
     measurement = counter.measure(prompt, model, job.on_progress, job.problems, accuracy, replies, known)
     blocks = (base.blocks[:shared] if base else []) + labelled(prompt.blocks, workspace, shared)

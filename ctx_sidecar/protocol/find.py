@@ -28,7 +28,7 @@ class Loss(Wire, frozen=True):
 
     matches: list[Match]
     last_request_id: str
-    request_id: str | None  # the first without them; null if that was out of reach
+    request_id: str | None  # the first without them; null if that is not known
     number: int | None  # of that request
     cause: BranchEvent | None  # "compaction" or "historyRewritten"
     last_number: int | None

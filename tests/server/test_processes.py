@@ -59,14 +59,18 @@ def test_a_burst_of_requests_is_served_by_one_child_that_is_replaced_if_it_dies(
     assert server.result(request)["total"] == server.breakdown()["total"] == 1000
 
 
-def test_slow_counting_shows_progress_lets_usage_pass_and_can_be_cancelled(server):
+def test_slow_counting_shows_progress_lets_others_pass_and_can_be_cancelled(server, pi):
+    pi.turn(1000, "a short question")
     chance = random.Random(1)
-    texts = [chance.randbytes(200_000).hex(" ", 3) for _ in range(40)]
+    texts = [chance.randbytes(200_000).hex(" ", 3) for _ in range(80)]
     server.record(record("request", requestId="r1", **chat(*texts)))
     slow = server.start("context/breakdown", {"session": MINE, "workDoneToken": "t"})
     assert server.notice("$/progress")["value"]["kind"] == "begin"
     server.let_pass("$/progress")
     assert server.usage(MINE)["activity"] == "working"
+    small = server.breakdown(pi.ref)
+    part = {"session": pi.ref, "requestId": small["request"]["id"], "partId": small["parts"][0]["id"]}
+    assert server.ask("context/partText", part) == {"text": "a short question"}
     server.notify("$/cancelRequest", {"id": slow})
     with pytest.raises(Refused) as refusal:
         server.result(slow)

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from itertools import groupby
 from typing import TypeVar
 
@@ -15,7 +15,7 @@ from ctx_sidecar.counting.tokenizers import Estimate, Tokenizer, Weights
 from ctx_sidecar.protocol.base import Kind
 
 # Numbers of tokens, and texts that have yet to be counted.
-Framing = Iterator[int | str]
+Framing = Iterable[int | str]
 
 _Row = TypeVar("_Row")
 

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from functools import cached_property
 from typing import NamedTuple
 
 from ctx_sidecar.core.json_values import compact_json
@@ -141,7 +142,7 @@ class Gpt(Family):
         return next(named, since(_IMAGES, self.name.version)).tokens(image)
 
     def framing(self, blocks: list[Block]) -> Framing:
-        overhead = self._overhead()
+        overhead = self._overhead
         roles = message_roles(blocks)
         yield overhead.request + _PER_MESSAGE * len(roles)
         if distinct(blocks, "definition"):
@@ -157,7 +158,8 @@ class Gpt(Family):
             yield _OUTPUT_FORMAT_HEADING
 
     def call_framing(self, call: Block) -> Framing:
-        yield from (self._overhead().call, call.tool or "")
+        return self._overhead.call, call.tool or ""
 
+    @cached_property
     def _overhead(self) -> Overhead:
         return since(_CHAT if self.prompt.api == "openai-chat" else _RESPONSES, self.name.version)

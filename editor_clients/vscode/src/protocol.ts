@@ -456,7 +456,7 @@ export type Level = "critical" | "ok" | "warning";
 export interface Loss {
   matches: Match[];
   lastRequestId: string;
-  /** the first without them; null if that was out of reach */
+  /** the first without them; null if that is not known */
   requestId: string | null;
   /** of that request */
   number: number | null;

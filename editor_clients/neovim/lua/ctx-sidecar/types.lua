@@ -296,7 +296,7 @@
 ---@class ctx_sidecar.Loss
 ---@field matches ctx_sidecar.Match[]
 ---@field lastRequestId string
----@field requestId? string # the first without them; null if that was out of reach
+---@field requestId? string # the first without them; null if that is not known
 ---@field number? integer # of that request
 ---@field cause? ctx_sidecar.BranchEvent # "compaction" or "historyRewritten"
 ---@field lastNumber? integer

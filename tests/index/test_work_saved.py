@@ -1,0 +1,106 @@
+"""The index saves the work that it is there to save, and holds no message text."""
+
+import pytest
+
+from ctx_sidecar.counting.tokenizers import Tiktoken, package_stamp
+from ctx_sidecar.files.jsonl import JsonlFile
+from tests.analysis.builders import call, compact, words
+from tests.support.client import run_cli
+from tests.support.direct import Direct
+
+
+@pytest.fixture
+def parsed(monkeypatch):
+    """The offsets of the rows that have been parsed."""
+    offsets, parse = [], JsonlFile._parse
+    monkeypatch.setattr(JsonlFile, "_parse", lambda *given: offsets.append(given[1]) or parse(*given))
+    return offsets
+
+
+def grow(pi, stretches, requests):
+    for _ in range(stretches):
+        compact(pi)
+        for number in range(requests):
+            pi.say(f"the private question {number}")
+            call(pi, "read", f"the private result {number}", used=100_000 + number, path=f"f{number}.py")
+
+
+@pytest.mark.parametrize("is_same_process", [True, False])
+def test_a_page_after_one_more_turn_reads_only_the_live_stretch(
+    direct, workspace, pi, parsed, is_same_process
+):
+    grow(pi, 8, 40)
+    live_from = pi.path.stat().st_size
+    grow(pi, 1, 40)
+    direct.usage()
+    direct.ask("context/timeline")
+    pi.turn(101_000)
+    parsed.clear()
+    line = (direct if is_same_process else Direct(workspace)).ask("context/timeline", {"limit": 5})
+    assert (line["requestCount"], line["requests"][-1]["number"]) == (361, 361)
+    # The header, and the row or two before the compaction that a reader looks at to tell a fork.
+    assert len({offset for offset in parsed if offset < live_from}) < 10
+
+
+def test_one_more_turn_reads_and_counts_only_its_own_rows(direct, pi, parsed, monkeypatch):
+    grow(pi, 1, 300)
+    for used in (101_000, 102_000):
+        pi.turn(used)
+        direct.usage_with_next()
+        direct.ask("context/panel")
+    pi.turn(103_000, "something new")
+    counted, count = [], Tiktoken.count
+    monkeypatch.setattr(Tiktoken, "count", lambda self, text: counted.append(text) or count(self, text))
+    parsed.clear()
+    assert direct.usage_with_next()["next"]["used"] > 103_000
+    assert len(direct.ask("context/panel")["chart"]["points"]) == 303
+    assert counted == ["something new"]
+    assert len(set(parsed)) < 60
+
+
+def test_the_index_holds_labels_and_no_message_text(direct, pi):
+    grow(pi, 4, 40)
+    direct.ask("context/timeline")
+    (stored,) = direct.sidecar.folder.index.glob("*.history")
+    assert b"read f7.py" in stored.read_bytes()
+    assert b"private" not in stored.read_bytes()
+
+
+def test_the_panels_sums_are_the_timelines_on_a_long_session(direct, home, pi):
+    for number in range(2_000):
+        pi.turn(1_000 + number)
+    chart, line = direct.ask("context/panel")["chart"], direct.ask("context/timeline", {"limit": 1})
+    assert sum(point["input"] for point in chart["points"]) == line["sent"] == 3_999_000
+    assert chart["summary"][0] == "2,000 requests sent 3,999,000 tokens in all."
+    printed = " ".join(run_cli(home, "timeline", pi.path).stdout.split())
+    assert [sentence for sentence in chart["summary"] if sentence not in printed] == []
+    assert any(sentence.startswith("Cost: $") for sentence in chart["summary"])
+
+
+@pytest.mark.skipif(package_stamp("ctok") is None, reason="Claude's tokenizer needs Python 3.12")
+def test_a_first_claude_panel_has_labelled_estimates_until_the_tokenizer_has_caught_up(direct, pi):
+    pi.set_model("claude-sonnet-4-5")
+    pi.turn(20_000, words(15_000))
+
+    def conversation():
+        rows = direct.ask("context/panel")["rows"]
+        return next(row["cells"][0] for row in rows if row["id"] == "conversation")
+
+    first = conversation()
+    assert (first["precision"], first["text"][0]) == ("estimate", "~")
+    direct.usage_with_next()  # as the server does in the background
+    exact = direct.breakdown()
+    assert {part["precision"] for part in exact["parts"]} == {"tokenizer"}
+    assert (conversation()["precision"], conversation()["tokens"]) == ("tokenizer", exact["counted"])
+
+
+def test_two_servers_may_write_one_index_at_once(start_server, direct, pi):
+    servers = [start_server(), start_server()]
+    for _ in range(3):
+        grow(pi, 2, 50)
+        asked = [server.start("context/timeline") for server in servers]
+        answers = [
+            server.result(request) | {"revision": 0} for server, request in zip(servers, asked, strict=True)
+        ]
+        assert answers[0] == answers[1] == Direct(pi.path.parent).ask("context/timeline", {"session": pi.ref})
+    assert [path.suffix for path in direct.sidecar.folder.index.iterdir()] == [".history"]
