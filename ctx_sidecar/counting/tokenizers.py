@@ -199,7 +199,7 @@ class CharacterEstimate(Estimate):
             map(mul, _TOKENS_PER_CHARACTER, [*classes[:-1], len(sample) - sum(classes), further_bytes])
         )
         scale = len(text) / max(len(sample), 1)
-        return max(self._weighed([amount * scale for amount in (tokens, *classes)]), bool(text))
+        return max(self._weighed([amount * scale for amount in (tokens, *classes)]), min(len(text), 1))
 
 
 def features(text: str) -> list[int]:

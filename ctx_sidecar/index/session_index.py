@@ -55,6 +55,7 @@ class WarmIndex(Struct, frozen=True):
     derived_for: object = None
     prompts: list[tuple[Entry, Prompt]] = []
     tallies: "list[Tally]" = []
+    calm: Exchange | None = None  # a request up to which its stretch's input never dropped by much
 
 
 class SessionIndex:
@@ -78,6 +79,8 @@ class SessionIndex:
         self.facts = Facts(known.facts)
         self.derived = dict(self._warm.derived) if self._warm.derived_for == derived_for else {}
         self.prompts = KeptPrompts(session.transcript, self._warm.prompts)
+        self.calm = self._warm.calm
+        self._opened = self._forget_estimates(known.opened)
         self.tallies = warm.tallies if warm else []  # they go by content, so no rewrite can mislead them
 
     def request_log(self, changes: StatedChanges) -> tuple[RequestLog, int]:
@@ -90,11 +93,9 @@ class SessionIndex:
         self._log = log.extended(steps[log.step_count : settled], changes)
         return self._log.extended(steps[settled:], changes), len(self._log.requests)
 
-    def forget_estimates(self, exchange: Exchange) -> None:
-        """The parts of this request's stretch are counted anew when they are next needed."""
-        if self.facts.drop_next(OUTLINE, exchange.at):
-            self.derived.pop(RESENDING, None)
-            self.facts.added += UNSAVED_STEPS  # or another process would go back to the estimates
+    def note_opened(self, exchange: Exchange) -> None:
+        """This request's counts are in the cache now, so every process is to count its stretch anew."""
+        store.note_opened(self._folder, self._path, exchange.at)
 
     def finish(self) -> WarmIndex:
         """What the next query starts from. It goes to disk too, if it has gained enough."""
@@ -105,7 +106,15 @@ class SessionIndex:
             del steps[_settled_count(steps) :]
         unsaved = self._warm.unsaved + abs(len(steps) - len(known.steps)) + _STEPS_PER_FACT * self.facts.added
         damage = [problem for problem in self._session.problems if problem.kind == "damagedLine"]
-        known = Known(known.basis, self._checksums, known.records, steps, is_whole, self.facts.known, damage)
+        known = replace(
+            known,
+            checksums=self._checksums,
+            steps=steps,
+            is_whole=is_whole,
+            facts=self.facts.known,
+            damage=damage,
+            opened=self._opened,
+        )
         # A walk of the live stretch alone is not worth a file, and would replace one that holds more.
         if unsaved >= UNSAVED_STEPS and (is_whole or self.facts.added):
             store.save(self._folder, self._path, known)
@@ -120,11 +129,20 @@ class SessionIndex:
             derived_for=self._derived_for,
             prompts=self.prompts.kept,
             tallies=self.tallies,
+            calm=self.calm,
         )
 
     @property
     def _keeps_steps(self) -> bool:
         return self._log_file is not None or not self._session.transcript.holds_messages
+
+    def _forget_estimates(self, seen: list[float]) -> list[float]:
+        """Drops the outline of each stretch in which a request has been opened since. Returns all of those."""
+        opened = store.opened_requests(self._path)
+        for at in set(opened).difference(seen):
+            if self.facts.drop_next(OUTLINE, at):
+                self.derived.pop(RESENDING, None)
+        return opened
 
     def _basis(self, settings: Settings) -> str:
         session, log = self._session, self._log_file
@@ -230,4 +248,5 @@ def _after_new_records(warm: WarmIndex, records: RecordIndex) -> WarmIndex:
     kept = next((place for place, step in enumerate(known.steps) if step.at >= since), len(known.steps))
     facts = {key: fact for key, fact in known.facts.items() if fact.at < since}
     known = replace(known, records=known.records.with_more(new), steps=known.steps[:kept], facts=facts)
-    return replace(warm, known=known, log=warm.log if warm.log and warm.log.step_count <= kept else None)
+    log = warm.log if warm.log and warm.log.step_count <= kept else None
+    return replace(warm, known=known, log=log, calm=warm.calm if warm.calm and warm.calm.at < since else None)

@@ -1,5 +1,6 @@
 """One session's index on disk. A file is replaced whole, so two writers can only cost each other time."""
 
+import re
 import zlib
 from contextlib import suppress
 from pathlib import Path
@@ -16,10 +17,13 @@ from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.facts import StoredFact
 from ctx_sidecar.files.data_folder import DataFolder
 from ctx_sidecar.files.reading import open_regular
-from ctx_sidecar.files.writing import replace_file
+from ctx_sidecar.files.writing import append_line, replace_file
 from ctx_sidecar.index.checksums import Checksums
 from ctx_sidecar.index.late_records import SeenRecords
 from ctx_sidecar.protocol.base import Problem
+
+_OPENED = ".opened"
+_TIME = re.compile(rb"\d+\.\d+\n")
 
 
 class Known(Struct, frozen=True):
@@ -32,6 +36,7 @@ class Known(Struct, frozen=True):
     is_whole: bool = False  # the steps begin with the branch's first
     facts: dict[str, StoredFact] = {}
     damage: list[Problem] = []  # the damaged lines that were passed
+    opened: list[float] = []  # the requests whose opening the facts allow for
 
 
 class _StoredStep(Struct, array_like=True):
@@ -68,6 +73,20 @@ def load(path: Path, basis: str, handle_type: Any, records: RecordIndex) -> Know
     known, stored = found
     handles = msgspec.convert([step.entry and step.entry.handle for step in stored], list[handle_type | None])
     return replace(known, steps=[_restored(*pair, records) for pair in zip(stored, handles, strict=True)])
+
+
+def note_opened(folder: DataFolder, path: Path, at: float) -> None:
+    """Adds a request's time to a list beside the index. That is only appended to, so no writer undoes it."""
+    with suppress(OSError):
+        if at not in opened_requests(path):
+            folder.prepare(path.with_suffix(_OPENED))
+            append_line(path.with_suffix(_OPENED), msgspec.json.encode(at))
+
+
+def opened_requests(path: Path) -> list[float]:
+    with suppress(OSError, SidecarError), open_regular(path.with_suffix(_OPENED)) as file:
+        return [float(line) for line in file if _TIME.fullmatch(line)]
+    return []
 
 
 def _stored(step: Step) -> _StoredStep:

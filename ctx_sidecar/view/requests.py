@@ -43,7 +43,6 @@ class SessionRequests:
         self.prompts = PromptReader(session, sidecar.library.journal, index.prompts)
         self._since, self._measured = back_to_sample(self.branch.steps())
         self._counted = Lru[tuple[str, float, Accuracy], CountedRequest](_RECENT)
-        self._suspected: dict[str, list[tuple[Exchange, Exchange]]] = {}
 
     def count(self, exchange: Exchange, accuracy: Accuracy = "exact") -> CountedRequest:
         if self._pending and exchange.id == self._pending.id and self.projected:
@@ -120,9 +119,15 @@ class SessionRequests:
         return counted_request(tally, self._job, replace(head, workspace=workspace))
 
     def _after_falls(self, request: CountedRequest, exchange: Exchange) -> CountedRequest:
-        if exchange.id not in self._suspected:
-            self._suspected[exchange.id] = falls.suspected_falls(self.branch.back_from(exchange))
-        suspected = self._suspected[exchange.id]
+        if falls.is_calm(self.branch.back_from(exchange), self._index.calm):
+            if exchange == self._measured:  # the one before it serves the panel's comparison too
+                since, earlier = back_to_sample(islice(self.branch.back_from(exchange), 1, None))
+                is_same_stretch = all(
+                    isinstance(step, Exchange) or step.kind != "compaction" for step in since
+                )
+                self._index.calm = earlier if is_same_stretch else None
+            return request
+        suspected = falls.suspected_falls(self.branch.back_from(exchange))
         fall = next(filter(None, (self.fall_between(*pair) for pair in suspected)), None)
         return falls.in_doubt(request, fall) if fall else request
 

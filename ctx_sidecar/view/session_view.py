@@ -73,6 +73,7 @@ class SessionView:
     ) -> None:
         self.session, self.settings, self.prices = session, sidecar.settings, sidecar.catalog.price
         self._sidecar, self._job, self._index, self._choice = sidecar, job, index, choice
+        self._accuracy = accuracy
         self._requests = (
             SessionRequests(sidecar, job, session, index, accuracy) if session and index else None
         )
@@ -119,8 +120,8 @@ class SessionView:
             return self._requests.projected if self._requests else None
         exchange = self.exchange(choice)
         request = self.count(exchange) if exchange else None
-        if exchange and self._index and choice not in ("latest", "answered"):
-            self._index.forget_estimates(exchange)  # its parts' counts are in the cache now
+        if exchange and self._index and self._accuracy == "exact" and choice not in ("latest", "answered"):
+            self._index.note_opened(exchange)
         return request
 
     def next_used(self) -> int | None:

@@ -2,12 +2,14 @@
 
 import random
 import shutil
+from itertools import count
 
 import pytest
 
+from ctx_sidecar.analysis import history
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.index import checksums, session_index
-from tests.support.builders import BUILDERS, Opencode1, Opencode2, RecordsOnly
+from tests.support.builders import BUILDERS, Opencode1, Opencode2, Pi, RecordsOnly
 from tests.support.direct import Direct
 from tests.support.pi_session import record
 
@@ -158,3 +160,31 @@ def test_answers_with_the_index_equal_those_without(home, workspace, kind, seed)
             found = answer(reader, builder.ref, method, params)
             assert found == answer(without_index(workspace), builder.ref, method, params), (method, happened)
     builder.close()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_count_only_goes_from_estimate_to_exact(home, workspace, monkeypatch, seed):
+    monkeypatch.setattr(history, "_FEW_TOKENS", 0)
+    chance, builder, readers = (
+        random.Random(seed),
+        Pi(home, workspace),
+        [Direct(workspace), Direct(workspace)],
+    )
+    story, exact, ever_estimated = Story(builder, chance, readers[0]), {}, set()
+    serial = count()
+    story.text = lambda: f"berth {next(serial)} is free"
+    for _ in range(12):
+        for _ in range(6):
+            chance.choice([story.turn, story.turn, story.compact])()
+        story.turn()
+        for reader in chance.sample([*readers, Direct(workspace)], 3):
+            line = reader.ask("context/timeline", {"top": 1000})
+            for part in (item["part"] for item in line["carried"] if item["part"]["label"] == "user message"):
+                if part["precision"] == "tokenizer":
+                    assert exact.setdefault(part["id"], part["tokens"]) == part["tokens"]
+                else:
+                    assert part["id"] not in exact
+                    ever_estimated.add(part["id"])
+        chance.choice([story.turn, story.damage_index, story.delete_index])()
+        chance.choice(readers).breakdown(request={"id": chance.choice(line["requests"])["id"]})
+    assert ever_estimated & exact.keys()

@@ -4,7 +4,7 @@ import pytest
 
 from ctx_sidecar.counting.tokenizers import Tiktoken, package_stamp
 from ctx_sidecar.files.jsonl import JsonlFile
-from tests.analysis.builders import call, compact, words
+from tests.analysis.builders import call, compact
 from tests.support.client import run_cli
 from tests.support.direct import Direct
 
@@ -80,7 +80,7 @@ def test_the_panels_sums_are_the_timelines_on_a_long_session(direct, home, pi):
 @pytest.mark.skipif(package_stamp("ctok") is None, reason="Claude's tokenizer needs Python 3.12")
 def test_a_first_claude_panel_has_labelled_estimates_until_the_tokenizer_has_caught_up(direct, pi):
     pi.set_model("claude-sonnet-4-5")
-    pi.turn(20_000, words(15_000))
+    pi.turn(20_000, " ".join(f"berth {number}" for number in range(8_000)))
 
     def conversation():
         rows = direct.ask("context/panel")["rows"]

@@ -6,7 +6,7 @@ from itertools import groupby
 from ctx_sidecar.analysis.findings.examination import Examination, advised, ids_of
 from ctx_sidecar.analysis.parts import arrival_of, size_of
 from ctx_sidecar.analysis.sources import grouped, source_of
-from ctx_sidecar.core.prompt.counted import PartWithBlock, cohorts_of
+from ctx_sidecar.core.prompt.counted import PartWithBlock
 from ctx_sidecar.core.text.wording import listed, one_line, plural, short_count
 from ctx_sidecar.protocol.findings import Finding
 
@@ -47,8 +47,13 @@ def oversized_results(examination: Examination) -> Iterator[Finding]:
 
 def old_results(examination: Examination) -> Iterator[Finding]:
     recent = _since_recent_replies(examination.pieces)
-    cohorts = cohorts_of([piece for piece in examination.open if piece.part.id not in recent])
-    traffic = [cohort for cohort in cohorts if _is_traffic(cohort.first)]
+    eligible = {part.id for part, _ in examination.open} - recent
+    cohorts = (cohort for cohort in examination.request.cohorts if _is_traffic(cohort.first))
+    traffic = [
+        each._replace(pieces=some)
+        for each in cohorts
+        if (some := [p for p in each.pieces if p.part.id in eligible])
+    ]
     old = [piece for cohort in traffic for piece in cohort.pieces]
     tokens, shed = size_of(old), examination.way_to_shed
     if not shed or tokens < _floor(examination, _LARGE_PILE, _LARGE_PILE_OF_LIMIT):

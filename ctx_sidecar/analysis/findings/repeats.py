@@ -1,6 +1,7 @@
 """Rules about content that is sent twice, or that later content has made obsolete."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
@@ -77,7 +78,7 @@ def _repeats(examination: Examination, overlap: float, by_command: bool) -> list
     """With `by_command`, a command's output stands for its earlier ones however much they differ."""
     found: dict[str, Repeated] = {}  # by text
     by_subject: dict[str, list[Repeated]] = {}
-    for piece in _contents(reversed(examination.open)):
+    for piece in _with_a_namesake(_contents(reversed(examination.open))):
         text, subject = piece.block.text, piece.block.subject
         if text in found:
             found[text][1].append(piece)
@@ -102,6 +103,26 @@ def _file_shown(subject: Subject) -> str | None:
     shown = _SHOWN_FILE.fullmatch(subject.text[:1000]) if subject.kind == "command" else None
     path = shown[1] if shown else subject.text if subject.kind == "file" else None
     return re.split(r"[\\/]", path)[-1] if path else None
+
+
+def _with_a_namesake(contents: list[PartWithBlock]) -> list[PartWithBlock]:
+    """Those that share their text or their subject with another. In a long context that is a small share."""
+    texts = [block.text for _, block in contents]
+    names = [block.subject and (_file_shown(block.subject) or block.subject.text) for _, block in contents]
+    repeated = {
+        key
+        for keys in (texts, names)
+        if len(set(keys)) < len(keys)
+        for key, times in Counter(keys).items()
+        if key and times > 1
+    }
+    if not repeated:
+        return []
+    return [
+        piece
+        for piece, text, name in zip(contents, texts, names, strict=True)
+        if text in repeated or name in repeated
+    ]
 
 
 def _contents(some: Iterable[PartWithBlock]) -> list[PartWithBlock]:

@@ -1,7 +1,6 @@
 """One request, cut into parts and counted."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -35,16 +34,6 @@ class Cohort(NamedTuple):
     parts: list[Part]
 
 
-def cohorts_of(pieces: Iterable[PartWithBlock]) -> list[Cohort]:
-    """In the order of their first pieces."""
-    found: defaultdict[object, list[PartWithBlock]] = defaultdict(list)
-    for piece in pieces:
-        part, block = piece
-        name = part.label if part.kind == "file" else part.kind == "image" and block.tool
-        found[part.group, part.category, part.kind, part.fixed, block.purpose, name].append(piece)
-    return [Cohort(some[0], some, [part for part, _ in some]) for some in found.values()]
-
-
 class CountedRequest(Struct, frozen=True, dict=True):
     """One request, cut up and counted. `parts[i]` describes `blocks[i]`, in the order sent."""
 
@@ -71,7 +60,13 @@ class CountedRequest(Struct, frozen=True, dict=True):
 
     @cached_property
     def cohorts(self) -> list[Cohort]:
-        return cohorts_of(self.pieces)
+        """In the order of their first pieces."""
+        found: defaultdict[object, list[PartWithBlock]] = defaultdict(list)
+        for piece in self.pieces:
+            part, block = piece
+            name = part.label if part.kind == "file" else part.kind == "image" and block.tool
+            found[part.group, part.category, part.kind, part.fixed, block.purpose, name].append(piece)
+        return [Cohort(some[0], some, [part for part, _ in some]) for some in found.values()]
 
     @cached_property
     def counted(self) -> int:

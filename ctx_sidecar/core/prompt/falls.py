@@ -4,6 +4,7 @@ An extension, the kernel or the provider has then dropped something, and nobody 
 """
 
 from collections.abc import Iterable
+from itertools import takewhile
 from math import inf
 from typing import NamedTuple
 
@@ -56,21 +57,27 @@ class FallWatch(Struct):
         return earlier if earlier and has_fallen and same_model(earlier.model, step.model) else None
 
 
-def suspected_falls(newest_first: Iterable[Step]) -> list[tuple[Exchange, Exchange]]:
-    """Each request, back to the last compaction, after which usage alone shows a fall; with the next one."""
-    steps: list[Step] = []
-    later_input, largest_fall = inf, 0.0
+def is_calm(newest_first: Iterable[Step], known_calm: Exchange | None) -> bool:
+    """Whether the input never dropped by much, back to the last compaction or to a request known to be calm."""
+    later_input = inf
     for step in newest_first:
         if not isinstance(step, Exchange):
             if step.kind == "compaction":
                 break
-        elif usage := step.usage:
-            if usage.input - later_input > largest_fall:
-                largest_fall = usage.input - later_input
-            later_input = usage.input
-        steps.append(step)
-    if largest_fall < _LEAST_FALL:
-        return []  # as nearly always, and this is asked at every turn
+        elif step.usage:
+            if step.usage.input - later_input >= _LEAST_FALL:
+                return False
+            if step == known_calm:
+                break
+            later_input = step.usage.input
+    return True
+
+
+def suspected_falls(newest_first: Iterable[Step]) -> list[tuple[Exchange, Exchange]]:
+    """Each request, back to the last compaction, after which usage alone shows a fall; with the next one."""
+    steps = list(
+        takewhile(lambda step: isinstance(step, Exchange) or step.kind != "compaction", newest_first)
+    )
     watch = FallWatch()
     pairs = [(watch.take(step), step) for step in reversed(steps)]
     return [(earlier, step) for earlier, step in reversed(pairs) if earlier and isinstance(step, Exchange)]
