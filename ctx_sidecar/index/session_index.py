@@ -137,7 +137,7 @@ class SessionIndex:
         return self._log_file is not None or not self._session.transcript.holds_messages
 
     def _forget_estimates(self, seen: list[float]) -> list[float]:
-        """Drops the outline of each stretch in which a request has been opened since. Returns all of those."""
+        """Drops the outline of each stretch that has a newly opened request. Returns all opened ones."""
         opened = store.opened_requests(self._path)
         for at in set(opened).difference(seen):
             if self.facts.drop_next(OUTLINE, at):

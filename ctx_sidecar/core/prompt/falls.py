@@ -58,7 +58,7 @@ class FallWatch(Struct):
 
 
 def is_calm(newest_first: Iterable[Step], known_calm: Exchange | None) -> bool:
-    """Whether the input never dropped by much, back to the last compaction or to a request known to be calm."""
+    """Whether the input never dropped by much, back to the last compaction or to a known calm request."""
     later_input = inf
     for step in newest_first:
         if not isinstance(step, Exchange):
