@@ -1,6 +1,7 @@
 """What has been found out about single requests, so that they need not be rebuilt to find it again."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import msgspec
@@ -20,10 +21,11 @@ class Facts:
         self.known = dict(known)
         self.added = 0
 
-    def get(self, name: str, about: Exchange, shape: Any) -> Any:
-        """The value in this shape, or None."""
-        fact = self.known.get(_key(name, about))
-        return fact and msgspec.msgpack.decode(fact.value, type=shape)
+    def get(self, name: str, about: Exchange, shape: Any, default: object = None) -> Any:
+        """The value. The default if it is unknown, or if another build stored it in another shape."""
+        with suppress(KeyError, msgspec.DecodeError):
+            return msgspec.msgpack.decode(self.known[_key(name, about)].value, type=shape)
+        return default
 
     def put(self, name: str, about: Exchange, value: object, latest: Exchange | None = None) -> None:
         """`latest` is the newest request that it rests on, if a later one. A pending one is not kept."""
@@ -41,10 +43,9 @@ class Facts:
 
     def remembered(self, name: str, about: Exchange, shape: Any, find: Callable[[], _Value]) -> _Value:
         """The fact, which `find` gives if it is not known yet. None is a value like any other."""
-        if _key(name, about) in self.known:
-            value: _Value = self.get(name, about, shape)
-            return value
-        self.put(name, about, value := find())
+        value: _Value = self.get(name, about, shape, msgspec.UNSET)
+        if value is msgspec.UNSET:
+            self.put(name, about, value := find())
         return value
 
 

@@ -77,9 +77,10 @@ def tally_of(
 def counted_request(tally: Tally, job: Job, head: CountedRequest) -> CountedRequest:
     """`head` says which request it is, and is returned with its content filled in."""
     prompt, measurement = tally.prompt, tally.measurement
-    blocks, parts = list(compress(tally.blocks, tally.parts)), list(filter(None, tally.parts))
-    sizes = [part.tokens for part in parts]
-    whole = None if prompt.missing or None in sizes else sum(filter(None, sizes)) + measurement.framing
+    parts = list(filter(None, tally.parts))
+    blocks = tally.blocks if len(parts) == len(tally.blocks) else list(compress(tally.blocks, tally.parts))
+    sizes = [None] if prompt.missing else [part.tokens for part in parts]
+    whole = None if None in sizes else sum(filter(None, sizes)) + measurement.framing
     if prompt.api == "anthropic-messages" and _is_doubled(head.total, whole):
         job.problems.add("totalInDoubt", _DOUBLED_MESSAGE)
     return replace(

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ctx_sidecar._version import __version__
 from ctx_sidecar.analysis.arrivals import OUTLINE
 from ctx_sidecar.analysis.request_log import RequestLog, StatedChanges
 from ctx_sidecar.analysis.resending import RESENDING
@@ -39,6 +38,7 @@ _OPEN_REQUESTS = 3
 # A reader takes in rows ahead of the entry that it yields, and a compaction keeps some from before it.
 _READ_AHEAD = 2 * limits.MIB
 _STEPS_PER_CHECKPOINT = 32
+_NEAR = 128  # a walk nearly always meets the known steps within this many of either's end
 # The index is written once it has gained this many steps. A fact saves about as much time as 16 of them.
 UNSAVED_STEPS = 256
 _STEPS_PER_FACT = 16
@@ -158,7 +158,7 @@ class SessionIndex:
             has_bodies,
             session.is_from_store,
         )
-        return ascii((__version__, settings.tokenizers, about, stamps, unsettled_at))
+        return ascii((store.BUILD, settings.tokenizers, about, stamps, unsettled_at))
 
     def _checked(self, warm: WarmIndex | None, basis: str) -> WarmIndex:
         """As much of the index, in memory or else on disk, as the files and the records leave standing."""
@@ -196,10 +196,12 @@ class SessionIndex:
     def _batches(self) -> Iterator[list[Step]]:
         """The branch, newest first: from the file until it meets the known steps, and then those."""
         known, fresh = self._warm.known, self._fresh_steps()
-        places = {step.id: place for place, step in enumerate(known.steps)}
+        places = _places(known.steps, len(known.steps) - _NEAR)
         place = matched = matched_requests = 0
-        for step in fresh:
+        for count, step in enumerate(fresh):
             yield [step]
+            if count == _NEAR:  # it may have been rewound far
+                places = _places(known.steps, 0)
             expected, place = place - 1, places.get(step.id, -1)
             is_match = place >= 0 and known.steps[place] == step
             if not (is_match and matched and place == expected):
@@ -229,6 +231,10 @@ class SessionIndex:
                 self._cover(self._offset_of(step))
             yield step
         self._cover(0)
+
+
+def _places(steps: list[Step], first: int) -> dict[str, int]:
+    return {steps[place].id: place for place in range(max(first, 0), len(steps))}
 
 
 def _settled_count(oldest_first: list[Step]) -> int:

@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ctx_sidecar._version import __version__
 from ctx_sidecar.core.branch.entries import Entry
 from ctx_sidecar.core.branch.exchanges import Exchange, Step
 from ctx_sidecar.core.branch.record_index import RecordIndex
@@ -17,11 +18,14 @@ from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.facts import StoredFact
 from ctx_sidecar.files.data_folder import DataFolder
 from ctx_sidecar.files.reading import open_regular
+from ctx_sidecar.files.stamps import stamp
 from ctx_sidecar.files.writing import append_line, replace_file
 from ctx_sidecar.index.checksums import Checksums
 from ctx_sidecar.index.late_records import SeenRecords
 from ctx_sidecar.protocol.base import Problem
 
+# Installs from two commits may have one version, and differ in what they would have found.
+BUILD = __version__, stamp(__file__)
 _OPENED = ".opened"
 _TIME = re.compile(rb"\d+\.\d+\n")
 

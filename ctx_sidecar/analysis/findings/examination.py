@@ -1,6 +1,6 @@
 """What the rules of findings look at, and the phrases that they share."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 from msgspec import Struct
 
@@ -38,15 +38,16 @@ class Examination:
         self.index = self.history.index_of(request) if self.history else None
         self.whole = whole_size(request)
         self.pieces = request.pieces
-        # Parts of known size that are still sent, and that no finding has claimed yet.
-        self.open = [piece for piece in self.pieces if piece.part.tokens is not None]
+        # Parts of known size that are still sent, and that no finding has claimed yet; and all the others.
+        self.open, self.closed_ids = self.pieces, set[str]()
+        self.claim([part.id for part in request.parts if part.tokens is None])
         if inputs.reshaped:
-            remaining = {part.id for part in inputs.reshaped.parts}
-            self.open = [piece for piece in self.open if piece.part.id in remaining]
+            self.claim({part.id for part in request.parts} - {part.id for part in inputs.reshaped.parts})
 
-    def claim(self, part_ids: list[str]) -> None:
-        claimed = set(part_ids)
-        self.open = [piece for piece in self.open if piece.part.id not in claimed]
+    def claim(self, part_ids: Collection[str]) -> None:
+        if part_ids:
+            self.closed_ids.update(part_ids)
+            self.open = [piece for piece in self.open if piece.part.id not in self.closed_ids]
 
     def amount(self, tokens: int) -> str:
         return f"{tokens:,} tokens, {percent(tokens / self.whole)} of the request"

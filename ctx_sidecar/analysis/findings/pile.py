@@ -46,17 +46,17 @@ def oversized_results(examination: Examination) -> Iterator[Finding]:
 
 
 def old_results(examination: Examination) -> Iterator[Finding]:
-    recent = _since_recent_replies(examination.pieces)
-    eligible = {part.id for part, _ in examination.open} - recent
+    if not (shed := examination.way_to_shed):
+        return
+    left_out = _since_recent_replies(examination.pieces) | examination.closed_ids
     cohorts = (cohort for cohort in examination.request.cohorts if _is_traffic(cohort.first))
     traffic = [
         each._replace(pieces=some)
         for each in cohorts
-        if (some := [p for p in each.pieces if p.part.id in eligible])
+        if (some := [p for p in each.pieces if p.part.id not in left_out])
     ]
     old = [piece for cohort in traffic for piece in cohort.pieces]
-    tokens, shed = size_of(old), examination.way_to_shed
-    if not shed or tokens < _floor(examination, _LARGE_PILE, _LARGE_PILE_OF_LIMIT):
+    if (tokens := size_of(old)) < _floor(examination, _LARGE_PILE, _LARGE_PILE_OF_LIMIT):
         return
     sources = grouped(traffic, lambda piece: source_of(piece, examination.request.workspace))[:_SOURCES_NAMED]
     most = listed([f"{group.name.label} ({short_count(size_of(group.pieces))})" for group in sources])

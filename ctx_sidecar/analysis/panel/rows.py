@@ -144,9 +144,8 @@ class Tree:
         """With no precision given, a gap is as exact as the count of the parts."""
         cells: list[Cell | None] = []
         for gap, request, whole in zip(gaps, self._requests, self._wholes, strict=True):
-            parts = _cell(request.parts, whole)
             share = share_of(gap, whole) if gap is not None and gap >= 0 else None
-            how = (precision, precision) if precision else (parts.precision, parts.method)
+            how = (precision, precision) if precision else _how_counted(request.parts)
             cells.append(
                 _UNKNOWN if gap is None else Cell(gap, figure(gap, precision or "tokenizer"), share, *how)
             )
@@ -165,12 +164,19 @@ def _divided(parts: Columns, key: Callable[[Part], str]) -> dict[str, Columns]:
 
 
 def _cell(parts: list[Part], whole: int) -> Cell:
-    tokens, precision = known_sum(parts), weakest_precision(parts)
+    tokens, (precision, method) = known_sum(parts), _how_counted(parts)
     if tokens is None:
         return _UNKNOWN
-    methods = {part.tokenizer or "estimate" for part in parts if part.precision == precision}
-    method = one_line(methods.pop()) if len(methods) == 1 else precision
     return Cell(tokens, figure(tokens, precision), share_of(tokens, whole), precision, method)
+
+
+def _how_counted(parts: list[Part]) -> tuple[Precision, str]:
+    """The weakest precision, and its method if there is only one."""
+    ways = set(map(attrgetter("precision", "tokenizer"), parts))
+    for precision in ("estimate", "tokenizer"):
+        if methods := {tokenizer or "estimate" for each, tokenizer in ways if each == precision}:
+            return precision, one_line(methods.pop()) if len(methods) == 1 else precision
+    return "unknown", "unknown"
 
 
 def _nothing(request: CountedRequest) -> Cell:

@@ -68,6 +68,8 @@ def _newly_known(measured: CountedRequest, projected: CountedRequest) -> int:
 
     def seen_only_in(one: CountedRequest, other: CountedRequest) -> int:
         unseen = {gap.category for gap in other.missing if gap not in one.missing}
+        if not unseen:
+            return 0
         held = {part.id for part in other.parts}
         fixed = (part for part in one.parts if part.fixed and part.category in unseen)
         return sum(part.tokens or 0 for part in fixed if part.id not in held)
