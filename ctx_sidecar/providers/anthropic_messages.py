@@ -32,13 +32,13 @@ _WITHOUT_CONTENT = ("fallback", "tool_removal")
 _TOOL_REFERENCES = ("tool_reference", "mcp_tool_reference", "mcp_toolset_reference")
 
 
-def parse(body: Json) -> Prompt:
-    builder = BlockBuilder()
+def parse(body: Json, first_message: int = 0) -> Prompt:
+    builder = BlockBuilder(first_message)
     builder.add_instructions("system", body.get("system"))
     system_blocks, system_gaps = len(builder.blocks), len(builder.missing)
     loaded: set[str] = set()
     roles = [as_dict(message).get("role", "user") for message in as_list(body.get("messages"))]
-    last_user = max((index for index, role in enumerate(roles) if role == "user"), default=0)
+    last_user = max((index for index, role in enumerate(roles, first_message) if role == "user"), default=0)
     for message in builder.messages("messages", body.get("messages")):
         if message.get("clear_at") == "next_user_message" and builder.place["message"] < last_user:
             continue
@@ -65,6 +65,13 @@ def parse(body: Json) -> Prompt:
         missing.append(gaps.THREAD)
     tools = listed_tools(body.get("tools"), loaded)
     return Prompt(tools + schema + builder.blocks, "anthropic-messages", missing, options)
+
+
+def reaches_back(messages: list[Json]) -> bool:
+    """Whether these messages change what is sent before them: by a summary, or by loading a tool."""
+    parts = [part for message in messages for part in as_parts(message.get("content"))]
+    parts += [change for part in parts for change in as_dicts(part.get("tool_changes"))]
+    return any(part.get("type") == "compaction" or list(_references(part)) for part in parts)
 
 
 def add_part(builder: BlockBuilder, role: Role, part: Json) -> None:

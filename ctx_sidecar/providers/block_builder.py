@@ -37,7 +37,8 @@ def other_fields(body: Json, *content_fields: str) -> Json:
 
 
 class BlockBuilder:
-    def __init__(self) -> None:
+    def __init__(self, first_message: int = 0) -> None:
+        self._first_message = first_message
         self.blocks: list[Block] = []
         self.place: Json = {}  # where the blocks now being added sit in the body
         self.missing: list[Missing] = []
@@ -45,7 +46,7 @@ class BlockBuilder:
 
     def messages(self, field: str, items: object) -> Iterator[Json]:
         """Step through a body's list of messages, keeping `place` up to date."""
-        for index, item in enumerate(items if isinstance(items, list) else [items]):
+        for index, item in enumerate(items if isinstance(items, list) else [items], self._first_message):
             self.place = {"source": f"{field}[{index}]", "message": index}
             if item is not None:
                 yield item if isinstance(item, dict) else {"role": "user", "content": item}

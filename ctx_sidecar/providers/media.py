@@ -3,12 +3,16 @@
 import binascii
 import struct
 
+from ctx_sidecar.core.json_values import Json, as_text
 from ctx_sidecar.core.prompt.content import Image
 
 # Only JPEG can have its size further in, behind metadata and thumbnails.
 _HEADER_CHARACTERS = 4096
 _JPEG_FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 _URL_SAFE = bytes.maketrans(b"-_", b"+/")
+_IMAGE_FIELDS = ("data", "base64", "image_url")
+_ARGUMENT_FIELDS = ("input", "arguments")  # a call's, which are sent as text whatever they hold
+_SMALL_ROW_BYTES = 16 << 10
 
 
 def image_from_url(url: str, detail: str | None = None) -> Image:
@@ -37,6 +41,32 @@ def image_from_bytes(data: bytes, detail: str | None = None) -> Image:
     except struct.error:
         width = height = 0
     return Image(width, height, detail) if width and height else Image(detail=detail)
+
+
+def cut_images_short(row: Json, row_bytes: int) -> bool:
+    """Cuts the images in a large row down to their headers, in place. Returns whether there were any."""
+    pending: list[object] = [row] if row_bytes > _SMALL_ROW_BYTES else []
+    has_images = False
+    while pending:
+        value = pending.pop()
+        if isinstance(value, list):
+            pending += value
+        elif isinstance(value, dict):
+            pending += (inner for key, inner in value.items() if key not in _ARGUMENT_FIELDS)
+            for key in _IMAGE_FIELDS:
+                if header := _header_of(as_text(value.get(key))):
+                    value[key], has_images = header, True
+    return has_images
+
+
+def _header_of(encoded: str) -> str | None:
+    """A beginning that gives the image's dimensions. None if it is no image, or has no shorter one."""
+    length = _HEADER_CHARACTERS
+    while length < len(encoded):
+        if image_from_base64(encoded[:length]).width:
+            return encoded[:length]
+        length *= 4
+    return None
 
 
 def _decode(encoded: str) -> bytes:

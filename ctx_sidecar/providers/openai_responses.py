@@ -36,8 +36,8 @@ _APPROVALS = ("mcp_approval_request", "mcp_approval_response")
 _ARGUMENT_KEYS = ("arguments", "input", "action", "operation", "code", "queries")
 
 
-def parse(body: Json) -> Prompt:
-    builder = BlockBuilder()
+def parse(body: Json, first_message: int = 0) -> Prompt:
+    builder = BlockBuilder(first_message)
     builder.add_instructions("instructions", body.get("instructions"))
     missing = [gap for field, gap in _KEPT_BY_PROVIDER.items() if body.get(field)]
     for item in builder.messages("input", body.get("input")):

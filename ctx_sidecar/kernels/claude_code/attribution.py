@@ -11,8 +11,7 @@ from ctx_sidecar.core.prompt.content import Block, Prompt, Source, Span, assign,
 from ctx_sidecar.kernels import spans
 from ctx_sidecar.kernels.claude_code import sections
 from ctx_sidecar.kernels.claude_code.attachments import REMINDER_CLOSE, REMINDER_OPEN
-from ctx_sidecar.kernels.claude_code.messages import Item
-from ctx_sidecar.kernels.claude_code.origins import Origins
+from ctx_sidecar.kernels.claude_code.origins import Traced
 from ctx_sidecar.kernels.claude_code.rows import Node
 
 _COMMAND = Source("conversation", "local commands", "local command")
@@ -35,11 +34,15 @@ _RESOURCE_TOOLS = ("ListMcpResourcesTool", "ReadMcpResourceTool")
 _MCP_TOOL_NAME = re.compile(r"^mcp__[\w-]+$", re.M)
 
 
-def attribute(prompt: Prompt, items: Iterable[Item] = ()) -> Prompt:
-    """The prompt with its sources. `items` are the rows that it was made from, if they are known."""
-    traced = Origins(items).trace(prompt.blocks)
-    reader = _Reader(_servers(prompt.blocks))
-    return replace(prompt, blocks=[piece for block, node in traced for piece in reader.read(block, node)])
+def attribute(prompt: Prompt) -> Prompt:
+    untraced = ((block, None) for block in prompt.blocks)
+    return replace(prompt, blocks=attribute_traced(untraced, servers_in(prompt.blocks)))
+
+
+def attribute_traced(traced: Iterable[Traced], servers: set[str]) -> list[Block]:
+    """The blocks with their sources. Each comes with the row that it was made from, if that is known."""
+    reader = _Reader(servers)
+    return [piece for block, node in traced for piece in reader.read(block, node)]
 
 
 class _Reader:
@@ -119,7 +122,7 @@ def _owner_of(call: Block) -> Source | None:
     return None
 
 
-def _servers(blocks: list[Block]) -> set[str]:
+def servers_in(blocks: list[Block]) -> set[str]:
     """The servers that the request shows to exist, by a definition or by a deferred tool's name."""
     texts = (block.text for block in blocks if block.role in ("system", "user") and "\nmcp__" in block.text)
     listed = {spans.server_of(name) or "" for text in texts for name in _MCP_TOOL_NAME.findall(text)}

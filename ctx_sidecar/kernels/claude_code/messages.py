@@ -1,14 +1,20 @@
 """The rows that are in the context at some point of a branch, and the messages that they make."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import groupby, takewhile
 from typing import NamedTuple
 
+from ctx_sidecar.core.branch.entries import Entry
 from ctx_sidecar.core.json_values import Json, as_dict, as_list, as_text
+from ctx_sidecar.files.jsonl import JsonlFile
 from ctx_sidecar.kernels.claude_code.attachments import sent_parts, unstored_wording, unwrapped
 from ctx_sidecar.kernels.claude_code.entries import by_response
 from ctx_sidecar.kernels.claude_code.rows import Node, parts_of, preserved_by
 from ctx_sidecar.kernels.claude_code.thread import NEARBY_BYTES, Thread
+from ctx_sidecar.kernels.continuation import back_to
+from ctx_sidecar.providers.media import cut_images_short
+
+_CUT_SHORT = "ctx-sidecar: cut short"  # our mark on a row in memory
 
 
 class Item(NamedTuple):
@@ -22,11 +28,12 @@ class Item(NamedTuple):
 class Context(NamedTuple):
     items: list[Item]  # oldest first
     start: int  # the offset of the compaction, or of the first row, with which it begins
+    cleared: Collection[str] = ()  # the calls whose results are sent empty
 
 
 def context_at(thread: Thread, branch: Iterator[Node]) -> Context:
     """`branch` is newest first, and is read only as far back as its last compaction."""
-    groups = by_response(branch)
+    groups = by_response(map(_lightened, branch))
     newest_first: list[list[Node]] = []
     start = 0
     for group in groups:
@@ -36,9 +43,38 @@ def context_at(thread: Thread, branch: Iterator[Node]) -> Context:
             newest_first = _with_preserved(thread, node, newest_first, groups)
             break
         newest_first.append(group)
+    return _context(newest_first, start)
+
+
+def context_since(reply: Entry, branch: Iterator[Node]) -> Context | None:
+    """What the branch has gained with this reply and after it. None unless it has only grown, and little."""
+    groups = back_to(
+        by_response(map(_lightened, branch)), reply.handle.offset, lambda group: group[-1].offset
+    )
+    if not groups or any(group[-1].kind in ("compaction", "rewrite") for group in groups):
+        return None
+    context = _context(groups, reply.handle.offset)
+    return context if context.items and context.items[0].node.id == reply.id else None
+
+
+def with_whole_images(file: JsonlFile, item: Item, context: Context) -> Item:
+    """The item as it was sent. Its row is read again if its images were cut short."""
+    row = file.row_at(item.node.offset) if _CUT_SHORT in item.node.data else None
+    return _item([item.node._replace(data=row.data)], context.cleared) if row else item
+
+
+def _lightened(node: Node) -> Node:
+    """Takes out of the node's row what is large and is not needed, since a whole context is held at once."""
+    node.data.pop("toolUseResult", None)  # the result once more, for the kernel's own screen
+    if node.kind != "reply" and cut_images_short(node.data, node.end - node.offset):
+        node.data[_CUT_SHORT] = True
+    return node
+
+
+def _context(newest_first: list[list[Node]], start: int) -> Context:
     cleared = _cleared_calls(newest_first)
     items = (_item(group[::-1], cleared) for group in reversed(newest_first))
-    return Context([item for item in items if item.parts or unstored_wording(item.node.data)], start)
+    return Context([item for item in items if item.parts or unstored_wording(item.node.data)], start, cleared)
 
 
 def as_messages(items: list[Item]) -> list[Json]:
@@ -80,7 +116,7 @@ def _cleared_calls(groups: list[list[Node]]) -> set[str]:
     return {as_text(call_id) for listed in lists for call_id in as_list(listed)} - {""}
 
 
-def _item(rows: list[Node], cleared: set[str]) -> Item:
+def _item(rows: list[Node], cleared: Collection[str]) -> Item:
     node = rows[0]
     if node.kind == "reply":
         was_sent = node.data.get("isApiErrorMessage") is not True

@@ -21,22 +21,37 @@ _PARAGRAPH_STARTS = re.compile(rf"{REMINDER_OPEN}|\A\s*|\n\n+")
 class Origins:
     """Matches blocks to rows. Each row is matched once, so equal texts go to their rows in order."""
 
-    def __init__(self, items: Iterable[Item]) -> None:
+    def __init__(self, items: Iterable[Item], earlier: "Origins | None" = None) -> None:
+        """`earlier` has traced the messages before these items. The rows that it left over come first."""
         self._by_content: defaultdict[tuple[str, str], deque[Node]] = defaultdict(deque)
         self._by_call: dict[tuple[bool, str], Node] = {}
         self._attached: defaultdict[str, list[tuple[str, Node]]] = defaultdict(list)
+        # The keys of `_by_content` and `_attached` under which a block found no row.
+        self._missed: set[tuple[str, str] | str] = set(earlier._missed) if earlier else set()
         for item in items:
-            for part in item.parts:
-                text = as_text(part.get("text")) or as_text(part.get("thinking"))
-                if call_id := as_text(part.get("tool_use_id")):
-                    self._by_call[False, call_id] = item.node
-                elif call_id := as_text(part.get("id")):
-                    self._by_call[True, call_id] = item.node
-                elif item.node.data["type"] == "attachment" and text:
-                    inner = unwrapped(text).strip()
-                    self._attached[_line_at(inner, 0)].append((inner, item.node))
-                elif text or part.get("type") == "image":
-                    self._by_content[item.role, text.strip()].append(item.node)
+            self._add(item)
+        self.has_row_for_earlier_block = not self._missed.isdisjoint([*self._by_content, *self._attached])
+        if earlier:
+            for key, rows in earlier._by_content.items():
+                self._by_content[key].extendleft(reversed(rows))
+            for line, attached in earlier._attached.items():
+                self._attached[line][:0] = attached
+
+    def _add(self, item: Item) -> None:
+        for part in item.parts:
+            text = as_text(part.get("text")) or as_text(part.get("thinking"))
+            if call_id := as_text(part.get("tool_use_id")):
+                self._by_call[False, call_id] = item.node
+            elif call_id := as_text(part.get("id")):
+                self._by_call[True, call_id] = item.node
+            elif item.node.data["type"] == "attachment" and text:
+                inner = unwrapped(text).strip()
+                self._attached[_line_at(inner, 0)].append((inner, item.node))
+            elif text or part.get("type") == "image":
+                self._by_content[item.role, text.strip()].append(item.node)
+
+    def call_ids(self) -> set[str]:
+        return {call_id for _, call_id in self._by_call}
 
     def trace(self, blocks: list[Block]) -> Iterator[Traced]:
         """Blocks are cut where attachments were joined into them."""
@@ -53,12 +68,17 @@ class Origins:
             return self._by_call.get((block.kind == "toolCall", block.call_id))
         if block.message is None or not (block.text or block.image):
             return None
-        rows = self._by_content.get((block.role, block.text.strip()))
-        return rows.popleft() if rows else None
+        key = block.role, block.text.strip()
+        if not (rows := self._by_content.get(key)):
+            self._missed.add(key)
+            return None
+        if len(rows) == 1:
+            del self._by_content[key]
+        return rows.popleft()
 
     def _cut(self, block: Block, node: Node | None) -> Iterator[Traced]:
         text, position = block.text, 0
-        may_hold_some = block.message is not None and block.role != "assistant" and self._attached
+        may_hold_some = block.message is not None and block.role != "assistant"
         if may_hold_some and (node is None or (block.kind == "toolResult" and REMINDER_OPEN in text)):
             for start, end, attachment in self._attachments_in(block):
                 if text[position:start].strip() or (block.call_id and not position):
@@ -76,15 +96,20 @@ class Origins:
             start, is_wrapped = found.end(), found[0] == REMINDER_OPEN
             if start < end or (block.call_id and not is_wrapped):
                 continue
-            waiting = self._attached.get(_line_at(text, start), [])
+            line = _line_at(text, start)
+            waiting = self._attached.get(line, [])
             match = next((each for each in waiting if text.startswith(each[0], start)), None)
-            if match:
-                waiting.remove(match)
-                end = start + len(match[0])
-                closing = text.find(REMINDER_CLOSE, end) if is_wrapped else -1
-                if closing >= 0 and not text[end:closing].strip():
-                    end = closing + len(REMINDER_CLOSE)
-                yield found.start() if is_wrapped else start, end, match[1]
+            if match is None:
+                self._missed.add(line)
+                continue
+            waiting.remove(match)
+            if not waiting:
+                del self._attached[line]
+            end = start + len(match[0])
+            closing = text.find(REMINDER_CLOSE, end) if is_wrapped else -1
+            if closing >= 0 and not text[end:closing].strip():
+                end = closing + len(REMINDER_CLOSE)
+            yield found.start() if is_wrapped else start, end, match[1]
 
 
 def _line_at(text: str, start: int) -> str:

@@ -8,18 +8,29 @@ messages are hashes too: the first `keep` of the request `base`, then `tail`. A 
 from collections.abc import Iterator
 from hashlib import sha256
 from itertools import chain, groupby
+from typing import NamedTuple
 
 import msgspec
 
-from ctx_sidecar.core.json_values import Json, as_count, as_dict, as_list, as_name, as_text
+from ctx_sidecar.core.json_values import Json, as_count, as_dict, as_list, as_name, as_text, encode_json
 from ctx_sidecar.core.lru import Lru
 from ctx_sidecar.files.jsonl import JsonlFile, JsonRow
-from ctx_sidecar.kernels.claude_code.messages import Context, Item
+from ctx_sidecar.kernels.claude_code.messages import Context, Item, with_whole_images
 from ctx_sidecar.kernels.claude_code.thread import NEARBY_BYTES
+from ctx_sidecar.providers.media import cut_images_short
 
 _LONGEST_SPLIT_RUN = 12
 # Where a shape was last found. It is only a place to look first, so it can never be out of date.
 _shape_offsets: Lru[tuple[str, str], int] = Lru(64)
+
+
+class LogPlace(NamedTuple):
+    """A request whose messages were all found, as far as later ones build on it."""
+
+    request_id: object
+    end: int  # of its row
+    message_count: int
+    known: dict[str, Json]  # messages by their hashes
 
 
 def request_named(file: JsonlFile, request_id: str, end: int, start: int) -> JsonRow | None:
@@ -43,25 +54,61 @@ def shape_of(file: JsonlFile, request: JsonRow) -> Json:
     return as_dict(row.data.get("shape"))
 
 
-def messages_of(file: JsonlFile, request: JsonRow, context: Context) -> tuple[list[Json], int]:
-    """The request's messages that are on record, and the number of those that are not."""
+def messages_of(
+    file: JsonlFile, request: JsonRow, context: Context
+) -> tuple[list[Json], int, LogPlace | None]:
+    """The request's messages that are on record, the number of the others, and its place if that is 0."""
     if not isinstance(request.data.get("keep"), int) and not _is_all_tail(request.data, context):
-        return [], 0  # in a form that we do not know, its tail would pass for all of it
+        return [], 0, None  # in a form that we do not know, its tail would pass for all of it
     log = _Log(file.backward(request.offset, context.start - NEARBY_BYTES, b'"api-request'))
     hashes, unlisted = log.hashes_of(request.data)
     log.read_back_to(context.start)
-    known, lacking = log.blobs, set(hashes) - log.blobs.keys()
-    for message in _candidates(context.items):
-        if not lacking:
-            break
-        digest = sha256(msgspec.json.encode(message, order="sorted")).hexdigest()
-        if digest in lacking:
-            known[digest] = message
-            lacking.remove(digest)
+    known = log.blobs
+    lacking = _put_together(file, context, hashes, known)
     while lacking and log.read_one():
         lacking -= known.keys()
     found = [known[digest] for digest in hashes if digest in known]
-    return found, unlisted + len(hashes) - len(found)
+    unknown = unlisted + len(hashes) - len(found)
+    return (
+        found,
+        unknown,
+        None if unknown else LogPlace(request.data.get("id"), request.end, len(found), known),
+    )
+
+
+def messages_since(
+    file: JsonlFile, earlier: LogPlace, request: JsonRow, gained: Context
+) -> tuple[list[Json], LogPlace | None]:
+    """The messages that the request adds to an earlier one's, and its place: None unless it only adds."""
+    log = _Log(file.backward(request.offset, earlier.end, b'"api-request'))
+    hashes, unlisted = log.hashes_of(request.data)
+    log.read_back_to(earlier.end)
+    if log.unread_base != earlier.request_id or unlisted != earlier.message_count:
+        return [], None
+    if any(
+        encode_json(earlier.known.get(digest, blob)) != encode_json(blob)
+        for digest, blob in log.blobs.items()
+    ):
+        return [], None  # its fields are in another order than in the rows that it was put together from
+    known = earlier.known | log.blobs
+    if _put_together(file, gained, hashes, known):
+        return [], None
+    place = LogPlace(request.data.get("id"), request.end, earlier.message_count + len(hashes), known)
+    return [known[digest] for digest in hashes], place
+
+
+def _put_together(file: JsonlFile, context: Context, hashes: list[str], known: dict[str, Json]) -> set[str]:
+    """Adds to `known` the messages with these hashes that the rows make. Returns the hashes still lacking."""
+    lacking = {digest for digest in hashes if digest not in known}
+    for run in _candidates(context.items):
+        if not lacking:
+            break
+        whole = _joined([with_whole_images(file, item, context) for item in run])
+        digest = sha256(msgspec.json.encode(whole, order="sorted")).hexdigest()
+        if digest in lacking:
+            known[digest] = _joined(run)
+            lacking.remove(digest)
+    return lacking
 
 
 def _is_all_tail(request: Json, context: Context) -> bool:
@@ -77,12 +124,14 @@ class _Log:
         self._rows = rows
         self._offset = float("inf")
         self.blobs: dict[str, Json] = {}
+        self.unread_base: str | None = None  # the request at which a chain of them left these rows
 
     def read_one(self) -> JsonRow | None:
         row = next(self._rows, None)
         if row:
             self._offset = row.offset
             if row.data.get("type") == "api-request-blob" and as_dict(row.data.get("message")):
+                cut_images_short(row.data, row.end - row.offset)
                 self.blobs[as_text(row.data.get("hash"))] = row.data["message"]
         return row
 
@@ -103,21 +152,21 @@ class _Log:
             wanted = min(wanted, keep)
             base = as_name(link.get("base"))
             row = _first(iter(self.read_one, None), "api-request", "id", base) if base and wanted else None
-            link = row.data if row else None
+            link, self.unread_base = (row.data, None) if row else (None, base)
         return [digest for run in reversed(runs) for digest in run], wanted
 
 
-def _candidates(items: list[Item]) -> Iterator[Json]:
-    """The messages that the rows could have been sent as, the likely ones first."""
+def _candidates(items: list[Item]) -> Iterator[list[Item]]:
+    """The runs of rows that could have been sent as one message, the likely ones first."""
     runs: list[list[Item]] = []
     for role, group in groupby((item for item in items if item.node.is_message), key=lambda item: item.role):
         run = list(group)
         runs += [[item] for item in run] if role == "assistant" else [run]
-    yield from map(_joined, runs)
+    yield from runs
     for run in runs:
         longest = len(run) - 1 if len(run) <= _LONGEST_SPLIT_RUN else 1
         for length in range(1, longest + 1):
-            yield from (_joined(run[start : start + length]) for start in range(len(run) - length + 1))
+            yield from (run[start : start + length] for start in range(len(run) - length + 1))
 
 
 def _joined(items: list[Item]) -> Json:

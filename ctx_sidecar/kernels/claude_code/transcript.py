@@ -66,6 +66,11 @@ class ClaudeTranscript(Transcript):
 
         return next_after(self.thread, leaf)
 
+    def continued(self, reply: Entry, sent: Prompt, entry: Entry, *, is_next: bool) -> Prompt | None:
+        from ctx_sidecar.kernels.claude_code.request import continued_to_next, continued_to_request
+
+        return (continued_to_next if is_next else continued_to_request)(self.thread, reply, sent, entry)
+
     def asked_as(self, entry: Entry) -> str | None:
         """Older versions do not name it with each reply, only when a model is chosen."""
         own = self._file.row_at(entry.handle.offset)

@@ -10,7 +10,7 @@ from ctx_sidecar.core.json_values import Json
 from ctx_sidecar.core.prompt.content import Block, Prompt, Source, Span, assign, split
 from ctx_sidecar.kernels import spans
 from ctx_sidecar.kernels.codex.rows import INJECTED
-from ctx_sidecar.kernels.codex.tool_attribution import attribute_tools
+from ctx_sidecar.kernels.codex.tool_attribution import Commands, attribute_tools
 
 
 class Evidence(Struct, frozen=True):
@@ -18,6 +18,13 @@ class Evidence(Struct, frozen=True):
 
     labels: Mapping[tuple[int | None, str], str] = {}  # by a part's message number and text
     mcp_calls: Mapping[str, list[Json]] = {}  # by the id of the call whose result they led to
+
+
+class Met(Struct):
+    """What attribution has met so far in a request, and needs for the blocks that follow."""
+
+    base_prompt: bool = False
+    commands: Commands = {}
 
 
 def _section(name: str) -> Source:
@@ -76,18 +83,19 @@ _AGENTS_FOLDER = re.compile(r"# AGENTS\.md instructions for (.{1,400})")
 _PROJECT_DOC = "--- project-doc ---"
 
 
-def attribute(prompt: Prompt, evidence: Evidence | None = None) -> Prompt:
-    evidence = evidence or Evidence()
+def attribute(prompt: Prompt, evidence: Evidence | None = None, met: Met | None = None) -> Prompt:
+    """`met` comes from the blocks before these, if there are any, and is brought up to date."""
+    evidence, met = evidence or Evidence(), met or Met()
     blocks: list[Block] = []
-    has_base = False
     for block in prompt.blocks:
         if block.kind in ("instructions", "message") and block.group in ("base prompt", "user messages"):
-            source = _source_of(block, evidence.labels.get((block.message, block.text), ""), not has_base)
-            has_base = has_base or source is _BASE_PROMPT
+            label = evidence.labels.get((block.message, block.text), "")
+            source = _source_of(block, label, not met.base_prompt)
+            met.base_prompt = met.base_prompt or source is _BASE_PROMPT
             blocks += _pieces(block, source) if source else [block]
         else:
             blocks.append(block)
-    return replace(prompt, blocks=attribute_tools(blocks, evidence.mcp_calls))
+    return replace(prompt, blocks=attribute_tools(blocks, evidence.mcp_calls, met.commands))
 
 
 def _source_of(block: Block, label: str, may_be_base: bool) -> Source | None:

@@ -2,21 +2,24 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from ctx_sidecar.core.branch.entries import Entry
 from ctx_sidecar.core.json_values import Json, as_count, as_dict, as_dicts, as_name, as_text
 from ctx_sidecar.core.prompt.content import Prompt
 from ctx_sidecar.kernels.base import is_at_least
-from ctx_sidecar.kernels.codex.attribution import Evidence, attribute
+from ctx_sidecar.kernels.codex.attribution import Evidence, Met, attribute
 from ctx_sidecar.kernels.codex.chain import RolloutChain
 from ctx_sidecar.kernels.codex.filters import filtered
-from ctx_sidecar.kernels.codex.responses import Response, steps
+from ctx_sidecar.kernels.codex.responses import ASIDES, Response, steps
 from ctx_sidecar.kernels.codex.rows import Line, Point, content_labels, expects_result, item_kind, texts_of
+from ctx_sidecar.kernels.continuation import back_to, call_ids, seam_of, with_seam
 from ctx_sidecar.protocol.base import Missing
-from ctx_sidecar.providers import parse_request
+from ctx_sidecar.providers import openai_responses
+from ctx_sidecar.providers.media import cut_images_short
 
 _BASE_LABEL = "model.base_instructions"
 _NO_TOOLS = [
@@ -49,52 +52,159 @@ class _Item(NamedTuple):
     budget: int = 0  # the tokens that a result may take, where its row says
 
 
+class _Seam(NamedTuple):
+    item_count: int
+    calls: frozenset[str]
+    budget: int | None
+    effort: str | None
+    has_planned: bool
+    met: Met
+
+
 def rebuild(chain: RolloutChain, place: Point) -> Prompt:
-    context = _Context(chain, place)
-    items = list(_paired([item._replace(data=context.as_sent(item)) for item in context.items]))
+    context = _Context(_steps_before(chain, place))
+    items = context.sent_items()
     missing = context.missing
-    if not any(item.data.get("type") == "additional_tools" for item in items):
+    if not any(map(_is_tool_list, items)):
         missing += _NO_TOOLS
-    if not any(_BASE_LABEL in content_labels(item.data) for item in items):
-        if text := _base_prompt(chain.rollouts[place.depth].header, [item.data for item in items]):
+    has_planned = any(map(_is_plan, items))
+    if not any(map(_is_base_prompt, items)):
+        if text := _base_prompt(chain.rollouts[place.depth].header, has_planned):
             items.insert(0, _Item(_message("developer", text, _BASE_LABEL), None))
         else:
             missing.append(_NO_BASE_PROMPT)
+    met = Met()
+    prompt = _parsed(items, context, 0, met)
+    prompt = replace(prompt, missing=list(dict.fromkeys(missing + prompt.missing)))
+    calls = context.call_ids() | call_ids(prompt.blocks)
+    seam = _Seam(len(items), calls, context.budget, context.effort, has_planned, met)
+    return with_seam(prompt, seam if context.is_continuable else None)
 
-    prompt = parse_request(
-        "openai-responses", {"input": [item.data for item in items], "reasoning": {"effort": context.effort}}
+
+def continued(chain: RolloutChain, reply: Entry, sent: Prompt, place: Point) -> Prompt | None:
+    """The same as `rebuild`, from what was sent for an earlier reply. None if any of that may change."""
+    seam = seam_of(sent, _Seam)
+    gained = _steps_since(chain, reply, place) if seam else None
+    if not (seam and gained):
+        return None
+    context = _Context(gained)
+    context.budget, context.effort = context.budget or seam.budget, context.effort or seam.effort
+    items = context.sent_items()
+    met = Met(seam.met.base_prompt, dict(seam.met.commands))
+    added = _parsed(items, context, seam.item_count, met)
+    calls = context.call_ids() | call_ids(added.blocks)
+    is_apart = (
+        seam.calls.isdisjoint(calls)
+        and context.budget == seam.budget
+        and not any(_is_tool_list(item) or _is_base_prompt(item) for item in items)
+        and (seam.has_planned or not any(map(_is_plan, items)))
+        and not context.missing
+        and set(added.missing) <= set(sent.missing)
     )
+    if not is_apart:
+        return None
+    later = seam._replace(
+        item_count=seam.item_count + len(items), calls=seam.calls | calls, effort=context.effort, met=met
+    )
+    prompt = replace(added, blocks=sent.blocks + added.blocks, missing=sent.missing)
+    return with_seam(prompt, later if context.is_continuable else None)
+
+
+def _steps_before(chain: RolloutChain, place: Point) -> Iterator[Line | Response]:
+    return steps(filtered(map(_lightened, chain.lines(place))))
+
+
+def _steps_since(chain: RolloutChain, reply: Entry, place: Point) -> list[Line | Response] | None:
+    """The reply and the steps after it, newest first. None unless the history has only grown, and little."""
+    start: Point = reply.handle.before
+    if start.depth or place.depth or place.offset <= start.offset:
+        return None
+
+    def is_news(step: Line | Response) -> bool:
+        if isinstance(step, Response):
+            return bool(step.outputs)
+        # An aside that was written just before the reply is listed after it.
+        return step.kind not in ASIDES or _offset_of(step) > start.offset
+
+    gained = back_to(filter(is_news, _steps_before(chain, place)), start.offset, _offset_of)
+    if not (gained and isinstance(gained[-1], Response) and gained[-1].first.id == reply.id):
+        return None
+    reshapes = any(isinstance(step, Line) and step.kind in ("compacted", "rollback") for step in gained)
+    return None if reshapes else gained
+
+
+def _offset_of(step: Line | Response) -> int:
+    """Where it starts in the live file, or -1 if it is in an earlier one."""
+    start = step.start if isinstance(step, Line) else step.first.start
+    return -1 if start.depth else start.offset
+
+
+def _lightened(line: Line) -> Line:
+    cut_images_short(line.payload, line.end - line.start.offset)
+    return line
+
+
+def _parsed(items: list[_Item], context: "_Context", first: int, met: Met) -> Prompt:
+    """The prompt that the items make, with sources. `first` is the number of items before them."""
+    body = {"input": [item.data for item in items], "reasoning": {"effort": context.effort}}
+    prompt = openai_responses.parse(body, first)
     blocks = [
-        b if b.message is None else replace(b, entry_id=items[b.message].entry_id) for b in prompt.blocks
+        b if b.message is None else replace(b, entry_id=items[b.message - first].entry_id)
+        for b in prompt.blocks
     ]
     labels: dict[tuple[int | None, str], str] = {
         (index, text): label
-        for index, item in enumerate(items)
+        for index, item in enumerate(items, first)
         for text, label in zip(texts_of(item.data), content_labels(item.data), strict=False)
     }
-    prompt = replace(prompt, blocks=blocks, missing=list(dict.fromkeys(missing + prompt.missing)))
-    return attribute(prompt, Evidence(labels, context.mcp_calls))
+    return attribute(replace(prompt, blocks=blocks), Evidence(labels, context.mcp_calls), met)
+
+
+def _is_tool_list(item: _Item) -> bool:
+    return item.data.get("type") == "additional_tools"
+
+
+def _is_base_prompt(item: _Item) -> bool:
+    return _BASE_LABEL in content_labels(item.data)
+
+
+def _is_plan(item: _Item) -> bool:
+    return item.data.get("name") == "update_plan"
 
 
 class _Context:
     """What the history holds for one request. It reads back no further than the last compaction."""
 
-    def __init__(self, chain: RolloutChain, place: Point) -> None:
+    def __init__(self, newest_first: Iterable[Line | Response]) -> None:
         self.items: list[_Item] = []
         self.missing: list[Missing] = []
         self.mcp_calls: dict[str, list[Json]] = {}  # by the id of the call whose result they led to
         self.effort: str | None = None
-        self._budget: int | None = None
+        self.budget: int | None = None
+        self.is_continuable = True  # false where later lines may complete what it ends with
         self._result_id: str | None = None
-        for step in steps(filtered(chain.lines(place))):
+        self._has_item_line = False
+        for step in newest_first:
             if isinstance(step, Response):
                 self.items += [_Item(line.payload, step.id) for line in reversed(step.outputs)]
+                if step.outputs and step.outcome is None:
+                    self.is_continuable = False
             elif not self._add(step):
                 break
         self.items.reverse()
 
-    def as_sent(self, item: _Item) -> Json:
-        budget = item.budget or self._budget
+    def sent_items(self) -> list[_Item]:
+        return list(_paired([_Item(self._as_sent(item), item.entry_id) for item in self.items]))
+
+    def call_ids(self) -> frozenset[str]:
+        """Those of results that are not sent too."""
+        paired = (
+            item.data for item in self.items if expects_result(item.data) or item_kind(item.data) == "result"
+        )
+        return frozenset(as_text(data.get("call_id")) for data in paired)
+
+    def _as_sent(self, item: _Item) -> Json:
+        budget = item.budget or self.budget
         return _shortened_result(item.data, budget) if budget and "output" in item.data else item.data
 
     def _add(self, line: Line) -> bool:
@@ -102,11 +212,13 @@ class _Context:
         if line.kind in ("prompt", "context", "output", "result"):
             budget = as_count(as_dict(line.row.get("metadata")).get("fallback_token_limit_override"))
             self.items.append(_Item(line.payload, line.id, budget))
-            self._result_id = as_name(line.payload.get("call_id"))
+            self._result_id, self._has_item_line = as_name(line.payload.get("call_id")), True
+        elif line.kind == "mcpCall" and not self._has_item_line:
+            self.is_continuable = False  # its result is yet to come
         elif line.kind == "mcpCall" and self._result_id:
             self.mcp_calls.setdefault(self._result_id, []).insert(0, _mcp_call(line.payload))
         elif line.kind == "turnContext":
-            self._budget = self._budget or _turn_budget(line.payload)
+            self.budget = self.budget or _turn_budget(line.payload)
             self.effort = self.effort or as_name(line.payload.get("effort"))
         elif line.kind == "compacted" and line.undone:
             self.missing.append(_UNDONE_COMPACTION)
@@ -162,14 +274,13 @@ def _message(role: str, text: str, label: str) -> Json:
     }
 
 
-def _base_prompt(header: Json, items: list[Json]) -> str:
+def _base_prompt(header: Json, has_planned: bool) -> str:
     """Codex takes the planning guidance out of its own prompt unless that tool is switched on."""
     stored = as_dict(header.get("base_instructions"))
     text = as_text(stored.get("text"))
     drops_planning = is_at_least(as_text(header.get("cli_version")), _FIRST_TO_DROP_PLANNING)
     is_own = as_dict(stored.get("provenance")).get("type") == "model"
-    plans = any(item.get("name") == "update_plan" for item in items)
-    return _PLANNING.sub("", text) if is_own and drops_planning and not plans else text
+    return _PLANNING.sub("", text) if is_own and drops_planning and not has_planned else text
 
 
 def _turn_budget(turn_context: Json) -> int | None:

@@ -11,8 +11,8 @@ from ctx_sidecar.core.json_values import as_name, as_text
 from ctx_sidecar.kernels.codex.rows import Line, expects_result, texts_of
 
 # These can be written while a response streams, and say nothing about it.
-_ASIDES = ("settings", "mcpCall", "unknownItem", "damage")
-_INPUTS = ("prompt", "context", "result", *_ASIDES)
+ASIDES = ("settings", "mcpCall", "unknownItem", "damage")
+_INPUTS = ("prompt", "context", "result", *ASIDES)
 _STOPS = ("turnEnd", "rollback", "header")
 
 
@@ -66,7 +66,7 @@ def steps(newest_first: Iterable[Line]) -> Iterator[Line | Response]:
     queue = _Queue(newest_first)
     later: Line | None = None  # the line, or one of the response, that comes next in time; never an aside
     while line := queue.peek():
-        if line.kind in _ASIDES or _notes_an_abort(line):
+        if line.kind in ASIDES or _notes_an_abort(line):
             yield queue.take()
         elif line.kind in ("count", "record", "output"):
             passed, response = _take_response(queue)
@@ -89,7 +89,7 @@ def steps(newest_first: Iterable[Line]) -> Iterator[Line | Response]:
 
 def _summary_usage(queue: _Queue, compacted: Line) -> Line | None:
     """The usage of the response ahead, if that wrote this compaction's summary. Nothing is taken."""
-    asides, line = queue.run(_ASIDES)
+    asides, line = queue.run(ASIDES)
     if line is None or line.kind not in ("count", "record"):
         return None
     ahead = takewhile(bool, map(queue.peek, count(len(asides))))
@@ -111,11 +111,11 @@ def _take_response(queue: _Queue) -> tuple[list[Line], Response]:
     usage = queue.take() if (line := queue.peek()) and line.kind != "output" else None
     if usage and usage.kind == "count":
         # Some versions write the count only once the tools have run.
-        between, line = queue.run(("result", "context", *_ASIDES))
-        only_asides = all(each.kind in _ASIDES for each in between)
+        between, line = queue.run(("result", "context", *ASIDES))
+        only_asides = all(each.kind in ASIDES for each in between)
         if line and line.kind == "output" and (only_asides or expects_result(line.payload)):
             passed += [queue.take() for _ in between]
-    while (line := queue.peek()) and line.kind in ("output", *_ASIDES):
+    while (line := queue.peek()) and line.kind in ("output", *ASIDES):
         (outputs if line.kind == "output" else passed).append(queue.take())
     # Early versions write the count before the items.
     if usage is None and line and line.kind == "count":
@@ -150,7 +150,7 @@ def _unanswered(queue: _Queue, later: Line | None) -> Response | None:
         results = sum(line.kind == "result" for line in inputs)
         summoned = any(line.payload.get("type") == "agent_message" for line in inputs)
         usage_lines = 1 if before and before.kind in ("count", "record") else 0
-        earlier, _ = queue.run(("output", *_ASIDES), len(inputs) + usage_lines)
+        earlier, _ = queue.run(("output", *ASIDES), len(inputs) + usage_lines)
         served = results > 0 and results >= sum(expects_result(line.payload) for line in earlier)
         return Response([], None, inputs[0]) if prompted or summoned or served else None
     # Older versions do not say that a turn failed: it just ends on its prompt.

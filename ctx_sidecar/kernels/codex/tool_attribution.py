@@ -29,10 +29,15 @@ _RUNNING = re.compile(r"^Process running with session ID (\d+)$", re.MULTILINE)
 _MCP_RESULT = ('{"content":[{"type":"text","text":"', '"}]}')
 
 
-def attribute_tools(sent: list[Block], mcp_calls: Mapping[str, list[Json]]) -> list[Block]:
+Commands = dict[str | None, Subject | None]  # by the id of a call, or of the process that it started
+
+
+def attribute_tools(
+    sent: list[Block], mcp_calls: Mapping[str, list[Json]], commands: Commands
+) -> list[Block]:
     owners: dict[str | None, Source | None] = {}
     attributed_blocks: list[Block] = []
-    for block in _with_commands(sent):
+    for block in _with_commands(sent, commands):
         pieces = [block]
         if block.kind == "definition" and block.tool == "exec":
             pieces = list(_described_tools(block))
@@ -50,9 +55,8 @@ def attribute_tools(sent: list[Block], mcp_calls: Mapping[str, list[Json]]) -> l
     return attributed_blocks
 
 
-def _with_commands(sent: list[Block]) -> Iterator[Block]:
+def _with_commands(sent: list[Block], commands: Commands) -> Iterator[Block]:
     """A call that waits for more of a running command's output is about that command."""
-    commands: dict[str | None, Subject | None] = {}  # by the id of a call, or of the process that it started
     for block in sent:
         if block.kind == "toolCall" and block.tool == "write_stdin":
             running = commands.get(str(as_dict(block.data).get("session_id")))

@@ -60,6 +60,11 @@ class CodexTranscript(Transcript):
     def next_after(self, leaf: Entry) -> Prompt:
         return self._request_at(leaf.handle.after)
 
+    def continued(self, reply: Entry, sent: Prompt, entry: Entry, *, is_next: bool) -> Prompt | None:
+        from ctx_sidecar.kernels.codex.request import continued
+
+        return continued(self._chain, reply, sent, entry.handle.after if is_next else entry.handle.before)
+
     def close(self) -> None:
         if "_chain" in vars(self):
             self._chain.close()

@@ -18,6 +18,7 @@ from ctx_sidecar.kernels.pi_family.messages import MessageReader, text_of
 from ctx_sidecar.kernels.pi_family.rows import linear_id, message_of
 from ctx_sidecar.kernels.tree import TreeNode
 from ctx_sidecar.protocol.base import Api, Category, Missing
+from ctx_sidecar.providers.media import cut_images_short
 
 _APIS: dict[str, Api] = {
     "openai-completions": "openai-chat",
@@ -71,7 +72,9 @@ class PiRebuilder:
     def continued(self, earlier: Entry, sent: Prompt, ancestry: Iterator[TreeNode]) -> Prompt | None:
         """The same as `rebuild`, from what was sent for an earlier reply. None if any of that may change."""
         seam = seam_of(sent, _Seam)
-        nodes = back_to(ancestry, earlier.handle, lambda node: node.row.end) if seam else None
+        nodes = (
+            back_to(map(_lightened, ancestry), earlier.handle, lambda node: node.row.end) if seam else None
+        )
         if not (seam and nodes) or nodes[-1].id != earlier.id:
             return None
         history = [(node.id, node.row.data) for node in reversed(nodes)]
@@ -134,6 +137,11 @@ def _has_same_servers(seam: _Seam, later: _Seam) -> bool:
     return all(old == new and len(set(map(slug, new))) == len(new) for old, new in pairs)
 
 
+def _lightened(node: TreeNode) -> TreeNode:
+    cut_images_short(node.row.data, node.row.end - node.row.offset)
+    return node
+
+
 def _is_system(row: Json) -> bool:
     return row.get("type") == "session_init" or message_of(row).get("role") == "system"
 
@@ -146,7 +154,7 @@ def _in_context(
     compaction: _Rows = []  # the latest one, which stands for all that it did not keep
     system_rows: list[Json] = []
     first_kept, history_done, system_done = None, False, not header.stores_prompt
-    for node in ancestry:
+    for node in map(_lightened, ancestry):
         data, row_type = node.row.data, node.row.data.get("type")
         if _is_system(data):
             if not (compaction and system_done):
