@@ -26,7 +26,7 @@ class Arrival(Struct, frozen=True, array_like=True):
 
 
 class _Placed(Struct):
-    """The arrivals of a stretch's parts that have no entry, as far as one of its requests held them."""
+    """The arrivals of a stretch's parts that have no entry, up to one of its requests."""
 
     through: str  # that request's id
     requests: dict[str, int]  # by part id
@@ -86,8 +86,7 @@ def _searched(
     if not search.is_certain:
         return new
     if through is None or through < end:
-        held = {part.id: requests[part.id] for part in parts}
-        history.facts.put("placed", first, _Placed(last.id, held, gaps), last)
+        history.facts.put("placed", first, _Placed(last.id, requests, gaps), last)
     return [Arrival(part, requests[part.id], requests[part.id]) for part in parts]
 
 
@@ -101,6 +100,9 @@ class _Search(Struct):
         """Halves the span until each part's request is found, or a request that may hide it is met."""
         # The prompt and the tools are nearly always there from the start, so that is tried first.
         middle = earliest if earliest == self.start else (earliest + latest) // 2
+        # A failed request may be rebuilt without parts that those around it hold.
+        while middle > earliest and self.history.requests[middle].exchange.state == "failed":
+            middle -= 1
         probe = self.history.look(middle) if parts and earliest < latest else None
         if probe is None:
             self.is_certain = self.is_certain and (earliest == latest or not parts)

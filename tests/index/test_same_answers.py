@@ -10,7 +10,7 @@ from ctx_sidecar.analysis import history
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.index import checksums, session_index
 from tests.support.builders import BUILDERS, Opencode1, Opencode2, Pi, RecordsOnly
-from tests.support.direct import Direct
+from tests.support.direct import Direct, chat
 from tests.support.pi_session import record
 
 QUESTIONS = [
@@ -188,3 +188,15 @@ def test_a_count_only_goes_from_estimate_to_exact(home, workspace, monkeypatch, 
         chance.choice([story.turn, story.damage_index, story.delete_index])()
         chance.choice(readers).breakdown(request={"id": chance.choice(line["requests"])["id"]})
     assert ever_estimated & exact.keys()
+
+
+def test_a_part_that_one_request_lacked_is_not_new_afterwards(direct, workspace):
+    for number, tools in enumerate([[("tide", "Look it up.")]] * 3 + [[]] + [[("tide", "Look it up.")]]):
+        request = chat(*["hello"] * (2 * number + 1), tools=tools)
+        usage = {"prompt_tokens": 1000 + number}
+        direct.record(
+            record("request", requestId=f"r{number}", **request),
+            record("usage", requestId=f"r{number}", usage=usage),
+        )
+        line = direct.ask("context/timeline", {"session": {"kernel": "mine", "id": "m1"}})
+    assert {growth["category"] for growth in line["requests"][-1]["grew"]} == {"conversation"}
