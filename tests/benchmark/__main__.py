@@ -6,16 +6,18 @@ import platform
 import sys
 import tempfile
 import time
-import traceback
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
 from tests.benchmark.bench import FULL, QUICK, Bench
-from tests.benchmark.figures import HEADING
+from tests.benchmark.figures import HEADING, guarded
 
 # Memory comes last, because its turns make the shared transcripts much larger.
-GROUPS = ("usage", "first", "statusline", "push", "breakdown", "start", "capture", "growth", "memory")
+GROUPS = (
+    "usage", "first", "statusline", "push", "breakdown", "start", "capture", "growth",
+    "turn", "timeline", "panel", "screenshots", "overview", "memory",
+)  # fmt: skip
 
 
 def main() -> int:
@@ -35,16 +37,15 @@ def main() -> int:
 
 
 def _run(group: str, bench: Bench) -> bool:
-    """A group that breaks does not cost the others their figures."""
-    start = time.monotonic()
-    try:
-        for row in import_module(f"tests.benchmark.groups.{group}").measure(bench):
-            print(row, flush=True)
-    except Exception:
-        traceback.print_exc()
-        return False
+    """Prints the group's rows, and returns whether all could be measured."""
+    start, has_failed = time.monotonic(), False
+    for row in guarded(
+        f"The group `{group}`", import_module(f"tests.benchmark.groups.{group}").measure(bench)
+    ):
+        print(row, flush=True)
+        has_failed |= row.has_failed
     print(f"{group} took {time.monotonic() - start:.0f} s", file=sys.stderr)
-    return True
+    return not has_failed
 
 
 if __name__ == "__main__":

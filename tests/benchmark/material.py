@@ -2,9 +2,13 @@
 
 import random
 import sysconfig
+from base64 import b64encode
 from functools import cache
 from pathlib import Path
 from pydoc_data.topics import topics
+from typing import NamedTuple
+
+from tests.providers.pictures import png
 
 _LONGEST_OUTPUT = 600  # lines
 
@@ -35,6 +39,18 @@ def _log() -> list[str]:
     ]
 
 
+class Screenshot(NamedTuple):
+    data: bytes
+
+    @property
+    def encoded(self) -> str:
+        return b64encode(self.data).decode()
+
+    @property
+    def url(self) -> str:
+        return f"data:image/png;base64,{self.encoded}"
+
+
 class Material:
     """Every text bears a number of its own, so that none is ever found in the count cache."""
 
@@ -53,6 +69,10 @@ class Material:
             name, listing = self._rng.choice(_listings())
             command, output = f"cat -n src/{name}", self._run_of(listing, lines)
         return f"{command} # {self._tag()}", "\n".join([f"process {self._tag()}", *output])
+
+    def screenshot(self, megabytes: float) -> Screenshot:
+        """A PNG's header, and noise."""
+        return Screenshot(png(1280, 800) + self._rng.randbytes(round(megabytes * 1e6)))
 
     def _run_of(self, items: list[str], length: int) -> list[str]:
         start = self._rng.randrange(len(items) - length)

@@ -5,16 +5,19 @@ import os
 import time
 import uuid
 from datetime import UTC, datetime
+from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
-from tests.support.claude_session import ClaudeSession, definition
+from tests.benchmark.material import Screenshot
+from tests.support.claude_session import ClaudeSession, definition, text_part
 from tests.support.clock import Clock
 from tests.support.codex_session import CodexSession
 from tests.support.pi_session import PiSession
 
+WINDOW = 1_050_000
 _GPT = "gpt-5.4"
 
 
@@ -27,6 +30,11 @@ class Step(NamedTuple):
     call_id: str
     command: str | None
     output: str
+    screenshot: Screenshot | None = None  # it follows the output
+
+    @property
+    def response_id(self) -> str:
+        return f"response_to_{self.call_id}"
 
 
 class PastClock(Clock):
@@ -47,7 +55,7 @@ class Writer:
     """Keeps rows until `flush`."""
 
     title: str
-    folder: str  # the kernel's own, in the home
+    kernel: str
     tokenizer: str
     characters_per_token: float  # of that tokenizer, on this material
     path: Path
@@ -73,7 +81,7 @@ def _line(row: dict) -> bytes:
 
 
 class ClaudeWriter(Writer, ClaudeSession):
-    title, folder, tokenizer, characters_per_token = "Claude Code", ".claude", "ctok", 2.9
+    title, kernel, tokenizer, characters_per_token = "Claude Code", "claude-code", "ctok", 2.9
 
     def __init__(self, home: Path, cwd: Path, number: int, instructions: str, tools: list[str]) -> None:
         Writer.__init__(self, number)
@@ -115,6 +123,9 @@ class ClaudeWriter(Writer, ClaudeSession):
             self.end_turn()
             return
         result = {"type": "tool_result", "tool_use_id": step.call_id, "content": step.output}
+        if step.screenshot:
+            source = {"type": "base64", "media_type": "image/png", "data": step.screenshot.encoded}
+            result["content"] = [text_part(step.output), {"type": "image", "source": source}]
         self.user([result], toolUseResult={"stdout": step.output, "stderr": "", "interrupted": False})
 
     def start_over(self, used: int, summary: str) -> None:
@@ -122,12 +133,14 @@ class ClaudeWriter(Writer, ClaudeSession):
 
 
 class OmpWriter(Writer, PiSession):
-    title, folder, tokenizer, characters_per_token = "oh-my-pi", ".omp", "tiktoken", 3.85
+    title, kernel, tokenizer, characters_per_token = "oh-my-pi", "omp", "tiktoken", 3.85
+    KEPT_PROMPT = "Go on."
 
     def __init__(self, home: Path, cwd: Path, number: int, instructions: str, tools: list[str]) -> None:
         """Its transcripts hold neither the instructions nor the tools."""
         Writer.__init__(self, number)
         PiSession.__init__(self, home, cwd, f"s{number}", kernel="omp", model=_GPT, clock=self.clock)
+        self._blobs = home / ".omp" / "agent" / "blobs"
 
     def entry(self, kind, **fields):
         self._count += 1
@@ -138,22 +151,37 @@ class OmpWriter(Writer, PiSession):
 
     def take(self, step: Step) -> None:
         calls = [(step.call_id, "bash", {"command": step.command})] if step.command else []
-        self.reply(step.used, step.text, calls=calls, cached=step.cached)
+        self.reply(step.used, step.text, calls=calls, cached=step.cached, responseId=step.response_id)
         if calls:
-            self.result(step.call_id, "bash", step.output)
+            content = [text_part(step.output), *([self._image(step.screenshot)] if step.screenshot else [])]
+            self.result(step.call_id, "bash", step.output, content=content)
+
+    def _image(self, screenshot: Screenshot) -> dict:
+        """oh-my-pi keeps an image in a file of its own."""
+        name = sha256(screenshot.data).hexdigest()
+        self._blobs.mkdir(exist_ok=True)
+        (self._blobs / name).write_bytes(screenshot.data)
+        return {"type": "image", "mimeType": "image/png", "data": f"blob:sha256:{name}"}
 
     def start_over(self, used: int, summary: str) -> None:
-        self.compact(self.say("Go on."), summary)
+        self.compact(self.say(self.KEPT_PROMPT), summary)
 
 
 class CodexWriter(Writer, CodexSession):
-    title, folder, tokenizer, characters_per_token = "Codex", ".codex", "tiktoken", 3.85
+    title, kernel, tokenizer, characters_per_token = "Codex", "codex", "tiktoken", 3.85
 
     def __init__(self, home: Path, cwd: Path, number: int, instructions: str, tools: list[str]) -> None:
         Writer.__init__(self, number)
         day = datetime.fromtimestamp(self.clock.past, UTC).date().isoformat()
         CodexSession.__init__(
-            self, home, cwd, model=_GPT, day=day, clock=self.clock, base_instructions={"text": instructions}
+            self,
+            home,
+            cwd,
+            model=_GPT,
+            window=WINDOW,
+            day=day,
+            clock=self.clock,
+            base_instructions={"text": instructions},
         )
         self.flush()
 
@@ -169,7 +197,11 @@ class CodexWriter(Writer, CodexSession):
         if calls:
             shown = {"type": "CommandExecution", "command": step.command, "aggregated_output": step.output}
             self.event("item_completed", item=shown)
-            self.result(step.call_id, step.output)
+            output = step.output
+            if step.screenshot:
+                image = {"type": "input_image", "image_url": step.screenshot.url}
+                output = [{"type": "input_text", "text": step.output}, image]
+            self.result(step.call_id, output)
 
     def start_over(self, used: int, summary: str) -> None:
         self.compact(used, summary)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from statistics import quantiles
 
 from ctx_sidecar.counting.vocabulary import FOLDER, VOCABULARIES
-from tests.benchmark.bench import Bench, settle
+from tests.benchmark.bench import Bench, check_near, settle
 from tests.benchmark.conversation import Conversation
 from tests.benchmark.figures import Row, Times, faster, ms, within
 from tests.benchmark.floors import floor
@@ -47,19 +47,14 @@ def _time_breakdowns(server: Client, session: Conversation, times: Times) -> tup
     with times.of("first"):
         first = server.breakdown(session.ref)
     parts = server.breakdown(session.ref, includeText=True)["parts"]
-    _check(first, session)
+    check_near(first["counted"], session.used)
     for _ in range(_TURNS):
         settle(server, session)
         session.turn()
         with times.of("next"):
             latest = server.breakdown(session.ref)
-        _check(latest, session)
+        check_near(latest["counted"], session.used)
     return first["counted"], [part["text"] for part in parts]
-
-
-def _check(breakdown: dict, session: Conversation) -> None:
-    """The made-up provider goes by characters, so its figure is only near ours."""
-    assert 0.8 < breakdown["counted"] / session.used < 1.2, (breakdown["counted"], session.used)
 
 
 def _time_usage(server: Client, session: Conversation, times: Times) -> None:

@@ -10,7 +10,7 @@ import psutil
 
 from tests.benchmark.bench import Bench, check_usage, settle
 from tests.benchmark.conversation import Conversation
-from tests.benchmark.figures import Row, size
+from tests.benchmark.figures import Row, memory, size
 from tests.benchmark.writers import WRITERS
 from tests.support.client import PATIENCE, Client
 
@@ -39,7 +39,7 @@ def _follow(bench: Bench, session: Conversation) -> Iterator[Row]:
         idle = _megabytes(process)
     what = f"following {size(plan.large)}, {title}"
     yield Row(f"Memory when idle, {what}", "70 MB", f"{idle:.0f} MB", idle <= 70)
-    yield Row(f"Memory while counting, {what}", "250 MB", f"{peak:.0f} MB at the peak", peak <= 250)
+    yield memory(f"Memory while counting, {what}", peak)
     figures = f"{early:.0f} MB early, {late:.0f} MB at the end"
     yield Row(f"Memory over {plan.turns:,} turns, {title}", "flat, within 5%", figures, late <= early * 1.05)
     yield Row(f"Processor when idle, {title}", "under 0.5% of a core", f"{load:.2%}", load < 0.005)

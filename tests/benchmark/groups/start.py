@@ -19,9 +19,9 @@ def measure(bench: Bench) -> Iterator[Row]:
             with times.of("floor"):
                 server = Client(bench.new_folder(), command=floor("pygls_server"))
             server.close()
-            session.move_to(bench.new_folder())
+            session.use_data_folder(bench.new_folder())
             check_usage(_first_usage(session, session.workspace, times, "some"), session)
-            session.move_to(bench.new_folder())
+            session.use_data_folder(bench.new_folder())
             assert _first_usage(session, bench.new_folder(), times, "none")["status"] == "none"
         what = f"Start to first usage, {bench.plan.sessions:,} sessions, {kind.title}"
         yield within(1.3, what, "a bare pygls server", times["some"], times["floor"])
@@ -32,7 +32,7 @@ def measure(bench: Bench) -> Iterator[Row]:
 
 def _first_usage(session: Conversation, workspace, times: Times, key: str) -> dict:
     with times.of(key):
-        server = Client(session.home, workspace)
+        server = Client(session.home, workspace, **session.variables)
         usage = server.usage()
     server.close()
     return usage

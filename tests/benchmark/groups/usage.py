@@ -12,7 +12,7 @@ from tests.benchmark.writers import WRITERS, ClaudeWriter
 
 def measure(bench: Bench) -> Iterator[Row]:
     plan, times, ccusage = bench.plan, Times(), command(CCUSAGE)
-    sessions = {(kind, mb): bench.conversation(kind, mb) for kind in WRITERS for mb in plan.sizes}
+    sessions = {(kind, mb): bench.conversation(kind, mb) for kind in WRITERS for mb in plan.sizes_of(kind)}
     with ExitStack() as stack:
         servers = {key: stack.enter_context(bench.server(session)) for key, session in sessions.items()}
         for seed in range(plan.rounds):
@@ -29,4 +29,6 @@ def measure(bench: Bench) -> Iterator[Row]:
         what = f"Usage after one more turn, {size(plan.large)}, {kind.title}"
         small, large = times[kind, plan.small], times[kind, plan.large]
         yield faster(100, what, CCUSAGE, large, times[CCUSAGE])
-        yield within(2, what, f"ours at {size(plan.small)}", large, small, times.by_size(kind, plan.sizes))
+        yield within(
+            2, what, f"ours at {size(plan.small)}", large, small, times.by_size(kind, plan.sizes_of(kind))
+        )
