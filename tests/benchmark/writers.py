@@ -139,7 +139,7 @@ class OmpWriter(Writer, PiSession):
     def __init__(self, home: Path, cwd: Path, number: int, instructions: str, tools: list[str]) -> None:
         """Its transcripts hold neither the instructions nor the tools."""
         Writer.__init__(self, number)
-        PiSession.__init__(self, home, cwd, f"s{number}", kernel="omp", model=_GPT, clock=self.clock)
+        PiSession.__init__(self, home, cwd, str(uuid.uuid4()), kernel="omp", model=_GPT, clock=self.clock)
         self._blobs = home / ".omp" / "agent" / "blobs"
 
     def entry(self, kind, **fields):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tests.benchmark.bench import Bench, check_panel, pushed_next, titled
+from tests.benchmark.bench import Bench, pushed_next, titled
 from tests.benchmark.conversation import Conversation
 from tests.benchmark.figures import Row, guarded, memory
 from tests.benchmark.processes import peak_megabytes
@@ -29,9 +29,11 @@ def _look(bench: Bench, session: Conversation, has_journal: bool, what: str) -> 
         server.ask("context/subscribe", {"session": session.ref})
         pushed_next(server, session)
         panel = server.ask("context/panel", {"session": session.ref})
-        breakdown = server.breakdown(session.ref)
+        breakdown = server.breakdown(session.ref, request="answered")
         peak = peak_megabytes(server)
-    yield memory(what, peak)
+    # A recorded body with all of them is over the limit for one request. The row then names that problem.
+    problems = "".join(f" (`{problem['kind']}`)" for problem in breakdown["problems"])
+    yield memory(what + problems, peak)
     sized = [part for part in breakdown["parts"] if part["kind"] == "image" and part["tokens"]]
     assert len(sized) == bench.plan.screenshots, (len(sized), breakdown["problems"])
-    check_panel(panel, session)
+    assert breakdown["total"] == panel["chart"]["points"][-1]["input"] == session.used

@@ -15,7 +15,7 @@ _PAGE = 50
 _PAGES = 3
 _SMALL_REQUESTS = 20
 _PAUSE_SECONDS = 0.05
-_BUSY_SECONDS = 5  # of a timeline that takes longer, only the start is shared with small queries
+_BUSY_SECONDS = 4  # of a timeline that takes longer, only the start is shared with small queries
 
 
 def measure(bench: Bench) -> Iterator[Row]:
@@ -36,23 +36,26 @@ def _alone(bench: Bench, kind: type[Writer], has_journal: bool, ccusage: float) 
     with bench.server(session, has_journal) as server:
         with times.of("first"):
             timeline = long_result(server, server.start("context/timeline", {"session": session.ref}))
-        _check(timeline, session, session.inputs)
+        _check(timeline, session, len(session.inputs))
         del timeline  # or this process's collector would walk through it while a page is timed
         yield within(5, f"First timeline, {case}", CCUSAGE, times["first"], ccusage)
         for _ in range(_PAGES):
             session.turn()
             with times.of("page"):
                 page = server.ask("context/timeline", {"session": session.ref, "limit": _PAGE})
-            _check(page, session, session.inputs[-_PAGE:])
+            _check(page, session, _PAGE)
         yield faster(4, f"A page of it after one more turn, {case}", CCUSAGE, times["page"], ccusage)
         yield memory(f"Memory for those, {case}", peak_megabytes(server))
 
 
-def _check(timeline: dict, session: Conversation, inputs: list[int]) -> None:
+def _check(timeline: dict, session: Conversation, requests: int) -> None:
     assert not timeline["problems"], timeline["problems"]
-    assert timeline["requestCount"] == len(session.inputs), (timeline["requestCount"], len(session.inputs))
+    # After a tool's result, Codex's last request is a pending one, which has no input yet.
+    answered = [request for request in timeline["requests"] if request["state"] != "pending"]
+    assert answered[-1]["number"] == len(session.inputs), (answered[-1], len(session.inputs))
     assert timeline["sent"] == sum(session.inputs), (timeline["sent"], sum(session.inputs))
-    assert [request["input"] for request in timeline["requests"]] == inputs
+    assert len(answered) >= requests - 1, len(answered)
+    assert [request["input"] for request in answered] == session.inputs[-len(answered) :]
 
 
 def _interrupted(bench: Bench, kind: type[Writer], has_journal: bool) -> Iterator[Row]:
@@ -62,7 +65,7 @@ def _interrupted(bench: Bench, kind: type[Writer], has_journal: bool) -> Iterato
     small.use_data_folder(data_folder, has_journal)
     with bench.server(session, has_journal, data_folder) as server:
         server.let_pass(ANY_REPLY)
-        first = server.breakdown(small.ref, includeText=True)
+        first = server.breakdown(small.ref, request="answered", includeText=True)
         for _ in range(bench.plan.rounds):
             _ask_small(server, small, first, alone)
         request = server.start("context/timeline", {"session": session.ref})
@@ -70,7 +73,7 @@ def _interrupted(bench: Bench, kind: type[Writer], has_journal: bool) -> Iterato
         while server.replies.empty() and time.monotonic() < deadline:
             _ask_small(server, small, first, busy)
         if not server.replies.empty():
-            _check(server.result(request), session, session.inputs)
+            _check(server.result(request), session, len(session.inputs))
         peak = peak_megabytes(server)
     case = f"during a first timeline of {size(bench.plan.large)}, {titled(kind, has_journal)}"
     for name, taken in busy.taken.items():
@@ -89,6 +92,7 @@ def _ask_small(server: Client, small: Conversation, first: dict, times: Times) -
         text = server.ask("context/partText", asked)["text"]
     time.sleep(_PAUSE_SECONDS)
     with times.of("A small breakdown"):
-        breakdown = server.breakdown(small.ref)
+        breakdown = server.breakdown(small.ref, request="answered")
+    assert breakdown["total"] == small.used and not breakdown["problems"], breakdown["problems"]
     assert text == part["text"], text
     assert breakdown["counted"] == first["counted"], (breakdown["counted"], first["counted"])

@@ -10,6 +10,7 @@ from tests.benchmark.processes import peak_megabytes, processor_seconds
 from tests.benchmark.writers import WRITERS, Writer
 
 _TOKENS_PER_REQUEST = 500
+_TURNS = 3
 
 
 def measure(bench: Bench) -> Iterator[Row]:
@@ -52,7 +53,7 @@ def _follow(bench: Bench, session: Conversation, data_folder: Path, has_journal:
         session.turn()  # if all so far was in the count cache, it is this turn that loads the tokenizer
         pushed_next(server, session)
         server.ask("context/panel", asked)
-        for _ in range(bench.plan.starts):
+        for _ in range(_TURNS):
             with times.of("`next`", lambda: processor_seconds(server)):
                 session.turn()
                 estimate = pushed_next(server, session)
