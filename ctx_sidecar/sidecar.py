@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -28,6 +29,7 @@ from ctx_sidecar.settings_file import SettingsFile, settings_path
 
 if TYPE_CHECKING:
     from ctx_sidecar.counting.counter import Counter
+    from ctx_sidecar.index.machine_index import MachineIndex
     from ctx_sidecar.index.session_index import WarmIndex
 
 # Each holds the text of its latest requests.
@@ -80,6 +82,12 @@ class Sidecar:
         if self._counter is None or self._counter[0].tokenizers != self.settings.tokenizers:
             self._counter = self.settings, Counter(self.settings, self._cache_folder())
         return self._counter[1]
+
+    @cached_property
+    def machine_index(self) -> "MachineIndex":
+        from ctx_sidecar.index.machine_index import MachineIndex
+
+        return MachineIndex(self.environment, self.folder)
 
     def record(self, records: list[Record]) -> None:
         try:

@@ -84,6 +84,7 @@ def test_every_method_takes_and_answers_what_the_schema_says(server, pi, workspa
     ]
     ask("record", records=records)
     assert ask("sessions", limit=1)["cursor"]
+    assert ask("overview", since="7d")["sessionCount"] == 2
     assert ask("setup", kernel="pi", dryRun=True)["changes"]
     assert asked == SCHEMA["methods"].keys()
 

@@ -26,12 +26,10 @@ _Change = tuple[CacheBreakCause, str, Part | None] | None
 def cache_break(history: RequestHistory, start: int, end: int, prices: Prices) -> CacheBreak | None:
     """Between two of the history's requests."""
     earlier, later = history.requests[start].exchange, history.requests[end].exchange
-    if not (earlier.usage and later.usage and (lost := _lost(earlier.usage, later.usage))):
+    if not (earlier.usage and later.usage and (lost := lost_tokens(earlier.usage, later.usage))):
         return None
-    # Every request renews the cache, so only the wait just before the later one can have expired it.
     idle, cached = history.idle_before(end), later.usage.cached or 0
-    lifetime = _LONG_CACHE_LIFETIME if earlier.usage.cache_written_long else _CACHE_LIFETIME
-    waited = f"{duration(idle)} passed without a request" if idle >= lifetime else None
+    waited = f"{duration(idle)} passed without a request" if has_expired(history, start, end) else None
     # A difference further in than both of these explains nothing: it was never cached, and little follows it.
     reach = max((earlier.usage.cached or 0) + earlier.usage.cache_written, cached + lost // 2)
     cause: CacheBreakCause
@@ -58,7 +56,14 @@ def cache_break(history: RequestHistory, start: int, end: int, prices: Prices) -
     return CacheBreak(earlier.usage.cached or 0, cached, cause, part, idle, text, lost, cost)
 
 
-def _lost(earlier: TokenUsage, later: TokenUsage) -> int:
+def has_expired(history: RequestHistory, start: int, end: int) -> bool:
+    """Every request renews the cache, so only the wait just before the later one can have expired it."""
+    usage = history.requests[start].usage
+    lifetime = _LONG_CACHE_LIFETIME if usage and usage.cache_written_long else _CACHE_LIFETIME
+    return history.idle_before(end) >= lifetime
+
+
+def lost_tokens(earlier: TokenUsage, later: TokenUsage) -> int:
     """0 unless a cache is in use, and much of what it should hold was not read from it."""
     if later.cached is None or not (earlier.cached or earlier.cache_written or later.cached):
         return 0

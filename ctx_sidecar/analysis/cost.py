@@ -100,6 +100,20 @@ def resending_rate(history: RequestHistory, prices: Prices, index: int) -> Cost 
     return Cost(rate / _TOKENS_PRICED if is_billed(exchange) else 0, source)
 
 
+def setup_rate(history: RequestHistory, prices: Prices, index: int) -> float | None:
+    """The dollars that this request paid for one token of the set-up. None unless it has a price.
+
+    The set-up stands first, so it is read from the cache as far as that reaches. The first request stands in
+    for its size.
+    """
+    exchange = history.requests[index].exchange
+    usage, first = exchange.usage, history.requests[history.measured[0]].usage if history.measured else None
+    if not (usage and first and (found := _listed_price(exchange, usage, prices))):
+        return None
+    hit = min((usage.cached or 0) / min(first.input, usage.input), 1)
+    return (hit * _cached_price(found[0]) + (1 - hit) * _uncached_price(usage, found[0])) / _TOKENS_PRICED
+
+
 def cost_of_resending(sendings: list[tuple[int, int]], rates: Sequence[Cost | None]) -> Cost | None:
     """`sendings` are (request, tokens). None unless each of those requests has a price."""
     amount, is_own = 0.0, True

@@ -16,9 +16,7 @@ from ctx_sidecar.analysis.cost import (
 )
 from ctx_sidecar.analysis.forecast import forecast, warning_at
 from ctx_sidecar.analysis.history import RequestHistory
-from ctx_sidecar.analysis.subagents import subagent_share
 from ctx_sidecar.core.branch.entries import KernelCost
-from ctx_sidecar.core.branch.exchanges import Exchange
 from ctx_sidecar.core.json_values import iso_time
 from ctx_sidecar.core.settings import Settings
 from ctx_sidecar.core.usage import BLANK_HEADER
@@ -27,6 +25,7 @@ from ctx_sidecar.protocol.timeline import (
     KernelTotal,
     Mark,
     SideCalls,
+    SubagentShare,
     Timeline,
     TimelineRequest,
 )
@@ -37,7 +36,7 @@ class Bill(Struct, frozen=True):
 
     prices: Prices
     kernel_cost: KernelCost | None
-    subagents: list[list[Exchange]]
+    subagents: SubagentShare | None
 
 
 def timeline(history: RequestHistory, capacity: Capacity, settings: Settings, bill: Bill) -> Timeline:
@@ -66,7 +65,7 @@ def timeline(history: RequestHistory, capacity: Capacity, settings: Settings, bi
         cost=summed([request.cost for request in measured if not request.is_copied]),
         unpriced_models=list(dict.fromkeys(unpriced + unpriced_models(history.log.side_calls, bill.prices))),
         kernel_total=KernelTotal(stated.dollars, since) if stated else None,
-        subagents=subagent_share(bill.subagents, bill.prices),
+        subagents=bill.subagents,
         side_calls=_side_calls(history, bill.prices),
         unrecorded_summaries=_unrecorded_summaries(history),
         carried=[],

@@ -25,6 +25,21 @@ class ToolUse(Struct, frozen=True):
         return source in self.called or not self.called_tools.isdisjoint(tools)
 
 
+class UseElsewhere(Struct, frozen=True):
+    """What a session's subagents, and the project's recent sessions, have called."""
+
+    use: ToolUse = ToolUse(frozenset(), frozenset(), frozenset())
+    sessions: int = 0  # the other sessions that this rests on
+
+
+def joined_use(uses: list[ToolUse]) -> ToolUse:
+    return ToolUse(
+        frozenset(source for use in uses for source in use.offered),
+        frozenset(source for use in uses for source in use.called),
+        frozenset(tool for use in uses for tool in use.called_tools),
+    )
+
+
 def tool_use(blocks: list[Block]) -> ToolUse:
     """Calls made from a script count too, though they are filed under the tool that ran it."""
     offered = {

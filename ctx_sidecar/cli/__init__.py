@@ -18,6 +18,7 @@ COMMANDS = {
     "find": "tell whether a file or phrase is in the context",
     "check": "fail when a budget is passed, for CI",
     "sessions": "list a folder's sessions",
+    "overview": "show what many sessions paid for, and what would save the most",
     "setup": "let a kernel record what its transcript leaves out",
     "doctor": "show what was found, what is captured and what to do next",
     "forget": "remove stored data",

@@ -5,9 +5,17 @@ from datetime import datetime
 from functools import partial
 
 from ctx_sidecar.cli.arguments import add_json, open_sidecar, print_json, session_ref, whole_number
-from ctx_sidecar.core.text.wording import one_line
-from ctx_sidecar.protocol.sessions import SessionSummary
-from ctx_sidecar.sessions.listing import family_of, list_sessions
+from ctx_sidecar.cli.screen import Screen, styled
+from ctx_sidecar.core.job import Job
+from ctx_sidecar.methods import sessions
+from ctx_sidecar.protocol.base import SessionRef
+from ctx_sidecar.protocol.sessions import SessionPage, SessionsParams, SessionSummary
+from ctx_sidecar.sessions.listing import subagents_of
+from ctx_sidecar.view.machine_view import MachineView
+from ctx_sidecar.view.session_rows import SessionRows
+
+_LEVEL_STYLES = {"ok": "", "warning": "yellow", "critical": "red"}
+_DEEPEST_INDENT = 4
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,31 +37,47 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    sidecar, ref = open_sidecar(), session_ref(arguments.session)
+    view, ref = MachineView(open_sidecar(), Job()), session_ref(arguments.session)
     if ref.id or ref.path:
-        page = family_of(sidecar.library, ref)
+        page = family_of(view, ref)
     else:
-        folder = None if arguments.all else ref.cwd or sidecar.workspace
-        page = list_sessions(sidecar.library, folder, arguments.limit, None)
+        folder = None if arguments.all else ref.cwd or view.sidecar.workspace
+        page = sessions.answer(view, SessionsParams(folder, arguments.limit))
     if arguments.json:
         print_json(page)
     elif not page.sessions:
         print("No sessions found. `ctx-sidecar doctor` shows where it looked.")
     else:
-        print(*(_describe(session, with_folder=arguments.all) for session in page.sessions), sep="\n")
+        screen = Screen()
+        for session in page.sessions:
+            _show(screen, session, with_folder=arguments.all and not session.depth)
         if page.cursor:
-            print("There are more; raise --limit to see them.")
+            screen.gap()
+            screen.say("There are more; raise --limit to see them.", depth=0)
     return 0
 
 
-def _describe(session: SessionSummary, with_folder: bool) -> str:
-    """The id gets room of its own: it is there to be copied, so it must not be cut or wrapped."""
-    updated = datetime.fromisoformat(session.updated_at).astimezone()
-    facts = [
-        session.model or "no model yet",
-        session.parent_id and f"subagent of {session.parent_id}",
-        session.title,
-        session.cwd if with_folder else None,
-    ]
-    heading = one_line(f"{updated:%Y-%m-%d %H:%M}  {session.kernel:<11}  {session.id}")
-    return f"{heading}\n{'':18}{one_line(', '.join(filter(None, facts)), 200)}"
+def family_of(view: MachineView, ref: SessionRef) -> SessionPage:
+    """One session and its subagents."""
+    reading, rows = view.sidecar.library.read(ref), SessionRows(view.sidecar)
+    subagents = subagents_of(view.discovery, reading.info, view.job.checkpoint)
+    return SessionPage([rows.of(reading.info, reading.modified), *map(rows.of_listed, subagents)])
+
+
+def _show(screen: Screen, session: SessionSummary, with_folder: bool) -> None:
+    """The id is there to be copied, so it stands where it is not cut."""
+    updated, depth = (
+        datetime.fromisoformat(session.updated_at).astimezone(),
+        2 * min(session.depth, _DEEPEST_INDENT),
+    )
+    if not depth:
+        screen.gap()
+    heading = styled(session.title or "(no title)", "" if depth else "bold")
+    screen.say(heading + styled("  active", "green") if session.active else heading, depth)
+    figure = styled(session.figure, _LEVEL_STYLES[session.level])
+    screen.say(figure + styled(f"  {session.model}" if session.model else ""), depth + 1)
+    screen.say(styled(f"{updated:%Y-%m-%d %H:%M}  {session.kernel}  {session.id}", "dim"), depth + 1)
+    if session.parent_id:
+        screen.say(styled(f"subagent of {session.parent_id}", "dim"), depth + 1)
+    if with_folder and session.cwd:
+        screen.say(styled(session.cwd, "dim"), depth + 1)

@@ -10,3 +10,5 @@ NESTING = 200
 SUBSCRIPTIONS = 256
 CHAINED_FILES = 1000
 PROBLEMS = 20
+# A title is made from a prompt within this many bytes of a transcript's start.
+TITLE_REACH = 16 * MIB

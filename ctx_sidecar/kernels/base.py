@@ -115,6 +115,16 @@ class Transcript(ABC):
         """
         return None
 
+    def typed_prompts(self) -> Iterator[str]:
+        """What the user typed, oldest first. A kernel with long files overrides this walk of the branch."""
+        for entry in reversed([entry for entry in self.walk() if entry.kind == "prompt"]):
+            own = (block for block in self.next_after(entry).blocks if block.entry_id == entry.id)
+            yield "\n".join(block.text for block in own if block.group == "user messages")
+
+    def content_token(self) -> str | None:
+        """Where its files hold other sessions too: a token that changes whenever this one's rows do."""
+        return None
+
     def inner_ids(self) -> list[str]:
         """The ids of subagents whose rows lie in this same file."""
         return []

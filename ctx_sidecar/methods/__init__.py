@@ -23,7 +23,10 @@ METHODS = {
     "context/subscribe": Method("subscribe", "feed", "Usage now, and a push whenever it changes."),
     "context/unsubscribe": Method("unsubscribe", "feed", "Ends a subscription."),
     "context/record": Method("record", "sidecar", "Stores what a host knows and no transcript says."),
-    "context/sessions": Method("sessions", "sidecar", "The sessions of a folder, or of the machine."),
+    "context/sessions": Method("sessions", "machine", "The sessions of a folder, or of the machine."),
+    "context/overview": Method(
+        "overview", "machine", "What many sessions paid for, and what would save the most."
+    ),
     "context/setup": Method("setup", "sidecar", "Installs or removes a kernel's capture hook."),
     "context/breakdown": Method("breakdown", "view", "What fills one request."),
     "context/partText": Method("part_text", "view", "The text of one part."),

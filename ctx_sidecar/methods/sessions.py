@@ -1,11 +1,14 @@
 """`context/sessions`."""
 
-from ctx_sidecar.protocol.base import SessionRef
+from msgspec import UNSET
+
 from ctx_sidecar.protocol.sessions import SessionPage, SessionsParams
-from ctx_sidecar.sessions.listing import list_sessions
-from ctx_sidecar.sidecar import Sidecar
+from ctx_sidecar.sessions.listing import page_of
+from ctx_sidecar.view.machine_view import MachineView
+from ctx_sidecar.view.session_rows import SessionRows
 
 
-def answer(sidecar: Sidecar, params: SessionsParams) -> SessionPage:
-    folder = sidecar.library.folder_of(SessionRef(cwd=params.cwd), sidecar.workspace) if params.cwd else None
-    return list_sessions(sidecar.library, folder, params.limit, params.cursor)
+def answer(view: MachineView, params: SessionsParams) -> SessionPage:
+    folder, rows = view.folder(params.cwd), SessionRows(view.sidecar)
+    page, cursor = page_of(view.discovery, folder, params.limit, params.cursor, view.job.checkpoint)
+    return SessionPage(list(map(rows.of_listed, page)), cursor or UNSET)

@@ -1,45 +1,84 @@
-"""Lists of sessions: a workspace's, a page at a time, and the ones around one session."""
+"""Which sessions there are: a workspace's, a page at a time, and the ones around one session."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from itertools import chain, islice
+from math import inf
+from typing import NamedTuple
 
-from msgspec import UNSET
+import msgspec
 
 from ctx_sidecar.core.branch.entries import SessionInfo
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.json_values import iso_time
-from ctx_sidecar.protocol.base import SessionRef
-from ctx_sidecar.protocol.sessions import SessionPage, SessionSummary
+from ctx_sidecar.files.folders import comparable
+from ctx_sidecar.files.reading import is_missing, reason
+from ctx_sidecar.kernels.base import Kernel
+from ctx_sidecar.protocol.base import Problem
 from ctx_sidecar.sessions.active_session import scopes
-from ctx_sidecar.sessions.discovery import Discovery, FolderScope
-from ctx_sidecar.sessions.library import Library
+from ctx_sidecar.sessions.discovery import Candidate, Discovery, FolderScope
 
-Position = tuple[float, str]  # when a session was last written, then its kernel and id
+_Pause = Callable[[], None]  # a job's checkpoint
+# A session's place in a list: a step for each of its ancestors, and one for itself. A step is the time of the
+# last write, and then the kernel and the id.
+Position = list[tuple[float, str]]
 
-
-def list_sessions(library: Library, workspace: str | None, limit: int, cursor: str | None) -> SessionPage:
-    """Newest first. The cursor is a place in that order, so a page is not shifted by new sessions."""
-    after = _decode(cursor) if cursor else (float("inf"), "")
-    for scope in scopes(workspace) if workspace else [None]:
-        if found := dict(_in_scope(library.discovery, scope)):
-            break
-    remaining = sorted((position for position in found if position < after), reverse=True)
-    page = remaining[:limit]
-    following = " ".join(map(str, page[-1])) if len(remaining) > limit else UNSET
-    return SessionPage([_summary(library, found[position], position[0]) for position in page], following)
+# The time of a subagent in its parent's file, which puts it before those that have files of their own.
+_WITHIN_PARENT = 1e18
 
 
-def family_of(library: Library, ref: SessionRef) -> SessionPage:
-    """One session and its subagents."""
-    reading = library.read(ref)
-    info = reading.info
+class Listed(NamedTuple):
+    info: SessionInfo
+    modified: float
+    source: Candidate
+    position: Position
+
+
+class _Survey(NamedTuple):
+    sessions: list[Listed]
+    unreadable: list[tuple[float, Problem]]  # files that may hold one, with the times of their last writes
+
+
+def sessions_since(
+    discovery: Discovery, workspace: str | None, since: float, checkpoint: _Pause
+) -> tuple[dict[SessionInfo, SessionInfo], list[Problem]]:
+    """The sessions and subagents that were written to since then, and the files that cannot be read.
+
+    Each comes with its furthest ancestor, or else with itself. Without a workspace, they are the machine's.
+    """
+    survey = _survey(discovery, workspace, checkpoint)
+    by_name = {_name_of(each.info): each.info for each in survey.sessions}
+    recent = [each for each in _in_order(survey.sessions) if each.modified >= since]
+    leads = {each.info: by_name[each.position[0][1]] for each in _with_inner(discovery, recent, checkpoint)}
+    return leads, [problem for modified, problem in survey.unreadable if modified >= since]
+
+
+def page_of(
+    discovery: Discovery, workspace: str | None, limit: int, cursor: str | None, checkpoint: _Pause
+) -> tuple[list[Listed], str | None]:
+    """A page, and the cursor of the next. A cursor is a place in the order, so new sessions shift no page."""
+    after = _rank(_decode(cursor) if cursor else [])
+    ordered = _in_order(_survey(discovery, workspace, checkpoint).sessions)
+    families = [each for each in ordered if each.position[0] <= after[0]]
+    remaining = (
+        each for each in _with_inner(discovery, families, checkpoint) if _rank(each.position) < after
+    )
+    page = list(islice(remaining, limit + 1))
+    following = msgspec.json.encode(page[limit - 1].position).decode() if len(page) > limit else None
+    return page[:limit], following
+
+
+def subagents_of(discovery: Discovery, info: SessionInfo, checkpoint: _Pause) -> list[Listed]:
+    """Those of one session, and theirs, with positions that start at that session."""
     # A session that has been moved has subagents of both folders.
     scope = next(scopes(info.cwd)) if info.cwd and not info.first_cwd else None
-    children = [
-        _summary(library, child, at)
-        for (at, _), child in _in_scope(library.discovery, scope)
-        if (child.kernel, child.parent_id) == (info.kernel, info.id)
+    ordered = _in_order(_in_scope(discovery, scope, checkpoint).sessions)
+    name = _name_of(info)
+    family = [each for each in ordered if name in [step[1] for step in each.position]]
+    return [
+        each._replace(position=each.position[len(family[0].position) - 1 :])
+        for each in _with_inner(discovery, family, checkpoint)
+        if _name_of(each.info) != name
     ]
-    return SessionPage([_summary(library, info, reading.modified), *children])
 
 
 def neighbours(discovery: Discovery, info: SessionInfo) -> list[SessionInfo]:
@@ -61,45 +100,105 @@ def neighbours(discovery: Discovery, info: SessionInfo) -> list[SessionInfo]:
 
 def descendants(parent_id: str, sessions: list[SessionInfo]) -> list[SessionInfo]:
     """A session's subagents, and theirs."""
-    found = [info for info in sessions if info.parent_id == parent_id]
-    rest = [info for info in sessions if info.parent_id != parent_id]
-    return [each for child in found for each in [child, *descendants(child.id, rest)]]
+    children = defaultdict(list)
+    for info in sessions:
+        children[info.parent_id].append(info)
+    found = children.pop(parent_id, [])
+    for info in found:
+        found += children.pop(info.id, [])
+    return found
 
 
-def _in_scope(discovery: Discovery, scope: FolderScope | None) -> Iterator[tuple[Position, SessionInfo]]:
-    seen = set()
+def _survey(discovery: Discovery, workspace: str | None, checkpoint: _Pause) -> _Survey:
+    for scope in scopes(workspace) if workspace else [None]:
+        if (survey := _in_scope(discovery, scope, checkpoint)).sessions:
+            break
+    return survey
+
+
+def _in_scope(discovery: Discovery, scope: FolderScope | None, checkpoint: _Pause) -> _Survey:
+    survey, seen = _Survey([], []), set()
     moved = discovery.moved_from(scope) if scope else ()
     transcripts = sorted(
         [*discovery.transcripts(scope.folder if scope else None, None), *moved], key=lambda c: -c.modified
     )
     # A transcript says more of a session than its journal does, and that more than its samples.
-    for candidate in [*transcripts, *discovery.journals(), *discovery.remembered()]:
-        found = discovery.describe(candidate)
-        if found is None or (name := f"{found.info.kernel} {found.info.id}") in seen:
+    for candidate in chain(transcripts, discovery.journals(), discovery.remembered()):
+        checkpoint()
+        try:
+            found = discovery.examine(candidate)
+        except (SidecarError, OSError) as error:
+            survey.unreadable.extend(_as_unreadable(candidate, scope, error))
+            continue
+        if found is None or (name := _name_of(found.info)) in seen:
             continue
         seen.add(name)
         if scope is None or scope.holds(found) or scope.was_left_by(found):
-            yield (candidate.modified, name), found.info
-            for inner in discovery.subagents_in(candidate):
-                seen.add(name := f"{inner.kernel} {inner.id}")
-                yield (candidate.modified, name), inner
+            survey.sessions.append(Listed(found.info, candidate.modified, candidate, []))
+    return survey
 
 
-def _summary(library: Library, info: SessionInfo, modified: float) -> SessionSummary:
-    try:
-        reading = library.read(info.ref)
-        info, model = reading.info, reading.assessment.identity.model
-    except SidecarError:
-        model = None
-    return SessionSummary(
-        info.kernel, info.id, info.parent_id, info.path, info.title, info.cwd, model, iso_time(modified)
-    )
+def _as_unreadable(
+    candidate: Candidate, scope: FolderScope | None, error: SidecarError | OSError
+) -> Iterator[tuple[float, Problem]]:
+    place = candidate.location
+    is_elsewhere = scope and place.cwd and not scope.accepts(comparable(place.cwd))
+    if isinstance(candidate.holder, Kernel) and not (is_elsewhere or is_missing(error)):
+        yield candidate.modified, Problem("unreadableSession", f"{place.path} is left out: {reason(error)}")
+
+
+def _in_order(sessions: list[Listed]) -> list[Listed]:
+    """Each subagent under its parent. A family stands where its newest member would."""
+    by_name = {_name_of(each.info): each for each in sessions}
+    lines = {name: _ancestry(name, by_name) for name in by_name}
+    newest: dict[str, float] = {}
+    for name, line in lines.items():
+        for member in line:
+            newest[member] = max(newest.get(member, -inf), by_name[name].modified)
+    placed = [
+        by_name[name]._replace(position=[(newest[member], member) for member in line])
+        for name, line in lines.items()
+    ]
+    return sorted(placed, key=lambda each: _rank(each.position), reverse=True)
+
+
+def _rank(position: Position) -> Position:
+    """The greater, the earlier in a list. A parent's is greater than its subagents'."""
+    return [*position, (inf, "")]
+
+
+def _ancestry(name: str, by_name: dict[str, Listed]) -> list[str]:
+    """From the furthest ancestor that is listed down to this session. Parents in a circle count as none."""
+    line = [name]
+    while (info := by_name[line[0]].info).parent_id and (
+        parent := f"{info.kernel} {info.parent_id}"
+    ) in by_name:
+        if parent in line:
+            return [name]
+        line.insert(0, parent)
+    return line
+
+
+def _with_inner(discovery: Discovery, ordered: list[Listed], checkpoint: _Pause) -> Iterator[Listed]:
+    """Adds the subagents that share a session's file. Finding them takes a search, so it is done lazily."""
+    inner_names = set()
+    for each in ordered:
+        if _name_of(each.info) in inner_names:
+            continue
+        yield each
+        checkpoint()
+        for inner in sorted(discovery.subagents_in(each.source), key=_name_of, reverse=True):
+            inner_names.add(_name_of(inner))
+            yield each._replace(info=inner, position=[*each.position, (_WITHIN_PARENT, _name_of(inner))])
+
+
+def _name_of(info: SessionInfo) -> str:
+    return f"{info.kernel} {info.id}"
 
 
 def _decode(cursor: str) -> Position:
-    modified, _, name = cursor.partition(" ")
     try:
-        return float(modified), name
+        return msgspec.json.decode(cursor, type=Position)
     except ValueError:
         raise SidecarError(
             "invalidParams", "Expected a cursor from an earlier page - at `$.cursor`"

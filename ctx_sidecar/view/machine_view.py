@@ -1,16 +1,26 @@
 """What the handler of a method about many sessions is given."""
 
-from contextlib import AbstractContextManager
+from functools import partial
 
 from ctx_sidecar.core.job import Job
 from ctx_sidecar.protocol.base import SessionRef
 from ctx_sidecar.sidecar import Sidecar
-from ctx_sidecar.view.session_view import SessionView, open_view
+from ctx_sidecar.view.digests import Digests
+from ctx_sidecar.view.session_view import open_in_passing
 
 
 class MachineView:
     def __init__(self, sidecar: Sidecar, job: Job) -> None:
-        self.sidecar, self.job = sidecar, job
+        self.sidecar, self.job, self.discovery = sidecar, job, sidecar.machine_index.discovery
 
-    def open(self, ref: SessionRef) -> AbstractContextManager[SessionView]:
-        return open_view(self.sidecar, Job(checkpoint=self.job.checkpoint), ref, stays_warm=False)
+    def folder(self, cwd: str | None) -> str | None:
+        """The absolute form of a method's `cwd`. None stands for the whole machine."""
+        return self.sidecar.library.folder_of(SessionRef(cwd=cwd), self.sidecar.workspace) if cwd else None
+
+    def digests(self) -> Digests:
+        return Digests(self.sidecar, partial(open_in_passing, self.sidecar, self.job))
+
+    def report_progress(self, done: int, total: int) -> None:
+        self.job.checkpoint()
+        if self.job.on_progress:
+            self.job.on_progress(done, total)

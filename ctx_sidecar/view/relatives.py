@@ -1,61 +1,59 @@
-"""What a session's subagents sent, and what they and the project's other sessions called."""
+"""What a session's subagents sent, and what they and the project's recent sessions called."""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property
-from typing import TypeVar
 
-from ctx_sidecar.analysis.billing import InForce, side_calls
-from ctx_sidecar.analysis.tool_use import ToolUse, tool_use
+from ctx_sidecar.analysis.overview.digest import Digest
+from ctx_sidecar.analysis.subagents import SpendingSum
+from ctx_sidecar.analysis.tool_use import ToolUse, UseElsewhere, joined_use
 from ctx_sidecar.core.branch.entries import SessionInfo
-from ctx_sidecar.core.branch.exchanges import Exchange
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.sessions.library import Library
+from ctx_sidecar.protocol.timeline import SubagentShare
 from ctx_sidecar.sessions.listing import descendants, neighbours
-from ctx_sidecar.sessions.open_session import OpenSession
-from ctx_sidecar.sessions.sent_prompt import PromptReader
+from ctx_sidecar.sidecar import Sidecar
+from ctx_sidecar.view.digests import Digests, ViewOpener
 
 _RECENT_SESSIONS = 10
 
-_Found = TypeVar("_Found")
-
 
 class Relatives:
-    """Nothing is read before it is asked for."""
+    """Nothing is read before it is asked for, and a session whose digest is stored is not opened."""
 
-    def __init__(self, library: Library, info: SessionInfo) -> None:
-        self._library, self._info = library, info
+    def __init__(self, sidecar: Sidecar, info: SessionInfo, open_view: ViewOpener) -> None:
+        self._sidecar, self._info, self._open_view = sidecar, info, open_view
 
-    def subagent_requests(self) -> list[list[Exchange]]:
-        return list(self._each(descendants(self._info.id, self._neighbours), _requests))
+    def subagent_share(self) -> SubagentShare | None:
+        spending = SpendingSum()
+        for digest in _readable(descendants(self._info.id, self._neighbours), self._digests.spending):
+            spending.add(digest.requests + digest.side_calls)
+        return spending.as_share()
 
     @cached_property
-    def tool_use(self) -> list[ToolUse]:
-        """Those of all subagents, and of the most recent other sessions."""
-        own = descendants(self._info.id, self._neighbours)
-        others = [info for info in self._neighbours if info not in own][:_RECENT_SESSIONS]
-        return list(self._each(own + others, self._tool_use))
+    def use_elsewhere(self) -> UseElsewhere:
+        """Of the session's subagents, and of the most recent other sessions with theirs."""
+        uses, sessions = self._uses(descendants(self._info.id, self._neighbours)), 0
+        for other in [info for info in self._neighbours if not info.parent_id][:_RECENT_SESSIONS]:
+            own = self._uses([other])
+            uses += own + self._uses(descendants(other.id, self._neighbours))
+            sessions += len(own)
+        return UseElsewhere(joined_use(uses), sessions)
+
+    def _uses(self, sessions: list[SessionInfo]) -> list[ToolUse]:
+        """Of those that have some messages on record."""
+        found = (digest.contents for digest in _readable(sessions, self._digests.whole))
+        return [each.tool_use for each in found if each and each.has_messages]
 
     @cached_property
     def _neighbours(self) -> list[SessionInfo]:
-        return neighbours(self._library.discovery, self._info)
+        return neighbours(self._sidecar.machine_index.discovery, self._info)
 
-    def _each(self, sessions: list[SessionInfo], read: Callable[[OpenSession], _Found]) -> Iterator[_Found]:
-        for info in sessions:
-            # Another session's damage must not cost this one its answer.
-            with (
-                suppress(SidecarError),
-                self._library.open(info.ref) as session,
-            ):
-                yield read(session)
-
-    def _tool_use(self, session: OpenSession) -> ToolUse:
-        """Those that its latest request held."""
-        latest = next((step for step in session.steps() if isinstance(step, Exchange)), None)
-        blocks = PromptReader(session, self._library.journal).sent(latest).prompt.blocks if latest else []
-        return tool_use(blocks)
+    @cached_property
+    def _digests(self) -> Digests:
+        return Digests(self._sidecar, self._open_view)
 
 
-def _requests(session: OpenSession) -> list[Exchange]:
-    steps = list(map(InForce().applied_to, reversed(list(session.steps()))))
-    return [*(step for step in steps if isinstance(step, Exchange)), *side_calls(steps)]
+def _readable(sessions: list[SessionInfo], digest_of: Callable[[SessionInfo], Digest]) -> Iterator[Digest]:
+    for info in sessions:
+        with suppress(SidecarError):  # another session's damage must not cost this one its answer
+            yield digest_of(info)

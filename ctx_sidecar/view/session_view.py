@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import cached_property
+from functools import cached_property, partial
 
 from ctx_sidecar.analysis.findings.examination import FindingInputs
 from ctx_sidecar.analysis.history import RequestHistory
@@ -59,6 +59,11 @@ def open_view(
                 sidecar.warm_indexes[name] = warm
 
 
+def open_in_passing(sidecar: Sidecar, job: Job, ref: SessionRef) -> AbstractContextManager["SessionView"]:
+    """For one of many sessions that a job looks at. Its problems and its progress are not the job's."""
+    return open_view(sidecar, Job(checkpoint=job.checkpoint), ref, stays_warm=False)
+
+
 class SessionView:
     """Read-only, and good only while its session is open. Where a workspace has no session, it is empty."""
 
@@ -77,7 +82,9 @@ class SessionView:
         self._requests = (
             SessionRequests(sidecar, job, session, index, accuracy) if session and index else None
         )
-        self._relatives = Relatives(sidecar.library, session.info) if session else None
+        self._relatives = (
+            Relatives(sidecar, session.info, partial(open_in_passing, sidecar, job)) if session else None
+        )
 
     def with_accuracy(self, accuracy: Accuracy) -> "SessionView":
         """The same view, in which labelled estimates may stand in for counts that would take long."""
@@ -152,8 +159,8 @@ class SessionView:
 
     def bill(self) -> Bill:
         if self.session is None or self._relatives is None:
-            return Bill(self.prices, None, [])
-        return Bill(self.prices, self.session.kernel_cost(), self._relatives.subagent_requests())
+            return Bill(self.prices, None, None)
+        return Bill(self.prices, self.session.kernel_cost(), self._relatives.subagent_share())
 
     def finding_inputs(self, request: CountedRequest, history: RequestHistory) -> FindingInputs:
         session, relatives = self.session, self._relatives
@@ -166,7 +173,7 @@ class SessionView:
             limit=self.capacity.limits_for(request).nearest,
             warning_percent=self.settings.warning_percent,
             reshaped=self.counted("next") if is_reshaped and request.state != "pending" else None,
-            use_elsewhere=lambda: relatives.tool_use,
+            use_elsewhere=lambda: relatives.use_elsewhere,
         )
 
     def _observation(self) -> Observation:

@@ -4,8 +4,10 @@ import json
 
 import pytest
 
+from ctx_sidecar.cli.sessions import family_of
+from ctx_sidecar.core.job import Job
 from ctx_sidecar.protocol.base import SessionRef
-from ctx_sidecar.sessions.listing import family_of
+from ctx_sidecar.view.machine_view import MachineView
 from tests.support.claude_session import ClaudeSession, folder_name
 from tests.support.direct import verdict
 
@@ -49,7 +51,7 @@ def test_a_moved_session_keeps_its_earlier_subagents(direct, home, claude):
     subagents = claude.path.with_suffix("")
     move(claude, home / "worktree")
     subagents.replace(claude.path.with_suffix(""))
-    family = family_of(direct.sidecar.library, SessionRef(id=claude.id))
+    family = family_of(MachineView(direct.sidecar, Job()), SessionRef(id=claude.id))
     assert [session.id for session in family.sessions] == [claude.id, "a1"]
     assert direct.ask("context/timeline", {"session": {"id": claude.id}})["subagents"]["sent"] == 1_000
     answer = direct.usage({"id": claude.id})

@@ -62,7 +62,7 @@ def test_a_subagent_is_a_child_that_never_changes_the_parents_figure(home, works
     assert verdict(Direct(workspace).usage()) == (50_000, [])
     assert verdict(Direct(workspace).usage({"id": "child"})) == (9_000, [])
     found = {each["id"]: (each["parentId"], each["title"]) for each in listed(workspace)}
-    assert found == {parent.id: (None, "Counting boats"), "child": (parent.id, None)}
+    assert found == {parent.id: (None, "Counting boats"), "child": (parent.id, "hello")}
 
 
 def test_a_document_that_is_rewritten_in_place_is_followed(home, workspace, server):

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from ctx_sidecar.analysis.history import RequestHistory
 from ctx_sidecar.analysis.parts import whole_size
-from ctx_sidecar.analysis.tool_use import ToolUse
+from ctx_sidecar.analysis.tool_use import UseElsewhere
 from ctx_sidecar.core.prompt.counted import CountedRequest, PartWithBlock
 from ctx_sidecar.core.remedies import ANY_AGENT, Remedies
 from ctx_sidecar.core.text.wording import percent
@@ -25,8 +25,7 @@ class FindingInputs(Struct, frozen=True, kw_only=True):
     warning_percent: float = 100
     # The next request, where the context has been reshaped since this one: what it lacks is dealt with.
     reshaped: CountedRequest | None = None
-    # Of the session's subagents, and of the project's other recent sessions.
-    use_elsewhere: Callable[[], list[ToolUse]] = list
+    use_elsewhere: Callable[[], UseElsewhere] = UseElsewhere
 
 
 class Examination:

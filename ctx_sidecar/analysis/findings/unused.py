@@ -30,11 +30,7 @@ def never_called(examination: Examination) -> Iterator[Finding]:
             examination.remedies.switch_off_tool if is_tool else examination.remedies.switch_off_connector
         )
         is_long_enough = requests >= (_TOOL_REQUESTS if is_tool else _CONNECTOR_REQUESTS)
-        if (
-            remedy
-            and is_long_enough
-            and not any(_is_called(use, members) for use in examination.inputs.use_elsewhere())
-        ):
+        if remedy and is_long_enough and not _is_called(examination.inputs.use_elsewhere().use, members):
             yield _never_called(examination, remedy, members, requests)
 
 
@@ -55,6 +51,8 @@ def _never_called(
 ) -> Finding:
     name, tokens = one_line(members[0].part.group, 80), size_of(members)
     paid = f"It takes {examination.amount(tokens)}. The last {requests:,} requests all paid for it."
+    if others := examination.inputs.use_elsewhere().sessions:
+        paid += f" The project's {plural(others, 'other recent session')} never called it either."
     if members[0].part.category == "tools":
         step = advised("Unless this work needs it", remedy, name)
         return Finding("unusedTool", tokens, f"Tool {name} is never called", paid, step, ids_of(members))

@@ -72,12 +72,17 @@ def short_path(path: str, workspace: str | None) -> str:
     return "…" + tail[folder_end.start() if folder_end else 0 :]
 
 
+def masked(text: str) -> str:
+    """With stars for whatever in it may be a credential."""
+    return _SECRET.sub(lambda found: f"{found['before'] or ''}***", text)
+
+
 def _shown(subject: Subject, arguments: object, workspace: str | None) -> str:
     if subject.kind == "file":
         line = max(as_count(as_dict(arguments).get(key)) for key in _FIRST_LINE_KEYS)
         return short_path(subject.text, workspace) + (f":{line}" if line > 1 else "")
     opening = " ".join(subject.text[: 20 * _LONGEST_SUBJECT].split())
-    text = _SECRET.sub(lambda found: f"{found['before'] or ''}***", _relative(opening, workspace))
+    text = masked(_relative(opening, workspace))
     if len(text) <= _LONGEST_SUBJECT:
         return text
     # The end of a command is often the file that it works on.

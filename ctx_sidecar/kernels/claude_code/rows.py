@@ -121,6 +121,19 @@ class Node(NamedTuple):
         return self.kind not in ("reply", "prompt", "compaction", "modelChange")
 
 
+def typed_text(prompt: Node) -> str:
+    """A slash command as it was typed. Empty for one that the kernel answers by itself, and for a shell's."""
+    text = "\n".join(as_text(part.get("text")) for part in parts_of(prompt.data))
+    if text.startswith(_LOCAL_COMMAND_OPENERS):
+        return ""
+    if not text.startswith("<command-message>"):
+        return text
+    pieces = (
+        text.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0] for tag in ("command-name", "command-args")
+    )
+    return " ".join(pieces)
+
+
 def as_node(row: JsonRow) -> Node | None:
     data = row.data
     if data.get("type") not in _TREE_TYPES:

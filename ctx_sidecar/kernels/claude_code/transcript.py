@@ -24,6 +24,7 @@ from ctx_sidecar.kernels.claude_code.rows import (
     as_dollars,
     as_node,
     model_asked_for,
+    typed_text,
 )
 from ctx_sidecar.kernels.claude_code.thread import Thread
 from ctx_sidecar.kernels.unread import other_than, unread_lines
@@ -45,6 +46,11 @@ class ClaudeTranscript(Transcript):
 
     def log(self) -> Log:
         return Log(self.thread.file, RowHandle, attrgetter("offset"))
+
+    def typed_prompts(self) -> Iterator[str]:
+        rows = self._file.forward(end=limits.TITLE_REACH, containing=b'"user"')
+        nodes = filter(None, (as_node(row) for row in rows if self.thread.owns(row.data)))
+        return (typed_text(node) for node in nodes if node.kind == "prompt")
 
     def inner_ids(self) -> list[str]:
         return [] if self.info.parent_id else inline_subagent_ids(self._file, self.info.id)

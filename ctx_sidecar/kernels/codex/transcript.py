@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from ctx_sidecar.core import limits
 from ctx_sidecar.core.branch.entries import Entry, SessionInfo
 from ctx_sidecar.core.json_values import as_dict, as_name, as_time
 from ctx_sidecar.core.problems import Problems
@@ -16,8 +17,10 @@ from ctx_sidecar.kernels.codex.chain import RolloutChain
 from ctx_sidecar.kernels.codex.discovery import RolloutFinder, parse_name
 from ctx_sidecar.kernels.codex.entries import Extent, Translator, with_model_changes
 from ctx_sidecar.kernels.codex.rollout import Rollout, read_rollout
-from ctx_sidecar.kernels.codex.rows import Point
+from ctx_sidecar.kernels.codex.rows import INJECTED, Point, kind_of, payload_of, texts_of
 from ctx_sidecar.protocol.base import Problem
+
+_AFTER_EDITORS_CONTEXT = "## My request for Codex:"
 
 
 class CodexTranscript(Transcript):
@@ -42,6 +45,12 @@ class CodexTranscript(Transcript):
         return Log(
             self._chain.live_file, Extent, lambda at: 0 if at.before.depth else at.before.offset, earlier
         )
+
+    def typed_prompts(self) -> Iterator[str]:
+        for row in self._chain.live_file.forward(end=limits.TITLE_REACH, containing=b'"user"'):
+            if kind_of(row.data, payload := payload_of(row)) == "prompt":
+                typed = (text for text in texts_of(payload) if not INJECTED.match(text))
+                yield "\n".join(typed).rpartition(_AFTER_EDITORS_CONTEXT)[2]
 
     def walk(self, leaf_id: str | None = None) -> Iterator[Entry]:
         entries = with_model_changes(Translator(self._chain).entries())

@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -93,6 +94,21 @@ class Database:
             children = self._sessions("session_v2", "parent_id = ?", member.info.id)
             family += (child for child in children if child.info.id not in known)
         return family
+
+    def checksum(self, session: SessionRow) -> str:
+        """Of this session's rows. The parts of 1.x are large, and go by their times."""
+        queries = [f"SELECT CAST(data AS BLOB) FROM {'session_message' if session.is_v2 else 'message'}"]
+        if not session.is_v2:
+            queries.append(
+                "SELECT CAST(count(*) || ' ' || total(time_updated % 1000000007) AS BLOB) FROM part"
+            )
+        elif self._has_part_rows:
+            queries.append("SELECT CAST(data AS BLOB) FROM session_part")
+        checksum = 0
+        for query in queries:
+            for (data,) in self._rows(f"{query} WHERE session_id = ?", session.info.id):
+                checksum = zlib.crc32(data or b"", checksum)
+        return f"{checksum} {zlib.crc32(ascii(session).encode())}"
 
     def messages_back(self, session: SessionRow, newest_id: str | None = None) -> Iterator[MessageRow]:
         """Newest first, from the message `newest_id` on. An unknown id yields nothing."""

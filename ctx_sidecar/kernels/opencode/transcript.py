@@ -49,6 +49,9 @@ class OpencodeTranscript(Transcript):
     def files(self) -> list[Path]:
         return [self._database.path, self._database.log]
 
+    def content_token(self) -> str:
+        return self._database.checksum(self._session)
+
     def walk(self, leaf_id: str | None = None) -> Iterator[Entry]:
         if leaf_id is None and self._undone_message is None:
             yield from self._entries(None)

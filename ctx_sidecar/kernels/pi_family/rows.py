@@ -3,7 +3,7 @@
 import re
 
 from ctx_sidecar.core.branch.entries import EntryKind
-from ctx_sidecar.core.json_values import Json, as_dict, as_list, as_name, as_text
+from ctx_sidecar.core.json_values import Json, as_dict, as_dicts, as_list, as_name, as_text
 from ctx_sidecar.files.jsonl import JsonRow
 from ctx_sidecar.providers.usage import special_tier
 
@@ -52,6 +52,17 @@ _OLD_CHOICES: dict[str, Json] = {
 
 def message_of(data: Json) -> Json:
     return as_dict(data.get("message"))
+
+
+def typed_text(prompt: Json) -> str:
+    """Takes a row. A skill's command is given as typed, without the text that the kernel put there."""
+    if prompt.get("type") == "custom_message":
+        skill = as_dict(prompt.get("details")) if prompt.get("customType") == "skill-prompt" else {}
+        return f"/skill:{as_text(skill.get('name'))} {as_text(skill.get('args'))}" if skill else ""
+    content = message_of(prompt).get("content")
+    text = as_text(content) or "\n".join(as_text(part.get("text")) for part in as_dicts(content))
+    named = re.match(r'<skill name="([^"]{1,200})"', text)
+    return f"/skill:{named[1]} {text.partition('</skill>')[2]}" if named else text
 
 
 def linear_id(row: JsonRow) -> str:

@@ -15,7 +15,15 @@ from ctx_sidecar.files.jsonl import JsonlFile, JsonRow
 from ctx_sidecar.kernels.base import Log, Transcript
 from ctx_sidecar.kernels.pi_family.entries import to_entry
 from ctx_sidecar.kernels.pi_family.header import FileHeader, ancestors_of
-from ctx_sidecar.kernels.pi_family.rows import BOOKKEEPING_TYPES, is_exit, linear_id, message_of, unknown_type
+from ctx_sidecar.kernels.pi_family.rows import (
+    BOOKKEEPING_TYPES,
+    is_exit,
+    kind_of,
+    linear_id,
+    message_of,
+    typed_text,
+    unknown_type,
+)
 from ctx_sidecar.kernels.tree import TreeNode, follow
 from ctx_sidecar.kernels.unread import unread_lines
 from ctx_sidecar.protocol.base import Problem
@@ -56,6 +64,11 @@ class PiTranscript(Transcript):
     def unread_after(self, entry: Entry | None) -> Iterator[Problem]:
         start = entry.handle if entry else self._header.end
         return unread_lines(self._file, start, unknown_type, BOOKKEEPING_TYPES)
+
+    def typed_prompts(self) -> Iterator[str]:
+        for row in self._file.forward(end=limits.TITLE_REACH, containing=b'"user"'):
+            if kind_of(row.data, message_of(row.data)) == "prompt":
+                yield typed_text(row.data)
 
     def ancestors(self) -> list[Ancestor]:
         return ancestors_of(self._header)

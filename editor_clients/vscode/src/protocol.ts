@@ -7,6 +7,7 @@ export interface Methods {
   "context/unsubscribe": [UnsubscribeParams, Nothing];
   "context/record": [RecordParams, Nothing];
   "context/sessions": [SessionsParams, SessionPage];
+  "context/overview": [OverviewParams, Overview];
   "context/setup": [SetupParams, SetupResult];
   "context/breakdown": [BreakdownParams, Report];
   "context/partText": [PartTextParams, PartText];
@@ -63,6 +64,16 @@ export interface BaseRecord {
 export type Basis = "counted" | "estimate" | "provider";
 
 export type BranchEvent = "compaction" | "configChange" | "historyRewritten" | "modelChange";
+
+export interface BreakTotal {
+  cause: EvidentCause;
+  count: number;
+  sessions: number;
+  /** tokens that had been sent before, and were not read from the cache */
+  lost: number;
+  /** beyond their price when cached */
+  cost: TotalCost | null;
+}
 
 export interface Breakdown extends Answer {
   request: RequestInfo | null;
@@ -230,12 +241,28 @@ export interface Column {
   bar: Segment[];
 }
 
+export interface Compactions {
+  /** without those of subagents */
+  count: number;
+  /** that had one */
+  sessions: number;
+}
+
 export interface Cost {
   dollars: number;
   source: CostSource;
 }
 
 export type CostSource = "catalog" | "kernel" | "setting";
+
+export interface Coverage {
+  /** the sessions that have some connector, tool, skill or instruction file on record */
+  offers: number;
+  /** those whose messages are on record */
+  intake: number;
+  /** those whose provider reports cached tokens */
+  cache: number;
+}
 
 export type Detail = "categories" | "groups" | "parts";
 
@@ -317,6 +344,8 @@ export type ErrorKind =
   | "setupRefused"
   | "storeFailed"
   | "unreadableSession";
+
+export type EvidentCause = "compaction" | "idle" | "modelChange" | "other";
 
 export interface Expect {
   kernel?: string;
@@ -421,6 +450,22 @@ export interface Identity {
   basis: "kernel" | "transcript";
 }
 
+export interface Intake {
+  /** "tool": results that are about no command and no file */
+  kind: IntakeKind;
+  /** a command goes by its program and subcommand */
+  name: string;
+  /** for a file, the folder of its sessions */
+  cwd: string | null;
+  /** each result counted once */
+  tokens: number;
+  results: number;
+  sessions: number;
+  precision: Precision;
+}
+
+export type IntakeKind = "command" | "file" | "tool";
+
 export interface KernelTotal {
   /** with subagents and side calls */
   dollars: number;
@@ -496,7 +541,65 @@ export interface Notice {
   setup: string | null;
 }
 
+export interface Offer {
+  kernel: string;
+  kind: OfferKind;
+  name: string;
+  /** in one request, as it was last sent */
+  tokens: number;
+  /** that are known to have sent it; the other figures rest on these */
+  sessions: number;
+  /** null for an instruction file, as is `uses` */
+  usedIn: number | null;
+  /** calls, or loads of a skill */
+  uses: number | null;
+  /** its tokens, summed over the requests that sent it */
+  carried: number;
+  /** of those, from a price list; null unless each request has a price */
+  dollars: number | null;
+  precision: Precision;
+}
+
+export type OfferKind = "connector" | "instructions" | "skill" | "tool";
+
 export type Origin = "recorded" | "snapshot" | "transcript";
+
+export interface Overview {
+  cwd: string | null;
+  /** the start of the period */
+  since: string | null;
+  /** with a request in the period; a subagent counts with its parent */
+  sessionCount: number;
+  /** measured ones, with subagents and side calls, as in `sent` and `cost` */
+  requests: number;
+  sent: number;
+  cost: TotalCost | null;
+  /** their share of that */
+  subagents: SubagentShare | null;
+  /** how many sessions the lists rest on */
+  coverage: Coverage;
+  /** what a new session pays before any work; the most sessions first */
+  setups: SetupCost[];
+  /** the most carried first */
+  offers: Offer[];
+  /** the most tokens first */
+  intake: Intake[];
+  compactions: Compactions;
+  cacheBreaks: BreakTotal[];
+  /** the largest first, at most five */
+  savings: Saving[];
+  /** each names a session that is left out, or was read only in part */
+  problems: Problem[];
+}
+
+export interface OverviewParams {
+  /** without it, the whole machine */
+  cwd?: string;
+  /** "12h", "7d", "4w", or an ISO 8601 date or time; without it, all that is on disk */
+  since?: string;
+  /** the most rows of each kind in `offers` and `intake`; by default 10; at least 0 */
+  top?: number;
+}
 
 export interface Panel extends Answer {
   display: Display;
@@ -702,6 +805,19 @@ export interface SavedSize {
   tokens: number | null;
 }
 
+export interface Saving {
+  kernel: string;
+  /** set where it holds for this folder only */
+  cwd: string | null;
+  /** the most that it would have saved in the period */
+  tokens: number;
+  dollars: number | null;
+  sessions: number;
+  title: string;
+  evidence: string;
+  step: string;
+}
+
 export type Scope = "connectors" | "conversation" | "skills" | "systemPrompt" | "tools" | "total";
 
 export interface Segment {
@@ -715,7 +831,7 @@ export interface Segment {
 }
 
 export interface SessionPage {
-  /** newest first, subagents included */
+  /** each followed by its subagents; the family last written to first */
   sessions: SessionSummary[];
   /** pass it on for the next page */
   cursor?: string;
@@ -741,10 +857,22 @@ export interface SessionSummary {
   id: string;
   parentId: string | null;
   path: string | null;
+  /** the kernel's, else the user's first prompt, shortened */
   title: string | null;
   cwd: string | null;
   model: string | null;
   updatedAt: string;
+  /** as in `context/usage`, as are `status` and `staleReasons` */
+  sample: Sample | null;
+  status: Status;
+  staleReasons: string[];
+  /** the status item's words, without the kernel's name; they say so if it is old */
+  figure: string;
+  level: Level;
+  /** written to within 30 minutes, and not known to have ended */
+  active: boolean;
+  /** 0, or how many of the sessions before it in the list are its ancestors */
+  depth: number;
 }
 
 export interface SessionsParams {
@@ -755,9 +883,28 @@ export interface SessionsParams {
   cursor?: string;
 }
 
+export type SetupBasis = "parts" | "remainder";
+
 export interface SetupChange {
   path: string;
   summary: string;
+}
+
+export interface SetupCost {
+  kernel: string;
+  cwd: string | null;
+  /** those that began in the period, and whose set-up is known */
+  sessions: number;
+  /** an estimate: the median of the newest sessions, up to three */
+  tokens: number;
+  /** "remainder": a first request's reported input less its messages; else counted */
+  basis: SetupBasis;
+  /** the same for the oldest sessions; null with only one */
+  earlier: number | null;
+  /** when the oldest began */
+  earlierAt: string | null;
+  /** estimates of what the newest session has on record */
+  known: SetupShare[];
 }
 
 export interface SetupParams {
@@ -769,6 +916,11 @@ export interface SetupParams {
 
 export interface SetupResult {
   changes: SetupChange[];
+}
+
+export interface SetupShare {
+  category: Category;
+  tokens: number;
 }
 
 export interface Side {

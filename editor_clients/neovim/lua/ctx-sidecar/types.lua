@@ -39,6 +39,13 @@
 
 ---@alias ctx_sidecar.BranchEvent "compaction"|"configChange"|"historyRewritten"|"modelChange"
 
+---@class ctx_sidecar.BreakTotal
+---@field cause ctx_sidecar.EvidentCause
+---@field count integer
+---@field sessions integer
+---@field lost integer # tokens that had been sent before, and were not read from the cache
+---@field cost? ctx_sidecar.TotalCost # beyond their price when cached
+
 ---@class ctx_sidecar.Breakdown: ctx_sidecar.Answer
 ---@field request? ctx_sidecar.RequestInfo
 ---@field coverage "complete"|"partial" # "complete": every part is known, if not its size
@@ -146,11 +153,20 @@
 ---@field summary string # "17,071 of 262,144 tokens (6.5%), reported by the provider"
 ---@field bar ctx_sidecar.Segment[] # spans the limit where one is known, else the request
 
+---@class ctx_sidecar.Compactions
+---@field count integer # without those of subagents
+---@field sessions integer # that had one
+
 ---@class ctx_sidecar.Cost
 ---@field dollars number
 ---@field source ctx_sidecar.CostSource
 
 ---@alias ctx_sidecar.CostSource "catalog"|"kernel"|"setting"
+
+---@class ctx_sidecar.Coverage
+---@field offers integer # the sessions that have some connector, tool, skill or instruction file on record
+---@field intake integer # those whose messages are on record
+---@field cache integer # those whose provider reports cached tokens
 
 ---@alias ctx_sidecar.Detail "categories"|"groups"|"parts"
 
@@ -201,6 +217,8 @@
 ---@field sessions? ctx_sidecar.SessionRef[] # with "ambiguousSession": the candidates
 
 ---@alias ctx_sidecar.ErrorKind "ambiguousSession"|"identityMismatch"|"internalError"|"invalidParams"|"limitExceeded"|"partNotFound"|"requestNotFound"|"sessionNotFound"|"setupRefused"|"storeFailed"|"unreadableSession"
+
+---@alias ctx_sidecar.EvidentCause "compaction"|"idle"|"modelChange"|"other"
 
 ---@class ctx_sidecar.Expect
 ---@field kernel? string
@@ -276,6 +294,17 @@
 ---@field leafId? string # the kernel's id of the branch's last entry
 ---@field basis "kernel"|"transcript" # "transcript": a switch that wrote nothing would go unseen
 
+---@class ctx_sidecar.Intake
+---@field kind ctx_sidecar.IntakeKind # "tool": results that are about no command and no file
+---@field name string # a command goes by its program and subcommand
+---@field cwd? string # for a file, the folder of its sessions
+---@field tokens integer # each result counted once
+---@field results integer
+---@field sessions integer
+---@field precision ctx_sidecar.Precision
+
+---@alias ctx_sidecar.IntakeKind "command"|"file"|"tool"
+
 ---@class ctx_sidecar.KernelTotal
 ---@field dollars number # with subagents and side calls
 ---@field requestsSince integer
@@ -323,7 +352,43 @@
 ---@field text string
 ---@field setup? string # a kernel's name, if `context/setup` would mend it
 
+---@class ctx_sidecar.Offer
+---@field kernel string
+---@field kind ctx_sidecar.OfferKind
+---@field name string
+---@field tokens integer # in one request, as it was last sent
+---@field sessions integer # that are known to have sent it; the other figures rest on these
+---@field usedIn? integer # null for an instruction file, as is `uses`
+---@field uses? integer # calls, or loads of a skill
+---@field carried integer # its tokens, summed over the requests that sent it
+---@field dollars? number # of those, from a price list; null unless each request has a price
+---@field precision ctx_sidecar.Precision
+
+---@alias ctx_sidecar.OfferKind "connector"|"instructions"|"skill"|"tool"
+
 ---@alias ctx_sidecar.Origin "recorded"|"snapshot"|"transcript"
+
+---@class ctx_sidecar.Overview
+---@field cwd? string
+---@field since? string # the start of the period
+---@field sessionCount integer # with a request in the period; a subagent counts with its parent
+---@field requests integer # measured ones, with subagents and side calls, as in `sent` and `cost`
+---@field sent integer
+---@field cost? ctx_sidecar.TotalCost
+---@field subagents? ctx_sidecar.SubagentShare # their share of that
+---@field coverage ctx_sidecar.Coverage # how many sessions the lists rest on
+---@field setups ctx_sidecar.SetupCost[] # what a new session pays before any work; the most sessions first
+---@field offers ctx_sidecar.Offer[] # the most carried first
+---@field intake ctx_sidecar.Intake[] # the most tokens first
+---@field compactions ctx_sidecar.Compactions
+---@field cacheBreaks ctx_sidecar.BreakTotal[]
+---@field savings ctx_sidecar.Saving[] # the largest first, at most five
+---@field problems ctx_sidecar.Problem[] # each names a session that is left out, or was read only in part
+
+---@class ctx_sidecar.OverviewParams
+---@field cwd? string # without it, the whole machine
+---@field since? string # "12h", "7d", "4w", or an ISO 8601 date or time; without it, all that is on disk
+---@field top? integer # the most rows of each kind in `offers` and `intake`; by default 10; at least 0
 
 ---@class ctx_sidecar.Panel: ctx_sidecar.Answer
 ---@field display ctx_sidecar.Display
@@ -462,6 +527,16 @@
 ---@field category ctx_sidecar.Category
 ---@field tokens? integer
 
+---@class ctx_sidecar.Saving
+---@field kernel string
+---@field cwd? string # set where it holds for this folder only
+---@field tokens integer # the most that it would have saved in the period
+---@field dollars? number
+---@field sessions integer
+---@field title string
+---@field evidence string
+---@field step string
+
 ---@alias ctx_sidecar.Scope "connectors"|"conversation"|"skills"|"systemPrompt"|"tools"|"total"
 
 ---@class ctx_sidecar.Segment
@@ -471,7 +546,7 @@
 ---@field share number # of the whole bar, 0 to 1
 
 ---@class ctx_sidecar.SessionPage
----@field sessions ctx_sidecar.SessionSummary[] # newest first, subagents included
+---@field sessions ctx_sidecar.SessionSummary[] # each followed by its subagents; the family last written to first
 ---@field cursor? string # pass it on for the next page
 
 ---@class ctx_sidecar.SessionParams
@@ -489,19 +564,38 @@
 ---@field id string
 ---@field parentId? string
 ---@field path? string
----@field title? string
+---@field title? string # the kernel's, else the user's first prompt, shortened
 ---@field cwd? string
 ---@field model? string
 ---@field updatedAt string
+---@field sample? ctx_sidecar.Sample # as in `context/usage`, as are `status` and `staleReasons`
+---@field status ctx_sidecar.Status
+---@field staleReasons string[]
+---@field figure string # the status item's words, without the kernel's name; they say so if it is old
+---@field level ctx_sidecar.Level
+---@field active boolean # written to within 30 minutes, and not known to have ended
+---@field depth integer # 0, or how many of the sessions before it in the list are its ancestors
 
 ---@class ctx_sidecar.SessionsParams
 ---@field cwd? string # without it, every session on the machine
 ---@field limit? integer # by default 50; at least 1; at most 10,000
 ---@field cursor? string
 
+---@alias ctx_sidecar.SetupBasis "parts"|"remainder"
+
 ---@class ctx_sidecar.SetupChange
 ---@field path string
 ---@field summary string
+
+---@class ctx_sidecar.SetupCost
+---@field kernel string
+---@field cwd? string
+---@field sessions integer # those that began in the period, and whose set-up is known
+---@field tokens integer # an estimate: the median of the newest sessions, up to three
+---@field basis ctx_sidecar.SetupBasis # "remainder": a first request's reported input less its messages; else counted
+---@field earlier? integer # the same for the oldest sessions; null with only one
+---@field earlierAt? string # when the oldest began
+---@field known ctx_sidecar.SetupShare[] # estimates of what the newest session has on record
 
 ---@class ctx_sidecar.SetupParams
 ---@field kernel string
@@ -510,6 +604,10 @@
 
 ---@class ctx_sidecar.SetupResult
 ---@field changes ctx_sidecar.SetupChange[]
+
+---@class ctx_sidecar.SetupShare
+---@field category ctx_sidecar.Category
+---@field tokens integer
 
 ---@class ctx_sidecar.Side
 ---@field kernel string

@@ -1,0 +1,92 @@
+"""A session as a list shows it: its title, its figure, and whether it is active."""
+
+import time
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from ctx_sidecar.core.branch.entries import SessionInfo
+from ctx_sidecar.core.errors import SidecarError
+from ctx_sidecar.core.json_values import iso_time
+from ctx_sidecar.core.text.wording import one_line
+from ctx_sidecar.files.stamps import stamp
+from ctx_sidecar.kernels import title_of
+from ctx_sidecar.protocol.sessions import SessionSummary
+from ctx_sidecar.sessions.active_session import ACTIVE_SECONDS
+from ctx_sidecar.sessions.listing import Listed
+from ctx_sidecar.sessions.open_session import OpenSession
+from ctx_sidecar.sessions.titles import title_from_prompt
+from ctx_sidecar.sidecar import Observation, Sidecar
+
+
+class SessionRows:
+    """It stores no sample, since it serves no usage."""
+
+    def __init__(self, sidecar: Sidecar) -> None:
+        self._sidecar, self._index = sidecar, sidecar.machine_index
+        self._basis = ascii(sidecar.settings)
+
+    def of_listed(self, listed: Listed) -> SessionSummary:
+        return replace(self.of(listed.info, listed.modified), depth=len(listed.position) - 1)
+
+    def of(self, info: SessionInfo, modified: float) -> SessionSummary:
+        row = self._index.rows.get(info, self._basis) or self._read(info)
+        return replace(row, title=row.title or self._prompt_title(info), updated_at=iso_time(modified))
+
+    def _read(self, info: SessionInfo) -> SessionSummary:
+        """With the kernel's own title, or none."""
+        opened_ns = time.time_ns()
+        with suppress(SidecarError), self._sidecar.library.open(info.ref) as session:
+            reading = session.reading()
+            is_recent = reading.modified > time.time() - ACTIVE_SECONDS
+            row = self._with_figure(session, Observation(reading, []), is_recent)
+            if not is_recent:  # until then, the mere passing of time changes it
+                self._index.rows.put(info, self._basis, row, session, opened_ns)
+            return row
+        return _without_figure(info)
+
+    def _with_figure(self, session: OpenSession, observation: Observation, is_recent: bool) -> SessionSummary:
+        usage, info = self._sidecar.usage_of(observation, None), session.info
+        # Nobody types in a subagent, so one that has stopped is over.
+        has_ended = "transcriptGone" in usage.stale_reasons or (info.parent_id and usage.activity == "idle")
+        return replace(
+            _without_figure(info),
+            model=session.assessment.identity.model,
+            sample=usage.sample,
+            status=usage.status,
+            stale_reasons=usage.stale_reasons,
+            figure=usage.display.text.removeprefix(f"{title_of(info.kernel)} "),
+            level=usage.display.level,
+            active=is_recent and not has_ended and not session.transcript.is_closed(),
+        )
+
+    def _prompt_title(self, info: SessionInfo) -> str | None:
+        key = info, stamp(info.path) if info.path else None
+        title = self._index.titles.get(key)
+        if title is None:
+            with suppress(SidecarError), self._sidecar.library.open(info.ref) as session:
+                title = title_from_prompt(session, self._sidecar.library.journal)
+                # Records can be forgotten or expire, which no transcript's stamp shows.
+                if session.transcript.holds_messages:
+                    self._index.titles[key] = title or ""
+        return title or None
+
+
+def _without_figure(info: SessionInfo) -> SessionSummary:
+    return SessionSummary(
+        kernel=info.kernel,
+        id=info.id,
+        parent_id=info.parent_id,
+        path=info.path,
+        title=one_line(info.title) if info.title else None,
+        cwd=info.cwd,
+        model=None,
+        updated_at="",
+        sample=None,
+        status="none",
+        stale_reasons=[],
+        figure="cannot be read",
+        level="ok",
+        active=False,
+        depth=0,
+    )
