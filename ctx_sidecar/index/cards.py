@@ -10,13 +10,12 @@ from hashlib import sha256
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ctx_sidecar._version import __version__
 from ctx_sidecar.core.branch.entries import SessionInfo
 from ctx_sidecar.core.lru import Lru
 from ctx_sidecar.files.data_folder import DataFolder
 from ctx_sidecar.files.folders import comparable
 from ctx_sidecar.files.stamps import settled_before, stamp
-from ctx_sidecar.index.store import read_sealed, write_sealed
+from ctx_sidecar.index.store import BUILD, read_sealed, write_sealed
 from ctx_sidecar.kernels.base import Environment, Kernel
 from ctx_sidecar.sessions.discovery import Candidate, Described, Discovery
 
@@ -62,7 +61,7 @@ class CardedDiscovery(Discovery):
         found = None if candidate.location.session_id else stamp(candidate.location.path)
         if not settled_before([found], time.time_ns()):
             return None
-        place, basis = _place_key(candidate), ascii((__version__, *candidate.location, found))
+        place, basis = _place_key(candidate), ascii((BUILD, *candidate.location, found))
         card = self._cards.get(place)
         if card is None and (name := self._stored.get(place)):
             card = read_sealed(self._folder.index / name, _Card)

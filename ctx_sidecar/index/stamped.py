@@ -8,14 +8,13 @@ from typing import Any, Generic, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ctx_sidecar._version import __version__
 from ctx_sidecar.core.branch.entries import SessionInfo
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.lru import Lru
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.files.data_folder import DataFolder, pack_beside
 from ctx_sidecar.files.stamps import Stamp, settled_before, stamp
-from ctx_sidecar.index.store import read_sealed, write_sealed
+from ctx_sidecar.index.store import BUILD, read_sealed, write_sealed
 from ctx_sidecar.kernels import kernel_named
 from ctx_sidecar.sessions.open_session import OpenSession
 
@@ -65,7 +64,7 @@ class StampedStore(Generic[_Value]):
 
 
 def _whole_basis(info: SessionInfo, basis: str) -> str:
-    return f"{__version__} {info.path!a} {info.cwd!a} {basis}"
+    return f"{BUILD} {info.path!a} {info.cwd!a} {basis}"
 
 
 def _checked(known: _Stamped[_Value] | None, info: SessionInfo, basis: str) -> _Stamped[_Value] | None:
