@@ -19,6 +19,7 @@ class DataFolder:
         self.journal = path / "journal"
         self.samples = path / "samples"
         self.cache = path / "cache"
+        self.catalogue = self.cache / "journals.msgpack"
         self.index = self.cache / "index"
 
     @classmethod

@@ -2,8 +2,9 @@
 
 import os
 import re
+import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:(?:[\\/].*)?|\\\\.+")
@@ -15,6 +16,13 @@ def children(folder: Path | str) -> list[os.DirEntry[str]]:
         with os.scandir(folder) as entries:
             return list(entries)
     except OSError:
+        return []
+
+
+def names_in(folder: Path | str) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except (OSError, ValueError):
         return []
 
 
@@ -30,6 +38,17 @@ def files_in(folder: Path | str, suffixes: str | tuple[str, ...]) -> Iterator[tu
                 yield entry.path, entry.stat().st_mtime
         except OSError:
             continue
+
+
+def with_times(paths: Iterable[str]) -> Iterator[tuple[str, float]]:
+    """Like `files_in`, for these paths."""
+    for path in paths:
+        try:
+            status = os.stat(path)
+        except OSError:
+            continue
+        if stat.S_ISREG(status.st_mode):
+            yield path, status.st_mtime
 
 
 def comparable(path: str) -> str:

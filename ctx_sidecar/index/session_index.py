@@ -20,10 +20,10 @@ from ctx_sidecar.core.facts import Facts
 from ctx_sidecar.core.job import Job
 from ctx_sidecar.core.prompt.content import Prompt
 from ctx_sidecar.core.settings import Settings
+from ctx_sidecar.files.checksums import Checksums
 from ctx_sidecar.files.data_folder import DataFolder, pack_beside
 from ctx_sidecar.files.stamps import settled_before, stamp
 from ctx_sidecar.index import store
-from ctx_sidecar.index.checksums import Checksums
 from ctx_sidecar.index.kept_prompts import KeptPrompts
 from ctx_sidecar.index.late_records import SeenRecords, unsettled_from
 from ctx_sidecar.index.store import Known

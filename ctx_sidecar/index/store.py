@@ -16,11 +16,11 @@ from ctx_sidecar.core.branch.exchanges import Exchange, Step
 from ctx_sidecar.core.branch.record_index import RecordIndex
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.facts import StoredFact
+from ctx_sidecar.files.checksums import Checksums
 from ctx_sidecar.files.data_folder import DataFolder
 from ctx_sidecar.files.reading import open_regular
 from ctx_sidecar.files.stamps import stamp
 from ctx_sidecar.files.writing import append_line, replace_file
-from ctx_sidecar.index.checksums import Checksums
 from ctx_sidecar.index.late_records import SeenRecords
 from ctx_sidecar.protocol.base import Problem
 

@@ -10,7 +10,6 @@ from ctx_sidecar.core.branch.entries import SessionInfo
 from ctx_sidecar.core.branch.record_index import LostRecord, RecordIndex, key_of
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.json_values import Json, as_time, encode_json
-from ctx_sidecar.core.lru import Lru
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.files.data_folder import DataFolder, lock_beside, pack_beside
 from ctx_sidecar.files.jsonl import JsonlFile, JsonRow
@@ -18,6 +17,7 @@ from ctx_sidecar.files.reading import reason
 from ctx_sidecar.files.stamps import stamp
 from ctx_sidecar.files.writing import append_line
 from ctx_sidecar.journal import format
+from ctx_sidecar.journal.catalogue import drop_note
 from ctx_sidecar.journal.pack import PackWriter, unpack
 from ctx_sidecar.protocol.base import Problem
 from ctx_sidecar.protocol.records import ContentRecord, Packed, Record, RequestRecord, StateRecord
@@ -25,6 +25,10 @@ from ctx_sidecar.providers import ends_in_tool_result
 from ctx_sidecar.providers.usage import read_usage
 
 _SESSIONS_KEPT = 32
+# More are kept while they are small, or sessions that record in turn would each be read again every time.
+_WEIGHT_KEPT = 64_000  # in records, which take about a kilobyte each
+_WEIGHT_OF_A_SESSION = 32
+_PACK_BYTES_PER_WEIGHT = 16 << 10
 _EDGE_BYTES = 512
 _LOCK_SECONDS = 2
 
@@ -32,7 +36,7 @@ _LOCK_SECONDS = 2
 class Journal:
     def __init__(self, folder: DataFolder) -> None:
         self._folder = folder
-        self._open: Lru[Path, _SessionJournal] = Lru(_SESSIONS_KEPT)
+        self._open: dict[Path, _SessionJournal] = {}  # the least recently used first
         self._unmarked: dict[Path, dict[str, LostRecord]] = {}  # losses that could not even be noted on disk
 
     def append(self, records: list[Record]) -> None:
@@ -46,6 +50,7 @@ class Journal:
             lines = {path: self._line(path, own) for path, own in unstored.items()}
             for path, line in lines.items():
                 append_line(path, line)
+                self._note_folder(path, unstored[path])
                 for record in unstored.pop(path):
                     self._unmarked.get(path, {}).pop(key_of(record), None)
         except OSError as error:
@@ -95,10 +100,24 @@ class Journal:
         return format.encode_line(list(map(self._session(path).packed, records)))
 
     def _session(self, path: Path) -> "_SessionJournal":
-        journal = self._open.get(path)
+        journal = self._open.pop(path, None)
         if journal is None:
-            journal = self._open[path] = _SessionJournal(path)
+            self._make_room()
+            journal = _SessionJournal(path)
+        self._open[path] = journal
         return journal
+
+    def _make_room(self) -> None:
+        weight = sum(journal.weight for journal in self._open.values())
+        while len(self._open) >= _SESSIONS_KEPT and weight > _WEIGHT_KEPT:
+            weight -= self._open.pop(next(iter(self._open))).weight
+
+    def _note_folder(self, path: Path, records: list[Record]) -> None:
+        """A session that goes on in another folder must be found there at once."""
+        stated = [record.cwd for record in records if isinstance(record, StateRecord) and record.cwd]
+        if stated and stated[-1] != self._session(path).noted_cwd:
+            drop_note(self._folder, path.name, unless_in=stated[-1])
+            self._session(path).noted_cwd = stated[-1]
 
 
 class _SessionJournal:
@@ -110,7 +129,14 @@ class _SessionJournal:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._pack = PackWriter(pack_beside(path))
+        self._pack_bytes = 0  # as of the last body that was stored
+        self.noted_cwd: str | None = None  # the last that this process compared with the catalogue's
         self._start_over(None)
+
+    @property
+    def weight(self) -> int:
+        """Roughly the memory that it takes."""
+        return _WEIGHT_OF_A_SESSION + len(self.records.arrived) + self._pack_bytes // _PACK_BYTES_PER_WEIGHT
 
     def packed(self, record: Record) -> Record:
         content = format.content_of(record)
@@ -129,12 +155,17 @@ class _SessionJournal:
         # Retention must not delete a pack that is taken up again. But if the lock's holder was suspended,
         # the recording goes on without it.
         with locked(lock_beside(self._path), _LOCK_SECONDS):
-            return self._pack.store(storable(content))
+            packed = self._pack.store(storable(content))
+        written = stamp(pack_beside(self._path))
+        self._pack_bytes = written.size if written else 0
+        return packed
 
     def catch_up(self) -> None:
         found = stamp(self._path)
-        if found is None or found.inode != self._inode:
-            self._start_over(found.inode if found else None)
+        inode = found.inode if found else None
+        # Without a file the empty index stays the same object, so that what rests on it is kept.
+        if inode != self._inode or (found is None and self._undated):
+            self._start_over(inode)
         if found is None:
             return
         try:

@@ -4,7 +4,6 @@ A kernel subclasses Replay to say what each row does, and ReplayedTranscript to 
 What is kept between queries holds entries and offsets. Text is read from the file when it is asked for.
 """
 
-import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import cached_property
@@ -18,6 +17,7 @@ from ctx_sidecar.core import limits
 from ctx_sidecar.core.branch.entries import Entry, Fork, SessionInfo
 from ctx_sidecar.core.lru import Lru
 from ctx_sidecar.core.prompt.content import Prompt
+from ctx_sidecar.files.checksums import Checksums
 from ctx_sidecar.files.jsonl import JsonlFile, JsonRow
 from ctx_sidecar.kernels.base import Transcript, from_leaf
 
@@ -90,6 +90,13 @@ class Replay(ABC):
             self.move_leaf(item)
             self.context = item.context_after if item else None
 
+    def context_start(self) -> int:
+        """The offset of the earliest row that the context reads from the file. 0 while it is empty."""
+        start, sent = 0, self.context
+        while sent and not sent.row.data:
+            start, sent = sent.row.offset, sent.earlier
+        return start
+
     def branch(self) -> Iterator[ReplayItem]:
         """Newest first."""
         return _ancestry(self.leaf)
@@ -97,13 +104,11 @@ class Replay(ABC):
 
 class _Progress(NamedTuple):
     replay: Replay
-    size: int  # of the file, when it was read
-    checksum: int  # of all those bytes
+    checksums: Checksums  # of the whole file, when it was read
     resume_at: int  # the offset of the first line that it has not taken in
     damaged: list[int]  # the offsets of the lines that were skipped
 
 
-_CHECKED_AT_ONCE = 256 << 10  # bytes
 _PROGRESS: Lru[tuple[str, Path], _Progress] = Lru(16)
 _Replay = TypeVar("_Replay", bound=Replay)
 
@@ -124,10 +129,11 @@ class ReplayedTranscript(Transcript, Generic[_Replay]):
     def replay(self) -> _Replay:
         # It is out of the cache until `close`, so that no other query sees it change.
         known = _PROGRESS.pop(self._key)
-        if known is None or known.size > self.file.size or self._checksum(0, known.size) != known.checksum:
-            known = _Progress(self._replay_type(), size=0, checksum=0, resume_at=0, damaged=[])
         # Taken before the rows are read, so that a rewrite in between fails the next check.
-        checksum = self._checksum(known.size, self.file.size, known.checksum)
+        checksums = known and known.checksums.renewed(self.file, known.replay.context_start())
+        if known is None or checksums is None:
+            checksums = Checksums.of_nothing(self.file).reaching_back(self.file, 0)
+            known = _Progress(self._replay_type(), checksums, resume_at=0, damaged=[])
         for offset in known.damaged:
             next(self.file.lines(offset), None)  # names it among this query's problems
         resume_at = known.resume_at
@@ -139,7 +145,7 @@ class ReplayedTranscript(Transcript, Generic[_Replay]):
             resume_at = line.end if isinstance(line, JsonRow) else line.offset + len(line.content)
         # A row without its line end could yet turn out to be the start of a damaged line.
         if resume_at and self.file.read(resume_at - 1, 1) == b"\n":
-            self._to_keep = known._replace(size=self.file.size, checksum=checksum, resume_at=resume_at)
+            self._to_keep = known._replace(checksums=checksums, resume_at=resume_at)
         return cast(_Replay, known.replay)
 
     def files(self) -> list[Path]:
@@ -191,11 +197,6 @@ class ReplayedTranscript(Transcript, Generic[_Replay]):
     def _fork(self, landing: ReplayItem | None, abandoned: ReplayItem | None) -> Fork | None:
         landing_id = landing.entries[-1].id if landing else self.info.id
         return Fork.between(landing_id, abandoned.id, abandoned.entries[0].at) if abandoned else None
-
-    def _checksum(self, start: int, end: int, checksum: int = 0) -> int:
-        for offset in range(start, end, _CHECKED_AT_ONCE):
-            checksum = zlib.crc32(self.file.read(offset, min(_CHECKED_AT_ONCE, end - offset)), checksum)
-        return checksum
 
 
 def _ancestry(item: ReplayItem | None) -> Iterator[ReplayItem]:

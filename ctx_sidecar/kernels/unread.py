@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator
+from itertools import islice
 
 from ctx_sidecar.core.json_values import Json, as_text, encode_json
-from ctx_sidecar.files.jsonl import JsonlFile, JsonRow
+from ctx_sidecar.files.jsonl import Damaged, JsonlFile, JsonRow
+from ctx_sidecar.files.memory import WORTH_REMEMBERING, memory_of
 from ctx_sidecar.protocol.base import Problem
 
 # Kernels add bookkeeping rows in most releases, so an unknown type is in itself no cause for alarm.
@@ -23,13 +25,36 @@ def unread_lines(
     file: JsonlFile, start: int, unknown_type: UnknownType, bookkeeping: Collection[str] = ()
 ) -> Iterator[Problem]:
     """The torn and unknown rows from `start` on. `unknown_type` names a row that the reader does not know."""
-    for line in file.lines(start):
+    for line in _odd_lines(file, start, unknown_type):
         if isinstance(line, JsonRow):
-            kind = unknown_type(line.data)
-            if kind is not None and may_hold_turn(kind, line.data):
-                yield unknown_row(kind, f"{file.name_line(line.offset)} of {file.path}")
+            yield unknown_row(unknown_type(line.data) or "", f"{file.name_line(line.offset)} of {file.path}")
         elif _may_be_torn_turn(line.content, bookkeeping):
             yield torn_row(f"{file.name_line(line.offset)} of {file.path}")
+
+
+def _odd_lines(file: JsonlFile, start: int, unknown_type: UnknownType) -> Iterator[JsonRow | Damaged]:
+    """The damaged lines, and the unknown rows that may hold a turn.
+
+    After a rewind a whole abandoned branch follows `start`, so a long search is remembered.
+    """
+    memory, key = memory_of(file), ("odd lines", start)
+    searched_to, known = memory.get(key) or (start, [])
+    for offset in known:
+        yield from islice(file.lines(offset), 1)
+    found, resume_at = list(known), searched_to
+    for line in file.lines(searched_to):
+        # The last line may be unfinished, so the next search takes it in again.
+        resume_at = line.offset
+        if isinstance(line, Damaged) or _is_unknown_turn(line.data, unknown_type):
+            found.append(line.offset)
+            yield line
+    if resume_at - searched_to >= WORTH_REMEMBERING:
+        memory[key] = resume_at, [offset for offset in found if offset < resume_at]
+
+
+def _is_unknown_turn(data: Json, unknown_type: UnknownType) -> bool:
+    kind = unknown_type(data)
+    return kind is not None and may_hold_turn(kind, data)
 
 
 def other_than(known: Collection[str]) -> UnknownType:

@@ -81,11 +81,12 @@ class ActiveSessionFinder:
     def choose(self, workspace: str, kernel: str | None) -> Choice:
         unknowns: list[_Unknown] = []
         for scope in scopes(workspace):
-            candidates = self._discovery.live(scope.folder, kernel)
+            candidates = self._discovery.live_within(scope.folder, kernel)
             if contenders := self._contenders(candidates, scope, kernel, unknowns):
                 break
         else:
-            contenders = self._contenders(self._discovery.remembered(), next(scopes(workspace)), kernel, [])
+            remembered = self._discovery.remembered_within(workspace)
+            contenders = self._contenders(remembered, next(scopes(workspace)), kernel, [])
         if not contenders:
             return Choice(None, [], [unknown.problem for unknown in unknowns[:1]])
         by_claim = attrgetter("claim", "session.id", "modified")

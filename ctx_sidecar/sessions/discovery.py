@@ -1,5 +1,6 @@
 """Listing the sessions on disk, newest first, while opening as few of them as possible."""
 
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from operator import attrgetter
@@ -13,13 +14,16 @@ from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.lru import Lru
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.files.data_folder import DataFolder
-from ctx_sidecar.files.folders import comparable, files_in
+from ctx_sidecar.files.folders import comparable, files_in, is_within, with_times
+from ctx_sidecar.files.stamps import Stamp, settled_before, stamp
+from ctx_sidecar.journal.catalogue import JournalsByFolder
 from ctx_sidecar.journal.store import describe_journal
 from ctx_sidecar.kernels import all_kernels, kernel_named
 from ctx_sidecar.kernels.base import Environment, Kernel, Location, Transcript
 from ctx_sidecar.sessions.samples import last_in
 
 _MOST_REMEMBERED = 50_000
+_MOST_WORKSPACES = 64
 _MOST_SEARCHED_FOR_MOVES = 200
 
 Holder = Kernel | Literal["journal", "samples"]
@@ -54,18 +58,40 @@ class Discovery:
     def __init__(self, environment: Environment, folder: DataFolder) -> None:
         self._environment, self._folder = environment, folder
         self._described = Lru[tuple[Holder, str, str | None], tuple[Location, Described]](_MOST_REMEMBERED)
+        self.journals_by_folder = JournalsByFolder(folder)
+        self._samples_within = Lru[str, tuple[Stamp | None, list[str]]](_MOST_WORKSPACES)
 
     def live(self, workspace: str | None, kernel: str | None) -> list[Candidate]:
         """Transcripts and journals. One session may appear as both."""
-        found = [*self.transcripts(workspace, kernel), *self.journals()]
-        return sorted(found, key=attrgetter("modified"), reverse=True)
+        return _newest_first([*self.transcripts(workspace, kernel), *self.journals()])
+
+    def live_within(self, workspace: str, kernel: str | None) -> list[Candidate]:
+        """Like `live`, without the journals that are known to be of other folders."""
+        journals = _stored(with_times(self.journals_by_folder.paths(workspace)), "journal")
+        return _newest_first([*self.transcripts(workspace, kernel), *journals])
 
     def journals(self) -> Iterator[Candidate]:
-        return _stored(self._folder.journal, "journal")
+        return _stored(files_in(self._folder.journal, ".jsonl"), "journal")
 
     def remembered(self) -> list[Candidate]:
         """Sessions with stored samples, whose transcripts may be gone."""
-        return sorted(_stored(self._folder.samples, "samples"), key=attrgetter("modified"), reverse=True)
+        return _newest_first(_stored(files_in(self._folder.samples, ".jsonl"), "samples"))
+
+    def remembered_within(self, workspace: str) -> list[Candidate]:
+        """Like `remembered`, without those of other folders. These are sorted out when a file is added."""
+        now, listing = time.time_ns(), stamp(self._folder.samples)
+        known = self._samples_within.get(workspace)
+        if known is None or known[0] != listing:
+            outer = comparable(workspace)
+            paths = [each.location.path for each in self.remembered() if self._may_lie_within(each, outer)]
+            known = listing, paths
+            if settled_before([listing], now):
+                self._samples_within[workspace] = known
+        return _newest_first(_stored(with_times(known[1]), "samples"))
+
+    def _may_lie_within(self, candidate: Candidate, outer: str) -> bool:
+        found = self.describe(candidate)
+        return found is None or found.folder is None or is_within(found.folder, outer)
 
     def transcripts(self, workspace: str | None, name: str | None) -> Iterator[Candidate]:
         for kernel in _kernels_for(name):
@@ -124,8 +150,12 @@ def _kernels_for(name: str | None) -> Iterable[Kernel]:
     return filter(None, [kernel_named(name)]) if name else all_kernels()
 
 
-def _stored(folder: Path, holder: Holder) -> Iterator[Candidate]:
-    for path, modified in files_in(folder, ".jsonl"):
+def _newest_first(candidates: Iterable[Candidate]) -> list[Candidate]:
+    return sorted(candidates, key=attrgetter("modified"), reverse=True)
+
+
+def _stored(files: Iterable[tuple[str, float]], holder: Holder) -> Iterator[Candidate]:
+    for path, modified in files:
         yield Candidate(modified, holder, Location(path, modified))
 
 

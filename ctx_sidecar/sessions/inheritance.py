@@ -8,7 +8,7 @@ from ctx_sidecar.core.lru import Lru
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.journal.store import Journal
 
-_MOST_KEPT = 8
+_MOST_KEPT = 64
 
 
 class _Joined(NamedTuple):

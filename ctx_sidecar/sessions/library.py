@@ -3,7 +3,7 @@
 import os
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -109,6 +109,15 @@ class Library:
 
     def drop_cached(self) -> None:
         self._cache.clear()
+
+    def note_changes(self, paths: Collection[str]) -> None:
+        """For the files that a watcher heard of. With none, anything may have changed."""
+        journals = os.path.realpath(self._folder.journal)
+        names = [name for folder, name in map(os.path.split, paths) if folder == journals]
+        self.discovery.journals_by_folder.doubt(names)
+        # Every write to a journal changes its stamp, and most are other projects'.
+        if not paths or len(names) < len(paths):
+            self.drop_cached()
 
     def folders_to_watch(self, ref: SessionRef, workspace: str | None, reading: Reading | None) -> set[Path]:
         folders = {self._folder.journal}

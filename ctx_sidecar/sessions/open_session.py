@@ -21,6 +21,7 @@ from ctx_sidecar.files.data_folder import DataFolder
 from ctx_sidecar.files.stamps import Stamp, last_modified, stamp
 from ctx_sidecar.protocol.base import Problem
 from ctx_sidecar.sessions.resolver import Resolved
+from ctx_sidecar.sessions.sample_search import search_sample
 from ctx_sidecar.sessions.samples import SampleStore, StoredSample, samples_in
 
 # A kernel may say that it is idle just before its last rows reach the file: Claude Code takes about 0.1 s.
@@ -55,7 +56,8 @@ class OpenSession:
         self.is_from_store = False
         self._path_read = self.info.path if has_messages else None
         mark = self._stored.lineage if self._stored and self._stored.path == self._path_read else None
-        self.assessment = assess(self.info, self.branch, mark, problems)
+        since = search_sample(self.transcript, self.branch, problems)
+        self.assessment = assess(self.info, self.branch, since, mark, problems)
         self._expires_at = self._given_up_at()
         if self._expires_at and self._expires_at <= time.time():
             self.assessment, self._expires_at = replace(self.assessment, activity="idle"), None

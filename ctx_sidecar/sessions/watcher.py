@@ -3,7 +3,7 @@
 import os
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from itertools import cycle, islice
 from os.path import dirname
 from pathlib import Path
@@ -60,7 +60,8 @@ class Watcher:
     matter most are also looked at a few times a second.
     """
 
-    def __init__(self, on_change: Callable[[], object]) -> None:
+    def __init__(self, on_change: Callable[[Collection[str]], object]) -> None:
+        """`on_change` gets the paths that changed, or none if they are not known."""
         self._on_change = on_change
         self._wanted: frozenset[str] = frozenset()
         self._lookout = _Lookout(frozenset(), frozenset())
@@ -88,9 +89,9 @@ class Watcher:
         if not self._announced:
             # Whatever was written while they were being set up has gone unheard.
             self._announced, self.failure = True, None
-            self._on_change()
+            self._on_change(())
         elif self._lookout.sees_change():
-            self._on_change()
+            self._on_change(())
         return self._replan.is_set()
 
     def _run(self) -> None:
@@ -128,7 +129,7 @@ class Watcher:
             if any(dirname(path) in wanted for path in paths):
                 self._heard_at = time.monotonic()
                 self._lookout.note(self._lookout.files)  # or it would tell the same change again
-                self._on_change()
+                self._on_change(paths)
             # A folder that was deleted and made again may get its old inode back, but not its watch.
             deleted = {path for change, path in changes if change == watchfiles.Change.deleted}
             if deleted & plan.keys() or _plan(wanted) != plan or is_idle != self._is_idle():
@@ -146,7 +147,7 @@ class Watcher:
     def _poll(self) -> None:
         """Every query compares the files' stamps anyway, so polling is just asking again."""
         for _ in range(_POLLS_BEFORE_RETRY):
-            self._on_change()
+            self._on_change(())
             if self._replan.wait(_POLL_SECONDS):
                 return
 

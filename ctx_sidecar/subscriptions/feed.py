@@ -2,8 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
-from functools import partial
+from collections.abc import Awaitable, Callable, Collection
 from itertools import count
 from pathlib import Path
 
@@ -45,7 +44,7 @@ class Feed:
         self._last_answers = Lru[object, tuple[object, int]](limits.SUBSCRIPTIONS * 4)
         self._refresh_is_due = False
         loop = asyncio.get_running_loop()
-        self._watcher = Watcher(partial(loop.call_soon_threadsafe, self._on_files_changed))
+        self._watcher = Watcher(lambda paths: loop.call_soon_threadsafe(self._on_files_changed, paths))
 
     def usage(self, session: SessionRef | None, expect: Expect | None) -> Usage:
         return self.usage_of(self._sidecar.observe(session, expect))
@@ -93,8 +92,8 @@ class Feed:
             self._refresh_is_due = True
             asyncio.get_running_loop().call_soon(self._refresh)
 
-    def _on_files_changed(self) -> None:
-        self._sidecar.library.drop_cached()
+    def _on_files_changed(self, paths: Collection[str]) -> None:
+        self._sidecar.library.note_changes(paths)
         self.refresh_soon()
 
     def _refresh(self) -> None:

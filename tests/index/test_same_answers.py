@@ -8,7 +8,8 @@ import pytest
 
 from ctx_sidecar.analysis import history
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.index import checksums, session_index
+from ctx_sidecar.files import checksums
+from ctx_sidecar.index import session_index
 from tests.support.builders import BUILDERS, Opencode1, Opencode2, Pi, RecordsOnly
 from tests.support.direct import Direct, chat
 from tests.support.pi_session import record

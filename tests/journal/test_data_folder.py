@@ -236,3 +236,47 @@ def test_forget_removes_one_session_or_all(direct, home, data, pi):
     assert run_cli(home, "forget").returncode == 2
     assert run_cli(home, "forget", "--all").returncode == 0
     assert ([path.name for path in data.iterdir()], pi.path.exists()) == (["settings.toml"], True)
+
+
+def write_index(direct, session, size=10):
+    """Two files, as a session may have several."""
+    history = direct.sidecar.folder.index_of("mine", session)
+    direct.sidecar.folder.prepare(history)
+    paths = [history, history.with_suffix(".other")]
+    for path in paths:
+        path.write_bytes(b"x" * size)
+    return paths
+
+
+def exist(paths):
+    return [path.exists() for path in paths]
+
+
+def test_forgetting_a_session_removes_its_index(direct, home):
+    record_turn(direct)
+    own, others = write_index(direct, "m1"), write_index(direct, "m2")
+    assert run_cli(home, "forget", "m1").returncode == 0
+    assert exist(own + others) == [False, False, True, True]
+
+
+def test_an_index_goes_with_its_sessions_prompts_or_when_it_is_old(direct, data):
+    record_turn(direct)
+    make_old(data)
+    expiring, unwritten, recent = (write_index(direct, session) for session in ("m1", "m2", "m3"))
+    for path in unwritten:
+        os.utime(path, (time.time() - 31 * 86_400,) * 2)
+    expire(direct)
+    assert exist(expiring + unwritten + recent) == [False] * 4 + [True] * 2
+    rebuilt = write_index(direct, "m1")
+    expire(direct)
+    assert exist(rebuilt) == [True, True]
+
+
+def test_the_index_gets_the_room_that_prompts_leave(direct, data):
+    direct.sidecar.settings_file.overrides = {"retentionMegabytes": 1}
+    record_turn(direct, text="PRIVATE " * 50_000)
+    older, newer = write_index(direct, "m2", 300_000), write_index(direct, "m3", 300_000)
+    for path in older:
+        os.utime(path, (time.time() - 60,) * 2)
+    expire(direct)
+    assert (holds(data, "PRIVATE"), exist(older + newer)) == (True, [False, False, True, True])

@@ -9,11 +9,11 @@ from msgspec.structs import replace
 
 from ctx_sidecar.core.branch.branch_id import BranchMark, BranchSearch, find_branch
 from ctx_sidecar.core.branch.entries import Entry, SessionInfo
-from ctx_sidecar.core.branch.exchanges import Exchange, Step, back_to_sample, entry_of
+from ctx_sidecar.core.branch.exchanges import Exchange, Step, entry_of
 from ctx_sidecar.core.branch.live_branch import Branch
 from ctx_sidecar.core.branch.live_model import ModelInUse, live_model, sample_provider
-from ctx_sidecar.core.branch.pairing import steps
 from ctx_sidecar.core.branch.recorded_window import against_window, live_window, window_of
+from ctx_sidecar.core.branch.since_sample import SinceSample
 from ctx_sidecar.core.branch.stale_reasons import doubts_since, events_since
 from ctx_sidecar.core.json_values import iso_time
 from ctx_sidecar.core.model_names import UNKNOWN_MODEL, other_provider, same_model
@@ -74,11 +74,13 @@ class Assessment(Struct, frozen=True):
         return max((used for name, used in peaks if same_model(name, model)), default=0)
 
 
-def assess(info: SessionInfo, branch: Branch, known: BranchMark | None, problems: Problems) -> Assessment:
+def assess(
+    info: SessionInfo, branch: Branch, since: SinceSample, known: BranchMark | None, problems: Problems
+) -> Assessment:
     """Applies all rules of freshness. `known` is the mark that was stored with the last sample served."""
     records, transcript = branch.records, branch.transcript
-    since, measured = back_to_sample(steps(branch))
-    recent = [*since, measured] if measured else since
+    measured = since.measured
+    recent = [*since.steps, measured] if measured else since.steps
     latest = next((step for step in recent if isinstance(step, Exchange)), None)
     requested, provider = live_model(branch, recent)
     # A gateway may answer under a name of its own. That name stands for as long as the same is asked of it.
@@ -90,8 +92,8 @@ def assess(info: SessionInfo, branch: Branch, known: BranchMark | None, problems
         sample, taken_at = _provider_sample(measured, problems), measured.sent_at
     else:
         sample, taken_at = _kernel_sample(branch, problems)
-        since = [step for step in since if step.at > taken_at]
-    events = events_since(branch, since, measured, taken_at)
+        since = since.later_than(taken_at)
+    events = events_since(branch, since, taken_at)
     if measured and measured.entry and (rewrite := transcript.rewritten_since(measured.entry)):
         events["historyRewritten"] = rewrite
     served_by = sample_provider(branch, measured, taken_at)
@@ -103,7 +105,7 @@ def assess(info: SessionInfo, branch: Branch, known: BranchMark | None, problems
         problems.add("unknownLeaf", "The kernel is at an entry that its transcript does not hold yet")
         events.setdefault("newTurn", "unwritten")
 
-    doubts = list(doubts_since(branch, since, measured))
+    doubts = list(doubts_since(branch, since))
     if not events:
         doubts += islice(transcript.unread_after(_last_certain(branch, measured)), _MOST_DOUBTS)
 

@@ -104,6 +104,7 @@ class RecordIndex:
         self._windows = defaultdict[tuple[str | None, str | None], Series[StateRecord]](Series)
         self._leaves_first_stated: dict[str, float] = {}
         self._usages: dict[str, Ending] = {}
+        self._orphans: dict[str, float] = {}  # the times of the usages whose requests are unknown
         self._ends: dict[str, Ending] = {}
         self._requests_by_response: dict[str, list[str]] = {}
 
@@ -140,6 +141,7 @@ class RecordIndex:
                 self._add_state(at, record)
             case RequestRecord() if record.request_id not in self.requests:
                 self.requests[record.request_id] = record
+                self._orphans.pop(record.request_id, None)
                 if self.turn(record.request_id):
                     self.turns.add(at, record)
             case UsageRecord():
@@ -193,8 +195,7 @@ class RecordIndex:
 
     def has_orphan_usage_after(self, at: float) -> bool:
         """Whether a request was answered whose own record never came, or was damaged."""
-        orphans = self._usages.keys() - self.requests.keys()
-        return any(self._usages[request_id].at > at for request_id in orphans)
+        return any(answered_at > at for answered_at in reversed(self._orphans.values()))
 
     def turn(self, request_id: str | None) -> RequestRecord | None:
         record = self.requests.get(request_id or "")
@@ -234,6 +235,8 @@ class RecordIndex:
         # A stream may report more than once. The last figure that is not zero stands.
         if known is None or (bool(ending.usage), at) > (bool(known.usage), known.at):
             self._usages[record.request_id] = ending
+            if record.request_id not in self.requests:
+                self._orphans[record.request_id] = at
         if record.response_id:
             self._requests_by_response.setdefault(record.response_id, []).append(record.request_id)
 

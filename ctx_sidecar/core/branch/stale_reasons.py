@@ -9,51 +9,39 @@ from collections import Counter
 from collections.abc import Iterator
 from math import inf, nextafter
 
-from ctx_sidecar.core.branch.exchanges import Exchange, Step, entry_of
+from ctx_sidecar.core.branch.exchanges import Exchange, Step
 from ctx_sidecar.core.branch.live_branch import Branch
 from ctx_sidecar.core.branch.record_index import SAME_CLOCK, RecordIndex
+from ctx_sidecar.core.branch.since_sample import SinceSample
 from ctx_sidecar.core.json_values import as_time
 from ctx_sidecar.protocol.base import Problem
 
-_REASON_FOR_KIND = {
-    "prompt": "newTurn",
-    "toolResult": "newTurn",
-    "input": "newTurn",
-    "compaction": "compaction",
-    "configChange": "configChange",
-    "rewrite": "historyRewritten",
-}
 # These happen to one branch. A change of model, prompt or tools holds for all of them.
 _BRANCH_BOUND = ("newTurn", "compaction", "historyRewritten")
 
 
-def events_since(
-    branch: Branch, since: list[Step], measured: Exchange | None, taken_at: float
-) -> dict[str, str]:
+def events_since(branch: Branch, since: SinceSample, taken_at: float) -> dict[str, str]:
     """Each stale reason, with a token that changes whenever it happens again."""
-    seen = Counter(filter(None, map(_reason_for, since)))
+    seen, measured = since.reason_counts(), since.measured
     if measured and measured.outcome == "aborted":
         seen["newTurn"] += 1
     if branch.has_unlisted_turn_after(taken_at):
         seen["newTurn"] += 1
     # A state and the transcript may both tell of one event, so the larger count stands, and not the sum.
-    counts = seen | Counter(_stated(branch, since, measured, taken_at))
+    counts = seen | Counter(_stated(branch, since, taken_at))
     events = {reason: f"{taken_at} {count}" for reason, count in counts.items()}
     if digest := _changed_snapshot(branch.records, taken_at):
         events["configChange"] = digest
     return events
 
 
-def _reason_for(step: Step) -> str | None:
-    return "newTurn" if isinstance(step, Exchange) else _REASON_FOR_KIND.get(step.kind)
-
-
-def _stated(branch: Branch, since: list[Step], measured: Exchange | None, taken_at: float) -> Iterator[str]:
+def _stated(branch: Branch, since: SinceSample, taken_at: float) -> Iterator[str]:
+    measured = since.measured
     # A host may tell of a turn, or of the compaction that made room for it, after its prompt was written.
     # Without a record of the request, only a state that is not older than the reply is surely news.
     news_after = nextafter(measured.at, -inf) if measured and not measured.record else taken_at
     for at, state in branch.records.stating("changed").after(min(taken_at, news_after)):
-        left_behind = _is_left_behind(branch, [*since, measured], at, branch.entry_named_by(state), taken_at)
+        left_behind = _is_left_behind(branch, since, at, branch.entry_named_by(state), taken_at)
         for reason in state.changed or ():
             if reason == "configChange" or (
                 at > news_after and not (reason in _BRANCH_BOUND and left_behind)
@@ -62,7 +50,7 @@ def _stated(branch: Branch, since: list[Step], measured: Exchange | None, taken_
 
 
 def _is_left_behind(
-    branch: Branch, recent: list[Step | None], at: float, leaf_id: str | None, taken_at: float
+    branch: Branch, since: SinceSample, at: float, leaf_id: str | None, taken_at: float
 ) -> bool:
     """Whether a state was about a branch that has been left since."""
     switches = (entry.fork.left_at for entry in branch.head() if entry.fork)
@@ -71,7 +59,7 @@ def _is_left_behind(
         return False
     if leaf_id is None:
         return at < switched_at
-    return all(entry.id != leaf_id for entry in map(entry_of, recent) if entry)
+    return not since.holds_entry(leaf_id)
 
 
 def _changed_snapshot(records: RecordIndex, taken_at: float) -> str | None:
@@ -84,9 +72,9 @@ def _changed_snapshot(records: RecordIndex, taken_at: float) -> str | None:
     return newest if any(old and new and old != new for old, new in halves) else None
 
 
-def doubts_since(branch: Branch, since: list[Step], measured: Exchange | None) -> Iterator[Problem]:
-    yield from _unmeasured_reply(since)
-    measured_at = _measured_at(branch.records, measured)
+def doubts_since(branch: Branch, since: SinceSample) -> Iterator[Problem]:
+    yield from _unmeasured_reply(since.steps)
+    measured_at = _measured_at(branch.records, since.measured)
     yield from (loss.problem for loss in branch.records.losses.values() if loss.at > measured_at)
     yield from _misdated_record(branch)
 

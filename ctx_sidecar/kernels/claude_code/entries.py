@@ -8,6 +8,7 @@ from ctx_sidecar.core import limits
 from ctx_sidecar.core.branch.entries import Entry, EntryKind, Outcome, Reply
 from ctx_sidecar.core.json_values import as_count, as_dict, as_name, as_text, as_time
 from ctx_sidecar.files.jsonl import JsonRow
+from ctx_sidecar.files.memory import search_back
 from ctx_sidecar.kernels.claude_code.rows import Node, chosen_model, parts_of
 from ctx_sidecar.kernels.claude_code.thread import Thread
 from ctx_sidecar.providers.usage import read_usage
@@ -38,7 +39,7 @@ def walk(thread: Thread, leaf_id: str | None) -> Iterator[Entry]:
 
 def newest_request(thread: Thread, end: int | None, start: int) -> JsonRow | None:
     """The last logged request of the conversation itself: not one for a title or a summary."""
-    for row in thread.file.backward(end, start, b'"api-request"'):
+    for row in search_back(thread.file, end, start, b'"api-request"'):
         data = row.data
         is_turn = as_text(data.get("querySource", "sdk")).startswith(_TURN_SOURCES)
         if data.get("type") == "api-request" and is_turn and as_name(data.get("id")) and thread.owns(data):

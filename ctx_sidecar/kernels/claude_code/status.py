@@ -1,8 +1,8 @@
 """What the input of the status line, or of the Stop hook, says that the transcript does not."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from ctx_sidecar.core.branch.entries import Entry, TokenUsage
 from ctx_sidecar.core.branch.live_branch import HEAD_LENGTH
@@ -18,12 +18,14 @@ from ctx_sidecar.kernels.claude_code.thread import START
 from ctx_sidecar.protocol.records import StateRecord
 from ctx_sidecar.providers.usage import read_usage
 
-OwnWalk = Callable[[], Iterator[Entry]]
-
 _TICK = 0.001
 # Rows reach the file a moment after the hook has run.
 _UNWRITTEN_SECONDS = 5.0
 _COST_INTERVAL_SECONDS = 60.0
+
+
+class OwnWalk(Protocol):
+    def __call__(self, leaf_id: str | None = None) -> Iterator[Entry]: ...
 
 
 class Frame(NamedTuple):
@@ -52,7 +54,7 @@ class TranscriptFacts(NamedTuple):
     version: str | None = None
 
 
-NO_FACTS = TranscriptFacts(lambda: iter(()), False)
+NO_FACTS = TranscriptFacts(lambda leaf_id=None: iter(()), False)
 
 
 def read_frame(data: Json, environment: Environment) -> Frame | None:
@@ -214,11 +216,23 @@ def _moved_leaf(frame: Frame, walk: OwnWalk, records: RecordIndex) -> StateRecor
     written_at = max(own.at, own.fork.left_at if own.fork else 0.0)
     stated = records.stating("leaf_id").latest()
     in_force = stated if stated and stated[0] > written_at else None
+    if in_force and _is_at(frame, walk(in_force[1].leaf_id)):
+        return None  # which spares walking the abandoned branch at every refresh
     leaf_id = _leaf_for(frame, walk(), own.id)
     if leaf_id in (None, in_force[1].leaf_id if in_force else own.id):
         return None
     # It is dated just after the file's last row, so that any row still on its way overrules it.
     return _state(frame, (in_force[0] if in_force else written_at) + 2 * _TICK, leaf_id=leaf_id)
+
+
+def _is_at(frame: Frame, branch: Iterator[Entry]) -> bool:
+    """Whether the frame's usage is the latest on this branch."""
+    for entry in islice(branch, HEAD_LENGTH):
+        if entry.id == START:
+            return frame.has_no_reply
+        if entry.reply and entry.reply.usage:
+            return _same_prompt(entry.reply.usage, frame.usage)
+    return False
 
 
 def _leaf_for(frame: Frame, entries: Iterator[Entry], own_leaf_id: str) -> str | None:

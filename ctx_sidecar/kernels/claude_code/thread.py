@@ -11,6 +11,7 @@ from ctx_sidecar.core import limits
 from ctx_sidecar.core.branch.entries import Fork
 from ctx_sidecar.core.json_values import Json, as_name
 from ctx_sidecar.files.jsonl import JsonlFile
+from ctx_sidecar.files.memory import search_back
 from ctx_sidecar.kernels.claude_code.rows import Node, as_node, preserved_by
 
 # Stands for the leaf of a conversation that was rewound to before its first row.
@@ -44,7 +45,9 @@ class Thread:
         return is_anothers or bool(node.data.get("forkedFrom")) or 0 < node.at < self._queued_at
 
     def nodes_before(self, end: int | None, start: int = 0, containing: bytes = b"") -> Iterator[Node]:
-        rows = self.file.backward(end, start, containing)
+        rows = (
+            search_back(self.file, end, start, containing) if containing else self.file.backward(end, start)
+        )
         return filter(None, (as_node(row) for row in rows if self.owns(row.data)))
 
     def branch(self, leaf_id: str | None = None) -> Iterator[Node]:
@@ -85,7 +88,7 @@ class Thread:
     def find(self, uuid: str | None, end: int, start: int = 0) -> Node | None:
         """The row with this id. One that is no part of the tree, such as progress, stands for its parent."""
         while uuid:
-            rows = self.file.backward(end, start, uuid.encode(errors="replace"))
+            rows = search_back(self.file, end, start, uuid.encode(errors="replace"))
             named = (row for row in rows if row.data.get("uuid") == uuid)
             row = next((row for row in named if self.owns(row.data)), None)
             if row is None:

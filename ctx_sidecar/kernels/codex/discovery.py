@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ctx_sidecar.core.json_values import as_name, as_time, decode_json
-from ctx_sidecar.files.folders import children, comparable, is_within
+from ctx_sidecar.files.folders import children, comparable, is_within, names_in
 from ctx_sidecar.files.opening import open_to_read
 from ctx_sidecar.files.stamps import Stamp, settled_before, stamp
 from ctx_sidecar.kernels.base import Location
@@ -49,14 +49,7 @@ def parse_name(path: str | Path) -> RolloutName | None:
     return RolloutName(*found.groups()) if found else None
 
 
-def _names_in(folder: str) -> list[str]:
-    try:
-        return os.listdir(folder)
-    except (OSError, ValueError):
-        return []
-
-
-def day_folders(sessions: str, since: str = "", listing: Callable[[str], list[str]] = _names_in) -> list[str]:
+def day_folders(sessions: str, since: str = "", listing: Callable[[str], list[str]] = names_in) -> list[str]:
     """The folders from the day `since` (YYYY-MM-DD) on, newest first."""
     level = [(sessions, "")]
     for _ in ("year", "month", "day"):
@@ -107,7 +100,7 @@ class RolloutFinder:
 
     def _listing(self, folder: str) -> list[str]:
         if folder not in self._listings:
-            self._listings[folder] = _names_in(folder)
+            self._listings[folder] = names_in(folder)
         return self._listings[folder]
 
 

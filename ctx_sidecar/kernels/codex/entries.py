@@ -15,6 +15,7 @@ from ctx_sidecar.kernels.codex.chain import RolloutChain
 from ctx_sidecar.kernels.codex.discovery import TIME_ORDERED_ID
 from ctx_sidecar.kernels.codex.filters import filtered, usage_in, window_in
 from ctx_sidecar.kernels.codex.responses import Response, steps
+from ctx_sidecar.kernels.codex.rollbacks import live_lines
 from ctx_sidecar.kernels.codex.rows import Line, Point, model_named, payload_of
 from ctx_sidecar.providers.usage import read_usage, special_tier
 
@@ -59,7 +60,7 @@ class Translator:
 
     def entries(self) -> Iterator[Entry]:
         at_head = True
-        for step in steps(filtered(self._chain.lines())):
+        for step in steps(live_lines(self._chain)):
             if isinstance(step, Response):
                 yield self._from_response(step)
                 at_head = False

@@ -12,7 +12,8 @@ from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.json_values import Json, as_dict, as_name, as_time
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.files.jsonl import JsonlFile
-from ctx_sidecar.files.reading import open_regular, spool
+from ctx_sidecar.files.reading import open_regular
+from ctx_sidecar.files.unpacked import open_unpacked
 from ctx_sidecar.kernels.codex.discovery import parse_name
 
 # zstd unpacks whatever it is fed at once, and a kilobyte can hold 32 MB.
@@ -51,7 +52,7 @@ def read_rollout(path: Path) -> Rollout | None:
 
 
 def open_rows(path: Path, problems: Problems) -> JsonlFile:
-    return JsonlFile(path, problems, spool(_unpack(path), path) if path.suffix == ".zst" else None)
+    return JsonlFile(path, problems, open_unpacked(path, _unpack) if path.suffix == ".zst" else None)
 
 
 def _first_line(path: Path) -> io.BytesIO:

@@ -12,6 +12,7 @@ from ctx_sidecar.core.json_values import as_count, as_dict, as_name, as_time
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.core.prompt.content import Prompt
 from ctx_sidecar.files.jsonl import JsonlFile, JsonRow
+from ctx_sidecar.files.memory import search_back
 from ctx_sidecar.kernels.base import Log, Transcript
 from ctx_sidecar.kernels.pi_family.entries import to_entry
 from ctx_sidecar.kernels.pi_family.header import FileHeader, ancestors_of
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from ctx_sidecar.kernels.pi_family.request import PiRebuilder
 
 _NEWEST_FORMAT = 3
+_PLAIN_ID = re.compile(r"[\w-]+", re.ASCII)  # JSON has no reason to escape it
 _PRUNED_AT = re.compile(rb'"prunedAt"\s*:\s*(\d{1,16})')
 # Pruned entries stay on disk with their details, so a context takes far more bytes there than it has tokens.
 _BYTES_PER_TOKEN = 64
@@ -128,7 +130,7 @@ class PiTranscript(Transcript):
     def _ancestry(self, entry: Entry) -> Iterator[TreeNode]:
         return (node for node, _ in follow(self._nodes_before, None, entry.handle))
 
-    def _nodes_before(self, end: int | None) -> Iterator[TreeNode]:
+    def _nodes_before(self, end: int | None, naming: str | None = None) -> Iterator[TreeNode]:
         rows = self._file.backward(end, self._header.end)
         if self._header.format_version == 1:
             # The first format has no ids: each entry follows the line before it.
@@ -136,6 +138,8 @@ class PiTranscript(Transcript):
                 assert row
                 yield TreeNode(linear_id(row), linear_id(previous) if previous else None, _time_of(row), row)
             return
+        if naming and _PLAIN_ID.fullmatch(naming):
+            rows = search_back(self._file, end, self._header.end, f'"{naming}"'.encode())
         for row in rows:
             if (entry_id := as_name(row.data.get("id"))) and "parentId" in row.data:
                 yield TreeNode(entry_id, as_name(row.data["parentId"]), _time_of(row), row)
