@@ -2,7 +2,6 @@
 
 import zlib
 from math import inf
-from operator import attrgetter
 
 from msgspec import Struct
 
@@ -38,32 +37,37 @@ class SeenRecords(Struct, frozen=True):
         return SeenRecords(self.count + len(records), checksum)
 
 
-def unsettled_from(new: list[Record], records: RecordIndex, steps: list[Step]) -> float:
-    """The time from which these records may change a step, or what its request is known to have held."""
-    earliest = min((_reach_of(record, records) for record in new), default=inf)
+def contents_unsettled_from(new: list[Record], records: RecordIndex, steps: list[Step]) -> float:
+    """The time from which these records may change what a request is known to have held."""
+    times = [_earliest_concerned(record, records) for record in new]
     # A response's id ties a record to a reply, whatever their times.
     if named := {record.response_id for record in new if isinstance(record, UsageRecord)} - {None}:
         replies = (step.entry for step in steps if isinstance(step, Exchange) and step.entry)
-        tied = (
-            entry
-            for entry in replies
-            if entry.id in named or (entry.reply and entry.reply.response_id in named)
-        )
-        earliest = min([earliest, *map(attrgetter("at"), tied)])
-    return earliest - _CLOCK_SLACK
+        times += [
+            each.at
+            for each in replies
+            if each.id in named or (each.reply and each.reply.response_id in named)
+        ]
+    return min(times, default=inf)
 
 
-def _reach_of(record: Record, records: RecordIndex) -> float:
-    at = as_time(record.at)
+def steps_unsettled_from(new: list[Record], records: RecordIndex, contents_from: float) -> float:
+    """The same for steps, whose windows and model names also rest on states that came after them."""
+    times = [contents_from]
+    for state in (record for record in new if isinstance(record, StateRecord)):
+        at = as_time(state.at)
+        times.append(as_time(state.since) or at)
+        if state.model:  # it may tell which model the replies since the state before it were asked of
+            times.append(
+                next((when for when, _ in records.stating("model").back_from(at) if when < at), -inf)
+            )
+    return min(times) - _CLOCK_SLACK
+
+
+def _earliest_concerned(record: Record, records: RecordIndex) -> float:
     match record:
         case HintsRecord() | SnapshotRecord(digest=None):
             return -inf
         case UsageRecord() | EndRecord() if request := records.requests.get(record.request_id):
-            return min(at, as_time(request.at))
-        case StateRecord(model=str()):
-            # It may tell which model the replies since the state before it were asked of.
-            earlier = (when for when, _ in records.stating("model").back_from(at) if when < at)
-            return min(next(earlier, -inf), as_time(record.since) or at)
-        case StateRecord():
-            return min(at, as_time(record.since) or at)
-    return at
+            return min(as_time(record.at), as_time(request.at))
+    return as_time(record.at)

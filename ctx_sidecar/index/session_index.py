@@ -25,7 +25,7 @@ from ctx_sidecar.files.data_folder import DataFolder, pack_beside
 from ctx_sidecar.files.stamps import settled_before, stamp
 from ctx_sidecar.index import store
 from ctx_sidecar.index.kept_prompts import KeptPrompts
-from ctx_sidecar.index.late_records import SeenRecords, unsettled_from
+from ctx_sidecar.index.late_records import SeenRecords, contents_unsettled_from, steps_unsettled_from
 from ctx_sidecar.index.store import Known
 from ctx_sidecar.sessions.open_session import OpenSession
 
@@ -250,9 +250,10 @@ def _after_new_records(warm: WarmIndex, records: RecordIndex) -> WarmIndex:
     new = records.arrived[known.records.count :]
     if not new:
         return warm
-    since = unsettled_from(new, records, known.steps) if known.steps or known.facts else 0.0
+    contents_from = contents_unsettled_from(new, records, known.steps)
+    since = steps_unsettled_from(new, records, contents_from)
     kept = next((place for place, step in enumerate(known.steps) if step.at >= since), len(known.steps))
-    facts = {key: fact for key, fact in known.facts.items() if fact.at < since}
+    facts = {key: fact for key, fact in known.facts.items() if fact.at < contents_from}
     known = replace(known, records=known.records.with_more(new), steps=known.steps[:kept], facts=facts)
     log = warm.log if warm.log and warm.log.step_count <= kept else None
     return replace(warm, known=known, log=log, calm=warm.calm if warm.calm and warm.calm.at < since else None)

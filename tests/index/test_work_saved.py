@@ -4,9 +4,11 @@ import pytest
 
 from ctx_sidecar.counting.tokenizers import Tiktoken, package_stamp
 from ctx_sidecar.files.jsonl import JsonlFile
+from ctx_sidecar.sessions import sent_prompt
 from tests.analysis.builders import call, compact
 from tests.support.client import run_cli
-from tests.support.direct import Direct
+from tests.support.direct import Direct, chat
+from tests.support.pi_session import record
 
 
 @pytest.fixture
@@ -104,3 +106,17 @@ def test_two_servers_may_write_one_index_at_once(start_server, direct, pi):
         ]
         assert answers[0] == answers[1] == Direct(pi.path.parent).ask("context/timeline", {"session": pi.ref})
     assert [path.suffix for path in direct.sidecar.folder.index.iterdir()] == [".history"]
+
+
+def test_with_records_alone_one_more_request_rebuilds_only_the_newest(direct, monkeypatch):
+    session, rebuilt, parse = {"session": {"kernel": "mine", "id": "m1"}}, [], sent_prompt.parse_request
+    monkeypatch.setattr(sent_prompt, "parse_request", lambda *given: rebuilt.append(1) or parse(*given))
+    for number in range(40):
+        request = record(
+            "request", requestId=f"r{number}", **chat(*(f"text {n}" for n in range(2 * number + 1)))
+        )
+        usage = record("usage", requestId=f"r{number}", usage={"prompt_tokens": 1000 + number})
+        direct.record(record("state", model="gpt-4o"), request, usage)
+        rebuilt.clear()
+        direct.ask("context/panel", session)
+        assert len(rebuilt) <= 4
