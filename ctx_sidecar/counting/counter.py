@@ -32,15 +32,12 @@ class _Choice(NamedTuple):
 
     tokenizer: Tokenizer
     precision: Precision
-    quick: Tokenizer
-    accuracy: Accuracy = "exact"
+    stand_in: Tokenizer
+    accuracy: Accuracy
 
-    def stand_in(self, uncounted_characters: int) -> Tokenizer | None:
-        """None if the tokenizer itself is to count them."""
-        if self.accuracy == "cheap":
-            return self.quick.by_characters()
-        is_slow = self.quick.key != self.tokenizer.key and uncounted_characters > _FEW_CHARACTERS
-        return self.quick if self.accuracy == "quick" and is_slow else None
+    def estimates(self, uncounted_characters: int) -> bool:
+        is_long_wait = self.tokenizer.is_slow and uncounted_characters > _FEW_CHARACTERS
+        return self.accuracy == "cheap" or (self.accuracy == "quick" and is_long_wait)
 
 
 class Counter:
@@ -73,14 +70,14 @@ class Counter:
         if path := self._tokenizer_path(model or ""):
             try:
                 tokenizer: Tokenizer = tokenizer_file(path)
-                choice = _Choice(tokenizer, "tokenizer", tokenizer, accuracy)
+                choice = _Choice(tokenizer, "tokenizer", family.stand_in(), accuracy)
                 return self._measure(family, choice, replies, (), progress)
             except TokenizerError as error:
                 if problems is not None:
                     problems.add("tokenizerUnusable", f"The tokenizer set for {model} is not used: {error}")
         tokenizer = family.tokenizer()
         precision: Precision = "tokenizer" if tokenizer.is_exact and family.is_known() else "estimate"
-        choice = _Choice(tokenizer, precision, family.quick_tokenizer(), accuracy)
+        choice = _Choice(tokenizer, precision, family.stand_in(), accuracy)
         return self._measure(family, choice, replies, known, progress)
 
     def _tokenizer_path(self, model: str) -> str | None:
@@ -132,22 +129,15 @@ class Counter:
         pieces = {digest: piece for own in slices.values() for digest, piece in own}
         known = self._cache.get(pieces)
         uncounted = {digest: piece for digest, piece in pieces.items() if digest not in known}
-        stand_in = choice.stand_in(sum(map(len, uncounted.values())))
-        if stand_in is None:
+        if not choice.estimates(sum(map(len, uncounted.values()))):
             known |= self._count(uncounted, tokenizer, progress)
-        counts = {
-            text: Count(sum(known[digest] for digest, _ in own), choice.precision, tokenizer.label)
-            for text, own in slices.items()
-            if all(digest in known for digest, _ in own)
-        }
-        rest = [text for text in slices if text not in counts]
-        if stand_in and choice.accuracy == "cheap":  # looking these up would take longer than making them
-            return counts | {text: Count(stand_in.count(text), "estimate", stand_in.label) for text in rest}
-        return (
-            counts | self._counts(rest, _Choice(stand_in, "estimate", stand_in), progress)
-            if stand_in
-            else counts
-        )
+
+        def count(text: str, digests: list[bytes]) -> Count:
+            if all(digest in known for digest in digests):
+                return Count(sum(known[digest] for digest in digests), choice.precision, tokenizer.label)
+            return Count(choice.stand_in.count(text), "estimate", choice.stand_in.label)
+
+        return {text: count(text, [digest for digest, _ in own]) for text, own in slices.items()}
 
     def _count(
         self, slices: dict[bytes, str], tokenizer: Tokenizer, progress: OnProgress | None

@@ -27,6 +27,7 @@ class Tokenizer:
     label: str  # tells the user how a count was made
     key: str  # changes whenever counts may, since it names them in the cache
     is_exact = True
+    is_slow = False  # a full context takes it seconds
     # Short enough to count in a fifth of a second. tiktoken also fails on a million spaces at once.
     slice_length = 100_000
 
@@ -60,6 +61,7 @@ class Tiktoken(Tokenizer):
 class Ctok(Tokenizer):
     """Claude's tokenizer is not published. ctok reconstructs its counts."""
 
+    is_slow = True
     slice_length = 12_000
 
     def __init__(self, version: str) -> None:

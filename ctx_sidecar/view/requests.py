@@ -79,7 +79,7 @@ class SessionRequests:
             # A kernel that prunes in place leaves a trace, but none in the earlier request as we rebuild it.
             if earlier.entry and self._session.transcript.rewritten_since(earlier.entry):
                 return None
-            return falls.untraced_fall(self._as_rebuilt(earlier, "quick"), self._as_rebuilt(later, "quick"))
+            return falls.untraced_fall(self._as_rebuilt(earlier, "cheap"), self._as_rebuilt(later, "cheap"))
 
         return self._index.facts.remembered("fall", later, Fall | None, examine)
 

@@ -47,9 +47,9 @@ class Family:
     def tokenizer(self) -> Tokenizer:
         return _ESTIMATE
 
-    def quick_tokenizer(self) -> Tokenizer:
-        """The tokenizer for very long histories: an estimate, if the model's own would take minutes."""
-        return self.tokenizer()
+    def stand_in(self) -> Tokenizer:
+        """An estimate that needs no vocabulary, for where the tokenizer is not waited for."""
+        return self.tokenizer().by_characters()
 
     def is_known(self) -> bool:
         """Whether the tokenizer is known to be this very model's, and not just its family's newest."""

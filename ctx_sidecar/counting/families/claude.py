@@ -95,8 +95,8 @@ class Claude(Family):
     def tokenizer(self) -> Tokenizer:
         return _tokenizer(since(_GENERATIONS, self.name.version))
 
-    def quick_tokenizer(self) -> Tokenizer:
-        return _estimate(since(_GENERATIONS, self.name.version))
+    def stand_in(self) -> Tokenizer:
+        return _estimate(since(_GENERATIONS, self.name.version)).by_characters()
 
     def is_known(self) -> bool:
         return min(_GENERATIONS) <= self.name.version < _FIRST_UNKNOWN
