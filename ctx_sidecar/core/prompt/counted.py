@@ -10,8 +10,8 @@ from ctx_sidecar.core.prompt.content import Block
 from ctx_sidecar.protocol.base import Missing, Precision, RequestState
 from ctx_sidecar.protocol.breakdown import Origin, Part
 
-# Whether an estimate from the characters may stand in for counts that are not in the cache. "quick": where the
-# tokenizer would take seconds. "cheap": always, so that none is loaded.
+# Whether an estimate from the characters may stand in for counts that are not in the cache. "quick": where
+# the tokenizer would take seconds. "cheap": always, so that none is loaded.
 Accuracy = Literal["exact", "quick", "cheap"]
 
 
