@@ -11,9 +11,10 @@ from msgspec.structs import fields, replace
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.json_values import Json
 from ctx_sidecar.core.settings import Settings
-from ctx_sidecar.files.data_folder import APPLICATION, HOME_VARIABLE, DataFolder
+from ctx_sidecar.files.data_folder import HOME_VARIABLE, DataFolder
 from ctx_sidecar.files.reading import read_text
 from ctx_sidecar.files.stamps import stamp
+from ctx_sidecar.files.user_folders import user_config_folder
 from ctx_sidecar.protocol.base import Problem
 
 _FILE_NAME = "settings.toml"
@@ -22,9 +23,7 @@ _FILE_NAME = "settings.toml"
 def settings_path(variables: Mapping[str, str], folder: DataFolder) -> Path:
     if variables.get(HOME_VARIABLE):
         return folder.path / _FILE_NAME
-    import platformdirs
-
-    return platformdirs.user_config_path(APPLICATION, appauthor=False) / _FILE_NAME
+    return user_config_folder() / _FILE_NAME
 
 
 class SettingsFile:

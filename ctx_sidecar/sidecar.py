@@ -16,7 +16,6 @@ from ctx_sidecar.core.settings import Settings
 from ctx_sidecar.core.text.display import StatusFacts
 from ctx_sidecar.core.usage import Header, header_of, usage_of
 from ctx_sidecar.core.window import Capacity, Defaults, capacity_of
-from ctx_sidecar.counting.catalog import Catalog
 from ctx_sidecar.files.data_folder import DataFolder
 from ctx_sidecar.kernels import kernel_named, title_of
 from ctx_sidecar.kernels.base import Environment
@@ -28,6 +27,7 @@ from ctx_sidecar.sessions.open_session import Reading
 from ctx_sidecar.settings_file import SettingsFile, settings_path
 
 if TYPE_CHECKING:
+    from ctx_sidecar.counting.catalog import Catalog
     from ctx_sidecar.counting.counter import Counter
     from ctx_sidecar.index.machine_index import MachineIndex
     from ctx_sidecar.index.session_index import WarmIndex
@@ -70,7 +70,9 @@ class Sidecar:
         return self.settings_file.current()[0]
 
     @property
-    def catalog(self) -> Catalog:
+    def catalog(self) -> "Catalog":
+        from ctx_sidecar.counting.catalog import Catalog
+
         if self._catalog is None or self._catalog[0] != self.settings:
             self._catalog = self.settings, Catalog(self.settings)
         return self._catalog[1]

@@ -1,14 +1,17 @@
 """The command line. Each command is a module with `add_arguments` and `run`, imported only when it is run."""
 
-import argparse
 import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 from ctx_sidecar._version import __version__
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.text.wording import one_line
+
+if TYPE_CHECKING:
+    import argparse
 
 COMMANDS = {
     "usage": "show how full the context is",
@@ -37,13 +40,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(encoding=encoding, errors="replace")
-    parser = _parser(words[0] if words else None)
-    arguments = parser.parse_args(words)
-    if arguments.command is None:
-        parser.print_help()
-        return 0
     try:
-        status: int = arguments.run(arguments)
+        status = _run(words)
         sys.stdout.flush()
     except SidecarError as error:
         print(f"ctx-sidecar: {one_line(str(error), 2000)}", file=sys.stderr)
@@ -56,7 +54,23 @@ def main(argv: Sequence[str] | None = None) -> int:
     return status
 
 
-def _parser(chosen: str | None) -> argparse.ArgumentParser:
+def _run(words: list[str]) -> int:
+    if words[:1] == ["statusline"]:
+        from ctx_sidecar.cli.statusline import run_as_installed
+
+        if (status := run_as_installed(words[1:])) is not None:
+            return status
+    parser = _parser(words[0] if words else None)
+    arguments = parser.parse_args(words)
+    if arguments.command is None:
+        parser.print_help()
+        return 0
+    return int(arguments.run(arguments))
+
+
+def _parser(chosen: str | None) -> "argparse.ArgumentParser":
+    import argparse
+
     parser = argparse.ArgumentParser(
         prog="ctx-sidecar",
         description="How full a coding agent's context is, and what fills it.",

@@ -1,12 +1,12 @@
 """`ctx-sidecar statusline`. Claude Code shows whatever it prints, so it never fails."""
 
-import argparse
 import os
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.json_values import as_dict, decode_json
@@ -21,12 +21,15 @@ from ctx_sidecar.protocol.base import SessionRef
 from ctx_sidecar.protocol.usage import Display, Level
 from ctx_sidecar.sidecar import Sidecar
 
+if TYPE_CHECKING:
+    import argparse
+
 _OWN_COMMAND_SECONDS = 10
 # A mark, for where there is no colour, and the terminal's code for yellow or red.
 _SIGNS: dict[Level, tuple[str, int]] = {"warning": ("!", 33), "critical": ("!!", 31)}
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_arguments(parser: "argparse.ArgumentParser") -> None:
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--hook", action="store_true", help="run as a Stop hook: record, and print nothing")
     mode.add_argument("--after", metavar="COMMAND", help="first show what this status-line command prints")
@@ -42,18 +45,36 @@ def _decoded(command: str) -> str:
     return unquote_plus(command)
 
 
-def run(arguments: argparse.Namespace) -> int:
-    if arguments.data_folder:
-        os.environ[HOME_VARIABLE] = arguments.data_folder
+def run(arguments: "argparse.Namespace") -> int:
+    return _refresh(arguments.hook, arguments.after, arguments.data_folder)
+
+
+def run_as_installed(words: list[str]) -> int | None:
+    """Runs the forms that `setup` writes, without argparse, which takes a tenth of a refresh. Else None."""
+    data_folder = None
+    match words:
+        case ["--data-folder", folder, *rest] if not folder.startswith("-"):
+            data_folder, words = folder, rest
+    match words:
+        case [] | ["--hook"]:
+            return _refresh(bool(words), None, data_folder)
+        case ["--after" | "--after-encoded" as flag, command] if not command.startswith("-"):
+            return _refresh(False, command if flag == "--after" else _decoded(command), data_folder)
+    return None
+
+
+def _refresh(is_hook: bool, after: str | None, data_folder: str | None) -> int:
+    if data_folder:
+        os.environ[HOME_VARIABLE] = data_folder
     given = _standard_input()
-    with _shown_first(arguments.after, given):
+    with _shown_first(after, given):
         try:
-            line = _line(given, arguments.hook)
+            line = _line(given, is_hook)
         except SidecarError as error:
             line = one_line(f"ctx-sidecar: {error}", 200)
         except Exception as error:
             line = f"ctx-sidecar: failed with {type(error).__name__}"
-    if not arguments.hook:
+    if not is_hook:
         sys.stdout.buffer.write(line.encode() + b"\n")
     return 0
 
@@ -67,6 +88,7 @@ def _standard_input() -> bytes:
 
 def _line(given: bytes, is_hook: bool) -> str:
     sidecar = Sidecar()
+    sidecar.library.seeks_damage = False  # such damage changes no figure, and problems are not printed
     try:
         frame = read_frame(as_dict(decode_json(given)), sidecar.environment)
     except ValueError:

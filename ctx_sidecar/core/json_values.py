@@ -1,6 +1,5 @@
 """Reading JSON that nobody promised us: a value of the wrong type reads as absent."""
 
-import json
 import math
 import re
 from datetime import UTC, datetime
@@ -10,7 +9,6 @@ import msgspec
 
 Json = dict[str, Any]
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _LAST_INSTANT = 253_402_300_799  # the end of the year 9999, past which datetime fails
 
 
@@ -23,6 +21,8 @@ def decode_json(data: bytes) -> Any:
         try:
             return msgspec.json.decode(data)
         except (msgspec.DecodeError, UnicodeDecodeError):
+            import json
+
             value = json.loads(data.decode("utf-8-sig", "replace"), parse_constant=lambda _: None)
             return json.loads(without_surrogates(json.dumps(value, ensure_ascii=False)))
     except RecursionError:
@@ -33,11 +33,13 @@ def encode_json(value: object) -> bytes:
     try:
         return msgspec.json.encode(value)
     except UnicodeEncodeError:  # a file name that is not UTF-8
+        import json
+
         return json.dumps(msgspec.to_builtins(value), separators=(",", ":")).encode()
 
 
 def without_surrogates(text: str) -> str:
-    return _SURROGATE.sub("\ufffd", text)
+    return text if text.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", text)
 
 
 def compact_json(value: object) -> str:

@@ -4,13 +4,13 @@ import os
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from hashlib import sha256
 from pathlib import Path
 
+from ctx_sidecar.core.hashes import sha256
+from ctx_sidecar.files.user_folders import user_data_folder
 from ctx_sidecar.files.writing import make_private_folder
 
 HOME_VARIABLE = "CTX_SIDECAR_HOME"
-APPLICATION = "ctx-sidecar"
 
 
 class DataFolder:
@@ -26,9 +26,7 @@ class DataFolder:
     def from_variables(cls, variables: Mapping[str, str]) -> "DataFolder":
         if chosen := variables.get(HOME_VARIABLE):
             return cls(Path(chosen).expanduser().absolute())
-        import platformdirs
-
-        return cls(platformdirs.user_data_path(APPLICATION, appauthor=False))
+        return cls(user_data_folder())
 
     def records_of(self, kernel: str, session_id: str) -> Path:
         return self.journal / f"{_key(kernel, session_id)}.jsonl"

@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary, proxy
 
 from ctx_sidecar.core.lru import Lru
 from ctx_sidecar.files.checksums import Checksums
@@ -55,14 +54,15 @@ class _Gap(NamedTuple):
 
 
 _KEPT = Lru[Path, _Kept](_MOST_FILES)
-_OF_OPEN_FILES = WeakKeyDictionary[JsonlFile, FileMemory]()
+_OF_OPEN_FILES = Lru[JsonlFile, FileMemory](4)
 
 
 def memory_of(file: JsonlFile) -> FileMemory:
-    """The file is checked once, however often this is called."""
-    if file not in _OF_OPEN_FILES:
-        _OF_OPEN_FILES[file] = FileMemory(proxy(file))
-    return _OF_OPEN_FILES[file]
+    """The file is checked once, however often a query calls this."""
+    memory = _OF_OPEN_FILES.get(file)
+    if memory is None:
+        memory = _OF_OPEN_FILES[file] = FileMemory(file)
+    return memory
 
 
 def search_back(file: JsonlFile, end: int | None, start: int, containing: bytes) -> Iterator[JsonRow]:

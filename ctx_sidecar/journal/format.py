@@ -1,7 +1,6 @@
 """Records as they arrive, and as they stand on a line of the journal."""
 
 from collections.abc import Iterator
-from hashlib import blake2b
 
 import msgspec
 from msgspec.structs import replace
@@ -9,6 +8,7 @@ from msgspec.structs import replace
 from ctx_sidecar.core import limits
 from ctx_sidecar.core.branch.record_index import SAME_CLOCK, LostRecord, key_of
 from ctx_sidecar.core.errors import SidecarError
+from ctx_sidecar.core.hashes import blake2b
 from ctx_sidecar.core.json_values import Json, as_dict, as_list, as_text, as_time
 from ctx_sidecar.protocol.base import Problem
 from ctx_sidecar.protocol.records import (

@@ -3,6 +3,7 @@
 import time
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -18,11 +19,13 @@ from ctx_sidecar.files.stamps import stamp
 from ctx_sidecar.files.writing import append_line
 from ctx_sidecar.journal import format
 from ctx_sidecar.journal.catalogue import drop_note
-from ctx_sidecar.journal.pack import PackWriter, unpack
 from ctx_sidecar.protocol.base import Problem
 from ctx_sidecar.protocol.records import ContentRecord, Packed, Record, RequestRecord, StateRecord
 from ctx_sidecar.providers import ends_in_tool_result
 from ctx_sidecar.providers.usage import read_usage
+
+if TYPE_CHECKING:
+    from ctx_sidecar.journal.pack import PackWriter
 
 _SESSIONS_KEPT = 32
 # More are kept while they are small, or sessions that record in turn would each be read again every time.
@@ -72,6 +75,8 @@ class Journal:
 
     def content(self, record: ContentRecord, problems: Problems) -> Json | None:
         """A record's body or snapshot. None once it has expired, or if it is damaged."""
+        from ctx_sidecar.journal.pack import unpack
+
         if record.packed is None:
             return format.content_of(record) or None
         pack = pack_beside(self._folder.records_of(record.kernel, record.session_id))
@@ -128,7 +133,7 @@ class _SessionJournal:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._pack = PackWriter(pack_beside(path))
+        self._pack: PackWriter | None = None
         self._pack_bytes = 0  # as of the last body that was stored
         self.noted_cwd: str | None = None  # the last that this process compared with the catalogue's
         self._start_over(None)
@@ -151,7 +156,9 @@ class _SessionJournal:
         # The status line stores no content, and does without these.
         from ctx_sidecar.files.locking import locked
         from ctx_sidecar.journal.allow_list import storable
+        from ctx_sidecar.journal.pack import PackWriter
 
+        self._pack = self._pack or PackWriter(pack_beside(self._path))
         # Retention must not delete a pack that is taken up again. But if the lock's holder was suspended,
         # the recording goes on without it.
         with locked(lock_beside(self._path), _LOCK_SECONDS):

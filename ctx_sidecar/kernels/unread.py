@@ -10,13 +10,13 @@ from ctx_sidecar.files.memory import WORTH_REMEMBERING, memory_of
 from ctx_sidecar.protocol.base import Problem
 
 # Kernels add bookkeeping rows in most releases, so an unknown type is in itself no cause for alarm.
-_TURN_FIELD = re.compile(
-    rb'"(?:role|user|assistant|prompt|reply|messages?|content|parts|text|summary|\w*usage|\w*tokens)"\s*:',
-    re.I,
+# Few files have such rows, so these patterns are compiled on first use.
+_TURN_FIELD = (
+    rb'(?i)"(?:role|user|assistant|prompt|reply|messages?|content|parts|text|summary|\w*usage|\w*tokens)"\s*:'
 )
-_TURN_TYPE = re.compile("message|_item|user|assistant|prompt|reply|response|turn$|compact|summar", re.I)
-_ROW_TYPE = re.compile(rb'"type"\s*:\s*"([^"]*)"')
-_SIGN_OF_A_ROW = re.compile(rb'[{}"\0]')  # a crash can leave zeros in a row's place
+_TURN_TYPE = "(?i)message|_item|user|assistant|prompt|reply|response|turn$|compact|summar"
+_ROW_TYPE = rb'"type"\s*:\s*"([^"]*)"'
+_SIGN_OF_A_ROW = rb'[{}"\0]'  # a crash can leave zeros in a row's place
 
 UnknownType = Callable[[Json], str | None]
 
@@ -62,7 +62,7 @@ def other_than(known: Collection[str]) -> UnknownType:
 
 
 def may_hold_turn(kind: str, data: Json) -> bool:
-    return bool(_TURN_TYPE.search(kind) or _TURN_FIELD.search(encode_json(data)))
+    return bool(re.search(_TURN_TYPE, kind) or re.search(_TURN_FIELD, encode_json(data)))
 
 
 def unknown_row(kind: str, place: str) -> Problem:
@@ -74,7 +74,7 @@ def torn_row(place: str) -> Problem:
 
 
 def _may_be_torn_turn(content: bytes, bookkeeping: Collection[str]) -> bool:
-    kinds = [kind.decode(errors="replace") for kind in _ROW_TYPE.findall(content)]
+    kinds = [kind.decode(errors="replace") for kind in re.findall(_ROW_TYPE, content)]
     if kinds and b"\0" not in content and all(kind in bookkeeping for kind in kinds):
         return False
-    return bool(_SIGN_OF_A_ROW.search(content))
+    return bool(re.search(_SIGN_OF_A_ROW, content))

@@ -39,6 +39,7 @@ class Library:
         self.journal = Journal(folder)
         self.discovery = Discovery(environment, folder)
         self.samples = SampleStore(folder)
+        self.seeks_damage = True  # also in lines that the rules do not need
         self._resolver = Resolver(self.discovery, self.journal, self.samples)
         self._finder = ActiveSessionFinder(self.discovery, self._resolver)
         self._cache = Lru[SessionRef, _Cached](_MOST_CACHED)
@@ -103,7 +104,7 @@ class Library:
 
     def _look_for_damage(self, ref: SessionRef, session: OpenSession) -> None:
         """The rules may need only the last lines. Damage further up is sought once, and while it lasts."""
-        if not self._is_undamaged.get(ref):
+        if self.seeks_damage and not self._is_undamaged.get(ref):
             deque(session.branch.head(), maxlen=0)
         self._is_undamaged[ref] = all(problem.kind != "damagedLine" for problem in session.problems)
 

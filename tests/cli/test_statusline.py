@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import subprocess
 import sys
 
 import pytest
@@ -286,3 +287,17 @@ def test_a_models_own_mark_gives_the_window_where_the_input_has_none(show, claud
     claude.turn(100_000)
     frame = claude.frame() | {"model": {"id": MODEL + "[1m]"}, "context_window": None}
     assert show(frame) == "100k/1M 10%"
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows needs platformdirs")
+def test_a_refresh_does_without_the_costly_imports(claude):
+    claude.turn(40_000)
+    script = "import sys, ctx_sidecar.cli as c; c.main(['statusline']); print(*sys.modules)"
+    variables = {name: value for name, value in os.environ.items() if name != "CTX_SIDECAR_HOME"}
+    given = json.dumps(claude.frame())
+    done = subprocess.run(
+        [sys.executable, "-c", script], input=given, env=variables, capture_output=True, text=True
+    )
+    line, modules = done.stdout.splitlines()
+    costly = {"argparse", "platformdirs", "hashlib", "json", "shutil", "ctx_sidecar.counting.catalog"}
+    assert (line, costly & set(modules.split())) == ("Claude Code 40k/200k 20%", set())

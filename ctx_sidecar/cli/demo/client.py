@@ -17,7 +17,8 @@ import msgspec
 
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.json_values import Json, decode_json
-from ctx_sidecar.files.data_folder import APPLICATION, HOME_VARIABLE
+from ctx_sidecar.files.data_folder import HOME_VARIABLE
+from ctx_sidecar.files.user_folders import APPLICATION
 from ctx_sidecar.protocol.usage import Usage
 from ctx_sidecar.server.framing import framed, read_frames
 

@@ -1,13 +1,13 @@
 """Naming a branch after its latest fork, without walking back to that fork every time."""
 
 from collections.abc import Iterator
-from hashlib import blake2b
 from itertools import islice
 
 from msgspec import Struct
 
 from ctx_sidecar.core.branch.entries import Entry
 from ctx_sidecar.core.branch.live_branch import HEAD_LENGTH, Branch
+from ctx_sidecar.core.hashes import blake2b
 
 # How far to look for a fork in a session that was never seen before. Nobody can hold an id for it yet.
 _FIRST_SEARCH_LENGTH = 256

@@ -22,12 +22,14 @@ _REASONS = {
     "inDoubt": "in doubt",
 }
 # Control characters start terminal escapes, and direction marks reorder what is shown around them.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNSAFE = "[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 
 
 def one_line(text: str, limit: int = 400) -> str:
     """Text from outside, made harmless in a terminal or a status line."""
-    shown = _UNSAFE.sub(lambda found: " " if found[0].isspace() else "\ufffd", text[: limit + 1])
+    shown = text[: limit + 1]
+    if not shown.isprintable():
+        shown = re.sub(_UNSAFE, lambda found: " " if found[0].isspace() else "\ufffd", shown)
     return shown if len(shown) <= limit else shown[: limit - 1] + "…"
 
 
