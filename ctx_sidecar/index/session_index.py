@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from itertools import islice
+from math import inf
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
@@ -38,6 +39,7 @@ _OPEN_REQUESTS = 3
 # A reader takes in rows ahead of the entry that it yields, and a compaction keeps some from before it.
 _READ_AHEAD = 2 * limits.MIB
 _STEPS_PER_CHECKPOINT = 32
+_MET_BY_READERS = ("damagedLine", "missingHistory")
 _NEAR = 128  # a walk nearly always meets the known steps within this many of either's end
 # The index is written once it has gained this many steps. A fact saves about as much time as 16 of them.
 UNSAVED_STEPS = 256
@@ -70,10 +72,12 @@ class SessionIndex:
         self._checksums = known.checksums
         self._cover(self._log_file.file.size if self._log_file else 0)
         session.branch.forget_head()  # those entries were read before the checksums were taken
-        for problem in known.damage:
-            session.problems.add(problem.kind, problem.message)
+        self._damage = dict(known.damage)
+        live_start = _live_start(known.steps)
+        self._name_damage(since=known.steps[live_start].at if live_start else -inf)
         self._shared: int | None = None  # how many of the known steps the branch has, once that is seen
         self._is_whole = False
+        self._unasked: list[Step] = []  # the branch's closed stretches, while this query has not needed them
         self._log, self._derived_for = self._warm.log, derived_for
         self.branch = StepCache(self._batches())
         self.facts = Facts(known.facts)
@@ -102,17 +106,17 @@ class SessionIndex:
         known, read = self._warm.known, self.branch.read
         steps, is_whole = known.steps, known.is_whole
         if self._keeps_steps and (self._shared is not None or len(read) > len(steps)):
-            steps, is_whole = read[::-1], self._is_whole
+            steps, is_whole = self._unasked + read[::-1], self._is_whole
             del steps[_settled_count(steps) :]
         unsaved = self._warm.unsaved + abs(len(steps) - len(known.steps)) + _STEPS_PER_FACT * self.facts.added
-        damage = [problem for problem in self._session.problems if problem.kind == "damagedLine"]
+        self._note_damage(read[-1].at if read else inf)
         known = replace(
             known,
             checksums=self._checksums,
             steps=steps,
             is_whole=is_whole,
             facts=self.facts.known,
-            damage=damage,
+            damage=list(self._damage.items()),
             opened=self._opened,
         )
         # A walk of the live stretch alone is not worth a file, and would replace one that holds more.
@@ -179,10 +183,19 @@ class SessionIndex:
         return _after_new_records(warm, records)
 
     def _live_offset(self, steps: list[Step]) -> int:
-        compactions = (
-            step for step in reversed(steps) if isinstance(step, Entry) and step.kind == "compaction"
-        )
-        return max(self._offset_of(next(compactions, None)) - _READ_AHEAD, 0)
+        start = _live_start(steps)
+        return max(self._offset_of(steps[start]) - _READ_AHEAD, 0) if start else 0
+
+    def _note_damage(self, reached: float) -> None:
+        """Known steps are not read again, so what their reader met is kept, with how far back it had come."""
+        for problem in self._session.problems:
+            if problem.kind in _MET_BY_READERS:
+                self._damage.setdefault(problem, reached)
+
+    def _name_damage(self, since: float) -> None:
+        for problem, reached in self._damage.items():
+            if reached >= since:
+                self._session.problems.add(problem.kind, problem.message)
 
     def _offset_of(self, step: Step | None) -> int:
         entry = entry_of(step)
@@ -210,7 +223,12 @@ class SessionIndex:
             matched_requests += is_match and isinstance(step, Exchange)
             if matched_requests == _OPEN_REQUESTS:
                 self._note_shared(place + matched, known.is_whole)
-                yield known.steps[:place][::-1]
+                live_start = min(_live_start(known.steps), place)
+                self._unasked = known.steps[:live_start]
+                yield known.steps[live_start:place][::-1]
+                self._name_damage(since=-inf)
+                self._unasked = []
+                yield known.steps[:live_start][::-1]
                 if not known.is_whole:
                     yield from ([older] for older in islice(fresh, place, None))
                 break
@@ -229,8 +247,18 @@ class SessionIndex:
                 self._job.checkpoint()
             if entry_of(step):
                 self._cover(self._offset_of(step))
+            if isinstance(step, Entry) and step.kind == "compaction":
+                self._note_damage(step.at)
             yield step
         self._cover(0)
+
+
+def _live_start(oldest_first: list[Step]) -> int:
+    """The place of the last compaction, or 0."""
+    for place, step in enumerate(reversed(oldest_first), start=1):
+        if isinstance(step, Entry) and step.kind == "compaction":
+            return len(oldest_first) - place
+    return 0
 
 
 def _places(steps: list[Step], first: int) -> dict[str, int]:

@@ -39,7 +39,7 @@ class Known(Struct, frozen=True):
     steps: list[Any] = []  # each a Step, oldest first, but not the newest, which may still change
     is_whole: bool = False  # the steps begin with the branch's first
     facts: dict[str, StoredFact] = {}
-    damage: list[Problem] = []  # the damaged lines that were passed
+    damage: list[tuple[Problem, float]] = []  # what the reader met, and the time that it had come back to
     opened: list[float] = []  # the requests whose opening the facts allow for
 
 

@@ -143,7 +143,7 @@ def without_index(workspace):
     return direct
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", (1, 2))
 @pytest.mark.parametrize("kind", BUILDERS, ids=lambda kind: kind.__name__)
 def test_answers_with_the_index_equal_those_without(home, workspace, kind, seed):
     chance, builder = random.Random(f"{kind.__name__} {seed}"), kind(home, workspace)

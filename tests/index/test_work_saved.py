@@ -120,3 +120,14 @@ def test_with_records_alone_one_more_request_rebuilds_only_the_newest(direct, mo
         rebuilt.clear()
         direct.ask("context/panel", session)
         assert len(rebuilt) <= 4
+
+
+def test_a_damaged_line_is_named_by_the_same_queries_with_the_index_as_without(direct, workspace, pi):
+    grow(pi, 1, 40)
+    with pi.path.open("ab") as file:
+        file.write(b'{"type": "mess\n')
+    grow(pi, 3, 80)
+    for reader in (direct, direct, Direct(workspace)):
+        direct.usage()
+        assert reader.breakdown()["problems"] == []
+        assert [problem["kind"] for problem in reader.ask("context/timeline")["problems"]] == ["damagedLine"]
