@@ -28,7 +28,7 @@ _ANY_NAME = re.compile(rf"{_NAME.pattern}|[^.]+\.jsonl")  # a copy left by a bac
 TIME_ORDERED_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")  # UUID version 7
 # The header names the cwd ahead of the base prompt, which makes the line long.
 _HEAD_BYTES = 2048
-_CWD = re.compile(rb'"session_meta".*?"cwd": ?("(?:[^"\\\n]|\\.)*")')
+_CWD = re.compile(rb'"session_meta".*?"cwd": ?("(?:[^"\\\n]++|\\.)*")')
 _TAIL_BYTES = 256 << 10
 _ROW_TIME = re.compile(rb'\{"timestamp": ?"([^"]+)"')
 
@@ -164,13 +164,13 @@ class Rollouts:
         return max(status.st_mtime, known[1])
 
     def _within(self, folders: Iterable[str], outer: str) -> Iterator[str]:
-        made_comparable = cache(comparable)
+        made_comparable = cache(_comparable_cwd)
         for folder in folders:
             for cwd, paths in self._listing(folder, made_comparable).paths.items():
                 if cwd is None or is_within(cwd, outer):
                     yield from paths
 
-    def _listing(self, folder: str, made_comparable: Callable[[str], str]) -> _Listing:
+    def _listing(self, folder: str, made_comparable: Callable[[bytes], str | None]) -> _Listing:
         now, current = time.time_ns(), stamp(folder)
         earlier = self._listings.get(folder) or _Listing(None, {})
         if current and current == earlier.stamp:
@@ -179,8 +179,8 @@ class Rollouts:
         listing = _Listing(current if settled_before([current], now) else None, {})
         for path in _rollouts_in([folder]):
             cwd = known.get(path)
-            if cwd is None and (recorded := _recorded_cwd(path)):
-                cwd = made_comparable(recorded)
+            if cwd is None and (written := _written_cwd(path)):
+                cwd = made_comparable(written)
             listing.paths.setdefault(cwd, []).append(path)
         self._listings[folder] = listing
         return listing
@@ -202,11 +202,22 @@ def _last_row_at(path: str, size: int) -> float:
     return 0.0
 
 
-def _recorded_cwd(path: str) -> str | None:
-    """The header's cwd, found without parsing. None where that fails, as in a compressed file."""
+def _written_cwd(path: str) -> bytes | None:
+    """The header's cwd as JSON, found without parsing. None where that fails, as in a compressed file."""
     try:
-        with open(open_to_read(path), "rb", buffering=0) as file:
-            found = _CWD.search(file.read(_HEAD_BYTES))
-        return as_name(decode_json(found[1])) if found else None
-    except (OSError, ValueError):
+        descriptor = open_to_read(path)  # a file object would cost as much as the read
+        try:
+            found = _CWD.search(os.read(descriptor, _HEAD_BYTES))
+        finally:
+            os.close(descriptor)
+    except OSError:
         return None
+    return found[1] if found else None
+
+
+def _comparable_cwd(written: bytes) -> str | None:
+    try:
+        cwd = as_name(decode_json(written))
+    except ValueError:
+        return None
+    return comparable(cwd) if cwd else None
