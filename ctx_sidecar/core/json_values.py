@@ -9,6 +9,7 @@ import msgspec
 
 Json = dict[str, Any]
 
+_NUMBERS = (int, float)  # `int | float` would be made anew at each call
 _LAST_INSTANT = 253_402_300_799  # the end of the year 9999, past which datetime fails
 
 
@@ -55,7 +56,7 @@ def as_list(value: object) -> list[Any]:
 
 
 def as_dicts(value: object) -> list[Json]:
-    return [item for item in as_list(value) if isinstance(item, dict)]
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
 def as_text(value: object) -> str:
@@ -69,14 +70,14 @@ def as_name(value: object) -> str | None:
 
 def as_count(value: object) -> int:
     """A whole number of tokens, or 0."""
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < 2**53:
+    if isinstance(value, bool) or not isinstance(value, _NUMBERS) or not 0 <= value < 2**53:
         return 0
     return int(value)
 
 
 def as_amount(value: object) -> float | None:
     """A positive finite number, or None. Kernels write a cost of 0 when they know no price."""
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value < math.inf:
+    if isinstance(value, bool) or not isinstance(value, _NUMBERS) or not 0 < value < math.inf:
         return None
     return float(min(value, 2**53))
 
@@ -88,7 +89,7 @@ def as_time(value: object) -> float:
             moment = datetime.fromisoformat(value)
         except ValueError:
             return 0.0
-        seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        seconds = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
     else:
         seconds = as_count(value) / 1000
     return seconds if 0 < seconds < _LAST_INSTANT else 0.0

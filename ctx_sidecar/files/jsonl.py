@@ -7,6 +7,8 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import IO, NamedTuple, Self
 
+from msgspec import Struct
+
 from ctx_sidecar.core import limits
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.json_values import Json, decode_json
@@ -15,12 +17,12 @@ from ctx_sidecar.files.reading import as_utf8, open_regular
 
 _LINES_TO_FIRST_ROW = 50
 _FIRST_CHUNK = 32 << 10
-_LARGEST_CHUNK = 1 << 20
+_LARGEST_CHUNK = 256 << 10  # small enough to stay in the processor's cache
 # Naming a line by its number means counting all lines before it.
 _NUMBERED_BYTES = 4 * limits.MIB
 
 
-class JsonRow(NamedTuple):
+class JsonRow(Struct, frozen=True):
     offset: int
     end: int  # the offset of the next line
     data: Json
@@ -95,7 +97,7 @@ class JsonlFile:
                 found = chunk.rfind(containing, 0, position) if containing else position - 1
                 if found < 0:
                     break
-                last = chunk.find(b"\n", found) + 1 or len(chunk)
+                last = (chunk.find(b"\n", found) + 1 or len(chunk)) if containing else position
                 position = chunk.rfind(b"\n", 0, found) + 1
                 if offset + last > start:
                     line = self._parse(offset + position, chunk[position:last])

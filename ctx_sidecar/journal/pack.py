@@ -95,29 +95,43 @@ class _Addition:
 
 def unpack(path: Path, packed: Packed) -> Json:
     """The object that `packed` points to. Raises ValueError if the pack does not hold it whole."""
+    content = decode_json(checked_text(path, packed))
+    if not isinstance(content, dict):
+        raise ValueError("not an object")
+    return content
+
+
+def checked_text(path: Path, packed: Packed) -> bytes:
+    """That object's JSON. Raises ValueError if the pack does not hold it whole."""
     spans: Iterable[ByteSpan] = packed.spans
     with open_regular(path) as file:
         for _ in range(packed.depth):
             lines = _read(file, spans).splitlines()
             spans = [span for line in lines for span in msgspec.json.decode(line, type=list[ByteSpan])]
         text = _read(file, spans)
-    if packed.check and packed.check != _check(map(_digest, text.split(b"\n")[:-1])):
+    if packed.check and packed.check != _check(map(_digest, _lines_in(text))):
         raise ValueError("the pack holds other text there")
-    content = decode_json(text)
-    if not isinstance(content, dict):
-        raise ValueError("not an object")
-    return content
+    return text
+
+
+def _lines_in(text: bytes) -> Iterator[bytes]:
+    """The whole lines, one at a time, since a body of screenshots is too large to copy."""
+    start = 0
+    while (end := text.find(b"\n", start)) >= 0:
+        yield text[start:end]
+        start = end + 1
 
 
 def _read(file: IO[bytes], spans: Iterable[ByteSpan]) -> bytes:
-    data = bytearray()
+    pieces, total = [], 0
     size = file.seek(0, os.SEEK_END)
     for offset, length in spans:
-        if min(offset, length) < 0 or offset + length > size or len(data) + length > limits.FRAME_BYTES:
+        total += length
+        if min(offset, length) < 0 or offset + length > size or total > limits.FRAME_BYTES:
             raise ValueError("a span lies outside the pack")
         file.seek(offset)
-        data += file.read(length)
-    return bytes(data)
+        pieces.append(file.read(length))
+    return b"".join(pieces)
 
 
 def _cut(value: object, levels: int, prefix: bytes = b"") -> Iterator[bytes]:

@@ -86,6 +86,20 @@ class Journal:
             problems.add("damagedStore", f"A recorded request could not be read from {pack}")
             return None
 
+    def holds(self, record: ContentRecord) -> bool:
+        """Whether the pack still has the very text that this record's checksum was made of."""
+        if record.packed is None or record.packed.check is None:
+            return False
+        from ctx_sidecar.journal.pack import checked_text
+
+        try:
+            checked_text(
+                pack_beside(self._folder.records_of(record.kernel, record.session_id)), record.packed
+            )
+        except (ValueError, OSError, SidecarError):
+            return False
+        return True
+
     def _note_loss(self, unstored: dict[Path, list[Record]], cause: str) -> None:
         """Mark the records as lost: on disk, where a short line often still fits, or else in memory."""
         for path, records in unstored.items():

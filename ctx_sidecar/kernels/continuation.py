@@ -10,7 +10,7 @@ _Row = TypeVar("_Row")
 _Seam = TypeVar("_Seam")
 
 # A reply that lies more rows back than this is not worth looking for.
-_MOST_ROWS = 100
+_MOST_ROWS = 60
 
 
 class Continuable(Prompt, frozen=True, eq=False):

@@ -73,7 +73,7 @@ class Replay(ABC):
 
     def send(self, row: JsonRow) -> None:
         """Add a row to the context: a message, or an edit to the messages before it."""
-        self.context = SentRow(row._replace(data={}), self.context)
+        self.context = SentRow(replace(row, data={}), self.context)
 
     def restart_context(self, carried: JsonRow | None = None) -> None:
         """Empty the context, as a compaction does. `carried` opens the new one, and is kept in memory."""

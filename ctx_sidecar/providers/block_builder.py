@@ -53,7 +53,8 @@ class BlockBuilder:
 
     def add(self, *found: Block) -> None:
         """Add blocks at the present `place`."""
-        self.blocks += (replace(block, **self.place) for block in found)
+        for block in found:
+            self.blocks.append(replace(block, **self.place))
 
     def note_unknown(self, role: Role, thing: str, name: object) -> None:
         self.missing.append(

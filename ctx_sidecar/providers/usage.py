@@ -23,6 +23,9 @@ _INTERACTIONS_KEYS = {
     "thoughtsTokenCount": "total_thought_tokens",
     "toolUsePromptTokenCount": "total_tool_use_tokens",
 }
+_TIER_KEYS = ("speed", "service_tier", "serviceTier")
+_HOSTED_TOOL_KEYS = ("server_tool_use", "server_tool_use_details", "num_server_side_tools_used")
+_REMARKS = frozenset(_TIER_KEYS + _HOSTED_TOOL_KEYS)
 _MOST_DIGITS = 15
 _STANDARD_TIERS = (None, "standard", "default", "auto")
 
@@ -52,8 +55,10 @@ def read_usage(usage: object, api: Api | None = None) -> TokenUsage | None:
         found = _openai(fields, "input_tokens", "output_tokens")
     if not found.input:
         return None
+    if _REMARKS.isdisjoint(fields):
+        return found
     is_sum = _ran_hosted_tools(fields) and not any(map(_is_reply, as_dicts(fields.get("iterations"))))
-    tiers = (special_tier(fields.get(key)) for key in ("speed", "service_tier", "serviceTier"))
+    tiers = (special_tier(fields.get(key)) for key in _TIER_KEYS)
     return replace(found, is_sum=is_sum, tier=next(filter(None, tiers), None))
 
 
@@ -64,18 +69,18 @@ def special_tier(name: object) -> str | None:
 
 def _with_numbers(usage: Json, depth: int = 2) -> Json:
     """The usage with its decimal strings as numbers. Some gateways write counts so."""
-
-    def read(value: object) -> object:
+    read = dict(usage)
+    for name, value in usage.items():
         if isinstance(value, str) and value.isdecimal() and len(value) <= _MOST_DIGITS:
-            return int(value)
-        return _with_numbers(value, depth - 1) if depth and isinstance(value, dict) else value
-
-    return {name: read(value) for name, value in usage.items()}
+            read[name] = int(value)
+        elif depth and isinstance(value, dict):
+            read[name] = _with_numbers(value, depth - 1)
+    return read
 
 
 def _ran_hosted_tools(usage: Json) -> bool:
-    uses = as_dict(usage.get("server_tool_use")) | as_dict(usage.get("server_tool_use_details"))
-    return any(map(as_count, [*uses.values(), usage.get("num_server_side_tools_used")]))
+    uses, details, total = map(usage.get, _HOSTED_TOOL_KEYS)
+    return any(map(as_count, [*(as_dict(uses) | as_dict(details)).values(), total]))
 
 
 def _is_anthropic(usage: Json, api: Api | None) -> bool:
@@ -194,6 +199,6 @@ def _pi(usage: Json) -> TokenUsage:
 def _first(fields: Json, *keys: str) -> int | None:
     """The first of these counts that is reported at all."""
     for key in keys:
-        if isinstance(fields.get(key), int | float):
+        if key in fields and isinstance(fields[key], int | float):
             return as_count(fields[key])
     return None

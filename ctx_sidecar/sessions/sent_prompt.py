@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from ctx_sidecar.core.branch.entries import Entry
 from ctx_sidecar.core.branch.exchanges import Exchange, Step, entry_of
 from ctx_sidecar.core.json_values import Json, as_dict, as_dicts, as_list, as_text, as_time
+from ctx_sidecar.core.lru import Lru
 from ctx_sidecar.core.prompt import blocks, projection
 from ctx_sidecar.core.prompt.content import Prompt, unknown_prompt
 from ctx_sidecar.core.prompt.hints import annotate, apply_hints
@@ -20,7 +21,7 @@ from ctx_sidecar.kernels import kernel_named
 from ctx_sidecar.kernels.base import Kernel
 from ctx_sidecar.protocol.base import Category, Missing
 from ctx_sidecar.protocol.breakdown import Origin
-from ctx_sidecar.protocol.records import ContentRecord, RequestRecord, SnapshotRecord, SourceHint
+from ctx_sidecar.protocol.records import ContentRecord, Packed, RequestRecord, SnapshotRecord, SourceHint
 from ctx_sidecar.providers import parse_request
 from ctx_sidecar.providers.gaps import HISTORY_AT_PROVIDER
 from ctx_sidecar.providers.tools import listed_tools
@@ -37,6 +38,16 @@ _IN_THE_PROMPT: tuple[Category, ...] = ("systemPrompt", "connectors", "skills")
 class SentPrompt(NamedTuple):
     prompt: Prompt
     origin: Origin
+
+
+class _ReadBody(NamedTuple):
+    prompt: Prompt
+    hints: list[SourceHint]  # those that were recorded with it
+    rebuilt: Prompt | None  # what it was annotated from
+
+
+# Each turn asks again for the measured request and for the one before it.
+_read_bodies: Lru[tuple[str, str, Packed | None], _ReadBody] = Lru(2)
 
 
 class Rebuilder(Protocol):
@@ -102,6 +113,17 @@ class PromptReader:
         return described or SentPrompt(following, "transcript")
 
     def _recorded(self, record: RequestRecord, rebuilt: Prompt | None) -> Prompt | None:
+        key = record.kernel, record.api, record.packed
+        body = _read_bodies.get(key)
+        if not (body and body.rebuilt == rebuilt and self._journal.holds(record)):
+            _read_bodies.pop(key)
+            body = self._read_body(record, rebuilt)
+            if body is None:
+                return None
+            _read_bodies[key] = body
+        return self._hinted(body.prompt, as_time(record.at), body.hints)
+
+    def _read_body(self, record: RequestRecord, rebuilt: Prompt | None) -> _ReadBody | None:
         content = self._content(record)
         if not content:
             return None
@@ -116,7 +138,7 @@ class PromptReader:
             prompt = _completed(prompt, rebuilt)
         elif rebuilt:  # again, for the pieces that markers have cut a message into
             prompt = replace(prompt, blocks=annotate(prompt.blocks, rebuilt.blocks))
-        return self._hinted(prompt, as_time(record.at), _hints_in(content))
+        return _ReadBody(prompt, _hints_in(content), rebuilt)
 
     def _with_snapshot(self, prompt: Prompt, sent_at: float) -> SentPrompt | None:
         """None unless a snapshot that describes the request fills a gap in it."""

@@ -1,9 +1,11 @@
 import random
+import re
+from itertools import product
 
 import pytest
 
 from ctx_sidecar.core.prompt import blocks
-from ctx_sidecar.core.prompt.labels import labelled, short_path
+from ctx_sidecar.core.prompt.labels import _SECRET, labelled, masked, short_path
 
 WORKSPACE = "/home/dev/harbour"
 
@@ -61,6 +63,25 @@ def test_windows_paths_are_relative_with_either_slash():
 def test_what_may_be_a_credential_is_masked(command):
     assert "hunter2" not in label({"command": command})
     assert "***" in label({"command": command})
+
+
+def test_the_quick_look_for_credentials_lets_none_pass():
+    """It tries each word that the full pattern holds, in each of the places where one can stand."""
+    words = re.findall("[A-Za-z_]+", _SECRET.pattern)
+    words += ["password", "passwd", "api-key", "access_key", "ghp", "ghs", "xoxb"]
+    forms = [
+        "{}=x",
+        "a --{} x",
+        "a -{} b:c",
+        "{} x",
+        "?{}=x",
+        "{}://a:b@c",
+        "{}_" + "x" * 16,
+        "{}-" + "x" * 16,
+    ]
+    for word, form in product(words, forms):
+        text = form.format(word)
+        assert ("***" in masked(text)) == bool(_SECRET.search(text)), text
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -81,3 +81,22 @@ def test_spans_never_yield_the_text_of_a_pack_that_was_begun_again(tmp_path, has
     PackWriter(path).store({"body": "BBBB"})
     with pytest.raises(ValueError):
         unpack(path, old)
+
+
+@pytest.mark.parametrize("is_begun_again", [False, True])
+def test_a_body_that_was_read_is_gone_with_its_pack(home, direct, is_begun_again):
+    def body(text):
+        return {"model": "m", "messages": [{"role": "user", "content": text}]}
+
+    def texts():
+        parts = direct.breakdown({"kernel": "mine", "id": "m1"}, includeText=True)["parts"]
+        return [part["text"] for part in parts]
+
+    direct.record(record("request", requestId="r", api="openai-chat", model="m", body=body("old words")))
+    direct.record(record("usage", requestId="r", usage={"prompt_tokens": 10}))
+    assert texts() == texts() == ["old words"]
+    (pack,) = home.rglob("*.pack")
+    pack.unlink()
+    if is_begun_again:
+        PackWriter(pack).store({"body": body("new words")})
+    assert texts() == []

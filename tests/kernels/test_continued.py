@@ -291,3 +291,13 @@ def test_usual_turns_share_the_earlier_blocks(home, workspace, kind):
             assert len(quick.blocks) > len(sent.blocks)
             assert all(old is new for old, new in zip(sent.blocks, quick.blocks, strict=False))
             reply, sent = entry, quick
+
+
+def test_a_logged_screenshot_is_found_by_its_hash_though_only_its_header_is_held(home, workspace):
+    steps = ClaudeSteps(home, workspace, random.Random(0), logs_requests=True)
+    steps.picture()
+    with steps.open() as transcript:
+        sent = transcript.sent_with(next(entry for entry in transcript.walk() if entry.reply))
+    assert sent.missing == []
+    assert [block.label for block in sent.blocks if block.image] == ["image 800x600"]
+    assert SCREENSHOT not in repr(sent)

@@ -4,7 +4,7 @@ import random
 import pytest
 
 from ctx_sidecar.core.prompt.content import Image
-from ctx_sidecar.providers.media import image_from_base64, image_from_bytes, image_from_url
+from ctx_sidecar.providers.media import cut_images_short, image_from_base64, image_from_bytes, image_from_url
 from tests.providers.pictures import encoded, extended_webp, gif, jpeg, lossless_webp, lossy_webp, png
 
 FORMATS = [png, gif, jpeg, lossy_webp, lossless_webp, extended_webp]
@@ -34,3 +34,15 @@ def test_a_cut_file_gives_the_true_size_or_none():
     for _ in range(300):
         text = encoded(chance.choice(FORMATS)(300, 200))[: chance.randrange(60)]
         assert image_from_base64(text) in (Image(), Image(300, 200))
+
+
+@pytest.mark.parametrize("header", [png(800, 600), jpeg(800, 600, metadata_segments=3)], ids=["png", "jpeg"])
+def test_an_image_that_is_cut_short_keeps_its_dimensions(header):
+    image = encoded(header + bytes(2_000_000))
+    parts = [{"source": {"data": image}}, {"image_url": f"data:image/x;base64,{image}"}]
+    row = {"content": parts, "input": {"data": image}, "data": "text " * 10_000}
+    assert cut_images_short(row, len(image))
+    for short in (parts[0]["source"]["data"], parts[1]["image_url"]):
+        assert len(short) < len(image) / 2
+        assert image_from_base64(short) == Image(800, 600)
+    assert (row["input"], row["data"]) == ({"data": image}, "text " * 10_000)

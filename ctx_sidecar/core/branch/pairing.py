@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from itertools import takewhile
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from ctx_sidecar.core.branch.entries import Entry, Outcome, Reply, TokenUsage
 from ctx_sidecar.core.branch.exchanges import Exchange, Step
@@ -18,7 +19,7 @@ from ctx_sidecar.protocol.records import RequestRecord
 _CLOCK_SLACK = 2.0
 
 
-class _Stretch(NamedTuple):
+class _Stretch(Struct):
     """The entries that follow one reply, up to the next."""
 
     entries: list[Entry]  # newest first
@@ -40,10 +41,11 @@ def steps(branch: Branch) -> Iterator[Step]:
     if isinstance(branch, RecordedBranch):
         yield from (_from_record(branch, entry.handle) for entry in entries)
         return
+    has_records = branch.records.turns.latest() is not None
     after, is_newest = _next_stretch(entries), True
     while True:
         entry, before = after.opening, _next_stretch(entries)
-        record = _request_of(branch.records, entry, before, after) if entry else None
+        record = _request_of(branch.records, entry, before, after) if entry and has_records else None
         following = [_as_step(branch, later) for later in after.entries]
         yield from _with_open_requests(branch, following, after, record) if is_newest else following
         if entry is None:

@@ -25,6 +25,11 @@ _SECRET = re.compile(
       | \b(?:AKIA|AIza|eyJ)[\w.-]{16,}""",
     re.IGNORECASE | re.VERBOSE,
 )
+# That pattern is slow. In lower case, whatever it matches holds one of these.
+_SECRET_SIGN = re.compile(
+    r"token|secret|pass|key|authorization|cookie|credential|--user| -u |bearer|[?&]sig|://"
+    r"|sk[-_]|pk[-_]|rk[-_]|gh.[-_]|github_pat|glpat|xox|hf[-_]|npm[-_]|akia|aiza|eyj"
+)
 
 
 def labelled(blocks: list[Block], workspace: str | None, start: int = 0) -> list[Block]:
@@ -74,6 +79,8 @@ def short_path(path: str, workspace: str | None) -> str:
 
 def masked(text: str) -> str:
     """With stars for whatever in it may be a credential."""
+    if text.isascii() and not _SECRET_SIGN.search(text.lower()):
+        return text
     return _SECRET.sub(lambda found: f"{found['before'] or ''}***", text)
 
 

@@ -36,8 +36,9 @@ def subject_of(arguments: object) -> Subject | None:
     if isinstance(arguments, str):
         return _in_text(arguments) or _other(arguments)
     fields = as_dict(arguments)
-    if command := next(filter(None, (_command(fields.get(key)) for key in _COMMAND_KEYS)), None):
-        return Subject("command", command)
+    for key in _COMMAND_KEYS:
+        if key in fields and (command := _command(fields[key])):
+            return Subject("command", command)
     path = path_in(fields)
     if pattern := _first(fields, _PATTERN_KEYS):
         return Subject("pattern", f"{pattern} in {path}" if path else pattern)
@@ -56,7 +57,10 @@ def path_in(arguments: object) -> str | None:
 
 
 def _first(fields: dict[str, object], keys: tuple[str, ...]) -> str | None:
-    return next(filter(None, (as_name(fields.get(key)) for key in keys)), None)
+    for key in keys:
+        if key in fields and (name := as_name(fields[key])):
+            return name
+    return None
 
 
 def _command(value: object) -> str:

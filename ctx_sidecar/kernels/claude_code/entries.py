@@ -93,7 +93,8 @@ def _is_same_response(node: Node, later: Node, is_apart: bool) -> bool:
 
 
 def _entry(node: Node, kind: EntryKind, model: str | None = None, reply: Reply | None = None) -> Entry:
-    left = as_count(as_dict(node.data.get("compactMetadata")).get("postTokens")) or None
+    compacted = node.data.get("compactMetadata")
+    left = (as_count(as_dict(compacted).get("postTokens")) or None) if compacted else None
     handle = RowHandle(node.offset, as_name(node.data.get("promptId")), node.is_interruption, node.is_landing)
     return Entry(
         id=node.id,

@@ -4,6 +4,8 @@ from collections.abc import Collection, Iterator
 from itertools import groupby, takewhile
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from ctx_sidecar.core.branch.entries import Entry
 from ctx_sidecar.core.json_values import Json, as_dict, as_list, as_text
 from ctx_sidecar.files.jsonl import JsonlFile
@@ -17,7 +19,7 @@ from ctx_sidecar.providers.media import cut_images_short
 _CUT_SHORT = "ctx-sidecar: cut short"  # our mark on a row in memory
 
 
-class Item(NamedTuple):
+class Item(Struct, frozen=True):
     """One response, or one other row, with what it adds to a request."""
 
     node: Node  # the row that gives its entry the id

@@ -17,6 +17,7 @@ from ctx_sidecar.core.lru import Lru
 from ctx_sidecar.files.jsonl import JsonlFile, JsonRow
 from ctx_sidecar.kernels.claude_code.messages import Context, Item, with_whole_images
 from ctx_sidecar.kernels.claude_code.thread import NEARBY_BYTES
+from ctx_sidecar.providers.block_builder import other_fields
 from ctx_sidecar.providers.media import cut_images_short
 
 _LONGEST_SPLIT_RUN = 12
@@ -103,10 +104,11 @@ def _put_together(file: JsonlFile, context: Context, hashes: list[str], known: d
     for run in _candidates(context.items):
         if not lacking:
             break
-        whole = _joined([with_whole_images(file, item, context) for item in run])
-        digest = sha256(msgspec.json.encode(whole, order="sorted")).hexdigest()
+        whole = [with_whole_images(file, item, context) for item in run]
+        message = _joined(whole)
+        digest = sha256(msgspec.json.encode(message, order="sorted")).hexdigest()
         if digest in lacking:
-            known[digest] = _joined(run)
+            known[digest] = message if whole == run else _joined(run)
             lacking.remove(digest)
     return lacking
 
@@ -171,7 +173,7 @@ def _candidates(items: list[Item]) -> Iterator[list[Item]]:
 
 def _joined(items: list[Item]) -> Json:
     parts = [part for item in items for part in item.parts]
-    content = [{key: value for key, value in part.items() if key != "cache_control"} for part in parts]
+    content = [other_fields(part, "cache_control") if "cache_control" in part else part for part in parts]
     return {"role": items[0].role, "content": content}
 
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from ctx_sidecar.core.branch.entries import Entry
@@ -46,7 +47,7 @@ _PLANNING = re.compile(
 )
 
 
-class _Item(NamedTuple):
+class _Item(Struct, frozen=True):
     data: Json
     entry_id: str | None
     budget: int = 0  # the tokens that a result may take, where its row says
@@ -253,9 +254,8 @@ def _paired(items: list[_Item]) -> Iterator[_Item]:
         if expects_result(item.data):
             calls.add(call_id)
             if call_id not in results:
-                yield item._replace(
-                    data={"type": "function_call_output", "call_id": call_id, "output": "aborted"}
-                )
+                aborted = {"type": "function_call_output", "call_id": call_id, "output": "aborted"}
+                yield _Item(aborted, item.entry_id)
 
 
 def _mcp_call(event: Json) -> Json:

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Container, Iterable, Iterator
-from itertools import count, islice, takewhile
+from itertools import count, takewhile
 
 from msgspec import Struct
 
@@ -46,9 +46,11 @@ class _Queue:
         self._ahead: deque[Line] = deque()
 
     def peek(self, index: int = 0) -> Line | None:
-        if index >= len(self._ahead):
-            self._ahead.extend(islice(self._lines, index + 1 - len(self._ahead)))
-        return self._ahead[index] if index < len(self._ahead) else None
+        while index >= len(self._ahead):
+            if (line := next(self._lines, None)) is None:
+                return None
+            self._ahead.append(line)
+        return self._ahead[index]
 
     def take(self) -> Line:
         return self._ahead.popleft()

@@ -52,7 +52,7 @@ class GeminiReplay(Replay):
             self.send(self._user_row)
         self.send(row)
         self._note(message, row)
-        self._user_row = row._replace(data={}) if message.role == "user" else None
+        self._user_row = replace(row, data={}) if message.role == "user" else None
 
     def _note(self, message: ChatMessage, row: JsonRow) -> None:
         """Give a message its item, or bring that up to date."""
