@@ -125,36 +125,46 @@ class JsonlFile:
         return chunk
 
     def _chunks_forward(self, offset: int, end: int) -> Iterator[tuple[int, bytes]]:
-        """Runs of whole lines, each with its offset."""
+        """Runs of whole lines, each with its offset. A long line comes alone, so that it is never copied."""
         length = _FIRST_CHUNK
         while offset < end:
             chunk = self._read_exactly(offset, min(length, end - offset))
-            is_last = offset + length >= end
-            whole = len(chunk) if is_last else chunk.rfind(b"\n") + 1
-            if whole:
-                yield offset, chunk[:whole]
-                offset += whole
-            length = self._next_length(length, found_line=bool(whole))
+            if offset + length < end:
+                chunk = chunk[: chunk.rfind(b"\n") + 1] or self._line_from(offset, end)
+            yield offset, chunk
+            offset, length = offset + len(chunk), min(length * 2, _LARGEST_CHUNK)
 
     def _chunks_backward(self, end: int, start: int) -> Iterator[tuple[int, bytes]]:
         length = _FIRST_CHUNK
         while end > max(start, 0):
-            offset = max(0, end - length)
-            chunk = self._read_exactly(offset, end - offset)
-            cut = chunk.find(b"\n", 0, len(chunk) - 1) + 1 if offset else 0
-            found_line = bool(cut or not offset)
-            if found_line:
-                yield offset + cut, chunk[cut:]
-                end = offset + cut
-            length = self._next_length(length, found_line)
+            chunk = self._read_exactly(max(0, end - length), min(length, end))
+            if length < end:
+                cut = chunk.find(b"\n", 0, length - 1) + 1
+                chunk = chunk[cut:] if cut else self._line_until(end)
+            end, length = end - len(chunk), min(length * 2, _LARGEST_CHUNK)
+            yield end, chunk
 
-    def _next_length(self, length: int, found_line: bool) -> int:
-        if found_line:
-            return min(length * 2, _LARGEST_CHUNK)
-        if length > self._line_bytes:
+    def _line_from(self, start: int, limit: int) -> bytes:
+        end, found = start, -1
+        while found < 0 and end < limit and end - start <= self._line_bytes + 1:
+            piece = self._read_exactly(end, min(_LARGEST_CHUNK, limit - end))
+            found = piece.find(b"\n")
+            end += found + 1 or len(piece)
+        return self._line_between(start, end)
+
+    def _line_until(self, end: int) -> bytes:
+        start, found = end - 1, -1
+        while found < 0 and start > 0 and end - start <= self._line_bytes + 1:
+            offset = max(0, start - _LARGEST_CHUNK)
+            found = self._read_exactly(offset, start - offset).rfind(b"\n")
+            start = offset + found + 1
+        return self._line_between(start, end)
+
+    def _line_between(self, start: int, end: int) -> bytes:
+        if end - start > self._line_bytes + 1:
             megabytes = self._line_bytes // limits.MIB
             raise SidecarError("limitExceeded", f"{self.path} has a line of more than {megabytes} MB")
-        return min(length * 4, self._line_bytes + 2)
+        return self._read_exactly(start, end - start)
 
     def _parse(self, offset: int, line: bytes) -> JsonRow | Damaged | None:
         try:
