@@ -52,7 +52,9 @@ class SessionRequests:
         accuracy = accuracy if self._accuracy == "exact" or accuracy == "cheap" else self._accuracy
         request = self._counted.get((exchange.id, exchange.at, accuracy))
         if request is None:
-            request = self._after_falls(self._as_rebuilt(exchange, accuracy), exchange)
+            request = self._as_rebuilt(exchange, accuracy)
+            if self._accuracy != "cheap":  # judging a fall takes a tokenizer
+                request = self._after_falls(request, exchange)
             self._counted[exchange.id, exchange.at, accuracy] = request
         return request
 

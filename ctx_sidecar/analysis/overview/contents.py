@@ -122,35 +122,15 @@ class _RebuiltStretch:
         ]
 
     def used(self) -> dict[str, list[Used]]:
-        owners = {
-            piece.block.tool: name
-            for piece in self._pieces
-            if piece.block.tool and (name := self._offer_name(piece))
-        }
-        used: dict[str, list[Used]] = {}
-        loads = set()
-        for part, block in self._pieces:
-            index, names = self._arrivals[part.id], set[OfferName]()
-            if part.kind == "toolCall" and part.category != "skills":
-                names.add(("connector" if part.category == "connectors" else "tool", _shown(part.group)))
-            if part.kind == "toolCall" and block.tool in owners:
-                names.add(owners[block.tool])
-            # One loading may bring a call, a result and the skill's body.
-            if part.category == "skills" and not part.fixed and (part.group, index) not in loads:
-                loads.add((part.group, index))
-                names.add(("skill", _shown(part.group)))
-            if names:
-                at = self._own_time(index)
-                used[part.id] = [Used(at, *name) for name in sorted(names)] if at is not None else []
-        counted = {(use.kind, use.name) for uses in used.values() for use in uses}
-        for name in self._called_names():
-            if (
-                name not in counted
-                and (at := self._own_time(self._last)) is not None
-                and self._is_wholly_own()
-            ):
-                used[f"{name[0]} {name[1]}"] = [Used(at, *name)]  # from a script, at least once
-        return used
+        uses = list(self._uses())
+        # What was called and has no call of its own was called from a script, at least once.
+        called = {(_KINDS[category], _shown(name)) for category, name in self.tool_use.called}
+        scripted = called.difference(*(names for _, _, names in uses))
+        found = {}
+        for key, index, names in [*uses, (f"scripts {self._last}", self._last, scripted)]:
+            at = self._own_time(index)
+            found[key] = [] if at is None else [Used(at, *name) for name in sorted(names)]
+        return found
 
     def intake(self) -> dict[str, TakenIn | None]:
         """None stands for a part that came in before a fork."""
@@ -163,11 +143,22 @@ class _RebuiltStretch:
                 )
         return found
 
-    def _called_names(self) -> Iterator[OfferName]:
-        return ((_KINDS[category], _shown(name)) for category, name in sorted(self.tool_use.called))
-
-    def _is_wholly_own(self) -> bool:
-        return is_own(self._history.requests[self._history.stretch_start(self._last)].exchange)
+    def _uses(self) -> Iterator[tuple[str, int, set[OfferName]]]:
+        """A part's id, the request that first sent it, and what it shows to have been used."""
+        owners = {piece.block.tool: self._offer_name(piece) for piece in self._pieces if piece.part.fixed}
+        loads = set()
+        for part, block in self._pieces:
+            index, names = self._arrivals[part.id], set[OfferName]()
+            if part.kind == "toolCall" and part.category != "skills":
+                names.add(("connector" if part.category == "connectors" else "tool", _shown(part.group)))
+            if part.kind == "toolCall" and block.tool and (owner := owners.get(block.tool)):
+                names.add(owner)
+            # One loading may bring a call, a result and the skill's body.
+            if part.category == "skills" and not part.fixed and (part.group, index) not in loads:
+                loads.add((part.group, index))
+                names.add(("skill", _shown(part.group)))
+            if names:
+                yield part.id, index, names
 
     def _offer_name(self, piece: PartWithBlock) -> OfferName | None:
         part, block = piece
