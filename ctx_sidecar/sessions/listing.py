@@ -87,7 +87,7 @@ def neighbours(discovery: Discovery, info: SessionInfo) -> list[SessionInfo]:
         return []
     scope = next(scopes(info.cwd))
     found: dict[str, SessionInfo] = {}
-    for candidate in discovery.live(scope.folder, info.kernel):
+    for candidate in discovery.live_within(scope.folder, info.kernel):
         described = discovery.describe(candidate)
         if described is None or described.info.kernel != info.kernel:
             continue

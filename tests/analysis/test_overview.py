@@ -12,7 +12,7 @@ from ctx_sidecar.methods import overview
 from ctx_sidecar.protocol.overview import OverviewParams
 from ctx_sidecar.view.machine_view import MachineView
 from tests.support.ageing import forbid_opening, trust_new_files
-from tests.support.builders import BUILDERS
+from tests.support.builders import BUILDERS, Opencode1
 from tests.support.claude_session import ClaudeSession, definition
 from tests.support.clock import Clock
 from tests.support.direct import Direct
@@ -65,7 +65,8 @@ def test_every_kernel_is_summed_and_a_stored_digest_follows_its_files(kind, home
     first = direct.ask("context/overview")
     assert (first["sessionCount"], first["requests"], first["sent"]) == (1, 2, 22_000)
     assert 9_900 < first["setups"][0]["tokens"] < 10_000
-    assert direct.ask("context/sessions")["sessions"][0]["title"] == "Mind the secret reef"
+    title = "A title" if kind is Opencode1 else "Mind the secret reef"  # that builder gives one of its own
+    assert direct.ask("context/sessions")["sessions"][0]["title"] == title
 
     later = Direct(workspace)
     forbid_opening(monkeypatch, later)

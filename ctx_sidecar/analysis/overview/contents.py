@@ -21,6 +21,8 @@ from ctx_sidecar.protocol.overview import IntakeKind, OfferKind
 
 _KINDS: dict[Category, OfferKind] = {"connectors": "connector", "tools": "tool", "skills": "skill"}
 _LONGEST_NAME = 120
+# The wording round a list of skills or servers is none of them, and cannot be switched off.
+_LISTINGS = {("skill", "skill listing"), ("connector", "MCP listing")}
 
 
 class _Examined(Struct, frozen=True):
@@ -109,11 +111,10 @@ class _RebuiltStretch:
 
     def offered(self) -> list[Offered]:
         named = [(name, piece) for piece in self._pieces if (name := self._offer_name(piece))]
-        # The wording round a list of skills or servers is none of them.
         real = {name for name, piece in named if piece.part.kind == "definition" or name[0] == "instructions"}
         sizes: dict[int, Counter[OfferName]] = defaultdict(Counter)
         for name, piece in named:
-            if name in real and piece.size:
+            if name in real and name not in _LISTINGS and piece.size:
                 sizes[self._arrivals[piece.part.id]][name] += piece.size
         last_at = self._sent_at(self._last)
         return [
