@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from ctx_sidecar.counting.catalog import Catalog
     from ctx_sidecar.counting.counter import Counter
     from ctx_sidecar.index.machine_index import MachineIndex
-    from ctx_sidecar.index.session_index import WarmIndex
+    from ctx_sidecar.index.warm import WarmIndex
 
 # Each holds the text of its latest requests.
 _WARM_SESSIONS = 4

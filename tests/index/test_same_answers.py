@@ -9,7 +9,7 @@ import pytest
 from ctx_sidecar.analysis import history
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.files import checksums
-from ctx_sidecar.index import session_index
+from ctx_sidecar.index import session_index, walk, warm
 from tests.support.builders import BUILDERS, Opencode1, Opencode2, Pi, RecordsOnly
 from tests.support.direct import Direct, chat
 from tests.support.pi_session import record
@@ -31,7 +31,8 @@ WITHOUT_A_LOG = (Opencode1, Opencode2, RecordsOnly)
 def small_index(monkeypatch):
     """So that a short session is stored, and has many chunks and rows that lie before the live stretch."""
     monkeypatch.setattr(session_index, "UNSAVED_STEPS", 1)
-    monkeypatch.setattr(session_index, "_READ_AHEAD", 2000)
+    monkeypatch.setattr(walk, "READ_AHEAD", 2000)
+    monkeypatch.setattr(warm, "READ_AHEAD", 2000)
     monkeypatch.setattr(checksums, "_CHUNK", 512)
 
 
