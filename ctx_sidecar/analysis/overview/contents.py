@@ -1,15 +1,16 @@
 """The part of a session's digest that takes rebuilding its first request, and the last of each stretch."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from ctx_sidecar.analysis.arrivals import arrivals
 from ctx_sidecar.analysis.history import RequestHistory
 from ctx_sidecar.analysis.overview.commands import command_name
-from ctx_sidecar.analysis.overview.digest import Contents, FirstRequest, Offered, OfferName, TakenIn, Used
+from ctx_sidecar.analysis.overview.digest import Contents, FirstRequest, Offered, OfferName, Results, Uses
 from ctx_sidecar.analysis.overview.spending import is_own
 from ctx_sidecar.analysis.parts import is_users_own
 from ctx_sidecar.analysis.tool_use import ToolUse, joined_use, tool_use
@@ -21,16 +22,31 @@ from ctx_sidecar.protocol.overview import IntakeKind, OfferKind
 
 _KINDS: dict[Category, OfferKind] = {"connectors": "connector", "tools": "tool", "skills": "skill"}
 _LONGEST_NAME = 120
+# These may come with no definition: a server can send instructions alone.
+_UNDEFINED = ("instructions", "connector")
 # The wording round a list of skills or servers is none of them, and cannot be switched off.
 _LISTINGS = {("skill", "skill listing"), ("connector", "MCP listing")}
+
+
+class _Used(NamedTuple):
+    at: float
+    kind: OfferKind
+    name: str
+
+
+class _TakenIn(NamedTuple):
+    at: float
+    kind: IntakeKind
+    name: str
+    tokens: int
 
 
 class _Examined(Struct, frozen=True):
     """One stretch. Uses and intake go by their parts' ids, since a compaction may keep some for the next."""
 
     offered: list[Offered]
-    used: dict[str, list[Used]]
-    intake: dict[str, TakenIn | None]
+    used: dict[str, list[_Used]]
+    intake: dict[str, _TakenIn | None]
     tool_use: ToolUse
     has_messages: bool
 
@@ -38,19 +54,35 @@ class _Examined(Struct, frozen=True):
 def contents_of(history: RequestHistory) -> Contents:
     first = _first_request(history)
     stretches = [_examined(history, stretch) for stretch in history.stretches]
-    used: dict[str, list[Used]] = {}
-    intake: dict[str, TakenIn | None] = {}
+    used: dict[str, list[_Used]] = {}
+    intake: dict[str, _TakenIn | None] = {}
     for stretch in reversed(stretches):  # so that a part's first arrival stands
         used |= stretch.used
         intake |= stretch.intake
     return Contents(
         first=first,
         offered=[offered for stretch in stretches for offered in stretch.offered],
-        used=[use for uses in used.values() for use in uses],
-        intake=list(filter(None, intake.values())),
+        used=_as_uses(use for uses in used.values() for use in uses),
+        intake=_as_results(filter(None, intake.values())),
         tool_use=joined_use([stretch.tool_use for stretch in stretches]),
         has_messages=any(stretch.has_messages for stretch in stretches),
     )
+
+
+def _as_uses(used: Iterable[_Used]) -> list[Uses]:
+    found: dict[OfferName, Uses] = {}
+    for at, kind, name in sorted(used):
+        found.setdefault((kind, name), Uses(kind, name)).times.append(at)
+    return list(found.values())
+
+
+def _as_results(intake: Iterable[_TakenIn]) -> list[Results]:
+    found: dict[tuple[IntakeKind, str], Results] = {}
+    for at, kind, name, tokens in sorted(intake):
+        results = found.setdefault((kind, name), Results(kind, name))
+        results.times.append(at)
+        results.sizes.append(tokens)
+    return list(found.values())
 
 
 def _first_request(history: RequestHistory) -> FirstRequest | None:
@@ -111,7 +143,7 @@ class _RebuiltStretch:
 
     def offered(self) -> list[Offered]:
         named = [(name, piece) for piece in self._pieces if (name := self._offer_name(piece))]
-        real = {name for name, piece in named if piece.part.kind == "definition" or name[0] == "instructions"}
+        real = {name for name, piece in named if piece.part.kind == "definition" or name[0] in _UNDEFINED}
         sizes: dict[int, Counter[OfferName]] = defaultdict(Counter)
         for name, piece in named:
             if name in real and name not in _LISTINGS and piece.size:
@@ -122,7 +154,7 @@ class _RebuiltStretch:
             for index, some in sorted(sizes.items())
         ]
 
-    def used(self) -> dict[str, list[Used]]:
+    def used(self) -> dict[str, list[_Used]]:
         uses = list(self._uses())
         # What was called and has no call of its own was called from a script, at least once.
         called = {(_KINDS[category], _shown(name)) for category, name in self.tool_use.called}
@@ -130,17 +162,17 @@ class _RebuiltStretch:
         found = {}
         for key, index, names in [*uses, (f"scripts {self._last}", self._last, scripted)]:
             at = self._own_time(index)
-            found[key] = [] if at is None else [Used(at, *name) for name in sorted(names)]
+            found[key] = [] if at is None else [_Used(at, *name) for name in sorted(names)]
         return found
 
-    def intake(self) -> dict[str, TakenIn | None]:
+    def intake(self) -> dict[str, _TakenIn | None]:
         """None stands for a part that came in before a fork."""
-        found: dict[str, TakenIn | None] = {}
+        found: dict[str, _TakenIn | None] = {}
         for piece in self._pieces:
             if piece.part.kind in ("toolResult", "file") and piece.size:
                 at = self._own_time(self._arrivals[piece.part.id])
                 found[piece.part.id] = (
-                    None if at is None else TakenIn(at, *self._intake_name(piece), piece.size)
+                    None if at is None else _TakenIn(at, *self._intake_name(piece), piece.size)
                 )
         return found
 

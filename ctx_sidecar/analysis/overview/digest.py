@@ -44,21 +44,21 @@ class Offered(Struct, frozen=True, array_like=True):
     sizes: list[tuple[OfferKind, str, int]]
 
 
-class Used(Struct, frozen=True, array_like=True, gc=False):
-    """A call of a tool or connector, or the loading of a skill."""
+class Uses(Struct, frozen=True, array_like=True):
+    """The calls of one tool or connector, or the loadings of one skill."""
 
-    at: float
     kind: OfferKind
     name: str
+    times: list[float] = []  # oldest first
 
 
-class TakenIn(Struct, frozen=True, array_like=True, gc=False):
-    """A result or an attached file, at the request that first sent it."""
+class Results(Struct, frozen=True, array_like=True):
+    """What one command, file or tool brought in."""
 
-    at: float
     kind: IntakeKind
     name: str
-    tokens: int
+    times: list[float] = []  # of the requests that first sent them, oldest first
+    sizes: list[int] = []
 
 
 class Contents(Struct, frozen=True):
@@ -66,8 +66,8 @@ class Contents(Struct, frozen=True):
 
     first: FirstRequest | None
     offered: list[Offered]
-    used: list[Used]
-    intake: list[TakenIn]
+    used: list[Uses]
+    intake: list[Results]
     tool_use: ToolUse
     has_messages: bool  # some of them are on record
 

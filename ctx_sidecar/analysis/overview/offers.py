@@ -1,7 +1,7 @@
 """Connectors, tools, skills and instruction files across sessions: what they cost, and how they were used."""
 
 from bisect import bisect_left, bisect_right
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 
 from msgspec import Struct
@@ -80,9 +80,10 @@ class OfferSums:
                 elif offered.last_at == each.last_at and session in each.sent_in:
                     each.tokens += tokens  # more of it, which came later in the same stretch
                 each.sent_in.add(session)
-        uses = Counter((use.kind, use.name) for use in contents.used if use.at >= self._since)
-        for used, count in uses.items():
-            sums[used].uses[session] = sums[used].uses.get(session, 0) + count
+        for used in contents.used:
+            if count := len(used.times) - bisect_left(used.times, self._since):
+                uses = sums[used.kind, used.name].uses
+                uses[session] = uses.get(session, 0) + count
         return is_known
 
     def note_latest(self, project: Project, contents: Contents) -> None:

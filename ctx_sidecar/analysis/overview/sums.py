@@ -1,5 +1,6 @@
 """Summing the digests of many sessions, one at a time, over a period."""
 
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from statistics import median_low
@@ -123,10 +124,10 @@ class OverviewSums:
         if contents.has_messages:
             self._with_messages.add(session)
         for taken in contents.intake:
-            if taken.at >= self._since:
+            if sizes := taken.sizes[bisect_left(taken.times, self._since) :]:
                 each = self._intake[taken.kind, taken.name, cwd if taken.kind == "file" else None]
-                each.tokens += taken.tokens
-                each.results += 1
+                each.tokens += sum(sizes)
+                each.results += len(sizes)
                 each.sessions.add(session)
 
 
