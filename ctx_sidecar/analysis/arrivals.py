@@ -103,7 +103,7 @@ class _Search(Struct):
         # A failed request may be rebuilt without parts that those around it hold.
         while middle > earliest and self.history.requests[middle].exchange.state == "failed":
             middle -= 1
-        probe = self.history.look(middle) if parts and earliest < latest else None
+        probe = self.history.look(middle, needs_counts=False) if parts and earliest < latest else None
         if probe is None:
             self.is_certain = self.is_certain and (earliest == latest or not parts)
             yield from (Arrival(part, earliest, latest) for part in parts)

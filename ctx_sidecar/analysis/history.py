@@ -130,10 +130,11 @@ class RequestHistory:
         ended_at = next((exchange.at for exchange in earlier if exchange.state != "failed"), None)
         return max(self.requests[index].exchange.sent_at - ended_at, 0.0) if ended_at else 0.0
 
-    def _rebuild(self, index: int) -> CountedRequest | None:
+    def _rebuild(self, index: int, needs_counts: bool = True) -> CountedRequest | None:
         """What this request held, or None if it cannot be read."""
         is_closed = index < self.stretches[-1].start
-        accuracy: Accuracy = "cheap" if is_closed and self._closed_tokens > _FEW_TOKENS else "quick"
+        is_cheap = not needs_counts or (is_closed and self._closed_tokens > _FEW_TOKENS)
+        accuracy: Accuracy = "cheap" if is_cheap else "quick"
         try:
             return self.numbered(self._source.count(self.requests[index].exchange, accuracy))
         except SidecarError:

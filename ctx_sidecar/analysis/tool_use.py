@@ -74,7 +74,7 @@ def offered_at(history: RequestHistory, index: int) -> frozenset[SourceKey]:
 
 def _examined(history: RequestHistory, index: int) -> tuple[ToolUse, bool]:
     def examine() -> tuple[ToolUse, bool]:
-        request = history.look(index)
+        request = history.look(index, needs_counts=False)
         return tool_use(request.blocks if request else []), bool(
             request and not lacks(request, "conversation")
         )

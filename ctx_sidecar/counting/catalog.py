@@ -2,6 +2,7 @@
 
 import re
 import time
+from functools import lru_cache
 from typing import Literal
 
 from ctx_sidecar.core.lru import Lru
@@ -12,6 +13,7 @@ from ctx_sidecar.counting.price_list import ListedModel, look_up
 ListedIn = Literal["setting", "catalog"]
 
 _MOST_LISTINGS = 200
+_DAY = 86_400
 _SIZED_VARIANT = re.compile(r"(\d{1,4})([km])")
 _UNITS = {"k": 1000, "m": 1_000_000}
 _CLAUDE_STANDARD_WINDOW = 200_000
@@ -29,6 +31,7 @@ class Catalog:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._listings: Lru[tuple[str, str | None], ListedModel] = Lru(_MOST_LISTINGS)
+        self._sources = lru_cache(_MOST_LISTINGS)(self._find_sources)  # a timeline asks for each request
 
     def window(self, model: str, provider: str | None = None) -> tuple[int, ListedIn] | None:
         """The limit on input, and where it is from. None if the model is unlisted or has several windows."""
@@ -45,15 +48,25 @@ class Catalog:
         self, model: str, provider: str | None = None, input_tokens: int = 0, tier: str | None = None
     ) -> tuple[Price, ListedIn] | None:
         """Today's list price for a request of that size. None for a tier that has no price of its own."""
-        plain = split_variant(model)[0]
-        prices = self._settings.prices
-        if price := setting_for(prices, model, provider) or setting_for(prices, plain, provider):
-            return price, "setting"
-        listing, today = self._listing(plain, provider), time.strftime("%Y-%m-%d", time.gmtime())
+        own, listing, today = self._sources(model, provider, int(time.time() // _DAY))
+        if own:
+            return own, "setting"
         price = listing.price(today, input_tokens, tier)
-        if price is None and tier in _OPENAI_TIER_NAMES and read_name(plain).maker == "openai":
+        if (
+            price is None
+            and tier in _OPENAI_TIER_NAMES
+            and read_name(split_variant(model)[0]).maker == "openai"
+        ):
             price = listing.price(today, input_tokens, _OPENAI_TIER_NAMES[tier])
         return (price, "catalog") if price else None
+
+    def _find_sources(
+        self, model: str, provider: str | None, day: int
+    ) -> tuple[Price | None, ListedModel, str]:
+        """The price from the settings, the catalogue's entry, and this day as a date."""
+        plain, prices = split_variant(model)[0], self._settings.prices
+        own = setting_for(prices, model, provider) or setting_for(prices, plain, provider)
+        return own, self._listing(plain, provider), time.strftime("%Y-%m-%d", time.gmtime(day * _DAY))
 
     def _listing(self, model: str, provider: str | None) -> ListedModel:
         if (provider or "").lower() in _LOCAL_PROVIDERS:

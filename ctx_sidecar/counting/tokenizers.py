@@ -3,7 +3,7 @@
 import os
 import re
 import string
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, cached_property, lru_cache
 from importlib import import_module
@@ -158,8 +158,9 @@ _CLASSES = [
         "\n",
     )
 ]
-# For each of those classes, for white space, and for each further byte of a character beyond ASCII.
-_TOKENS_PER_CHARACTER = (0.21, 0.40, 1.03, 0.37, 0.51, 0.11, 0.33)
+# Of o200k_base: for each of those classes, and for the first byte of a character beyond ASCII.
+_TOKENS_PER_CHARACTER = (0.21, 0.40, 1.03, 0.37, 0.51, 0)
+_TOKENS_PER_SPACE, _TOKENS_PER_FURTHER_BYTE = 0.11, 0.33
 _SAMPLED_CHARACTERS = 1000
 
 
@@ -178,43 +179,46 @@ class Estimate(Tokenizer):
         self._weights = weights
 
     def count(self, text: str) -> int:
-        return self._weighed(features(text))
+        found = features(text)
+        # Some weights are negative, and a text of little else must not come to nothing.
+        return round(max(sum(map(mul, self._weights, found)), found[0] * 0.75))
 
     def by_characters(self) -> Tokenizer:
         return CharacterEstimate(self._weights)
 
-    def _weighed(self, found: Sequence[float]) -> int:
-        # Some weights are negative, and a text of little else must not come to nothing.
-        return round(max(sum(map(mul, self._weights, found)), found[0] * 0.75))
 
+class CharacterEstimate(Tokenizer):
+    """Weighs an even sample of the characters by their classes, in place of counting `o200k_base` first."""
 
-class CharacterEstimate(Estimate):
-    """Estimates o200k_base's count too, from an even sample of the characters."""
+    is_exact = False
+    label = key = "estimate from the characters"
 
     def __init__(self, weights: Weights) -> None:
-        super().__init__("estimate from the characters", weights)
+        self._hundredths = _weights_by_byte(weights)
 
     def count(self, text: str) -> int:
         sample = text[:: len(text) // _SAMPLED_CHARACTERS + 1]
-        classes, further_bytes = _classes_in(sample), len(sample.encode(errors="replace")) - len(sample)
-        tokens = sum(
-            map(mul, _TOKENS_PER_CHARACTER, [*classes[:-1], len(sample) - sum(classes), further_bytes])
-        )
-        scale = len(text) / max(len(sample), 1)
-        return max(self._weighed([amount * scale for amount in (tokens, *classes)]), min(len(text), 1))
+        weighed = sum(sample.encode(errors="replace").translate(self._hundredths))
+        return max(round(weighed * len(text) / len(sample) / 100), 1) if text else 0
+
+
+@cache
+def _weights_by_byte(weights: Weights) -> bytes:
+    """The hundredths of a token that each byte of UTF-8 stands for."""
+    table = bytearray([round(100 * weights.token * _TOKENS_PER_SPACE)] * 256)
+    table[0x80:0xC0] = [round(100 * weights.token * _TOKENS_PER_FURTHER_BYTE)] * 0x40
+    classes = [*_CLASSES, bytes(range(0xC0, 0x100))]
+    for members, tokens, own_weight in zip(classes, _TOKENS_PER_CHARACTER, weights[1:], strict=True):
+        for byte in members:
+            table[byte] = min(max(round(100 * (weights.token * tokens + own_weight)), 0), 255)
+    return bytes(table)
 
 
 def features(text: str) -> list[int]:
     """What an estimate weighs, in the order of Weights."""
-    return [Tiktoken("o200k_base").count(text), *_classes_in(text)]
-
-
-def _classes_in(text: str) -> list[int]:
     plain = text.encode("ascii", "ignore")
-    return [
-        *(len(plain) - len(plain.translate(None, members)) for members in _CLASSES),
-        len(text) - len(plain),
-    ]
+    in_class = [len(plain) - len(plain.translate(None, members)) for members in _CLASSES]
+    return [Tiktoken("o200k_base").count(text), *in_class, len(text) - len(plain)]
 
 
 def tokenizer_file(setting: str) -> TokenizerFile:
