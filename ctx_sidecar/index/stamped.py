@@ -1,7 +1,6 @@
 """Small values about whole sessions, each good for as long as that session's files stay as they were."""
 
 import time
-from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -9,13 +8,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ctx_sidecar.core.branch.entries import SessionInfo
-from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.lru import Lru
-from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.files.data_folder import DataFolder, pack_beside
 from ctx_sidecar.files.stamps import Stamp, settled_before, stamp
 from ctx_sidecar.index.store import BUILD, read_sealed, write_sealed
-from ctx_sidecar.kernels import kernel_named
+from ctx_sidecar.sessions.glance import glance
 from ctx_sidecar.sessions.open_session import OpenSession
 
 _Value = TypeVar("_Value")
@@ -73,19 +70,10 @@ def _checked(known: _Stamped[_Value] | None, info: SessionInfo, basis: str) -> _
     now_ns, shared = time.time_ns(), _restamped(known.shared)
     if shared == known.shared:
         return known
-    if _token_now(info) != known.token:
+    if glance(info, lambda transcript: transcript.content_token()) != known.token:
         return None
     return replace(known, shared=shared) if settled_before(shared.values(), now_ns) else known
 
 
 def _restamped(stamps: _Stamps) -> _Stamps:
     return {path: stamp(path) for path in stamps}
-
-
-def _token_now(info: SessionInfo) -> str | None:
-    kernel = kernel_named(info.kernel)
-    with suppress(SidecarError, OSError):
-        if kernel and info.path and (transcript := kernel.open(Path(info.path), info.id, Problems())):
-            with closing(transcript):
-                return transcript.content_token()
-    return None

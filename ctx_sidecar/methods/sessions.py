@@ -11,4 +11,8 @@ from ctx_sidecar.view.session_rows import SessionRows
 def answer(view: MachineView, params: SessionsParams) -> SessionPage:
     folder, rows = view.folder(params.cwd), SessionRows(view.sidecar)
     page, cursor = page_of(view.discovery, folder, params.limit, params.cursor, view.job.checkpoint)
-    return SessionPage(list(map(rows.of_listed, page)), cursor or UNSET)
+    summaries = []
+    for listed in page:
+        view.job.checkpoint()
+        summaries.append(rows.of_listed(listed))
+    return SessionPage(summaries, cursor or UNSET)

@@ -8,6 +8,7 @@ from ctx_sidecar.core.branch.exchanges import Exchange
 from ctx_sidecar.core.prompt.labels import masked
 from ctx_sidecar.core.text.wording import one_line
 from ctx_sidecar.journal.store import Journal
+from ctx_sidecar.kernels.base import Transcript
 from ctx_sidecar.sessions.open_session import OpenSession
 from ctx_sidecar.sessions.sent_prompt import PromptReader
 
@@ -19,16 +20,20 @@ _ATTACHED = re.compile(
 )
 
 
-def title_from_prompt(session: OpenSession, journal: Journal) -> str | None:
-    has_transcript = session.transcript.holds_messages
-    prompts = session.transcript.typed_prompts() if has_transcript else _recorded_prompts(session, journal)
-    return next(filter(None, map(_as_title, islice(prompts, _MOST_PROMPTS))), None)
+def title_from_transcript(transcript: Transcript) -> str:
+    """Empty if it has no prompt."""
+    return _first_title(transcript.typed_prompts())
 
 
-def _recorded_prompts(session: OpenSession, journal: Journal) -> Iterator[str]:
+def title_from_records(session: OpenSession, journal: Journal) -> str:
+    """For a session with no transcript. Empty unless its first request is on record."""
     exchanges = [step for step in session.steps() if isinstance(step, Exchange)]
     blocks = PromptReader(session, journal).sent(exchanges[-1]).prompt.blocks if exchanges else []
-    return (block.text for block in blocks if block.group == "user messages")
+    return _first_title(block.text for block in blocks if block.group == "user messages")
+
+
+def _first_title(prompts: Iterator[str]) -> str:
+    return next(filter(None, map(_as_title, islice(prompts, _MOST_PROMPTS))), "")
 
 
 def _as_title(prompt: str) -> str:

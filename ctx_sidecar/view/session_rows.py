@@ -7,15 +7,16 @@ from msgspec.structs import replace
 
 from ctx_sidecar.core.branch.entries import SessionInfo
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.json_values import iso_time
+from ctx_sidecar.core.json_values import as_time, iso_time
 from ctx_sidecar.core.text.wording import one_line
 from ctx_sidecar.files.stamps import stamp
 from ctx_sidecar.kernels import title_of
 from ctx_sidecar.protocol.sessions import SessionSummary
 from ctx_sidecar.sessions.active_session import ACTIVE_SECONDS
+from ctx_sidecar.sessions.glance import glance
 from ctx_sidecar.sessions.listing import Listed
-from ctx_sidecar.sessions.open_session import OpenSession
-from ctx_sidecar.sessions.titles import title_from_prompt
+from ctx_sidecar.sessions.open_session import Reading
+from ctx_sidecar.sessions.titles import title_from_records, title_from_transcript
 from ctx_sidecar.sidecar import Observation, Sidecar
 
 
@@ -31,45 +32,58 @@ class SessionRows:
 
     def of(self, info: SessionInfo, modified: float) -> SessionSummary:
         row = self._index.rows.get(info, self._basis) or self._read(info)
-        return replace(row, title=row.title or self._prompt_title(info), updated_at=iso_time(modified))
+        is_active = row.active and _is_recent(as_time(row.updated_at))
+        return replace(
+            row,
+            title=row.title or self._prompt_title(info) or None,
+            updated_at=iso_time(modified),
+            active=is_active and not glance(info, lambda transcript: transcript.is_closed()),
+        )
 
     def _read(self, info: SessionInfo) -> SessionSummary:
-        """With the kernel's own title, or none."""
+        """With the kernel's own title or none, and active unless its own files show that it has ended."""
         opened_ns = time.time_ns()
         with suppress(SidecarError), self._sidecar.library.open(info.ref) as session:
             reading = session.reading()
-            is_recent = reading.modified > time.time() - ACTIVE_SECONDS
-            row = self._with_figure(session, Observation(reading, []), is_recent)
-            if not is_recent:  # until then, the mere passing of time changes it
+            row = self._with_figure(reading)
+            # The mere passing of time changes the figure of a turn that is under way.
+            if not (reading.assessment.activity == "working" and _is_recent(reading.modified)):
                 self._index.rows.put(info, self._basis, row, session, opened_ns)
             return row
         return _without_figure(info)
 
-    def _with_figure(self, session: OpenSession, observation: Observation, is_recent: bool) -> SessionSummary:
-        usage, info = self._sidecar.usage_of(observation, None), session.info
+    def _with_figure(self, reading: Reading) -> SessionSummary:
+        usage, info = self._sidecar.usage_of(Observation(reading, []), None), reading.info
         # Nobody types in a subagent, so one that has stopped is over.
         has_ended = "transcriptGone" in usage.stale_reasons or (info.parent_id and usage.activity == "idle")
         return replace(
             _without_figure(info),
-            model=session.assessment.identity.model,
+            model=reading.assessment.identity.model,
+            updated_at=iso_time(reading.modified),
             sample=usage.sample,
             status=usage.status,
             stale_reasons=usage.stale_reasons,
             figure=usage.display.text.removeprefix(f"{title_of(info.kernel)} "),
             level=usage.display.level,
-            active=is_recent and not has_ended and not session.transcript.is_closed(),
+            active=not has_ended,
         )
 
     def _prompt_title(self, info: SessionInfo) -> str | None:
         key = info, stamp(info.path) if info.path else None
         title = self._index.titles.get(key)
         if title is None:
-            with suppress(SidecarError), self._sidecar.library.open(info.ref) as session:
-                title = title_from_prompt(session, self._sidecar.library.journal)
-                # Records can be forgotten or expire, which no transcript's stamp shows.
-                if session.transcript.holds_messages:
-                    self._index.titles[key] = title or ""
-        return title or None
+            title = glance(info, title_from_transcript)
+        if title is not None:
+            self._index.titles[key] = title
+            return title
+        # Records can be forgotten or expire, so such a title is not kept.
+        with suppress(SidecarError), self._sidecar.library.open(info.ref) as session:
+            return title_from_records(session, self._sidecar.library.journal)
+        return None
+
+
+def _is_recent(modified: float) -> bool:
+    return modified > time.time() - ACTIVE_SECONDS
 
 
 def _without_figure(info: SessionInfo) -> SessionSummary:

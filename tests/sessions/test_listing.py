@@ -1,4 +1,5 @@
 import shutil
+import time
 
 import pytest
 
@@ -99,3 +100,13 @@ def test_a_repeated_page_opens_nothing_even_in_a_new_process(direct, home, works
     assert (changed[0]["title"], changed[0]["sample"]["used"]) == ("Berths", 3_000)
     shutil.rmtree(index)
     assert listed(Direct(workspace)) == changed
+
+
+def test_a_stored_row_stops_being_active_as_time_passes(direct, pi, monkeypatch):
+    trust_new_files(monkeypatch)
+    pi.turn(1_000)
+    assert listed(direct)[0]["active"]
+    forbid_opening(monkeypatch, direct)
+    later = time.time() + HOUR
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert not listed(direct)[0]["active"]
