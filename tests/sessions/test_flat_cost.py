@@ -169,8 +169,9 @@ def rewound(kernel, home, workspace):
 def test_an_abandoned_branch_is_passed_over_once(kernel, home, workspace, direct, work):
     session = rewound(kernel, home, workspace)
     assert verdict(direct.usage(session.ref)) == (1000, [])
-    # oh-my-pi's marks of pruning are sought in the 4 MB before the sample, on whatever branch.
-    most_bytes = 7e6 if kernel == "omp" else 3e6
+    # On whatever branch, oh-my-pi's marks of pruning are sought in the 4 MB before the sample,
+    # and Claude Code's choice of model in the 2 MB.
+    most_bytes = {"omp": 7e6, "claude-code": 5e6}.get(kernel, 3e6)
     for step, expected in [
         (direct.sidecar.library.drop_cached, (1000, [])),
         (session.say, (1000, ["newTurn"])),
@@ -312,10 +313,22 @@ def test_a_compressed_rollout_is_unpacked_once_until_it_changes(home, workspace,
     assert verdict(direct.usage()) == (21000, [])
 
 
+def test_a_remembered_choice_of_model_counts_as_long_as_a_new_search_finds_it(home, workspace, direct):
+    claude = ClaudeSession(home, workspace, model="claude-opus-4-6", logs_requests=False)
+    claude.command("model", "Set model to Opus 4.6 (1M context)")
+    windows = []
+    for number in range(25):
+        claude.turn(1000 + number, BULK)
+        usage = direct.usage(claude.ref)
+        assert usage["assumed"] == afresh(Direct(workspace).usage, claude.ref)["assumed"]
+        windows.append(usage["assumed"] and usage["assumed"]["size"])
+    assert (windows[15], windows[-1]) == (1_000_000, None)
+
+
 def test_geminis_old_checkpoints_are_checked_only_after_a_rewrite(home, workspace, direct, work):
     gemini = GeminiSession(home, workspace)
     gemini.turn(1000, BULK)
-    for _ in range(60):
+    for _ in range(100):
         gemini.patch(checkpoint=True)
     direct.usage(gemini.ref)
     gemini.turn(2000)

@@ -12,15 +12,16 @@ from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.core.prompt.content import Prompt
 from ctx_sidecar.files.folders import files_in
 from ctx_sidecar.files.jsonl import JsonlFile, JsonRow
+from ctx_sidecar.files.memory import search_back
 from ctx_sidecar.files.stamps import last_modified, stamp
 from ctx_sidecar.kernels.base import Log, Transcript, hand_over, read_object
 from ctx_sidecar.kernels.claude_code.entries import RowHandle, walk
 from ctx_sidecar.kernels.claude_code.identity import identify, inline_subagent_ids
+from ctx_sidecar.kernels.claude_code.model_choice import choice_before
 from ctx_sidecar.kernels.claude_code.moves import conversation_for, lies_in_a_project
 from ctx_sidecar.kernels.claude_code.rows import (
     BOOKKEEPING_TYPES,
     KNOWN_TYPES,
-    MODEL_CHOICES,
     as_dollars,
     as_node,
     model_asked_for,
@@ -29,9 +30,6 @@ from ctx_sidecar.kernels.claude_code.rows import (
 from ctx_sidecar.kernels.claude_code.thread import Thread
 from ctx_sidecar.kernels.unread import other_than, unread_lines
 from ctx_sidecar.protocol.base import Problem
-
-# Usage must not cost more as the file grows, so an older choice of model goes unseen.
-_CHOICE_REACH = 2 * limits.MIB
 
 
 class ClaudeTranscript(Transcript):
@@ -79,12 +77,13 @@ class ClaudeTranscript(Transcript):
 
     def asked_as(self, entry: Entry) -> str | None:
         """Older versions do not name it with each reply, only when a model is chosen."""
-        own = self._file.row_at(entry.handle.offset)
-        name = (model_asked_for(own.data) if own else None) or self._choice_before(entry.handle.offset)
+        offset = entry.handle.offset
+        own = self._file.row_at(offset)
+        name = (own and model_asked_for(own.data)) or choice_before(self.thread, self.info.id, offset)
         return name if same_model(name, entry.model) else None
 
     def kernel_cost(self) -> KernelCost | None:
-        for row in self._file.backward(containing=b'"cost-state"'):
+        for row in search_back(self._file, None, 0, b'"cost-state"'):
             dollars = as_dollars(row.data.get("totalCostUSD"))
             is_own = row.data.get("sessionId", self.info.id) == self.info.id
             if row.data.get("type") == "cost-state" and is_own and dollars is not None:
@@ -115,18 +114,6 @@ class ClaudeTranscript(Transcript):
 
     def close(self) -> None:
         self._file.close()
-
-    def _choice_before(self, offset: int) -> str | None:
-        """The latest choice of a model that lies within reach. Searching the bytes parses no other row."""
-        start = max(0, offset - _CHOICE_REACH)
-        stretch = self._file.read(start, offset - start)
-        end = len(stretch)
-        while (found := max(stretch.rfind(sign, 0, end) for sign in MODEL_CHOICES)) >= 0:
-            end = stretch.rfind(b"\n", 0, found) + 1
-            row = self._file.row_at(start + end) if end or not start else None
-            if row and self.thread.owns(row.data) and (chosen := model_asked_for(row.data)):
-                return chosen
-        return None
 
     def _notes_folder(self) -> Path | None:
         """Where each running Claude Code keeps a note of its session: `<config>/sessions/<pid>.json`."""
