@@ -4,11 +4,13 @@ import heapq
 from collections import Counter
 from collections.abc import Callable
 from functools import cached_property, partial
+from sys import intern
+
+from msgspec import Struct
 
 from ctx_sidecar.analysis.arrivals import Arrival, arrivals, outline
 from ctx_sidecar.analysis.cost import Prices, cost_of_resending, resending_rate
 from ctx_sidecar.analysis.history import RequestHistory
-from ctx_sidecar.core.prompt.breakdown import weakest_precision
 from ctx_sidecar.core.prompt.counted import CountedRequest
 from ctx_sidecar.protocol.base import Category
 from ctx_sidecar.protocol.breakdown import Part
@@ -18,46 +20,62 @@ from ctx_sidecar.protocol.timeline import Carried, Growth
 RESENDING = "resending"
 
 
+class _Stay(Struct, frozen=True, gc=False):
+    """A part's time in one stretch. Long sessions have tens of thousands, so the part itself is not kept."""
+
+    tokens: int
+    sent: int  # what they came to in all
+    since: int  # the request that it had come in by
+    is_known: bool  # it came in with that one
+    is_estimate: bool
+
+
 class _Stretch:
     """One stretch's parts. It is kept between queries, so it does not hold on to the history."""
 
     def __init__(self, history: RequestHistory, requests: range) -> None:
         found = outline(history, requests)
         self.requests, self.is_examined = requests, found is not None
-        self._arrivals = found or []
-        self.stays: dict[str, Arrival] = {}  # of the parts that a measured request sent, by their ids
-        self.sent: dict[str, int] = {}  # the tokens that they came to
-        for arrival in self._arrivals:
-            if tokens := (arrival.part.tokens or 0) * len(
-                history.measured_between(arrival.latest, requests[-1])
-            ):
-                self.stays[arrival.part.id], self.sent[arrival.part.id] = arrival, tokens
-        self.resent = {
-            name: tokens - (self.stays[name].part.tokens or 0) for name, tokens in self.sent.items()
-        }
+        self.grew = {} if found is None else _growth(found, requests)
+        self.stays: dict[str, _Stay] = {}  # of the parts that a measured request sent, by their ids
+        self._asked_for: dict[str, Part] = {}
+        for arrival in found or ():
+            part, sendings = arrival.part, len(history.measured_between(arrival.latest, requests[-1]))
+            if part.tokens and sendings:
+                sent, is_estimate = part.tokens * sendings, part.precision == "estimate"
+                self.stays[part.id] = _Stay(part.tokens, sent, arrival.latest, arrival.is_known, is_estimate)
 
-    @cached_property
-    def grew(self) -> dict[int, list[Growth]]:
-        """By request, where it is known. The first is left out: it did not grow from the one before it."""
-        indexes = self.requests[1:] if self.is_examined else ()
-        gains: dict[int, Counter[tuple[Category, str]]] = {index: Counter() for index in indexes}
-        for arrival in self._arrivals:
-            if arrival.is_known and arrival.latest in gains and arrival.part.tokens:
-                gains[arrival.latest][arrival.part.category, arrival.part.group] += arrival.part.tokens
-        # The prompt and tools did not grow a request just because they were first recorded with it.
-        unplaced = (item for item in self._arrivals if not (item.is_known or item.part.fixed))
-        for earliest, latest in {(item.earliest, item.latest) for item in unplaced}:
-            for index in range(earliest, latest + 1):
-                gains.pop(index, None)
-        return {
-            index: [Growth(*source, tokens) for source, tokens in gain.most_common()]
-            for index, gain in gains.items()
-        }
+    def parts(self, history: RequestHistory, ids: set[str]) -> dict[str, Part]:
+        """These parts, and perhaps others. They are absent if the stretch can no longer be read."""
+        if not ids <= self._asked_for.keys():
+            found = outline(history, self.requests) or ()
+            self._asked_for |= {arrival.part.id: arrival.part for arrival in found if arrival.part.id in ids}
+        return self._asked_for
+
+
+def _growth(found: list[Arrival], requests: range) -> dict[int, list[Growth]]:
+    """By request, where it is known. The first is left out: it did not grow from the one before it."""
+    gains: dict[int, Counter[tuple[Category, str]]] = {index: Counter() for index in requests[1:]}
+    for arrival in found:
+        if arrival.is_known and arrival.latest in gains and arrival.part.tokens:
+            gains[arrival.latest][arrival.part.category, intern(arrival.part.group)] += arrival.part.tokens
+    # The prompt and tools did not grow a request just because they were first recorded with it.
+    unplaced = (item for item in found if not (item.is_known or item.part.fixed))
+    for earliest, latest in {(item.earliest, item.latest) for item in unplaced}:
+        for index in range(earliest, latest + 1):
+            gains.pop(index, None)
+    return {
+        index: [Growth(*source, tokens) for source, tokens in gain.most_common()]
+        for index, gain in gains.items()
+    }
 
 
 class Resending:
     def __init__(self, history: RequestHistory, prices: Prices) -> None:
         self._history, self._prices = history, prices
+        if history.requests:
+            # Loading a vocabulary takes 40 MB for a moment, which the older stretches can use afterwards.
+            history.look(len(history.requests) - 1)
         self._stretches = history.each_stretch(RESENDING, partial(_Stretch, history))
         self.unexamined = sum(len(each.requests) for each in self._stretches if not each.is_examined)
 
@@ -72,31 +90,35 @@ class Resending:
         """The parts whose resending came to the most tokens."""
         resent: dict[str, int] = {}
         for stretch in self._stretches:
-            # Only a part's very first sending is no resending.
-            again = {name: resent[name] + stretch.sent[name] for name in stretch.sent.keys() & resent.keys()}
-            resent |= stretch.resent | again
-        heaviest = heapq.nlargest(top, resent, key=resent.__getitem__)
-        return [self._carried(part_id, resent[part_id]) for part_id in heaviest if resent[part_id]]
+            for part_id, stay in stretch.stays.items():
+                # Only a part's very first sending is no resending.
+                resent[part_id] = resent.get(part_id, -stay.tokens) + stay.sent
+        heaviest = [name for name in heapq.nlargest(top, resent, key=resent.__getitem__) if resent[name]]
+        parts: dict[str, Part] = {}
+        for stretch in reversed(self._stretches):
+            wanted = (stretch.stays.keys() & heaviest).difference(parts)
+            found = stretch.parts(self._history, wanted)
+            parts |= {name: found[name] for name in wanted & found.keys()}
+        return [self._carried(parts[name], resent[name]) for name in heaviest if name in parts]
 
-    def _carried(self, part_id: str, tokens: int) -> Carried:
+    def _carried(self, part: Part, tokens: int) -> Carried:
         history = self._history
         stays = [
-            (each.stays[part_id], each.requests[-1]) for each in self._stretches if part_id in each.stays
+            (each.stays[part.id], each.requests[-1]) for each in self._stretches if part.id in each.stays
         ]
         sendings = [
-            (history.measured[place], arrival.part.tokens or 0)
-            for arrival, last in stays
-            for place in history.measured_between(arrival.latest, last)
+            (history.measured[place], stay.tokens)
+            for stay, last in stays
+            for place in history.measured_between(stay.since, last)
         ]
-        latest, last = stays[-1]
         return Carried(
-            part=latest.part,
-            request_id=history.requests[last].exchange.id,
+            part=part,
+            request_id=history.requests[stays[-1][1]].exchange.id,
             requests=len(sendings) - 1,
             tokens=tokens,
-            precision=weakest_precision(arrival.part for arrival, _ in stays),
+            precision="estimate" if any(stay.is_estimate for stay, _ in stays) else "tokenizer",
             cost=cost_of_resending(sendings[1:], self._rates),
-            exact=not self.unexamined and all(arrival.is_known for arrival, _ in stays),
+            exact=not self.unexamined and all(stay.is_known for stay, _ in stays),
         )
 
     @cached_property

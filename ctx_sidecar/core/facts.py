@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 import msgspec
+import zstandard
 
 from ctx_sidecar.core.branch.exchanges import Exchange
 
@@ -13,7 +14,7 @@ _Value = TypeVar("_Value")
 
 class StoredFact(msgspec.Struct, frozen=True, array_like=True):
     at: float  # of the latest request that it rests on
-    value: bytes  # MessagePack, with no message text
+    value: bytes  # compressed MessagePack, with no message text
 
 
 class Facts:
@@ -23,15 +24,16 @@ class Facts:
 
     def get(self, name: str, about: Exchange, shape: Any, default: object = None) -> Any:
         """The value. The default if it is unknown, or if another build stored it in another shape."""
-        with suppress(KeyError, msgspec.DecodeError):
-            return msgspec.msgpack.decode(self.known[_key(name, about)].value, type=shape)
+        with suppress(KeyError, msgspec.DecodeError, zstandard.ZstdError):
+            content = zstandard.decompress(self.known[_key(name, about)].value)
+            return msgspec.msgpack.decode(content, type=shape)
         return default
 
     def put(self, name: str, about: Exchange, value: object, latest: Exchange | None = None) -> None:
         """`latest` is the newest request that it rests on, if a later one. A pending one is not kept."""
         latest = latest or about
         if latest.outcome is not None:
-            self.known[_key(name, about)] = StoredFact(latest.at, msgspec.msgpack.encode(value))
+            self.known[_key(name, about)] = StoredFact(latest.at, _packed(value))
             self.added += 1
 
     def drop_next(self, name: str, at: float) -> bool:
@@ -47,6 +49,11 @@ class Facts:
         if value is msgspec.UNSET:
             self.put(name, about, value := find())
         return value
+
+
+def _packed(value: object) -> bytes:
+    # The copy frees the room that was set aside for the worst case.
+    return bytes(memoryview(zstandard.compress(msgspec.msgpack.encode(value), 1)))
 
 
 def _key(name: str, about: Exchange) -> str:

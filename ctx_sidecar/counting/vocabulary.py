@@ -44,8 +44,10 @@ VOCABULARIES = {
 def encoding(name: str) -> "Encoding":
     from tiktoken import Encoding
 
-    pattern = VOCABULARIES[name].split_pattern
-    return Encoding(name, pat_str=pattern, mergeable_ranks=_ranks(name), special_tokens={})
+    ranks = _ranks(name)
+    built = Encoding(name, pat_str=VOCABULARIES[name].split_pattern, mergeable_ranks=ranks, special_tokens={})
+    ranks.clear()  # 24 MB. It encodes with its own copy, and keeps this one only for pickling and listing.
+    return built
 
 
 def _ranks(name: str) -> dict[bytes, int]:

@@ -43,7 +43,7 @@ def append_line(path: Path, line: bytes) -> int:
     return len(data)
 
 
-def replace_file(path: Path, content: bytes) -> None:
+def replace_file(path: Path, content: bytes | bytearray) -> None:
     """Readers see the old content or the new. Links are followed, and the file keeps its mode."""
     with _drafted(path, content) as (draft, target):
         draft.replace(target)
@@ -72,7 +72,7 @@ def _holds(path: Path, content: bytes | None) -> bool:
 
 
 @contextmanager
-def _drafted(path: Path, content: bytes, to_disk: bool = False) -> Iterator[tuple[Path, Path]]:
+def _drafted(path: Path, content: bytes | bytearray, to_disk: bool = False) -> Iterator[tuple[Path, Path]]:
     """A temporary file with that content, and the file that it is to replace."""
     target = Path(os.path.realpath(path))
     target.parent.mkdir(parents=True, exist_ok=True)

@@ -52,9 +52,11 @@ class _StoredStep(Struct, array_like=True):
 def write_sealed(folder: DataFolder, path: Path, value: object) -> None:
     """Stores a value with its checksum. An index that cannot be written only costs time."""
     with suppress(OSError, UnicodeEncodeError, OverflowError):
-        content = msgspec.msgpack.encode(value)
+        sealed = bytearray(4)  # filled in place, since it may be tens of megabytes
+        msgspec.msgpack.Encoder().encode_into(value, sealed, 4)
+        sealed[:4] = zlib.crc32(memoryview(sealed)[4:]).to_bytes(4)
         folder.prepare(path)
-        replace_file(path, zlib.crc32(content).to_bytes(4) + content)
+        replace_file(path, sealed)
 
 
 def read_sealed(path: Path, shape: Any) -> Any:

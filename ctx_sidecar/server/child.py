@@ -110,7 +110,9 @@ class Child:
         loop = asyncio.get_running_loop()
         self._heard_at = loop.time()
         if opening := RESULT_OPENING.match(body):
-            self._waiting.pop(int(opening[1])).outcome.set_result(msgspec.Raw(body[opening.end() : -1]))
+            self._waiting.pop(int(opening[1])).outcome.set_result(
+                msgspec.Raw(memoryview(body)[opening.end() : -1])
+            )
         elif "error" in (message := decode_json(body)):
             self._waiting.pop(message["id"]).outcome.set_result(from_rpc_error(message["error"]))
         elif on_progress := self._waiting[message["params"]["token"]].on_progress:

@@ -1,9 +1,11 @@
 """The index saves the work that it is there to save, and holds no message text."""
 
 import pytest
+import zstandard
 
 from ctx_sidecar.counting.tokenizers import Tiktoken, package_stamp
 from ctx_sidecar.files.jsonl import JsonlFile
+from ctx_sidecar.index import store
 from ctx_sidecar.sessions import sent_prompt
 from tests.analysis.builders import call, compact
 from tests.support.client import run_cli
@@ -64,8 +66,12 @@ def test_the_index_holds_labels_and_no_message_text(direct, pi):
     grow(pi, 4, 40)
     direct.ask("context/timeline")
     (stored,) = direct.sidecar.folder.index.glob("*.history")
-    assert b"read f7.py" in stored.read_bytes()
-    assert b"private" not in stored.read_bytes()
+    known, _ = store.read_sealed(stored, tuple[store.Known, list])
+    content = stored.read_bytes() + b"".join(
+        zstandard.decompress(fact.value) for fact in known.facts.values()
+    )
+    assert b"read f7.py" in content
+    assert b"private" not in content
 
 
 def test_the_panels_sums_are_the_timelines_on_a_long_session(direct, home, pi):
