@@ -13,7 +13,7 @@ from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.json_values import Json
 from ctx_sidecar.core.lru import Lru
 from ctx_sidecar.core.settings import Settings
-from ctx_sidecar.core.text.display import StatusFacts
+from ctx_sidecar.core.text.display import SessionName, StatusFacts, setup_offer
 from ctx_sidecar.core.usage import Header, header_of, usage_of
 from ctx_sidecar.core.window import Capacity, Defaults, capacity_of
 from ctx_sidecar.files.data_folder import DataFolder
@@ -21,7 +21,7 @@ from ctx_sidecar.kernels import kernel_named, title_of
 from ctx_sidecar.kernels.base import Environment
 from ctx_sidecar.protocol.base import Expect, Problem, SessionRef
 from ctx_sidecar.protocol.records import Record
-from ctx_sidecar.protocol.usage import ActiveSession, Usage
+from ctx_sidecar.protocol.usage import ActiveSession, SetupOffer, Usage
 from ctx_sidecar.sessions.library import Library
 from ctx_sidecar.sessions.open_session import Reading
 from ctx_sidecar.settings_file import SettingsFile, settings_path
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from ctx_sidecar.counting.counter import Counter
     from ctx_sidecar.index.machine_index import MachineIndex
     from ctx_sidecar.index.warm import WarmIndex
+    from ctx_sidecar.sessions.titles import LiveTitles
 
 # Each holds the text of its latest requests.
 _WARM_SESSIONS = 4
@@ -91,6 +92,17 @@ class Sidecar:
 
         return MachineIndex(self.environment, self.folder)
 
+    @cached_property
+    def _titles(self) -> "LiveTitles":
+        from ctx_sidecar.sessions.titles import LiveTitles
+
+        return LiveTitles(self.library)
+
+    def name_of(self, reading: Reading, *, with_title: bool) -> SessionName:
+        """A title can be prompt text, so it is given only to a client that asks."""
+        info, title = reading.info, self._titles.of(reading) if with_title else None
+        return SessionName(title_of(info.kernel), info.parent_id is not None, title)
+
     def record(self, records: list[Record]) -> None:
         try:
             self.library.journal.append(records)
@@ -142,7 +154,7 @@ class Sidecar:
             capacity=self.capacity(reading),
             next_used=next_used,
             outgrown_estimate=outgrown_estimate,
-            window_command=self._window_command(reading),
+            setup=self._setup_offer(reading),
             other_active=observation.others,
             problems=header["problems"],
         )
@@ -161,7 +173,7 @@ class Sidecar:
             self.folder.make_private()
         return self.folder.cache
 
-    def _window_command(self, reading: Reading) -> str | None:
+    def _setup_offer(self, reading: Reading) -> SetupOffer | None:
         """The setup that would record this session's missing window, unless it has been run."""
         kernel, assessment = kernel_named(reading.info.kernel), reading.assessment
         is_missing = assessment.sample and not (assessment.sample.size or assessment.live_size)
@@ -171,4 +183,4 @@ class Sidecar:
             return None
         installer = kernel.installer()
         is_done = installer and installer.is_installed(self.environment)
-        return None if is_done else f"ctx-sidecar setup {kernel.name}"
+        return None if is_done else setup_offer(kernel.name, kernel.title)

@@ -63,6 +63,7 @@ def test_every_method_takes_and_answers_what_the_schema_says(server, pi, workspa
 
     pi.compact(kept)
     pi.turn(300)
+    assert ask("panel", chartWidth=2, more=[], withTitle=True, number=1)["chart"]["bars"]
     assert ask("timeline")["requests"]
     assert ask("diff", includeText=True)["compaction"]
     assert ask("find", text="needle", includeText=True)["dropped"]
@@ -85,6 +86,8 @@ def test_every_method_takes_and_answers_what_the_schema_says(server, pi, workspa
     ask("record", records=records)
     assert ask("sessions", limit=1)["cursor"]
     assert ask("overview", since="7d")["sessionCount"] == 2
+    assert ask("overviewText", width=60)["lines"]
+    assert ask("ping") == {}
     assert ask("setup", kernel="pi", dryRun=True)["changes"]
     assert asked == SCHEMA["methods"].keys()
 

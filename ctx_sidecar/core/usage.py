@@ -61,6 +61,7 @@ def usage_of(header: Header, facts: StatusFacts | None, settings: Settings) -> U
         latest_request=facts.assessment.latest_request if facts else None,
         other_active=facts.other_active if facts else [],
         display=display(facts, settings) if facts else NO_SESSION,
+        setup=facts.setup if facts else None,
     )
 
 

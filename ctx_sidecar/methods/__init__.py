@@ -22,11 +22,13 @@ METHODS = {
     "context/usage": Method("usage", "feed", "How full the context is, and whether that still holds."),
     "context/subscribe": Method("subscribe", "feed", "Usage now, and a push whenever it changes."),
     "context/unsubscribe": Method("unsubscribe", "feed", "Ends a subscription."),
+    "context/ping": Method("ping", "feed", "Whether the server still answers, and so still pushes."),
     "context/record": Method("record", "sidecar", "Stores what a host knows and no transcript says."),
     "context/sessions": Method("sessions", "machine", "The sessions of a folder, or of the machine."),
     "context/overview": Method(
         "overview", "machine", "What many sessions paid for, and what would save the most."
     ),
+    "context/overviewText": Method("overview_text", "machine", "The overview, as lines of plain text."),
     "context/setup": Method("setup", "sidecar", "Installs or removes a kernel's capture hook."),
     "context/breakdown": Method("breakdown", "view", "What fills one request."),
     "context/partText": Method("part_text", "view", "The text of one part."),
@@ -51,7 +53,7 @@ _MOST_URGENT_FIRST = (
     (None,),
     ("context/timeline", "context/find"),
     (ESTIMATE,),
-    ("context/overview",),
+    ("context/overview", "context/overviewText"),
 )
 _RANKS = {name: rank for rank, names in enumerate(_MOST_URGENT_FIRST) for name in names}
 

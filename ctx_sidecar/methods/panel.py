@@ -3,12 +3,13 @@
 from msgspec.structs import replace
 
 from ctx_sidecar.analysis.findings.examination import FindingInputs
+from ctx_sidecar.analysis.history import RequestHistory
 from ctx_sidecar.analysis.panel import PanelInputs, panel
 from ctx_sidecar.core.branch.exchanges import Exchange
+from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.prompt.counted import CountedRequest
-from ctx_sidecar.core.text.wording import one_line
-from ctx_sidecar.kernels import title_of
-from ctx_sidecar.protocol.base import RequestChoice
+from ctx_sidecar.core.text.wording import one_line, plural
+from ctx_sidecar.protocol.base import RequestChoice, RequestId
 from ctx_sidecar.protocol.panel import Notice, Panel, PanelParams
 from ctx_sidecar.view.session_view import SessionView
 
@@ -16,15 +17,14 @@ from ctx_sidecar.view.session_view import SessionView
 def answer(view: SessionView, params: PanelParams) -> Panel:
     # The server counts the latest requests exactly in the background, and then pushes a change.
     exact, view = view, view.with_accuracy("quick")
+    usage, history = view.usage(), view.history()
+    if params.number:
+        params = replace(params, request=_numbered(history, params.number))
     is_recent = params.request in ("latest", "answered", "next")
-    usage, history, requests = (
-        view.usage(),
-        view.history(),
-        _columns(view if is_recent else exact, params.request),
-    )
+    requests = _columns(view if is_recent else exact, params.request)
     inputs = PanelInputs(
         usage=usage,
-        kernel_title=title_of(usage.identity.kernel) if usage.identity else "",
+        name=view.name(with_title=params.with_title),
         requests=requests,
         history=history,
         capacity=view.capacity,
@@ -36,6 +36,13 @@ def answer(view: SessionView, params: PanelParams) -> Panel:
     # Drawing reads earlier requests, and so may have added to the problems.
     problems = [Notice(one_line(problem.message), None) for problem in view.header()["problems"]]
     return replace(drawn, notices=drawn.notices + problems)
+
+
+def _numbered(history: RequestHistory, number: int) -> RequestId:
+    if number > len(history.requests):
+        held = plural(len(history.requests), "request")
+        raise SidecarError("requestNotFound", f"There is no request {number:,}: this branch has {held}")
+    return RequestId(history.requests[number - 1].exchange.id)
 
 
 def _columns(view: SessionView, choice: RequestChoice) -> list[CountedRequest]:

@@ -30,6 +30,10 @@ def run_setup(sidecar: Sidecar, params: SetupParams) -> list[FileChange]:
     )
 
 
+def kernels_with_setup() -> list[str]:
+    return [name for name in NAMES if (kernel := kernel_named(name)) and kernel.installer()]
+
+
 def _installer(name: str) -> Installer:
     kernel = kernel_named(name)
     if kernel is None:

@@ -1,9 +1,8 @@
 """`context/usage`."""
 
-from ctx_sidecar.protocol.base import SessionParams
-from ctx_sidecar.protocol.usage import Usage
+from ctx_sidecar.protocol.usage import Usage, UsageParams
 from ctx_sidecar.subscriptions.feed import Feed
 
 
-def answer(feed: Feed, params: SessionParams) -> Usage:
-    return feed.usage(params.session, params.expect)
+def answer(feed: Feed, params: UsageParams) -> Usage:
+    return feed.usage(params.session, params.expect, with_title=params.with_title)

@@ -22,6 +22,14 @@ class OverviewParams(Wire, frozen=True):
     top: Annotated[int, Meta(ge=0)] = 10  # the most rows of each kind in `offers` and `intake`
 
 
+class OverviewTextParams(OverviewParams, frozen=True):
+    width: Annotated[int, Meta(ge=20, le=1_000)] = 100  # in columns
+
+
+class OverviewText(Wire, frozen=True):
+    lines: list[str]  # plain text; a heading is a line that is not indented
+
+
 class SetupShare(Wire, frozen=True):
     category: Category
     tokens: int

@@ -3,26 +3,34 @@
 Every string is plain text on one line, free of control characters. A client must never read markup in it.
 """
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from ctx_sidecar.protocol.base import Answer, Precision, RequestChoice, RequestState, SessionParams, Wire
+from ctx_sidecar.protocol.base import Answer, Positive, Precision, RequestChoice, RequestState, Wire
 from ctx_sidecar.protocol.find import LONGEST_SEARCH
 from ctx_sidecar.protocol.report import Grouping
-from ctx_sidecar.protocol.usage import Display
+from ctx_sidecar.protocol.usage import Display, SetupOffer, UsageParams
 
 
 class Fact(Wire, frozen=True):
     label: str  # "Session", "Model", "Branch", "Status"
     value: str
+    id: str = ""  # in the one with the id "status", show `display.status` of a later push at once
+    is_detail: bool = False  # an id or the like, for a hover or a key
 
 
 class Segment(Wire, frozen=True):
     id: str  # a category's id, "unattributed" or "free"; empty segments are left out
     label: str
-    text: str  # "4,318 (25%)"
+    text: str  # "4,318 (25.0%)"; the share is of the request, as in the rows
     share: float  # of the whole bar, 0 to 1
+
+
+class BarLimit(Wire, frozen=True):
+    kind: Literal["compaction", "window"]
+    share: float  # where to mark the bar: at its end, 1, unless the request is past the limit
+    text: str  # "compacts at 167,000", "window of 200,000 (assumed)"
 
 
 class Column(Wire, frozen=True):
@@ -33,6 +41,9 @@ class Column(Wire, frozen=True):
     title: str  # "Last answered", "Pending"
     summary: str  # "17,071 of 262,144 tokens (6.5%), reported by the provider"
     bar: list[Segment]  # spans the limit where one is known, else the request
+    limit: BarLimit | None = None
+    limit_note: str | None = None  # says that no limit is known; the bar must then not look full
+    number: int | None = None  # as in the chart
 
 
 class Cell(Wire, frozen=True):
@@ -56,7 +67,10 @@ class Row(Wire, frozen=True):
     note: str  # "12 parts", "tool result, request 7"
     cells: list[Cell | None]  # one for each column; null where that request does not hold it
     part: PartRef | None  # on a row that has text to open, at any depth
-    children: list["Row"]  # groups, then parts; beyond 100 parts, one row sums the rest
+    children: list["Row"]  # groups, then parts; beyond a page of parts, one row sums the rest
+    is_open: bool = False  # unfold it at first view
+    path: str | None = None  # absolute, of the file that the part came from; it may no longer exist
+    has_more: bool = False  # it sums smaller parts; with its id in `more`, a page of them stands before it
 
 
 class Notice(Wire, frozen=True):
@@ -79,14 +93,31 @@ class ChartPoint(Wire, frozen=True):
     cached: int | None
     mark: str | None  # "compaction", "untracedFall", "modelChange" or "cacheBreak"
     text: str  # describes the request in one line
+    number: int  # from 1
+    stack: list[int] | None  # tokens for each layer; their sum is `input`, or more where estimates are high
+
+
+class ChartLayer(Wire, frozen=True):
+    id: str  # a category's id, or "unattributed"
+    label: str
+
+
+class ChartBar(ChartPoint, frozen=True):
+    """The largest of a run of requests. `mark` is the weightiest of them all."""
+
+    first: int  # the numbers of the run's first and last request
+    last: int
 
 
 class Chart(Wire, frozen=True):
-    points: list[ChartPoint]  # the measured requests, oldest first
+    points: list[ChartPoint]  # the measured requests, oldest first; empty with `chartWidth`
     window: int | None  # only a recorded one
     plot: list[str]  # the same chart in characters, at most 72 columns wide
     summary: list[str]  # totals, growth, turns left, cost, the latest cache break
     compact_at: int | None  # only a recorded one
+    layers: list[ChartLayer]  # from the bottom up
+    bars: list[ChartBar]  # with `chartWidth`: at most that many, which cover every measured request
+    height: int  # the top of the scale, in tokens
 
 
 class Panel(Answer, frozen=True):
@@ -100,9 +131,14 @@ class Panel(Answer, frozen=True):
     matches: list[str]  # with a filter: whether the text is there, and where it dropped out
     shown: RequestChoice  # the `request` that was asked for
     lead: list[str]  # the few sources that hold most of the first column, a line each
+    counted: str  # how the parts were counted, in one sentence; empty if there are none
+    setup: SetupOffer | None  # as in `context/usage`
 
 
-class PanelParams(SessionParams, frozen=True, kw_only=True):
+class PanelParams(UsageParams, frozen=True, kw_only=True):
     request: RequestChoice = "latest"
     by: Grouping = "category"
     filter: Annotated[str, Meta(max_length=LONGEST_SEARCH)] = ""
+    number: Positive | None = None  # opens the request with this number, in the place of `request`
+    chart_width: Annotated[int, Meta(ge=1, le=10_000)] | None = None  # gives `bars` in the place of `points`
+    more: list[str] | None = None  # ids of `hasMore` rows, once a page; even [] makes first pages short

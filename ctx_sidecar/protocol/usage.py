@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from ctx_sidecar.protocol.base import Answer, RequestState, Wire
+from ctx_sidecar.protocol.base import Answer, RequestState, SessionParams, Wire
 
 Level = Literal["ok", "warning", "critical"]
 
@@ -37,6 +37,15 @@ class Display(Wire, frozen=True):
     text: str
     tooltip: str  # plain text, one fact a line
     level: Level
+    title: str | None = None  # only with `withTitle`: the kernel's, else the user's first prompt, shortened
+    status: str = ""  # "current", "last measured; since then: compacted"; as in the panel's "status" fact
+
+
+class SetupOffer(Wire, frozen=True):
+    """The one action that would record the missing window."""
+
+    kernel: str  # pass it to `context/setup`
+    text: str  # for a button
 
 
 class LatestRequest(Wire, frozen=True):
@@ -53,6 +62,11 @@ class Usage(Answer, frozen=True):
     other_active: list[ActiveSession]
     display: Display
     assumed_compact_at: int | None = None  # without `compactAt`: where it would, by its defaults
+    setup: SetupOffer | None = None
+
+
+class UsageParams(SessionParams, frozen=True, kw_only=True):
+    with_title: bool = False  # `display` names the session by its title, which can be prompt text
 
 
 class Subscribed(Wire, frozen=True):

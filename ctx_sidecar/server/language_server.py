@@ -20,6 +20,7 @@ from ctx_sidecar.files.reading import reason
 from ctx_sidecar.files.writing import replace_file
 from ctx_sidecar.log import unexpected
 from ctx_sidecar.methods import DID_CHANGE, MARKDOWN, METHODS
+from ctx_sidecar.methods.setup import kernels_with_setup
 from ctx_sidecar.server.connection import SidecarProtocol
 from ctx_sidecar.server.progress import WorkDone
 from ctx_sidecar.server.router import Router
@@ -97,7 +98,8 @@ class SidecarServer(LanguageServer):
         uri = params.root_uri or next(iter(folders), None)
         self._sidecar.workspace = (to_fs_path(uri) if uri else params.root_path) or os.getcwd()
         self._sidecar.settings_file.overrides = _our_section(params.initialization_options)
-        self.protocol.experimental = {_SETTINGS_SECTION: {"version": __version__, "methods": sorted(METHODS)}}
+        ours = {"version": __version__, "methods": sorted(METHODS), "setupKernels": kernels_with_setup()}
+        self.protocol.experimental = {_SETTINGS_SECTION: ours}
         in_background(self._keep_house())
         self.initialized.set()
 

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from ctx_sidecar.core import limits
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.lru import Lru
+from ctx_sidecar.core.text.display import titled
 from ctx_sidecar.log import as_refusal, unexpected
 from ctx_sidecar.protocol.base import Expect, Problem, SessionRef
 from ctx_sidecar.protocol.usage import DidChange, Subscribed, Usage
@@ -27,6 +28,7 @@ class _Subscription(Struct):
     observation: Observation  # the last one that could be made
     usage: Usage  # the last one that was sent
     events: dict[str, str]
+    with_title: bool
 
 
 class Feed:
@@ -46,10 +48,10 @@ class Feed:
         loop = asyncio.get_running_loop()
         self._watcher = Watcher(lambda paths: loop.call_soon_threadsafe(self._on_files_changed, paths))
 
-    def usage(self, session: SessionRef | None, expect: Expect | None) -> Usage:
-        return self.usage_of(self._sidecar.observe(session, expect))
+    def usage(self, session: SessionRef | None, expect: Expect | None, *, with_title: bool = False) -> Usage:
+        return self.usage_of(self._sidecar.observe(session, expect), with_title=with_title)
 
-    def usage_of(self, observation: Observation) -> Usage:
+    def usage_of(self, observation: Observation, *, with_title: bool = False) -> Usage:
         reading, failure = observation.reading, self._watcher.failure
         next_used, outgrown = self._estimates.of(reading, self._sidecar.settings) if reading else (None, 0)
         polling = (
@@ -63,21 +65,34 @@ class Feed:
         known = self._last_answers.get(key)
         if known is None or known[0] != answer:
             known = self._last_answers[key] = answer, next(self._revisions)
+        # The title comes after the revision, which is the same for those who ask for it and those who do not.
+        if with_title and reading:
+            name = self._sidecar.name_of(reading, with_title=True)
+            usage = replace(usage, display=titled(usage.display, name))
         return replace(usage, revision=known[1])
 
     def subscribe(
-        self, session: SessionRef | None, deliver: Callable[[DidChange], None] | None = None
+        self,
+        session: SessionRef | None,
+        deliver: Callable[[DidChange], None] | None = None,
+        *,
+        with_title: bool = False,
     ) -> Subscribed:
         """Changes go to `deliver`, or else are pushed to the client."""
         if len(self._subscriptions) >= limits.SUBSCRIPTIONS:
             raise SidecarError("limitExceeded", f"A connection can hold {limits.SUBSCRIPTIONS} subscriptions")
         observation = self._sidecar.observe_or_await(session)
-        usage, subscription_id = self.usage_of(observation), str(next(self._ids))
+        usage, subscription_id = self.usage_of(observation, with_title=with_title), str(next(self._ids))
         # An id that has been resolved stays with that session, even if a namesake appears.
         if session and session.id and observation.reading:
             session = replace(session, kernel=observation.reading.info.kernel)
         self._subscriptions[subscription_id] = _Subscription(
-            session or SessionRef(), deliver or self._push, observation, usage, _events(observation)
+            session or SessionRef(),
+            deliver or self._push,
+            observation,
+            usage,
+            _events(observation),
+            with_title,
         )
         self.refresh_soon()
         return Subscribed(subscription_id, usage)
@@ -119,7 +134,7 @@ class Feed:
             observation = subscription.observation = self._sidecar.observe(subscription.session)
         except Exception as fault:
             observation = _unreadable(subscription.observation, as_refusal(fault))
-        usage, events = self.usage_of(observation), _events(observation)
+        usage, events = self.usage_of(observation, with_title=subscription.with_title), _events(observation)
         reasons = reasons_between(subscription.usage, subscription.events, usage, events)
         if _hint_records(observation) != hint_records and "sessionSwitch" not in reasons:
             reasons.append("hints")

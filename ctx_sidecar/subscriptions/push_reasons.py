@@ -43,4 +43,5 @@ def _screen_reasons(old: Usage, new: Usage) -> list[str]:
 def _shown(usage: Usage) -> object:
     """Not the whole tooltip: a state that only confirms the leaf changes a line of it."""
     limits = (usage.assumed, usage.compact_at, usage.assumed_compact_at)
-    return (usage.display.text, usage.display.level, usage.status, limits, usage.other_active, usage.problems)
+    words = (usage.display.text, usage.display.title, usage.display.status, usage.display.level)
+    return (words, usage.status, limits, usage.setup, usage.other_active, usage.problems)

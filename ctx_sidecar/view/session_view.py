@@ -17,6 +17,7 @@ from ctx_sidecar.core.prompt.content import Prompt
 from ctx_sidecar.core.prompt.counted import Accuracy, CountedRequest
 from ctx_sidecar.core.prompt.falls import Fall
 from ctx_sidecar.core.remedies import ANY_AGENT
+from ctx_sidecar.core.text.display import SessionName
 from ctx_sidecar.core.usage import Header
 from ctx_sidecar.core.window import Capacity
 from ctx_sidecar.index.session_index import SessionIndex
@@ -105,6 +106,9 @@ class SessionView:
         """With `next`, so it may wait for a tokenizer."""
         next_used = self.next_used()
         return self._sidecar.usage_of(self._observation(), next_used, *self._job.problems)
+
+    def name(self, *, with_title: bool) -> SessionName | None:
+        return self._sidecar.name_of(self.session.reading(), with_title=with_title) if self.session else None
 
     @cached_property
     def capacity(self) -> Capacity:

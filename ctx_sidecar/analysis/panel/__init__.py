@@ -10,6 +10,7 @@ from ctx_sidecar.analysis.findings.examination import FindingInputs
 from ctx_sidecar.analysis.history import RequestHistory
 from ctx_sidecar.analysis.panel.chart import chart
 from ctx_sidecar.analysis.panel.columns import column
+from ctx_sidecar.analysis.panel.counting import counted_sentence
 from ctx_sidecar.analysis.panel.rows import Tree
 from ctx_sidecar.analysis.parts import is_users_own
 from ctx_sidecar.analysis.report import fixed_and_piled_sentence, lead_phrase, leading
@@ -19,7 +20,8 @@ from ctx_sidecar.analysis.timeline import Bill, timeline
 from ctx_sidecar.analysis.unknowns import unsized_sentence
 from ctx_sidecar.core.prompt.counted import CountedRequest
 from ctx_sidecar.core.settings import Settings
-from ctx_sidecar.core.text.wording import one_line, plural, status_phrase
+from ctx_sidecar.core.text.display import SessionName, titled
+from ctx_sidecar.core.text.wording import one_line, plural
 from ctx_sidecar.core.usage import BLANK_HEADER
 from ctx_sidecar.core.window import Capacity
 from ctx_sidecar.protocol.base import RequestChoice
@@ -33,7 +35,7 @@ _MOST_ADVICE = 8
 
 class PanelInputs(Struct, frozen=True):
     usage: Usage
-    kernel_title: str
+    name: SessionName | None  # None where the folder has no session
     requests: list[CountedRequest]  # one for each column
     history: RequestHistory
     capacity: Capacity
@@ -53,41 +55,52 @@ def panel(inputs: PanelInputs, params: PanelParams) -> Panel:
         [_advice(found, newest.id) for found in findings(newest, inputs.finding_inputs)] if newest else []
     )
     line = timeline(history, inputs.capacity, inputs.settings, inputs.bill)
-    tree = Tree(requests, search, times_resent(history, requests[0]) if requests else lambda _: 0)
+    tree = Tree(
+        requests, search, times_resent(history, requests[0]) if requests else lambda _: 0, params.more
+    )
+    display = inputs.usage.display
     return Panel(
         **BLANK_HEADER,
-        display=inputs.usage.display,
+        display=titled(display, inputs.name) if inputs.name and params.with_title else display,
         facts=facts,
         columns=[column(request, params.request, inputs.capacity) for request in requests],
         rows=tree.rows(params.by),
         notices=list(_notices(inputs)),
         advice=advice[:_MOST_ADVICE],
-        chart=chart(line, history),
+        chart=chart(line, history, params.chart_width),
         matches=matches,
         shown=params.request,
         lead=[*map(lead_phrase, leading(requests[0])), fixed_and_piled_sentence(requests[0])]
         if requests and requests[0].counted
         else [],
+        counted=counted_sentence(requests),
+        setup=inputs.usage.setup,
     )
 
 
 def _facts(inputs: PanelInputs, shown: RequestChoice) -> Iterator[Fact]:
     identity = inputs.usage.identity
-    if identity:
-        yield Fact("Session", one_line(f"{inputs.kernel_title} {identity.session_id}"))
-        yield Fact("Model", one_line(identity.model or "unknown"))
+    if identity and (name := inputs.name):
+        session_id = one_line(identity.session_id)
+        yield Fact("Session", name.phrase() if name.title else f"{name.phrase()} {session_id}", "session")
+        if name.title:
+            yield Fact("Session id", session_id, "sessionId", is_detail=True)
+        yield Fact("Model", one_line(identity.model or "unknown"), "model")
         basis = "confirmed by the kernel" if identity.basis == "kernel" else "read from the transcript"
-        yield Fact("Branch", f"{identity.branch_id}, {basis}")
-    yield Fact("Status" if shown in ("latest", "answered") else "Status now", status_phrase(inputs.usage))
+        yield Fact("Branch", f"{identity.branch_id}, {basis}", "branch", is_detail=True)
+    label = "Status" if shown in ("latest", "answered") else "Status now"
+    yield Fact(label, inputs.usage.display.status, "status")
 
 
 def _change(history: RequestHistory, request: CountedRequest) -> Iterator[Fact]:
     index = history.index_of(request)
     if index and (before := history.look(index - 1)) and before.origin == request.origin:
         changes = compare(before, request)
-        yield Fact("Change", f"{changes_phrase(changes)} since the request before")
+        yield Fact("Change", f"{changes_phrase(changes)} since the request before", "change")
         if own := [part for part in changes.removed if is_users_own(part)]:
-            yield Fact("Dropped", f"{plural(len(own), 'message')} of yours; `ctx-sidecar diff` lists them")
+            yield Fact(
+                "Dropped", f"{plural(len(own), 'message')} of yours; `ctx-sidecar diff` lists them", "dropped"
+            )
 
 
 def _advice(finding: Finding, request_id: str) -> Advice:

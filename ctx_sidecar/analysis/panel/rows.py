@@ -1,20 +1,23 @@
 """The panel's tree: categories or kinds, then groups, then parts, with a cell for each request."""
 
 import heapq
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from itertools import chain
 from operator import attrgetter
 
 from msgspec.structs import replace
 
+from ctx_sidecar.analysis.panel.files import path_of
+from ctx_sidecar.analysis.panel.first_view import unfolded
 from ctx_sidecar.analysis.parts import KIND_LABELS, arrival_of, lacks, whole_size
 from ctx_sidecar.analysis.report import best_total, category_detail, connector_halves, share_of
 from ctx_sidecar.analysis.search import SearchText
 from ctx_sidecar.analysis.sources import source_of
 from ctx_sidecar.analysis.unknowns import FRAMING_NOTE, remainder_holds
 from ctx_sidecar.core.prompt.breakdown import known_sum, weakest_precision
-from ctx_sidecar.core.prompt.content import CATEGORIES
+from ctx_sidecar.core.prompt.content import CATEGORIES, Block
 from ctx_sidecar.core.prompt.counted import CountedRequest
 from ctx_sidecar.core.prompt.labels import short_path
 from ctx_sidecar.core.text.wording import CATEGORY_LABELS, figure, one_line, plural, short_count
@@ -23,8 +26,10 @@ from ctx_sidecar.protocol.breakdown import Part
 from ctx_sidecar.protocol.panel import Cell, PartRef, Row
 from ctx_sidecar.protocol.report import Grouping
 
-# The rest of a longer group becomes one row. The filter still reaches its parts.
-_MOST_PARTS = 100
+# The rest of a longer group becomes one row.
+_PAGE = 100
+# For a client that can ask for more, so that an unfolded group does not push the others off the screen.
+_SHORT_PAGE = 10
 _LEAST_CARRIED = 10_000
 _UNKNOWN = Cell(None, "unknown", None, "unknown", "unknown")
 
@@ -32,11 +37,19 @@ Columns = list[list[Part]]  # the parts of one row, in each request
 
 
 class Tree:
-    """`times_resent` says how many requests have resent a part of the first column."""
+    """`times_resent` says how many requests have resent a part of the first column.
+
+    `more` is as in `PanelParams`.
+    """
 
     def __init__(
-        self, requests: list[CountedRequest], search: SearchText | None, times_resent: Callable[[Part], int]
+        self,
+        requests: list[CountedRequest],
+        search: SearchText | None,
+        times_resent: Callable[[Part], int],
+        more: list[str] | None = None,
     ) -> None:
+        self._first_page, self._pages = _PAGE if more is None else _SHORT_PAGE, Counter(more)
         self._requests, self._times_resent, self._is_filtered = requests, times_resent, search is not None
         self._wholes = [whole_size(request) for request in requests]
         self._parts = [[m.part for m in search.in_request(r)] if search else r.parts for r in requests]
@@ -48,7 +61,11 @@ class Tree:
             rows = list(self._categories())
         else:
             rows = _largest_first(self._kinds() if by == "kind" else self._sources())
-        return rows if self._is_filtered else [*rows, self._unattributed()]
+        return rows if self._is_filtered else [*unfolded(rows), self._unattributed()]
+
+    @cached_property
+    def _blocks(self) -> list[dict[str, Block]]:
+        return [dict(zip(map(attrgetter("id"), r.parts), r.blocks, strict=True)) for r in self._requests]
 
     def _categories(self) -> Iterator[Row]:
         grouped = _divided(self._parts, attrgetter("category"))
@@ -91,16 +108,20 @@ class Tree:
         )
 
     def _group(self, row_id: str, name: str, parts: Columns) -> Row:
-        largest = heapq.nlargest(_MOST_PARTS, (sizes := _sizes(parts)), key=sizes.__getitem__)
+        rest_id = f"{row_id}/rest"
+        shown = self._first_page + _PAGE * self._pages[rest_id]
+        largest = heapq.nlargest(shown, (sizes := _sizes(parts)), key=sizes.__getitem__)
         by_id = [{part.id: part for part in some} for some in parts]
         members = [[[held.pop(part_id)] if part_id in held else [] for held in by_id] for part_id in largest]
         rows = [self._part(row_id, member) for member in members]
         # A tool's definition is its group's only part. A level that only repeats the name is left out.
-        if len(rows) == 1 and rows[0].label == one_line(name):
+        # A group that can grow keeps that level, or its first part's row would change its id.
+        part = next(filter(None, parts))[0]
+        if len(rows) == 1 and rows[0].label == one_line(name) and (part.fixed or part.kind == "summary"):
             return replace(rows[0], id=row_id)
         if smaller := len(sizes) - len(largest):
             cells = self._cells([list(held.values()) for held in by_id])
-            rows.append(Row(f"{row_id}/rest", plural(smaller, "smaller part"), "", cells, None, []))
+            rows.append(Row(rest_id, plural(smaller, "smaller part"), "", cells, None, [], has_more=True))
         note = ", ".join(filter(None, [_part_count(parts), connector_halves(next(filter(None, parts)))]))
         return Row(row_id, one_line(name), note, self._cells(parts), None, rows)
 
@@ -113,7 +134,10 @@ class Tree:
             notes.append(f"{short_count(carried)} resent in {plural(resent, 'request')}")
         note = one_line(", ".join(filter(None, notes)))
         text = None if part.kind == "image" else PartRef(request.id, part.id)
-        return Row(f"{parent}/{part.id}", one_line(part.label), note, self._cells(member), text, [])
+        path = path_of(self._blocks[column][part.id], request.workspace)
+        return Row(
+            f"{parent}/{part.id}", one_line(part.label), note, self._cells(member), text, [], path=path
+        )
 
     def _cells(self, parts: Columns) -> list[Cell | None]:
         return [_cell(some, whole) if some else None for some, whole in zip(parts, self._wholes, strict=True)]

@@ -3,22 +3,38 @@
 from collections.abc import Iterator
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ctx_sidecar.core.branch.freshness import Assessment
 from ctx_sidecar.core.settings import Settings
-from ctx_sidecar.core.text.wording import one_line, reason_label, short_count
+from ctx_sidecar.core.text.wording import freshness_phrase, one_line, reason_label, short_count
 from ctx_sidecar.core.window import Capacity
 from ctx_sidecar.protocol.base import Activity, Problem
-from ctx_sidecar.protocol.usage import ActiveSession, Display, Level, Sample
+from ctx_sidecar.protocol.usage import ActiveSession, Display, Level, Sample, SetupOffer
 
 _BUSY_MARK = "…"
+_LONGEST_TITLE_IN_ITEM = 24
 _ORIGINS = {"setting": "your settings", "catalog": "the model catalogue", "kernel": "the kernel's defaults"}
 
 NO_SESSION = Display(
     "no measurement yet",
     "No agent session was found for this folder.\n`ctx-sidecar doctor` shows where it looked.",
     "ok",
+    status=freshness_phrase(False, ()),
 )
+
+
+class SessionName(Struct, frozen=True):
+    """What tells a session from the others of its folder."""
+
+    kernel_title: str
+    is_subagent: bool
+    title: str | None
+
+    def phrase(self, longest_title: int = 120) -> str:
+        """For example: Claude Code subagent "Find the callers"."""
+        agent = f"{self.kernel_title} subagent" if self.is_subagent else self.kernel_title
+        return one_line(f'{agent} "{one_line(self.title, longest_title)}"' if self.title else agent)
 
 
 class StatusFacts(Struct, frozen=True):
@@ -28,7 +44,7 @@ class StatusFacts(Struct, frozen=True):
     capacity: Capacity
     next_used: int | None
     outgrown_estimate: int  # while `next` is recounted, the last one, which keeps the level from blinking
-    window_command: str | None  # the command that would record the window
+    setup: SetupOffer | None
     other_active: list[ActiveSession]
     problems: list[Problem]
 
@@ -53,7 +69,21 @@ class StatusFacts(Struct, frozen=True):
 def display(facts: StatusFacts, settings: Settings) -> Display:
     text = f"{facts.kernel_title} {_text(facts)}"
     level = _level(facts, settings)
-    return Display(one_line(text), "\n".join(map(one_line, _tooltip(facts, level))), level)
+    status = freshness_phrase(facts.assessment.sample is not None, facts.assessment.stale_reasons)
+    return Display(one_line(text), "\n".join(map(one_line, _tooltip(facts, level))), level, status=status)
+
+
+def titled(plain: Display, name: SessionName) -> Display:
+    """The same display, naming the session where it named only the kernel."""
+    if not (name.title or name.is_subagent):
+        return plain
+    text = name.phrase(_LONGEST_TITLE_IN_ITEM) + plain.text.removeprefix(one_line(name.kernel_title))
+    title = one_line(name.title) if name.title else None
+    return replace(plain, text=text, tooltip=f"{name.phrase()}\n{plain.tooltip}", title=title)
+
+
+def setup_offer(kernel: str, kernel_title: str) -> SetupOffer:
+    return SetupOffer(kernel, f"Set up {kernel_title} to record its window")
 
 
 def next_request_line(tokens: int) -> str:
@@ -134,7 +164,7 @@ def _about_sample(facts: StatusFacts, sample: Sample) -> Iterator[str]:
         yield f"Since then: {', '.join(map(reason_label, reasons))}."
     if assumed:
         yield f"The window of {assumed.size:,} tokens is assumed, from {_ORIGINS[assumed.source]}."
-    if sample.size is None and facts.window_command:
-        yield f"No window was recorded. To record it, run: {facts.window_command}"
+    if sample.size is None and facts.setup:
+        yield f"No window was recorded. To record it, run: ctx-sidecar setup {facts.setup.kernel}"
     elif sample.size is None and assumed is None and facts.capacity.live.window is None:
         yield "No window was recorded. Give one under `windows` in the settings; see `ctx-sidecar doctor`."

@@ -90,6 +90,10 @@ def duration(seconds: float) -> str:
 
 
 def status_phrase(answer: Answer) -> str:
-    if answer.status == "stale":
-        return f"last measured; since then: {', '.join(map(reason_label, answer.stale_reasons))}"
-    return "current" if answer.status == "current" else "no measurement yet"
+    return freshness_phrase(answer.status != "none", answer.stale_reasons)
+
+
+def freshness_phrase(is_measured: bool, stale_reasons: Sequence[str]) -> str:
+    if is_measured and stale_reasons:
+        return f"last measured; since then: {', '.join(map(reason_label, stale_reasons))}"
+    return "current" if is_measured else "no measurement yet"

@@ -2,12 +2,14 @@
 
 /** Each method's params and result. */
 export interface Methods {
-  "context/usage": [SessionParams, Usage];
-  "context/subscribe": [SessionParams, Subscribed];
+  "context/usage": [UsageParams, Usage];
+  "context/subscribe": [UsageParams, Subscribed];
   "context/unsubscribe": [UnsubscribeParams, Nothing];
+  "context/ping": [Nothing, Nothing];
   "context/record": [RecordParams, Nothing];
   "context/sessions": [SessionsParams, SessionPage];
   "context/overview": [OverviewParams, Overview];
+  "context/overviewText": [OverviewTextParams, OverviewText];
   "context/setup": [SetupParams, SetupResult];
   "context/breakdown": [BreakdownParams, Report];
   "context/partText": [PartTextParams, PartText];
@@ -51,6 +53,14 @@ export interface Assumed {
   size: number;
   percent: number;
   source: "catalog" | "kernel" | "setting";
+}
+
+export interface BarLimit {
+  kind: "compaction" | "window";
+  /** where to mark the bar: at its end, 1, unless the request is past the limit */
+  share: number;
+  /** "compacts at 167,000", "window of 200,000 (assumed)" */
+  text: string;
 }
 
 export interface BaseRecord {
@@ -186,7 +196,7 @@ export interface Cell {
 }
 
 export interface Chart {
-  /** the measured requests, oldest first */
+  /** the measured requests, oldest first; empty with `chartWidth` */
   points: ChartPoint[];
   /** only a recorded one */
   window: number | null;
@@ -196,6 +206,25 @@ export interface Chart {
   summary: string[];
   /** only a recorded one */
   compactAt: number | null;
+  /** from the bottom up */
+  layers: ChartLayer[];
+  /** with `chartWidth`: at most that many, which cover every measured request */
+  bars: ChartBar[];
+  /** the top of the scale, in tokens */
+  height: number;
+}
+
+/** The largest of a run of requests. `mark` is the weightiest of them all. */
+export interface ChartBar extends ChartPoint {
+  /** the numbers of the run's first and last request */
+  first: number;
+  last: number;
+}
+
+export interface ChartLayer {
+  /** a category's id, or "unattributed" */
+  id: string;
+  label: string;
 }
 
 export interface ChartPoint {
@@ -207,6 +236,10 @@ export interface ChartPoint {
   mark: string | null;
   /** describes the request in one line */
   text: string;
+  /** from 1 */
+  number: number;
+  /** tokens for each layer; their sum is `input`, or more where estimates are high */
+  stack: number[] | null;
 }
 
 export type CheckOutcome = "fail" | "pass" | "unknown";
@@ -239,6 +272,11 @@ export interface Column {
   summary: string;
   /** spans the limit where one is known, else the request */
   bar: Segment[];
+  limit: BarLimit | null;
+  /** says that no limit is known; the bar must then not look full */
+  limitNote: string | null;
+  /** as in the chart */
+  number: number | null;
 }
 
 export interface Compactions {
@@ -304,6 +342,10 @@ export interface Display {
   /** plain text, one fact a line */
   tooltip: string;
   level: Level;
+  /** only with `withTitle`: the kernel's, else the user's first prompt, shortened */
+  title: string | null;
+  /** "current", "last measured; since then: compacted"; as in the panel's "status" fact */
+  status: string;
 }
 
 /** What a compaction took out of the conversation, and what it put in its place. */
@@ -360,6 +402,10 @@ export interface Fact {
   /** "Session", "Model", "Branch", "Status" */
   label: string;
   value: string;
+  /** in the one with the id "status", show `display.status` of a later push at once */
+  id: string;
+  /** an id or the like, for a hover or a key */
+  isDetail: boolean;
 }
 
 export interface FindParams extends SessionParams {
@@ -601,6 +647,16 @@ export interface OverviewParams {
   top?: number;
 }
 
+export interface OverviewText {
+  /** plain text; a heading is a line that is not indented */
+  lines: string[];
+}
+
+export interface OverviewTextParams extends OverviewParams {
+  /** in columns; by default 100; at least 20; at most 1,000 */
+  width?: number;
+}
+
 export interface Panel extends Answer {
   display: Display;
   /** session, model, branch, status, and the change since the request before */
@@ -618,15 +674,25 @@ export interface Panel extends Answer {
   shown: RequestChoice;
   /** the few sources that hold most of the first column, a line each */
   lead: string[];
+  /** how the parts were counted, in one sentence; empty if there are none */
+  counted: string;
+  /** as in `context/usage` */
+  setup: SetupOffer | null;
 }
 
-export interface PanelParams extends SessionParams {
+export interface PanelParams extends UsageParams {
   /** by default "latest" */
   request?: RequestChoice;
   /** by default "category" */
   by?: Grouping;
   /** at most 10,000 characters */
   filter?: string;
+  /** opens the request with this number, in the place of `request`; over 0 */
+  number?: number;
+  /** gives `bars` in the place of `points`; at least 1; at most 10,000 */
+  chartWidth?: number;
+  /** ids of `hasMore` rows, once a page; even [] makes first pages short */
+  more?: string[];
 }
 
 export interface Part {
@@ -753,8 +819,14 @@ export interface Row {
   cells: (Cell | null)[];
   /** on a row that has text to open, at any depth */
   part: PartRef | null;
-  /** groups, then parts; beyond 100 parts, one row sums the rest */
+  /** groups, then parts; beyond a page of parts, one row sums the rest */
   children: Row[];
+  /** unfold it at first view */
+  isOpen: boolean;
+  /** absolute, of the file that the part came from; it may no longer exist */
+  path: string | null;
+  /** it sums smaller parts; with its id in `more`, a page of them stands before it */
+  hasMore: boolean;
 }
 
 export type Rule =
@@ -824,7 +896,7 @@ export interface Segment {
   /** a category's id, "unattributed" or "free"; empty segments are left out */
   id: string;
   label: string;
-  /** "4,318 (25%)" */
+  /** "4,318 (25.0%)"; the share is of the request, as in the rows */
   text: string;
   /** of the whole bar, 0 to 1 */
   share: number;
@@ -905,6 +977,14 @@ export interface SetupCost {
   earlierAt: string | null;
   /** estimates of what the newest session has on record */
   known: SetupShare[];
+}
+
+/** The one action that would record the missing window. */
+export interface SetupOffer {
+  /** pass it to `context/setup` */
+  kernel: string;
+  /** for a button */
+  text: string;
 }
 
 export interface SetupParams {
@@ -1113,6 +1193,12 @@ export interface Usage extends Answer {
   display: Display;
   /** without `compactAt`: where it would, by its defaults */
   assumedCompactAt: number | null;
+  setup: SetupOffer | null;
+}
+
+export interface UsageParams extends SessionParams {
+  /** `display` names the session by its title, which can be prompt text */
+  withTitle?: boolean;
 }
 
 export interface UsageRecord extends BaseRecord {

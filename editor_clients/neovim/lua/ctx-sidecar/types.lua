@@ -29,6 +29,11 @@
 ---@field percent number
 ---@field source "catalog"|"kernel"|"setting"
 
+---@class ctx_sidecar.BarLimit
+---@field kind "compaction"|"window"
+---@field share number # where to mark the bar: at its end, 1, unless the request is past the limit
+---@field text string # "compacts at 167,000", "window of 200,000 (assumed)"
+
 ---@class ctx_sidecar.BaseRecord
 ---@field v 1
 ---@field kernel string
@@ -118,11 +123,23 @@
 ---@field method string # "o200k_base", "estimate", ...
 
 ---@class ctx_sidecar.Chart
----@field points ctx_sidecar.ChartPoint[] # the measured requests, oldest first
+---@field points ctx_sidecar.ChartPoint[] # the measured requests, oldest first; empty with `chartWidth`
 ---@field window? integer # only a recorded one
 ---@field plot string[] # the same chart in characters, at most 72 columns wide
 ---@field summary string[] # totals, growth, turns left, cost, the latest cache break
 ---@field compactAt? integer # only a recorded one
+---@field layers ctx_sidecar.ChartLayer[] # from the bottom up
+---@field bars ctx_sidecar.ChartBar[] # with `chartWidth`: at most that many, which cover every measured request
+---@field height integer # the top of the scale, in tokens
+
+---The largest of a run of requests. `mark` is the weightiest of them all.
+---@class ctx_sidecar.ChartBar: ctx_sidecar.ChartPoint
+---@field first integer # the numbers of the run's first and last request
+---@field last integer
+
+---@class ctx_sidecar.ChartLayer
+---@field id string # a category's id, or "unattributed"
+---@field label string
 
 ---@class ctx_sidecar.ChartPoint
 ---@field requestId string # pass {"id": ...} as `request` to open it
@@ -130,6 +147,8 @@
 ---@field cached? integer
 ---@field mark? string # "compaction", "untracedFall", "modelChange" or "cacheBreak"
 ---@field text string # describes the request in one line
+---@field number integer # from 1
+---@field stack? integer[] # tokens for each layer; their sum is `input`, or more where estimates are high
 
 ---@alias ctx_sidecar.CheckOutcome "fail"|"pass"|"unknown"
 
@@ -152,6 +171,9 @@
 ---@field title string # "Last answered", "Pending"
 ---@field summary string # "17,071 of 262,144 tokens (6.5%), reported by the provider"
 ---@field bar ctx_sidecar.Segment[] # spans the limit where one is known, else the request
+---@field limit? ctx_sidecar.BarLimit
+---@field limitNote? string # says that no limit is known; the bar must then not look full
+---@field number? integer # as in the chart
 
 ---@class ctx_sidecar.Compactions
 ---@field count integer # without those of subagents
@@ -197,6 +219,8 @@
 ---@field text string
 ---@field tooltip string # plain text, one fact a line
 ---@field level ctx_sidecar.Level
+---@field title? string # only with `withTitle`: the kernel's, else the user's first prompt, shortened
+---@field status string # "current", "last measured; since then: compacted"; as in the panel's "status" fact
 
 ---What a compaction took out of the conversation, and what it put in its place.
 ---@class ctx_sidecar.Dropped
@@ -231,6 +255,8 @@
 ---@class ctx_sidecar.Fact
 ---@field label string # "Session", "Model", "Branch", "Status"
 ---@field value string
+---@field id string # in the one with the id "status", show `display.status` of a later push at once
+---@field isDetail boolean # an id or the like, for a hover or a key
 
 ---@class ctx_sidecar.FindParams: ctx_sidecar.SessionParams
 ---@field text string # at most 10,000 characters
@@ -390,6 +416,12 @@
 ---@field since? string # "12h", "7d", "4w", or an ISO 8601 date or time; without it, all that is on disk
 ---@field top? integer # the most rows of each kind in `offers` and `intake`; by default 10; at least 0
 
+---@class ctx_sidecar.OverviewText
+---@field lines string[] # plain text; a heading is a line that is not indented
+
+---@class ctx_sidecar.OverviewTextParams: ctx_sidecar.OverviewParams
+---@field width? integer # in columns; by default 100; at least 20; at most 1,000
+
 ---@class ctx_sidecar.Panel: ctx_sidecar.Answer
 ---@field display ctx_sidecar.Display
 ---@field facts ctx_sidecar.Fact[] # session, model, branch, status, and the change since the request before
@@ -401,11 +433,16 @@
 ---@field matches string[] # with a filter: whether the text is there, and where it dropped out
 ---@field shown ctx_sidecar.RequestChoice # the `request` that was asked for
 ---@field lead string[] # the few sources that hold most of the first column, a line each
+---@field counted string # how the parts were counted, in one sentence; empty if there are none
+---@field setup? ctx_sidecar.SetupOffer # as in `context/usage`
 
----@class ctx_sidecar.PanelParams: ctx_sidecar.SessionParams
+---@class ctx_sidecar.PanelParams: ctx_sidecar.UsageParams
 ---@field request? ctx_sidecar.RequestChoice # by default "latest"
 ---@field by? ctx_sidecar.Grouping # by default "category"
 ---@field filter? string # at most 10,000 characters
+---@field number? integer # opens the request with this number, in the place of `request`; over 0
+---@field chartWidth? integer # gives `bars` in the place of `points`; at least 1; at most 10,000
+---@field more? string[] # ids of `hasMore` rows, once a page; even [] makes first pages short
 
 ---@class ctx_sidecar.Part
 ---@field id string # the same from one request to the next
@@ -497,7 +534,10 @@
 ---@field note string # "12 parts", "tool result, request 7"
 ---@field cells (ctx_sidecar.Cell|false)[] # one for each column; null where that request does not hold it
 ---@field part? ctx_sidecar.PartRef # on a row that has text to open, at any depth
----@field children ctx_sidecar.Row[] # groups, then parts; beyond 100 parts, one row sums the rest
+---@field children ctx_sidecar.Row[] # groups, then parts; beyond a page of parts, one row sums the rest
+---@field isOpen boolean # unfold it at first view
+---@field path? string # absolute, of the file that the part came from; it may no longer exist
+---@field hasMore boolean # it sums smaller parts; with its id in `more`, a page of them stands before it
 
 ---@alias ctx_sidecar.Rule "buriedInstructions"|"duplicate"|"foldedMessages"|"largeInstructions"|"largeSkillListing"|"leftoverResults"|"oldResults"|"oversizedResult"|"supersededResults"|"thinking"|"unusedConnector"|"unusedTool"
 
@@ -542,7 +582,7 @@
 ---@class ctx_sidecar.Segment
 ---@field id string # a category's id, "unattributed" or "free"; empty segments are left out
 ---@field label string
----@field text string # "4,318 (25%)"
+---@field text string # "4,318 (25.0%)"; the share is of the request, as in the rows
 ---@field share number # of the whole bar, 0 to 1
 
 ---@class ctx_sidecar.SessionPage
@@ -596,6 +636,11 @@
 ---@field earlier? integer # the same for the oldest sessions; null with only one
 ---@field earlierAt? string # when the oldest began
 ---@field known ctx_sidecar.SetupShare[] # estimates of what the newest session has on record
+
+---The one action that would record the missing window.
+---@class ctx_sidecar.SetupOffer
+---@field kernel string # pass it to `context/setup`
+---@field text string # for a button
 
 ---@class ctx_sidecar.SetupParams
 ---@field kernel string
@@ -741,6 +786,10 @@
 ---@field otherActive ctx_sidecar.ActiveSession[]
 ---@field display ctx_sidecar.Display
 ---@field assumedCompactAt? integer # without `compactAt`: where it would, by its defaults
+---@field setup? ctx_sidecar.SetupOffer
+
+---@class ctx_sidecar.UsageParams: ctx_sidecar.SessionParams
+---@field withTitle? boolean # `display` names the session by its title, which can be prompt text
 
 ---@class ctx_sidecar.UsageRecord: ctx_sidecar.BaseRecord
 ---@field type "usage"
