@@ -28,6 +28,7 @@ class RequestInTurn(Struct, frozen=True):
     exchange: Exchange
     turn: int
     events: tuple[BranchEvent, ...]  # what happened since the request before
+    sent_so_far: int  # the reported input of all up to it
 
     @property
     def usage(self) -> TokenUsage | None:
@@ -87,7 +88,10 @@ class RequestLog(Struct):
         turn = (self.requests[-1].turn if index else 0) + self.is_prompted
         if not index or "compaction" in events or "historyRewritten" in events or self._has_shrunk(exchange):
             self.stretch_starts.append(index)
-        self.requests.append(RequestInTurn(exchange, turn, events if index else ()))
+        sent = (self.requests[-1].sent_so_far if index else 0) + (
+            exchange.usage.input if exchange.usage else 0
+        )
+        self.requests.append(RequestInTurn(exchange, turn, events if index else (), sent))
         self.indexes[exchange.id] = index
         if exchange.entry:
             self.first_senders[exchange.entry.id] = index + 1

@@ -38,6 +38,7 @@ class _Stretch:
         self.requests, self.is_examined = requests, found is not None
         self.grew = {} if found is None else _growth(found, requests)
         self.stays: dict[str, _Stay] = {}  # of the parts that a measured request sent, by their ids
+        self.leaders: tuple[int, list[str]] = 0, []  # so many of the most resent parts up to its end
         self._asked_for: dict[str, Part] = {}
         for arrival in found or ():
             part, sendings = arrival.part, len(history.measured_between(arrival.latest, requests[-1]))
@@ -70,6 +71,20 @@ def _growth(found: list[Arrival], requests: range) -> dict[int, list[Growth]]:
     }
 
 
+def _heaviest(stretches: list[_Stretch], top: int, among: set[str] | None = None) -> dict[str, int]:
+    """The tokens that resending came to, for the parts with the most, by their ids."""
+    resent: dict[str, int] = {}
+    for stays in (stretch.stays for stretch in stretches):
+        for part_id in stays if among is None else stays.keys() & among:
+            # Only a part's very first sending is no resending.
+            resent[part_id] = resent.get(part_id, -stays[part_id].tokens) + stays[part_id].sent
+    return {
+        name: tokens
+        for tokens, name in heapq.nlargest(top, zip(resent.values(), resent, strict=True))
+        if tokens
+    }
+
+
 class Resending:
     def __init__(self, history: RequestHistory, prices: Prices) -> None:
         self._history, self._prices = history, prices
@@ -88,18 +103,22 @@ class Resending:
 
     def carried(self, top: int) -> list[Carried]:
         """The parts whose resending came to the most tokens."""
-        resent: dict[str, int] = {}
-        for stretch in self._stretches:
-            for part_id, stay in stretch.stays.items():
-                # Only a part's very first sending is no resending.
-                resent[part_id] = resent.get(part_id, -stay.tokens) + stay.sent
-        heaviest = [name for name in heapq.nlargest(top, resent, key=resent.__getitem__) if resent[name]]
+        if not self._stretches:
+            return []
+        *closed, live = self._stretches
+        # A part outside the live stretch has gained nothing since, so it can only lead if it led before.
+        candidates = set(live.stays)
+        if closed:
+            if closed[-1].leaders[0] != top:
+                closed[-1].leaders = top, list(_heaviest(closed, top))
+            candidates.update(closed[-1].leaders[1])
+        heaviest = _heaviest(self._stretches, top, candidates)
         parts: dict[str, Part] = {}
         for stretch in reversed(self._stretches):
-            wanted = (stretch.stays.keys() & heaviest).difference(parts)
+            wanted = (stretch.stays.keys() & heaviest.keys()).difference(parts)
             found = stretch.parts(self._history, wanted)
             parts |= {name: found[name] for name in wanted & found.keys()}
-        return [self._carried(parts[name], resent[name]) for name in heaviest if name in parts]
+        return [self._carried(parts[name], tokens) for name, tokens in heaviest.items() if name in parts]
 
     def _carried(self, part: Part, tokens: int) -> Carried:
         history = self._history

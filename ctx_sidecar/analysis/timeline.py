@@ -1,6 +1,5 @@
 """The live branch, request by request."""
 
-from itertools import accumulate
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -95,9 +94,6 @@ class _Row(NamedTuple):
 class _Rows:
     def __init__(self, history: RequestHistory, prices: Prices) -> None:
         self._history, self._prices = history, prices
-        self._sent_so_far = list(
-            accumulate(sent.usage.input if sent.usage else 0 for sent in history.requests)
-        )
 
     def row(self, index: int) -> _Row:
         history, prices = self._history, self._prices
@@ -120,7 +116,7 @@ class _Rows:
             cached=usage.cached if usage else None,
             output=usage.output if usage else None,
             change=usage.input - previous.input if usage and previous else None,
-            sent_so_far=self._sent_so_far[index],
+            sent_so_far=sent.sent_so_far,
             cost=cost_of(exchange, prices),
             marks=[*marks, "cacheBreak"] if broken else marks,
             grew=None,

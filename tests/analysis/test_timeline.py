@@ -167,6 +167,8 @@ def test_carried_cost_equals_the_sum_over_every_rebuilt_request_less_each_first_
     counted = sum(request["counted"] for request in requests)
     assert sum(item["tokens"] for item in line["carried"]) == counted - sent_once
     assert all(item["exact"] for item in line["carried"])
+    for top in (0, 1, 5, 2):
+        assert ask("timeline", session, top=top)["carried"] == line["carried"][:top]
 
 
 def test_a_long_session_is_rebuilt_twice_a_stretch_and_not_once_a_request(ask, pi, monkeypatch):
