@@ -48,6 +48,11 @@ EXCEPTIONS = {
     ("cli.serve", "server"),
     ("cli.demo.client", "server.framing"),
     ("cli.statusline", "kernels.claude_code"),
+    # `watch` is a server and its client in one process.
+    ("cli.watch.board", "subscriptions"),
+    ("cli.watch.counts", "subscriptions"),
+    ("cli.watch.counts", "server.child"),
+    ("cli.watch.counts", "log"),
 }
 
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 COMMANDS = {
     "usage": "show how full the context is",
+    "watch": "show the active sessions, live",
     "report": "show what fills it",
     "timeline": "show how it grew, and what it cost",
     "diff": "compare two requests",

@@ -19,13 +19,23 @@ _NARROWEST_FOLD = 20
 _LONGEST_TEXT = 2_000
 _BAR_WIDTH = 16
 _EIGHTHS = " ▏▎▍▌▋▊▉"
-_DRAWN = "█▉▊▋▌▍▎▏▇▆▅▄▃▂▁│…"
-_IN_ASCII = str.maketrans(_DRAWN, "#####   ##==__.|~")
+_DRAWN = "█▉▊▋▌▍▎▏▇▆▅▄▃▂▁│…▒─┃▸└"
+_IN_ASCII = str.maketrans(_DRAWN, "#####   ##==__.|~:-|>`")
 
 ScreenText = str | Text
 
 
-class _Console(Console):
+class TextConsole(Console):
+    def __init__(self) -> None:
+        super().__init__(markup=False, emoji=False, highlight=False)
+        self._can_draw = _DRAWN.encode(self.encoding, "ignore").decode(self.encoding) == _DRAWN
+
+    def print_line(self, line: Text, end: str = "\n") -> None:
+        if not self._can_draw:
+            line = line.copy()
+            line.plain = line.plain.translate(_IN_ASCII)
+        self.print(line, soft_wrap=True, end=end)
+
     def on_broken_pipe(self) -> None:
         raise BrokenPipeError  # `main` ends quietly, where rich would exit with 1
 
@@ -36,11 +46,9 @@ def styled(text: str, style: str = "") -> Text:
 
 class Screen:
     def __init__(self) -> None:
-        self._console = _Console(markup=False, emoji=False, highlight=False)
+        self._console = TextConsole()
         self._console.width = self.width = min(self._console.width, _WIDEST)
         self.is_narrow = self.width < _NARROW_BELOW
-        encoding = self._console.encoding
-        self._can_draw = _DRAWN.encode(encoding, "ignore").decode(encoding) == _DRAWN
         self._is_blank = True
 
     def heading(self, title: str) -> None:
@@ -101,9 +109,7 @@ class Screen:
 
     def _print(self, line: Text) -> None:
         line.rstrip()
-        if not self._can_draw:
-            line.plain = line.plain.translate(_IN_ASCII)
-        self._console.print(line, soft_wrap=True)
+        self._console.print_line(line)
         self._is_blank = False
 
 

@@ -7,6 +7,8 @@ from functools import partial
 from ctx_sidecar.cli.arguments import add_json, open_sidecar, print_json, session_ref, whole_number
 from ctx_sidecar.cli.screen import Screen, styled
 from ctx_sidecar.core.job import Job
+from ctx_sidecar.core.text.wording import listed
+from ctx_sidecar.kernels import NAMES
 from ctx_sidecar.methods import sessions
 from ctx_sidecar.protocol.base import SessionRef
 from ctx_sidecar.protocol.sessions import SessionPage, SessionsParams, SessionSummary
@@ -26,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a folder (default: here), or a session's path or id, to list it with its subagents",
     )
     parser.add_argument("--all", action="store_true", help="list the sessions of every folder")
+    parser.add_argument("--kernel", metavar="NAME", help="list only this kernel's sessions")
     parser.add_argument(
         "--limit",
         type=partial(whole_number, least=1),
@@ -37,16 +40,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    view, ref = MachineView(open_sidecar(), Job()), session_ref(arguments.session)
+    view, ref = MachineView(open_sidecar(), Job()), session_ref(arguments.session, arguments.kernel)
     if ref.id or ref.path:
         page = family_of(view, ref)
     else:
         folder = None if arguments.all else ref.cwd or view.sidecar.workspace
-        page = sessions.answer(view, SessionsParams(folder, arguments.limit))
+        page = sessions.of_kernel(view, SessionsParams(folder, arguments.limit), arguments.kernel or None)
     if arguments.json:
         print_json(page)
     elif not page.sessions:
-        print("No sessions found. `ctx-sidecar doctor` shows where it looked.")
+        print(_absence(arguments.kernel))
     else:
         screen = Screen()
         for session in page.sessions:
@@ -62,6 +65,13 @@ def family_of(view: MachineView, ref: SessionRef) -> SessionPage:
     reading, rows = view.sidecar.library.read(ref), SessionRows(view.sidecar)
     subagents = subagents_of(view.discovery, reading.info, view.job.checkpoint)
     return SessionPage([rows.of(reading.info, reading.modified), *map(rows.of_listed, subagents)])
+
+
+def _absence(kernel: str | None) -> str:
+    """Any name is taken, since an agent that only records chooses its own."""
+    if kernel and kernel not in NAMES:
+        return f"No sessions found of a kernel named {kernel!r}. Those built in are {listed(NAMES)}."
+    return "No sessions found. `ctx-sidecar doctor` shows where it looked."
 
 
 def _show(screen: Screen, session: SessionSummary, with_folder: bool) -> None:

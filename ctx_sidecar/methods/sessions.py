@@ -9,8 +9,13 @@ from ctx_sidecar.view.session_rows import SessionRows
 
 
 def answer(view: MachineView, params: SessionsParams) -> SessionPage:
+    return of_kernel(view, params, None)
+
+
+def of_kernel(view: MachineView, params: SessionsParams, kernel: str | None) -> SessionPage:
+    """The same for one kernel's sessions, which only the command line asks for."""
     folder, rows = view.folder(params.cwd), SessionRows(view.sidecar)
-    page, cursor = page_of(view.discovery, folder, params.limit, params.cursor, view.job.checkpoint)
+    page, cursor = page_of(view.discovery, folder, params.limit, params.cursor, view.job.checkpoint, kernel)
     summaries = []
     for listed in page:
         view.job.checkpoint()

@@ -102,6 +102,12 @@ class ActiveSessionFinder:
         doubts = [unknown.problem for unknown in unknowns if unknown.modified > chosen.claim]
         return Choice(chosen.session.ref, list(active), doubts)
 
+    def claim_of(self, session: SessionRef) -> float:
+        """Of several sessions, the user is at the one whose claim is the greatest."""
+        resolved = self._resolver.resolve(session, Problems())
+        with closing(resolved.transcript):
+            return self._claim(resolved)
+
     def _contenders(
         self, newest_first: list[Candidate], scope: FolderScope, kernel: str | None, unknowns: list[_Unknown]
     ) -> list[_Contender]:
@@ -149,11 +155,14 @@ class ActiveSessionFinder:
             return None
         resolved = self._resolver.resolve(info.ref, Problems())
         with closing(resolved.transcript) as transcript:
-            claim = self._acted_at(resolved) - _handicap(resolved.info)
+            claim = self._claim(resolved)
             contender = _Contender(
                 claim, candidate.modified, info, transcript.is_closed(), transcript.files()
             )
         return None if resolved.info.parent_id else contender
+
+    def _claim(self, resolved: Resolved) -> float:
+        return self._acted_at(resolved) - _handicap(resolved.info)
 
     def _acted_at(self, resolved: Resolved) -> float:
         """When the user last typed a prompt in the session, or switched to it."""

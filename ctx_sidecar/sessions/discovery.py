@@ -98,12 +98,12 @@ class Discovery:
             for location in kernel.find(self._environment, workspace):
                 yield Candidate(location.modified, kernel, location)
 
-    def moved_from(self, scope: FolderScope) -> Iterator[Candidate]:
+    def moved_from(self, scope: FolderScope, since: float) -> Iterator[Candidate]:
         """The recent sessions that began in this scope, and have been moved since."""
         movers = (kernel.name for kernel in all_kernels() if kernel.moves_sessions)
         candidates = [candidate for name in movers for candidate in self.transcripts(None, name)]
         for candidate in sorted(candidates, key=attrgetter("modified"))[-_MOST_SEARCHED_FOR_MOVES:]:
-            found = self.describe(candidate)
+            found = self.describe(candidate) if candidate.modified >= since else None
             if found and scope.was_left_by(found):
                 yield candidate
 

@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
+from math import inf
 from pathlib import Path
 from typing import NamedTuple
 
@@ -55,6 +56,17 @@ class Library:
                 self._cache.pop(named)
             return Choice(named, [], [])
         return self._finder.choose(folder, ref.kernel or None) if folder else Choice(None, [], [])
+
+    def choose_among(self, sessions: Collection[SessionRef]) -> SessionRef | None:
+        """By the same rule, for sessions of any folders. One that cannot be read comes last."""
+
+        def rank(session: SessionRef) -> tuple[float, str]:
+            try:
+                return self._finder.claim_of(session), session.id or ""
+            except (SidecarError, OSError):
+                return -inf, session.id or ""
+
+        return max(sessions, key=rank, default=None)
 
     @contextmanager
     def open(self, ref: SessionRef) -> Iterator[OpenSession]:

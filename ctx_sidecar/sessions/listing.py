@@ -12,6 +12,7 @@ from ctx_sidecar.core.branch.entries import SessionInfo
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.files.folders import comparable
 from ctx_sidecar.files.reading import is_missing, reason
+from ctx_sidecar.kernels import NAMES
 from ctx_sidecar.kernels.base import Kernel
 from ctx_sidecar.protocol.base import Problem
 from ctx_sidecar.sessions.active_session import scopes
@@ -52,12 +53,48 @@ def sessions_since(
     return leads, [problem for modified, problem in survey.unreadable if modified >= since]
 
 
+def recent_families(
+    discovery: Discovery, workspace: str | None, since: float
+) -> tuple[list[Listed], list[Problem]]:
+    """What was written to since then, each under its ancestors, and the files that cannot be read.
+
+    It is asked at every change, so older files are looked into only if a recent session needs one.
+    """
+    for scope in scopes(workspace) if workspace else [None]:
+        if (survey := _in_scope(discovery, scope, _no_pause, since=since)).sessions:
+            break
+    sessions, recent = survey.sessions, {_name_of(each.info) for each in survey.sessions}
+    if any(_needs_older_file(each, recent) for each in sessions):
+        sessions = _in_scope(discovery, scope, _no_pause).sessions
+    ordered = _in_order(sessions)
+    wanted = {name for each in ordered if _name_of(each.info) in recent for _, name in each.position}
+    families = [each for each in ordered if _name_of(each.info) in wanted]
+    return list(_with_inner(discovery, families, _no_pause)), [problem for _, problem in survey.unreadable]
+
+
+def _needs_older_file(listed: Listed, recent: set[str]) -> bool:
+    """Its parent's, or its own transcript where only its journal is recent."""
+    info = listed.info
+    if info.parent_id and f"{info.kernel} {info.parent_id}" not in recent:
+        return True
+    return listed.source.holder == "journal" and info.kernel in NAMES
+
+
+def _no_pause() -> None:
+    pass
+
+
 def page_of(
-    discovery: Discovery, workspace: str | None, limit: int, cursor: str | None, checkpoint: _Pause
+    discovery: Discovery,
+    workspace: str | None,
+    limit: int,
+    cursor: str | None,
+    checkpoint: _Pause,
+    kernel: str | None = None,
 ) -> tuple[list[Listed], str | None]:
     """A page, and the cursor of the next. A cursor is a place in the order, so new sessions shift no page."""
     after = _rank(_decode(cursor) if cursor else [])
-    ordered = _in_order(_survey(discovery, workspace, checkpoint).sessions)
+    ordered = _in_order(_survey(discovery, workspace, checkpoint, kernel).sessions)
     families = [each for each in ordered if each.position[0] <= after[0]]
     remaining = (
         each for each in _with_inner(discovery, families, checkpoint) if _rank(each.position) < after
@@ -109,28 +146,40 @@ def descendants(parent_id: str, sessions: list[SessionInfo]) -> list[SessionInfo
     return found
 
 
-def _survey(discovery: Discovery, workspace: str | None, checkpoint: _Pause) -> _Survey:
+def _survey(
+    discovery: Discovery, workspace: str | None, checkpoint: _Pause, kernel: str | None = None
+) -> _Survey:
     for scope in scopes(workspace) if workspace else [None]:
-        if (survey := _in_scope(discovery, scope, checkpoint)).sessions:
+        if (survey := _in_scope(discovery, scope, checkpoint, kernel)).sessions:
             break
     return survey
 
 
-def _in_scope(discovery: Discovery, scope: FolderScope | None, checkpoint: _Pause) -> _Survey:
+def _in_scope(
+    discovery: Discovery,
+    scope: FolderScope | None,
+    checkpoint: _Pause,
+    kernel: str | None = None,
+    since: float = -inf,
+) -> _Survey:
     survey, seen = _Survey([], []), set()
-    moved = discovery.moved_from(scope) if scope else ()
+    moved = discovery.moved_from(scope, since) if scope else ()
     transcripts = sorted(
-        [*discovery.transcripts(scope.folder if scope else None, None), *moved], key=lambda c: -c.modified
+        [*discovery.transcripts(scope.folder if scope else None, kernel), *moved], key=lambda c: -c.modified
     )
+    # We write the samples ourselves, so their time says nothing of the session's.
+    remembered = discovery.remembered() if since == -inf else []
     # A transcript says more of a session than its journal does, and that more than its samples.
-    for candidate in chain(transcripts, discovery.journals(), discovery.remembered()):
+    for candidate in chain(transcripts, discovery.journals(), remembered):
+        if candidate.modified < since:
+            continue
         checkpoint()
         try:
             found = discovery.examine(candidate)
         except (SidecarError, OSError) as error:
             survey.unreadable.extend(_as_unreadable(candidate, scope, error))
             continue
-        if found is None or (name := _name_of(found.info)) in seen:
+        if found is None or kernel not in (None, found.info.kernel) or (name := _name_of(found.info)) in seen:
             continue
         seen.add(name)
         if scope is None or scope.holds(found) or scope.was_left_by(found):

@@ -15,6 +15,7 @@ _STEP_MS = 20
 # Each step is a wake-up, and those are most of what an idle server costs.
 _IDLE_STEP_MS = 50
 _IDLE_AFTER_SECONDS = 5
+_LEISURELY_STEP_MS = 200
 _DEBOUNCE_MS = 100
 _RECHECK_MS = 10_000  # a folder can also go with an ancestor that is moved, which sends no event
 _LOOK_SECONDS = 0.4
@@ -60,9 +61,12 @@ class Watcher:
     matter most are also looked at a few times a second.
     """
 
-    def __init__(self, on_change: Callable[[Collection[str]], object]) -> None:
-        """`on_change` gets the paths that changed, or none if they are not known."""
-        self._on_change = on_change
+    def __init__(self, on_change: Callable[[Collection[str]], object], *, is_urgent: bool = True) -> None:
+        """`on_change` gets the paths that changed, or none if they are not known.
+
+        One that is not urgent tells of them a few tenths of a second later, and costs less meanwhile.
+        """
+        self._on_change, self._is_urgent = on_change, is_urgent
         self._wanted: frozenset[str] = frozenset()
         self._lookout = _Lookout(frozenset(), frozenset())
         self._replan = threading.Event()
@@ -112,11 +116,11 @@ class Watcher:
         import watchfiles
 
         wanted = {os.path.realpath(folder) for folder in self._wanted}
-        plan, is_idle, self._announced = _plan(wanted), self._is_idle(), False
+        plan, step, self._announced = _plan(wanted), self._step_ms(), False
         for changes in watchfiles.watch(
             *plan,
             watch_filter=None,
-            step=_IDLE_STEP_MS if is_idle else _STEP_MS,
+            step=step,
             debounce=_DEBOUNCE_MS,
             stop_event=self,
             rust_timeout=_RECHECK_MS,
@@ -132,11 +136,13 @@ class Watcher:
                 self._on_change(paths)
             # A folder that was deleted and made again may get its old inode back, but not its watch.
             deleted = {path for change, path in changes if change == watchfiles.Change.deleted}
-            if deleted & plan.keys() or _plan(wanted) != plan or is_idle != self._is_idle():
+            if deleted & plan.keys() or _plan(wanted) != plan or step != self._step_ms():
                 return
 
-    def _is_idle(self) -> bool:
-        return time.monotonic() > self._heard_at + _IDLE_AFTER_SECONDS
+    def _step_ms(self) -> int:
+        if not self._is_urgent:
+            return _LEISURELY_STEP_MS
+        return _IDLE_STEP_MS if time.monotonic() > self._heard_at + _IDLE_AFTER_SECONDS else _STEP_MS
 
     def _has_changed(self, path: str) -> bool:
         if not is_write_ahead_log(path):

@@ -12,6 +12,7 @@ from ctx_sidecar.core.text.wording import one_line
 from ctx_sidecar.files.stamps import stamp
 from ctx_sidecar.kernels import title_of
 from ctx_sidecar.protocol.sessions import SessionSummary
+from ctx_sidecar.protocol.usage import Usage
 from ctx_sidecar.sessions.active_session import ACTIVE_SECONDS
 from ctx_sidecar.sessions.glance import glance
 from ctx_sidecar.sessions.listing import Listed
@@ -56,17 +57,8 @@ class SessionRows:
         usage, info = self._sidecar.usage_of(Observation(reading, []), None), reading.info
         # Nobody types in a subagent, so one that has stopped is over.
         has_ended = "transcriptGone" in usage.stale_reasons or (info.parent_id and usage.activity == "idle")
-        return replace(
-            _without_figure(info),
-            model=reading.assessment.identity.model,
-            updated_at=iso_time(reading.modified),
-            sample=usage.sample,
-            status=usage.status,
-            stale_reasons=usage.stale_reasons,
-            figure=usage.display.text.removeprefix(f"{title_of(info.kernel)} "),
-            level=usage.display.level,
-            active=not has_ended,
-        )
+        row = replace(_without_figure(info), updated_at=iso_time(reading.modified), active=not has_ended)
+        return with_usage(row, usage)
 
     def _prompt_title(self, info: SessionInfo) -> str | None:
         key = info, stamp(info.path) if info.path else None
@@ -80,6 +72,18 @@ class SessionRows:
         with suppress(SidecarError), self._sidecar.library.open(info.ref) as session:
             return title_from_records(session, self._sidecar.library.journal)
         return None
+
+
+def with_usage(row: SessionSummary, usage: Usage) -> SessionSummary:
+    return replace(
+        row,
+        model=usage.identity.model if usage.identity else None,
+        sample=usage.sample,
+        status=usage.status,
+        stale_reasons=usage.stale_reasons,
+        figure=usage.display.text.removeprefix(f"{title_of(row.kernel)} "),
+        level=usage.display.level,
+    )
 
 
 def _is_recent(modified: float) -> bool:

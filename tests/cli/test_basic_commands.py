@@ -2,10 +2,12 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
 from ctx_sidecar.cli import COMMANDS, main
+from tests.cli.test_watch import Watch, start
 from tests.support.client import PATIENCE, clean_environment
 from tests.support.pi_session import PiSession
 
@@ -112,7 +114,10 @@ def test_no_command_opens_a_network_connection(home, workspace, pi):
         }
         return subprocess.run([sys.executable, *arguments], check=False, **options)
 
-    for command in COMMANDS:
+    watch = Watch(start(home, workspace, PYTHONPATH=str(home)))  # it does not end by itself
+    with closing(watch):
+        watch.until(lambda frame: "What fills it" in frame)
+    for command in [name for name in COMMANDS if name != "watch"]:
         result = python("-m", "ctx_sidecar", command, *extra.get(command, []))
         assert (command, result.returncode, result.stderr) == (command, 0, b"")
     assert not log.exists()

@@ -42,6 +42,16 @@ class Terminal:
         self._run("send-keys", "-l", "--", text)
         self.press("Enter")
 
+    def click(self, column, row):
+        spot = f"\x1b[<0;{column + 1};{row + 1}"
+        self.press(f"{spot}M{spot}m")
+
+    def process_id(self) -> int:
+        return int(self._run("display", "-p", "#{pane_pid}"))
+
+    def has_ended(self) -> bool:
+        return self._run("display", "-p", "#{pane_dead}").strip() == "1"
+
     def resize(self, columns, rows):
         self._run("resize-window", "-x", columns, "-y", rows)
 
