@@ -133,7 +133,7 @@ class RequestHistory:
     def _rebuild(self, index: int, needs_counts: bool = True) -> CountedRequest | None:
         """What this request held, or None if it cannot be read."""
         is_closed = index < self.stretches[-1].start
-        is_cheap = not needs_counts or (is_closed and self._closed_tokens > _FEW_TOKENS)
+        is_cheap = not needs_counts or (is_closed and self.estimates_closed_stretches)
         accuracy: Accuracy = "cheap" if is_cheap else "quick"
         try:
             return self.numbered(self._source.count(self.requests[index].exchange, accuracy))
@@ -141,9 +141,10 @@ class RequestHistory:
             return None
 
     @cached_property
-    def _closed_tokens(self) -> int:
+    def estimates_closed_stretches(self) -> bool:
         ends = (self.measured_before(stretch.stop) for stretch in self.stretches[:-1])
-        return sum(usage.input for end in ends if end is not None and (usage := self.requests[end].usage))
+        sizes = (usage.input for end in ends if end is not None and (usage := self.requests[end].usage))
+        return sum(sizes) > _FEW_TOKENS
 
     def _numbered(self, part: Part) -> Part:
         sender = None if part.fixed else self.first_sender(part.entry_id)

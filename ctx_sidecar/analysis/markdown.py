@@ -13,22 +13,24 @@ from ctx_sidecar.protocol.panel import Cell, Panel, Row
 
 _MOST_CHILDREN = 15
 _FIGURE_WIDTH = 18
-# Markup, and the punctuation by which a renderer spots a bare link or address.
-_SPECIAL = re.compile(r"[\\`*_\[\]<>&|~#!@$]|:(?=//)|(?<=www)\.|^[-+=]|(?<=^\d)[.)]", re.IGNORECASE)
+# Markup, and the punctuation by which a renderer spots a bare link, an address or an emoji.
+_SPECIAL = re.compile(
+    r"[\\`*_\[\]<>&|~#!@$]|:(?=//|\w+:)|(?<=www)\.|^[-+=]|(?<=^\d)[.)](?!\d)", re.IGNORECASE
+)
 
 
 def render(panel: Panel) -> str:
     sections = [
-        ["# Context", "", *(f"- {fact.label}: {_plain(fact.value)}" for fact in panel.facts)]
-        + [f"- {_plain(column.title)}: {_plain(column.summary)}" for column in panel.columns],
+        ["# Context", "", *(f"- {fact.label}: {escaped(fact.value)}" for fact in panel.facts)]
+        + [f"- {escaped(column.title)}: {escaped(column.summary)}" for column in panel.columns],
         _section("Not known", [_notice(notice.text, notice.setup) for notice in panel.notices]),
-        _section("Matches", [f"- {_plain(match)}" for match in panel.matches]),
-        _section("What fills it", _fenced(list(_tree(panel)))),
+        _section("Matches", [f"- {escaped(match)}" for match in panel.matches]),
+        _section("What fills it", fenced(list(_tree(panel)))),
         _section("Findings", list(_advice(panel))),
     ]
     if panel.chart:
-        plot = _fenced(panel.chart.plot)
-        sentences = [f"- {_plain(sentence)}" for sentence in panel.chart.summary]
+        plot = fenced(panel.chart.plot)
+        sentences = [f"- {escaped(sentence)}" for sentence in panel.chart.summary]
         sections.append(_section("Timeline", [*plot, "", *sentences] if plot else sentences))
     return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
 
@@ -38,13 +40,13 @@ def _section(title: str, lines: list[str]) -> list[str]:
 
 
 def _notice(text: str, setup: str | None) -> str:
-    return f"- {_plain(text)}" + (f" (to record it: ctx-sidecar setup {_plain(setup)})" if setup else "")
+    return f"- {escaped(text)}" + (f" (to record it: ctx-sidecar setup {escaped(setup)})" if setup else "")
 
 
 def _advice(panel: Panel) -> Iterator[str]:
     for number, advice in enumerate(panel.advice, start=1):
-        yield f"{number}. {_plain(advice.title)}"
-        yield from (f"   - {_plain(line)}" for line in (advice.evidence, advice.step))
+        yield f"{number}. {escaped(advice.title)}"
+        yield from (f"   - {escaped(line)}" for line in (advice.evidence, advice.step))
 
 
 def _tree(panel: Panel) -> Iterator[str]:
@@ -68,11 +70,11 @@ def _figure(cell: Cell | None) -> str:
     return f"{cell.text if cell else '':>{_FIGURE_WIDTH - 7}}{share:>7}"
 
 
-def _fenced(lines: list[str]) -> list[str]:
+def fenced(lines: list[str]) -> list[str]:
     longest = max((len(run) for line in lines for run in re.findall("`+", line)), default=0)
     fence = "`" * max(3, longest + 1)
     return [f"{fence}text", *lines, fence] if lines else []
 
 
-def _plain(text: str) -> str:
+def escaped(text: str) -> str:
     return _SPECIAL.sub(lambda found: f"\\{found[0]}", text)

@@ -7,6 +7,7 @@ import sys
 
 import msgspec
 
+from ctx_sidecar.cli.session_ids import may_be_start, whole_id
 from ctx_sidecar.core.json_values import encode_json
 from ctx_sidecar.journal.retention import expire_prompts
 from ctx_sidecar.protocol.base import SessionRef
@@ -22,6 +23,14 @@ def add_json(parser: argparse.ArgumentParser) -> None:
 
 
 def session_ref(name: str | None, kernel: str | None = None) -> SessionRef:
+    """The start of an id will do, if only one session's id starts so."""
+    ref = exact_session_ref(name, kernel)
+    if ref.id and may_be_start(ref.id):
+        return SessionRef(kernel, whole_id(Sidecar().library, ref.id, kernel))
+    return ref
+
+
+def exact_session_ref(name: str | None, kernel: str | None = None) -> SessionRef:
     if not name:
         return SessionRef(kernel)
     if os.path.isdir(name):

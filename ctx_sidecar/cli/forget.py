@@ -2,7 +2,7 @@
 
 import argparse
 
-from ctx_sidecar.cli.arguments import open_sidecar, session_ref
+from ctx_sidecar.cli.arguments import exact_session_ref, open_sidecar
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.text.wording import one_line
 from ctx_sidecar.files.reading import reason
@@ -32,7 +32,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _forget_one(sidecar: Sidecar, arguments: argparse.Namespace) -> None:
-    ref = session_ref(arguments.session, arguments.kernel)
+    ref = exact_session_ref(arguments.session, arguments.kernel)
     if not (ref.id or ref.path):
         raise SidecarError(
             "invalidParams", "Name one session, not a folder; `ctx-sidecar sessions` lists them"

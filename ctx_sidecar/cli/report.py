@@ -2,9 +2,13 @@
 
 import argparse
 from collections.abc import Iterable, Iterator
-from functools import partial
 from typing import NamedTuple
 
+from msgspec.structs import asdict, replace
+
+from ctx_sidecar.analysis.check import Allowance
+from ctx_sidecar.analysis.findings import findings
+from ctx_sidecar.analysis.findings.examination import FindingInputs
 from ctx_sidecar.analysis.parts import KIND_LABELS, whole_size
 from ctx_sidecar.analysis.report import (
     budget_phrase,
@@ -14,7 +18,10 @@ from ctx_sidecar.analysis.report import (
     total_phrase,
 )
 from ctx_sidecar.analysis.unknowns import FRAMING_NOTE, remainder_holds
+from ctx_sidecar.cli import amounts
 from ctx_sidecar.cli.arguments import print_json, whole_number
+from ctx_sidecar.cli.bodies import STDIN
+from ctx_sidecar.cli.export import export
 from ctx_sidecar.cli.screen import Screen, ScreenText, styled
 from ctx_sidecar.cli.sections import (
     absence,
@@ -25,14 +32,14 @@ from ctx_sidecar.cli.sections import (
     show_messages,
     tokens_of,
 )
-from ctx_sidecar.cli.target import RECENT_REQUESTS, Target, add_target
-from ctx_sidecar.core.prompt.breakdown import known_sum, weakest_precision
+from ctx_sidecar.cli.target import RECENT_REQUESTS, OpenTarget, Target, add_target
+from ctx_sidecar.core.errors import SidecarError
+from ctx_sidecar.core.prompt.breakdown import describe, known_sum, weakest_precision
 from ctx_sidecar.core.text.wording import CATEGORY_LABELS, figure, percent, plural
 from ctx_sidecar.core.window import Limits
 from ctx_sidecar.methods import breakdown
 from ctx_sidecar.protocol.breakdown import Part
 from ctx_sidecar.protocol.report import BreakdownParams, Grouping, Report, Sum
-from ctx_sidecar.view.dispatch import ask
 
 _SOURCES_SHOWN = 15
 _COLOURS = ("blue", "magenta", "green", "yellow", "cyan")
@@ -41,7 +48,10 @@ _MESSAGES_SHOWN = 12
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "SESSION may also be a saved request body of the OpenAI, Anthropic or Gemini API."
+    parser.epilog = (
+        "SESSION may also be a saved request body of the OpenAI, Anthropic or Gemini API, or a list of its"
+        " messages; - reads one from stdin."
+    )
     add_target(parser, request=True, saved_body=True)
     parser.add_argument(
         "--by", choices=("category", "kind", "group"), default="category", help="how to sum the parts"
@@ -51,31 +61,63 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--all", action="store_true", help="list every part, source and finding")
     parser.add_argument(
-        "--budget", type=partial(whole_number, least=1), metavar="TOKENS", help="hold the total against this"
+        "--budget",
+        type=amounts.total_budget,
+        metavar="AMOUNT",
+        help="hold the total against this: 20000, 20k, or 50%% of the limit",
+    )
+    parser.add_argument(
+        "--format", choices=("markdown", "html"), help="print a document to hand to a teammate"
+    )
+    parser.add_argument(
+        "--include-text",
+        action="store_true",
+        help="with --format, keep the title, commands and paths, and in a page each part's text",
     )
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.format and (arguments.json or arguments.budget):
+        raise SidecarError("invalidParams", "--format goes with neither --json nor --budget")
+    if arguments.format:
+        return export(arguments)
+    if arguments.include_text:
+        raise SidecarError("invalidParams", "--include-text is for --format markdown or html")
     target = Target(arguments)
-    body = target.saved_body()
-    params = BreakdownParams(
-        session=target.session,
-        request=target.request(arguments.request),
-        by=arguments.by,
-        top=arguments.top,
-        budget=arguments.budget,
-        findings=True,
-        include_text=not arguments.json,  # to quote the user's own messages
-    )
-    if body:
-        report = breakdown.of_saved_body(target.sidecar, body, arguments.model, params)
-    else:
-        report = ask(target.sidecar, breakdown.answer, params)
+    with target.opened() as opened:
+        report = replace(_report(target, opened, arguments), **opened.header())
     if arguments.json:
         print_json(report)
     else:
-        _show(Screen(), report, arguments, arguments.session if body else None)
+        file = "stdin" if arguments.session == STDIN else arguments.session
+        _show(Screen(), report, arguments, file if target.saved_body else None)
     return 0
+
+
+def _report(target: Target, opened: OpenTarget, arguments: argparse.Namespace) -> Report:
+    request, limits, view, _ = opened
+    params = BreakdownParams(
+        request=target.request(arguments.request),
+        by=arguments.by,
+        top=arguments.top,
+        budget=_budget(opened, arguments.budget),
+        findings=True,
+        include_text=not arguments.json,  # to quote the user's own messages
+    )
+    if request is None:
+        return Report(**asdict(describe(None)))
+    if view:
+        return breakdown.answer(view, params)
+    return breakdown.report_on(request, limits, findings(request, FindingInputs()), params)
+
+
+def _budget(opened: OpenTarget, allowance: Allowance | None) -> int | None:
+    if allowance is None or opened.request is None:
+        return None
+    if (tokens := allowance.tokens(opened.limits.nearest)) is None:
+        message = f"No window is known to take {allowance.amount:g}% of; give the budget in tokens"
+        raise SidecarError("invalidParams", message)
+    return max(tokens, 1)
 
 
 def _show(screen: Screen, report: Report, arguments: argparse.Namespace, file: str | None) -> None:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from ctx_sidecar.analysis.arrivals import OUTLINE
 from ctx_sidecar.analysis.request_log import RequestLog, StatedChanges
 from ctx_sidecar.analysis.resending import RESENDING
+from ctx_sidecar.analysis.stacks import STACKS
 from ctx_sidecar.core.branch.exchanges import Exchange
 from ctx_sidecar.core.facts import Facts
 from ctx_sidecar.core.job import Job
@@ -88,4 +89,5 @@ class SessionIndex:
         for at in set(opened).difference(seen):
             if self.facts.drop_next(OUTLINE, at):
                 self.derived.pop(RESENDING, None)
+                self.derived.pop(STACKS, None)
         return opened

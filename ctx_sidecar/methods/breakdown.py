@@ -1,19 +1,14 @@
 """`context/breakdown`."""
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 
 from ctx_sidecar.analysis import report
 from ctx_sidecar.analysis.findings import findings
-from ctx_sidecar.analysis.findings.examination import FindingInputs
-from ctx_sidecar.core.job import Job
-from ctx_sidecar.core.json_values import Json
 from ctx_sidecar.core.prompt.breakdown import describe
 from ctx_sidecar.core.prompt.counted import CountedRequest
-from ctx_sidecar.core.window import Defaults, Limits, window_for
+from ctx_sidecar.core.window import Limits
 from ctx_sidecar.protocol.findings import Finding
 from ctx_sidecar.protocol.report import BreakdownParams, Report
-from ctx_sidecar.sidecar import Sidecar
-from ctx_sidecar.view.saved_body import count_saved_body
 from ctx_sidecar.view.session_view import SessionView
 
 
@@ -26,20 +21,10 @@ def answer(view: SessionView, params: BreakdownParams) -> Report:
         history = view.history()
         request = history.numbered(request)
         found = findings(request, view.finding_inputs(request, history))
-    return _report(request, view.capacity.limits_for(request), found, params)
+    return report_on(request, view.capacity.limits_for(request), found, params)
 
 
-def of_saved_body(sidecar: Sidecar, body: Json, model: str | None, params: BreakdownParams) -> Report:
-    """The same for a request body from a file, which only the command line takes."""
-    job = Job()
-    request = count_saved_body(sidecar, job, body, model)
-    window = window_for(sidecar.catalog.window(request.model), Defaults())
-    found = findings(request, FindingInputs()) if params.findings else None
-    described = _report(request, Limits(assumed_size=window.size if window else None), found, params)
-    return replace(described, problems=[*sidecar.settings_file.current()[1], *job.problems])
-
-
-def _report(
+def report_on(
     request: CountedRequest, limits: Limits, found: list[Finding] | None, params: BreakdownParams
 ) -> Report:
     used, basis = report.best_total(request)

@@ -3,29 +3,12 @@ import json
 import pytest
 from rich.cells import cell_len
 
-from ctx_sidecar.cli import main
 from tests.analysis.builders import call, compact, tool, words
 from tests.support.client import run_cli
 from tests.support.pi_session import PiSession
 
 HOSTILE = "[red]:smile:\x1b]0;title\x07\x1b[2J"
 VIEWS = [["report", "--all"], ["timeline"], ["diff", "--from", "first"], ["find", "word"]]
-
-
-@pytest.fixture
-def run(capsys, monkeypatch, workspace):
-    """Runs a command in this process, and gives its status and all that it printed."""
-    monkeypatch.chdir(workspace)
-    monkeypatch.setenv("COLUMNS", "80")
-
-    def command(*arguments):
-        try:
-            status = main(list(map(str, arguments)))
-        except SystemExit as refusal:
-            status = refusal.code
-        return status, "".join(capsys.readouterr())
-
-    return command
 
 
 @pytest.fixture
@@ -186,7 +169,6 @@ def test_check_against_a_report_that_was_saved(run, pi, workspace):
         (["find", " "], "some text"),
         (["diff"], "No agent session"),
         (["check"], "Nothing to check"),
-        (["check", "--budget", "tool=5"], "'tool' is not one of"),
         (["check", "--max-growth", "5"], "go together"),
         (["check", "--max-growth", "nan", "--baseline", "other.json"], "percentage"),
         (["check", "--max-growth", "5", "--baseline", "other.json"], "not the output of `report --json`"),

@@ -11,7 +11,7 @@ from ctx_sidecar.analysis.history import RequestHistory
 from ctx_sidecar.analysis.panel.chart import chart
 from ctx_sidecar.analysis.panel.columns import column
 from ctx_sidecar.analysis.panel.counting import counted_sentence
-from ctx_sidecar.analysis.panel.rows import Tree
+from ctx_sidecar.analysis.panel.rows import Tree, paging
 from ctx_sidecar.analysis.parts import is_users_own
 from ctx_sidecar.analysis.report import fixed_and_piled_sentence, lead_phrase, leading
 from ctx_sidecar.analysis.resending import times_resent
@@ -52,30 +52,33 @@ def panel(inputs: PanelInputs, params: PanelParams) -> Panel:
     matches = list(search_sentences(search, history, newest)) if search and newest else []
     facts = [*_facts(inputs, params.request), *(_change(history, newest) if newest else ())]
     advice = (
-        [_advice(found, newest.id) for found in findings(newest, inputs.finding_inputs)] if newest else []
+        [advice_on(found, newest.id) for found in findings(newest, inputs.finding_inputs)] if newest else []
     )
     line = timeline(history, inputs.capacity, inputs.settings, inputs.bill)
-    tree = Tree(
-        requests, search, times_resent(history, requests[0]) if requests else lambda _: 0, params.more
-    )
-    display = inputs.usage.display
+    resent = times_resent(history, requests[0]) if requests else lambda _: 0
+    display, capacity = inputs.usage.display, inputs.capacity
     return Panel(
         **BLANK_HEADER,
         display=titled(display, inputs.name) if inputs.name and params.with_title else display,
         facts=facts,
-        columns=[column(request, params.request, inputs.capacity) for request in requests],
-        rows=tree.rows(params.by),
+        columns=[
+            column(request, params.request, capacity.limits_for(request).nearest, capacity.live_model)
+            for request in requests
+        ],
+        rows=Tree(requests, search, resent, paging(params.more)).rows(params.by),
         notices=list(_notices(inputs)),
         advice=advice[:_MOST_ADVICE],
         chart=chart(line, history, params.chart_width),
         matches=matches,
         shown=params.request,
-        lead=[*map(lead_phrase, leading(requests[0])), fixed_and_piled_sentence(requests[0])]
-        if requests and requests[0].counted
-        else [],
+        lead=lead_lines(requests[0]) if requests else [],
         counted=counted_sentence(requests),
         setup=inputs.usage.setup,
     )
+
+
+def lead_lines(request: CountedRequest) -> list[str]:
+    return [*map(lead_phrase, leading(request)), fixed_and_piled_sentence(request)] if request.counted else []
 
 
 def _facts(inputs: PanelInputs, shown: RequestChoice) -> Iterator[Fact]:
@@ -103,7 +106,7 @@ def _change(history: RequestHistory, request: CountedRequest) -> Iterator[Fact]:
             )
 
 
-def _advice(finding: Finding, request_id: str) -> Advice:
+def advice_on(finding: Finding, request_id: str) -> Advice:
     part = PartRef(request_id, finding.part_ids[0])
     return Advice(finding.headline, finding.evidence, finding.step, part)
 
@@ -113,8 +116,12 @@ def _notices(inputs: PanelInputs) -> Iterator[Notice]:
         yield Notice("No agent session was found for this folder.", None)
     elif not inputs.requests:
         yield Notice("No request has been made on this branch yet.", None)
-    for what, fix in dict.fromkeys((gap.what, gap.fix) for r in inputs.requests for gap in r.missing):
+    yield from gap_notices(inputs.requests)
+
+
+def gap_notices(requests: list[CountedRequest]) -> Iterator[Notice]:
+    for what, fix in dict.fromkeys((gap.what, gap.fix) for r in requests for gap in r.missing):
         mends = fix.removeprefix(_SETUP_COMMAND) if fix and fix.startswith(_SETUP_COMMAND) else None
         yield Notice(one_line(what), mends)
-    if inputs.requests and (sizes := unsized_sentence(inputs.requests[0].parts)):
+    if requests and (sizes := unsized_sentence(requests[0].parts)):
         yield Notice(f"{sizes} is not known", None)

@@ -5,20 +5,22 @@ from ctx_sidecar.analysis.report import best_total, sums, total_phrase
 from ctx_sidecar.core.model_names import same_model
 from ctx_sidecar.core.prompt.counted import CountedRequest
 from ctx_sidecar.core.text.wording import figure, one_line, percent
-from ctx_sidecar.core.window import Capacity, Limit
+from ctx_sidecar.core.window import Limit
 from ctx_sidecar.protocol.base import RequestChoice
 from ctx_sidecar.protocol.panel import BarLimit, Column, Segment
 
 _NO_LIMIT = "The window is not known, so the bar shows what fills the context, and not how full it is."
 
 
-def column(request: CountedRequest, choice: RequestChoice, capacity: Capacity) -> Column:
-    limit, (total, basis) = capacity.limits_for(request).nearest, best_total(request)
+def column(
+    request: CountedRequest, choice: RequestChoice, limit: Limit | None, live_model: str | None
+) -> Column:
+    total, basis = best_total(request)
     summary = total_phrase(total, basis, limit)
     if limit and not limit.is_compaction and basis == "provider" and total > limit.tokens:
         limit = None  # a window that a measured request exceeded is wrong
     span = max(total, request.counted, limit.tokens if limit else 0)
-    if not same_model(capacity.live_model, request.model):
+    if not same_model(live_model, request.model):
         summary += f", on {one_line(request.model, 80)}"
     return Column(
         request_id=request.id,

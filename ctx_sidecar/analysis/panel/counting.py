@@ -12,6 +12,6 @@ def counted_sentence(requests: list[CountedRequest]) -> str:
     rough = sorted({method or "" for precision, method in ways if precision == "estimate"})
     sentences = [f"Counted with {listed(exact)}."] if exact else []
     if rough:
-        methods = "; ".join(filter(None, rough))
-        sentences.append(f"~ marks an estimate: {methods}." if methods else "~ marks an estimate.")
+        methods = "; ".join(method for method in rough if method and method not in exact)
+        sentences.append(f"~ marks a part that is estimated{', by ' * bool(methods)}{methods}.")
     return one_line(" ".join(sentences))

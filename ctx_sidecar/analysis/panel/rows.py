@@ -36,20 +36,23 @@ _UNKNOWN = Cell(None, "unknown", None, "unknown", "unknown")
 Columns = list[list[Part]]  # the parts of one row, in each request
 
 
-class Tree:
-    """`times_resent` says how many requests have resent a part of the first column.
+def paging(more: list[str] | None) -> Callable[[str], int]:
+    """How many parts stand before the row with a given id, which sums the rest. See `PanelParams.more`."""
+    first_page, pages = _PAGE if more is None else _SHORT_PAGE, Counter(more)
+    return lambda rest_id: first_page + _PAGE * pages[rest_id]
 
-    `more` is as in `PanelParams`.
-    """
+
+class Tree:
+    """`times_resent` says how many requests have resent a part of the first column."""
 
     def __init__(
         self,
         requests: list[CountedRequest],
         search: SearchText | None,
         times_resent: Callable[[Part], int],
-        more: list[str] | None = None,
+        parts_before: Callable[[str], int],
     ) -> None:
-        self._first_page, self._pages = _PAGE if more is None else _SHORT_PAGE, Counter(more)
+        self._parts_before = parts_before
         self._requests, self._times_resent, self._is_filtered = requests, times_resent, search is not None
         self._wholes = [whole_size(request) for request in requests]
         self._parts = [[m.part for m in search.in_request(r)] if search else r.parts for r in requests]
@@ -109,8 +112,7 @@ class Tree:
 
     def _group(self, row_id: str, name: str, parts: Columns) -> Row:
         rest_id = f"{row_id}/rest"
-        shown = self._first_page + _PAGE * self._pages[rest_id]
-        largest = heapq.nlargest(shown, (sizes := _sizes(parts)), key=sizes.__getitem__)
+        largest = heapq.nlargest(self._parts_before(rest_id), (sizes := _sizes(parts)), key=sizes.__getitem__)
         by_id = [{part.id: part for part in some} for some in parts]
         members = [[[held.pop(part_id)] if part_id in held else [] for held in by_id] for part_id in largest]
         rows = [self._part(row_id, member) for member in members]

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from functools import cached_property
+from itertools import repeat
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
@@ -56,7 +57,8 @@ class CountedRequest(Struct, frozen=True, dict=True):
 
     @cached_property
     def pieces(self) -> list[PartWithBlock]:
-        return list(map(PartWithBlock._make, zip(self.parts, self.blocks, strict=True)))
+        # `_make` would do the same, in three times as long.
+        return list(map(tuple.__new__, repeat(PartWithBlock), zip(self.parts, self.blocks, strict=True)))
 
     @cached_property
     def cohorts(self) -> list[Cohort]:

@@ -69,7 +69,7 @@ def _earliest_call(blocks: list[Block], start: int) -> int:
 
 def short_path(path: str, workspace: str | None) -> str:
     """Relative to the workspace, and cut at the front so that the file's name stays."""
-    path = _relative(path, workspace)
+    path = relative(path, workspace)
     if len(path) <= _LONGEST_SUBJECT:
         return path
     tail = path[1 - _LONGEST_SUBJECT :]
@@ -89,7 +89,7 @@ def _shown(subject: Subject, arguments: object, workspace: str | None) -> str:
         line = max(as_count(as_dict(arguments).get(key)) for key in _FIRST_LINE_KEYS)
         return short_path(subject.text, workspace) + (f":{line}" if line > 1 else "")
     opening = " ".join(subject.text[: 20 * _LONGEST_SUBJECT].split())
-    text = masked(_relative(opening, workspace))
+    text = masked(relative(opening, workspace))
     if len(text) <= _LONGEST_SUBJECT:
         return text
     # The end of a command is often the file that it works on.
@@ -100,7 +100,7 @@ def _shown(subject: Subject, arguments: object, workspace: str | None) -> str:
     return text[: _LONGEST_SUBJECT - len(ending)] + ending
 
 
-def _relative(text: str, workspace: str | None) -> str:
+def relative(text: str, workspace: str | None) -> str:
     """The text, with each path in it relative to the workspace or else to its user's home."""
     root = (workspace or "").rstrip("\\/")
     home = _HOME.match(root)

@@ -31,10 +31,13 @@ class SessionName(Struct, frozen=True):
     is_subagent: bool
     title: str | None
 
-    def phrase(self, longest_title: int = 120) -> str:
+    @property
+    def agent(self) -> str:
+        return one_line(f"{self.kernel_title} subagent" if self.is_subagent else self.kernel_title)
+
+    def phrase(self) -> str:
         """For example: Claude Code subagent "Find the callers"."""
-        agent = f"{self.kernel_title} subagent" if self.is_subagent else self.kernel_title
-        return one_line(f'{agent} "{one_line(self.title, longest_title)}"' if self.title else agent)
+        return f'{self.agent} "{one_line(self.title, 120)}"' if self.title else self.agent
 
 
 class StatusFacts(Struct, frozen=True):
@@ -77,7 +80,9 @@ def titled(plain: Display, name: SessionName) -> Display:
     """The same display, naming the session where it named only the kernel."""
     if not (name.title or name.is_subagent):
         return plain
-    text = name.phrase(_LONGEST_TITLE_IN_ITEM) + plain.text.removeprefix(one_line(name.kernel_title))
+    text = name.agent + plain.text.removeprefix(one_line(name.kernel_title))
+    # The title comes last, so that it is what a narrow status line cuts off.
+    text += f" · {one_line(name.title, _LONGEST_TITLE_IN_ITEM)}" if name.title else ""
     title = one_line(name.title) if name.title else None
     return replace(plain, text=text, tooltip=f"{name.phrase()}\n{plain.tooltip}", title=title)
 
