@@ -11,6 +11,7 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import contextmanager
 from http.client import parse_headers
 from pathlib import Path
 
@@ -52,6 +53,15 @@ class Relay:
 
     def server_id(self) -> int:
         return int((self.folder / "pid").read_text())
+
+    @contextmanager
+    def paused(self):
+        server = self.server_id()
+        os.kill(server, signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            os.kill(server, signal.SIGCONT)
 
     def crash(self):
         os.kill(self.server_id(), signal.SIGKILL)

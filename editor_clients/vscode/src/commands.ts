@@ -2,6 +2,8 @@
 export const Command = {
   openPanel: "ctxSidecar.openPanel",
   pickSession: "ctxSidecar.pickSession",
+  showOverview: "ctxSidecar.showOverview",
+  showMachineOverview: "ctxSidecar.showMachineOverview",
   setUp: "ctxSidecar.setUp",
   restartServer: "ctxSidecar.restartServer",
   showLog: "ctxSidecar.showLog",

@@ -9,3 +9,16 @@ export function escapeIcons(text: string): string {
 export function escapeMarkdown(text: string): string {
   return text.replace(/[!-/:-@[-`{-~]/g, "\\$&");
 }
+
+/** For notifications, which read links and have no escape. A zero-width space keeps one from forming. */
+export function escapeLinks(text: string): string {
+  return text.replaceAll("](", "]\u200b(");
+}
+
+/** A link that runs a command, for a hover or a notification. */
+export function commandLink(title: string, command: string, ...args: unknown[]): string {
+  // encodeURIComponent leaves parentheses, which would end the link. VS Code decodes the query twice.
+  const json = JSON.stringify(args).replaceAll("%", "\\u0025");
+  const query = encodeURIComponent(json).replaceAll("(", "%28").replaceAll(")", "%29");
+  return `[${title}](command:${command}?${query} "${title}")`;
+}

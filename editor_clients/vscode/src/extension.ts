@@ -1,17 +1,17 @@
 import * as vscode from "vscode";
 import type { Api } from "./api";
 import { Command } from "./commands";
-import { escapeIcons } from "./escape";
+import { showFailure } from "./failure";
+import { OverviewDocuments } from "./overview";
 import { BreakdownPanel } from "./panel/panel";
 import { providePartText } from "./panel/parts";
 import type { RecordParams, SessionRef } from "./protocol";
-import { alertOnFailure } from "./server/alerts";
+import { Alerts } from "./server/alerts";
 import { Server } from "./server/server";
 import { SECTION, SERVER_PATH } from "./server/settings";
 import { pickSession } from "./sessions/picker";
 import { Selection } from "./sessions/selection";
-import type { Target } from "./sessions/targets";
-import { setUp } from "./setup";
+import { Setup } from "./setup";
 import { StatusItems } from "./status/items";
 
 let running: Server | undefined;
@@ -19,29 +19,49 @@ let running: Server | undefined;
 export function activate(context: vscode.ExtensionContext): Api {
   const log = vscode.window.createOutputChannel("ctx-sidecar", { log: true });
   const server = new Server(log);
+  const alerts = new Alerts(server);
   const selection = new Selection(server, context.workspaceState);
   const items = new StatusItems(server, selection);
   const panel = new BreakdownPanel(server, vscode.Uri.joinPath(context.extensionUri, "dist"));
+  const overviews = new OverviewDocuments(server);
+  const setup = new Setup(server);
+
+  /** For a command that can do nothing without the server: the alert says why, and what to do. */
+  async function hasServer(): Promise<boolean> {
+    if (await server.isUp()) return true;
+    alerts.update();
+    return false;
+  }
 
   const commands = {
     async [Command.openPanel](given?: SessionRef) {
       if (!given && selection.targets.length === 0) await vscode.commands.executeCommand(Command.pickSession);
-      const session = given ?? (await pickTarget(selection.targets))?.session;
+      const session = given ?? (await items.pick())?.session;
       if (session) panel.open(session);
     },
     async [Command.pickSession]() {
-      const choice = await pickSession(server, selection.pinned);
+      if (!(await hasServer())) return;
+      const choice = await pickSession(server, selection.pinned).catch((error) =>
+        showFailure("The sessions could not be listed.", error),
+      );
       if (!choice) return;
       await selection.pin(choice.session);
-      const [first] = selection.targets;
-      if (first) panel.switchTo(first.session);
+      const { targets } = selection;
+      const target = targets.find(({ session }) => session.kernel === panel.kernel) ?? targets[0];
+      if (target) panel.switchTo(target.session);
+    },
+    async [Command.showOverview]() {
+      if (!(await hasServer())) return;
+      const folders = vscode.workspace.workspaceFolders ?? [];
+      const folder = folders.length > 1 ? await vscode.window.showWorkspaceFolderPick() : folders[0];
+      if (folder || folders.length === 0) await overviews.show(folder);
+    },
+    async [Command.showMachineOverview]() {
+      if (await hasServer()) await overviews.show();
     },
     async [Command.setUp](given?: string) {
-      const kernel =
-        given ??
-        (await pickTarget(selection.targets))?.session.kernel ??
-        (await vscode.window.showInputBox({ prompt: "Which agent? For example: pi, omp, claude-code" }));
-      if (kernel) await setUp(server, kernel);
+      if (!(await hasServer())) return;
+      await setup.run(given ? [given] : selection.targets.flatMap(({ session }) => session.kernel ?? []));
       panel.refresh();
     },
     [Command.restartServer]: () => server.start(),
@@ -52,8 +72,9 @@ export function activate(context: vscode.ExtensionContext): Api {
     panel,
     items,
     selection,
+    overviews,
+    alerts,
     log,
-    alertOnFailure(server),
     providePartText(server),
     ...Object.entries(commands).map(([id, run]) => vscode.commands.registerCommand(id, run)),
     vscode.workspace.onDidChangeConfiguration(async (event) => {
@@ -78,15 +99,4 @@ export function activate(context: vscode.ExtensionContext): Api {
 
 export async function deactivate(): Promise<void> {
   await running?.stop();
-}
-
-/** The only target, or the one that the user chooses. */
-async function pickTarget(targets: Target[]): Promise<Target | undefined> {
-  if (targets.length < 2) return targets[0];
-  const items = targets.map((target) => ({
-    label: escapeIcons(target.session.kernel ?? target.session.id ?? target.session.path ?? ""),
-    description: escapeIcons(target.folderName ?? ""),
-    target,
-  }));
-  return (await vscode.window.showQuickPick(items, { placeHolder: "Which agent?" }))?.target;
 }

@@ -1,7 +1,11 @@
 import "./categories.test";
+import "./crossings.test";
 import "./escape.test";
 import "./feed.test";
+import "./geometry.test";
+import "./heartbeat.test";
 import "./lines.test";
 import "./server.test";
+import "./subject.test";
 import "./targets.test";
 import "./watch.test";

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import type { Row } from "../src/protocol";
-import { destination, lineAt, nextSort, type Sort, visibleLines } from "../webview/lines";
+import { destination, lineAt, nextSort, type Sort, visibleLines } from "../webview/tree/lines";
 
 function row(id: string, tokens: number | null, ...children: Row[]): Row {
   return {
@@ -11,6 +11,9 @@ function row(id: string, tokens: number | null, ...children: Row[]): Row {
     cells: [{ tokens, text: "", share: null, precision: "tokenizer", method: "" }],
     part: null,
     children,
+    isOpen: false,
+    path: null,
+    hasMore: false,
   };
 }
 

@@ -1,6 +1,6 @@
 import { setImmediate } from "node:timers/promises";
 import { Emitter } from "vscode-jsonrpc/node";
-import type { DidChange, Identity, Methods, Usage } from "../src/protocol";
+import type { DidChange, ErrorKind, Identity, Methods, Usage } from "../src/protocol";
 import type { Connection, RequestOptions, ServerState } from "../src/server/connection";
 
 interface Asked {
@@ -8,13 +8,16 @@ interface Asked {
   params: object;
   options?: RequestOptions;
   answer(result: unknown): Promise<void>;
-  refuse(message: string): Promise<void>;
+  refuse(message: string, kind?: ErrorKind): Promise<void>;
 }
 
 /** A server whose answers the test gives by hand, in any order. */
 export class ScriptedConnection implements Connection {
   state: ServerState = "running";
   private readonly stateChanged = new Emitter<void>();
+  isSilent = false;
+  private readonly silenceChanged = new Emitter<void>();
+  readonly onSilence = this.silenceChanged.event;
   private readonly changed = new Emitter<DidChange>();
   readonly onState = this.stateChanged.event;
   readonly onChange = this.changed.event;
@@ -27,7 +30,8 @@ export class ScriptedConnection implements Connection {
   ): Promise<Methods[M][1]> {
     return new Promise((resolve, reject) => {
       const answer = (result: unknown) => setImmediate(resolve(result as Methods[M][1]));
-      const refuse = (message: string) => setImmediate(reject(new Error(message)));
+      const refuse = (message: string, kind?: ErrorKind) =>
+        setImmediate(reject(Object.assign(new Error(message), { data: { kind } })));
       this.requests.push({ method, params, options, answer, refuse });
     });
   }
@@ -48,6 +52,11 @@ export class ScriptedConnection implements Connection {
 
   push(next: Usage, subscriptionId = "1"): void {
     this.changed.fire({ subscriptionId, reasons: ["sample"], usage: next });
+  }
+
+  setSilent(isSilent: boolean): void {
+    this.isSilent = isSilent;
+    this.silenceChanged.fire();
   }
 
   become(state: ServerState): void {
@@ -93,7 +102,8 @@ export function usage(used: number, changes: Partial<Usage> = {}): Usage {
     next: null,
     latestRequest: null,
     otherActive: [],
-    display: { text: `pi ${used} tokens`, tooltip: "", level: "ok" },
+    display: { text: `pi ${used} tokens`, tooltip: "", level: "ok", title: null, status: "current" },
+    setup: null,
     ...changes,
   };
 }

@@ -2,10 +2,19 @@ import type { Advice, Notice } from "../src/protocol";
 import { send } from "./host";
 import { Icon } from "./icon";
 
-export function Notices({ notices }: { notices: Notice[] }) {
+export function SetUpButton({ kernel, text = "Set Up Capture" }: { kernel: string; text?: string }) {
+  return (
+    <button type="button" class="primary" data-focus="setUp" onClick={() => send({ type: "setUp", kernel })}>
+      {text}…
+    </button>
+  );
+}
+
+/** `offered` is a kernel whose setup has a button elsewhere. */
+export function Notices({ notices, offered }: { notices: Notice[]; offered?: string }) {
   if (notices.length === 0) return null;
   // Several gaps often have one cure, which needs only one button.
-  const kernels = new Set(notices.flatMap(({ setup }) => setup ?? []));
+  const kernels = new Set(notices.flatMap(({ setup }) => (setup && setup !== offered ? setup : [])));
   return (
     <section class="notices" aria-label="Notices">
       <Icon name="info" />
@@ -15,9 +24,7 @@ export function Notices({ notices }: { notices: Notice[] }) {
         ))}
       </ul>
       {[...kernels].map((kernel) => (
-        <button type="button" class="primary" key={kernel} onClick={() => send({ type: "setUp", kernel })}>
-          Set Up Capture…
-        </button>
+        <SetUpButton key={kernel} kernel={kernel} />
       ))}
     </section>
   );
@@ -38,6 +45,7 @@ export function Findings({ advice }: { advice: Advice[] }) {
                 <button
                   type="button"
                   class="link"
+                  data-focus={`finding ${part.partId}`}
                   onClick={() => send({ type: "openPart", part, label: title })}
                 >
                   Show text

@@ -1,8 +1,13 @@
 import type { Action } from "../src/panel/messages";
 
-declare function acquireVsCodeApi(): { postMessage(action: Action): void };
+declare function acquireVsCodeApi(): {
+  postMessage(action: Action): void;
+  /** What `setState` was last given, also after the window has been reloaded. */
+  getState(): unknown;
+  setState(state: object): void;
+};
 
-const host = acquireVsCodeApi();
+export const host = acquireVsCodeApi();
 
 export function send(action: Action): void {
   host.postMessage(action);

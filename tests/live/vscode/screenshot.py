@@ -40,9 +40,7 @@ def pose(window: Window):
     expect(window.items).to_contain_text(["%"])
     window.run("View: Toggle Primary Side Bar Visibility")
     window.open_panel()
-    window.row("Conversation").click()
-    window.row("read").click()
-    window.row("Connectors").click()
+    expect(window.status).not_to_contain_text("recounting")
     window.panel.locator("h1").click()
     window.page.mouse.move(0, 0)
 

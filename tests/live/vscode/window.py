@@ -17,14 +17,17 @@ class Window:
         self.page = page
         self.items = page.locator('.statusbar-item[id^="ctx-sidecar.ctx-sidecar.usage"]')
         self.panel = page.frame_locator("iframe.webview").frame_locator("#active-frame")
+        self.status = self.panel.locator('[data-fact="status"] dd')
         self.picker = page.locator(".quick-input-widget")
         self.dialog = page.locator(".monaco-dialog-box")
 
     def shows(self, *texts: str):
-        """Wait until the status items are these, from left to right."""
-        expect(self.items).to_have_text(list(texts))
+        """Wait until the status items are these, from left to right, apart from the sessions' titles."""
+        expect(self.items).to_have_text([re.compile(rf"^\s*{re.escape(text)}( · .*)?$") for text in texts])
 
     def run(self, command: str):
+        # A webview takes the focus back from the palette with a delay, which can close a command's list.
+        self.page.locator(".part.statusbar").focus()
         self.page.locator(".command-center-center").click()
         self.picker.locator("input").fill(f">{command}")
         self.choose(command)
@@ -53,6 +56,12 @@ class Window:
         self.items.first.click()
         self.page.mouse.move(0, 0)  # left on the item, the pointer would open its hover over the panel
         expect(self.row("Unattributed")).to_be_visible()
+
+    def fold_all(self):
+        unfolded = self.panel.locator('tbody tr[aria-expanded="true"]')
+        while count := unfolded.count():
+            unfolded.last.click()
+            expect(unfolded).to_have_count(count - 1)
 
     def row(self, label: str) -> Locator:
         exactly = re.compile(f"^{re.escape(label)}$")

@@ -1,117 +1,167 @@
 import { CancellationTokenSource } from "vscode-jsonrpc/node";
-import { messageOf } from "../errors";
-import type { Identity, SessionRef } from "../protocol";
+import { kindOf, messageOf } from "../errors";
+import type { SessionRef, Usage } from "../protocol";
+import { SILENCE } from "../server/absence";
 import type { Connection } from "../server/connection";
-import { sameBranch, sameIdentity } from "../sessions/identity";
-import { Watch } from "../sessions/watch";
-import type { PanelQuery, View } from "./messages";
+import { sameIdentity } from "../sessions/identity";
+import type { Bookmark, Counted, PanelQuery, View } from "./messages";
+import { Subject } from "./subject";
 
 const COUNTING = "Counting…";
 /** The least time between two counts, so that a tool loop does not keep the server counting. */
 const REST_MS = 500;
+const FIRST_QUERY: PanelQuery = { request: "latest", by: "category", filter: "", more: [] };
 
 /** Keeps one session's panel current, with at most one request to the server at a time. */
 export class PanelFeed {
-  view: View;
-
-  private readonly watch: Watch;
-  private identity?: Identity | null;
+  private readonly subject: Subject;
+  private query: PanelQuery;
+  /** Whose requests and rows the query names. */
+  private sessionId?: string;
+  private counted?: Counted;
+  private failure?: string;
+  private progress = COUNTING;
+  /** The newest usage, kept while there is no server so that the next one can be compared with it. */
+  private known?: Usage;
+  /** The usage at the start of the count that is on screen. */
+  private countedAt?: Usage;
   private isVisible = true;
-  private isOutdated = false;
+  private isDue = false;
   /** Set from the start of a request to the end of the rest after it. */
   private round?: CancellationTokenSource;
 
   constructor(
     private readonly connection: Connection,
-    readonly session: SessionRef,
+    { session, sessionId, query }: Partial<Bookmark> & { session: SessionRef },
     private readonly onView: (view: View) => void,
   ) {
-    this.watch = new Watch(connection, session, () => this.followUsage());
-    this.view = {
-      query: { request: "latest", by: "category", filter: "" },
-      message: this.watch.absence.detail,
+    this.query = { ...FIRST_QUERY, ...query };
+    this.sessionId = sessionId;
+    this.subject = new Subject(connection, session, sessionId, () => this.followUsage());
+  }
+
+  /** Names the session on screen to the server. */
+  get shown(): SessionRef {
+    return this.subject.watch.session;
+  }
+
+  get view(): View {
+    const { query, counted, subject } = this;
+    const usage = this.connection.isSilent ? undefined : subject.watch.usage;
+    const isReplaced = !sameIdentity(counted?.panel.identity, usage?.identity);
+    const isWaiting = usage && !this.failure && (isReplaced || counted?.query !== query);
+    return {
+      session: subject.session,
+      sessionId: subject.sessionId,
+      query,
+      live: usage && { display: usage.display, setup: usage.setup, status: usage.status },
+      counted,
+      isBehind: usage !== this.countedAt,
+      doubt: this.doubt(isReplaced),
+      progress: isWaiting ? this.progress : undefined,
+      elsewhere: usage && subject.elsewhere?.display.text,
     };
   }
 
   ask(change: Partial<PanelQuery>): void {
+    this.query = { ...this.query, ...change };
     this.abandonRound();
-    this.show({
-      ...this.view,
-      query: { ...this.view.query, ...change },
-      progress: this.watch.usage && COUNTING,
-    });
     this.refresh();
+  }
+
+  /** Goes to the session that the user is at, from one that the panel has stayed on. */
+  moveOn(): void {
+    this.subject.moveOn();
   }
 
   /** A hidden panel costs nothing, and catches up when it is shown again. */
   setVisible(isVisible: boolean): void {
     this.isVisible = isVisible;
-    if (!isVisible || !this.isOutdated || this.round) return;
-    this.ask({});
+    if (this.isDue) this.refresh();
   }
 
   refresh(): void {
-    this.isOutdated = true;
-    if (!this.round && this.isVisible && this.watch.usage) void this.runRound();
+    this.isDue = true;
+    if (!this.round && this.isVisible && this.subject.watch.usage) void this.runRound();
+    this.onView(this.view);
   }
 
   dispose(): void {
     this.abandonRound();
-    this.watch.dispose();
+    this.subject.dispose();
+  }
+
+  private doubt(isReplaced: boolean): string | undefined {
+    const { usage, absence } = this.subject.watch;
+    if (this.connection.isSilent) return SILENCE.detail;
+    if (!usage) return absence.detail;
+    if (this.failure) return this.failure;
+    return this.counted && isReplaced ? "The branch or the model has changed. Recounting…" : undefined;
   }
 
   private followUsage(): void {
-    const { usage, absence } = this.watch;
-    const { query, panel } = this.view;
-    if (!usage) {
-      this.abandonRound();
-      this.show({ query, message: absence.detail });
+    const { usage } = this.subject.watch;
+    if (!usage) this.abandonRound();
+    if (!usage || usage === this.known) {
+      this.onView(this.view);
       return;
     }
-    if (!sameIdentity(usage.identity, this.identity)) {
-      // What is on screen or on its way describes something else, and a chosen request may be off this branch.
-      const request = sameBranch(usage.identity, this.identity) ? query.request : "latest";
-      this.identity = usage.identity;
-      this.abandonRound();
-      this.show({ query: { ...query, request }, message: COUNTING, progress: COUNTING });
-    } else if (!panel && !this.round) {
-      this.show({ query, message: COUNTING, progress: COUNTING });
+
+    // What is on its way describes something else.
+    if (!sameIdentity(usage.identity, this.known?.identity)) this.abandonRound();
+    if (this.sessionId && this.sessionId !== usage.identity?.sessionId) {
+      this.counted = undefined;
+      this.query = { ...this.query, request: "latest", more: [] };
     }
+    this.known = usage;
+    this.sessionId = usage.identity?.sessionId;
     this.refresh();
   }
 
   private async runRound(): Promise<void> {
     const round = new CancellationTokenSource();
     this.round = round;
-    this.isOutdated = false;
-    const { query } = this.view;
+    this.isDue = false;
+    this.progress = COUNTING;
     try {
-      const params = { session: this.session, ...query, filter: query.filter || undefined };
-      const panel = await this.connection.request("context/panel", params, {
-        cancellation: round.token,
-        onProgress: (progress) =>
-          this.round === round && this.view.progress && this.show({ ...this.view, progress }),
-      });
-      if (this.round !== round) return;
-      if (sameIdentity(panel.identity, this.identity)) this.show({ query, panel });
-      else await this.watch.catchUp();
+      await this.count(round);
     } catch (error) {
-      if (this.round === round) this.show({ query, message: messageOf(error) });
+      if (this.round !== round) return;
+      // A rewind has left the chosen request behind.
+      const isGone = kindOf(error) === "requestNotFound" && typeof this.query.request !== "string";
+      if (isGone) return this.ask({ request: "latest" });
+      this.failure = messageOf(error);
     }
+    if (this.round !== round) return;
+    this.onView(this.view);
     setTimeout(() => {
       if (this.round !== round) return;
       this.round = undefined;
-      if (this.isOutdated) this.refresh();
+      if (this.isDue) this.refresh();
     }, REST_MS);
+  }
+
+  private async count(round: CancellationTokenSource): Promise<void> {
+    const { query, known } = this;
+    const params = { session: this.shown, withTitle: true, ...query, filter: query.filter || undefined };
+    const panel = await this.connection.request("context/panel", params, {
+      cancellation: round.token,
+      onProgress: (progress) => {
+        if (this.round !== round) return;
+        this.progress = progress;
+        this.onView(this.view);
+      },
+    });
+    if (this.round !== round) return;
+    if (!sameIdentity(panel.identity, known?.identity)) return this.subject.watch.catchUp();
+    this.counted = { panel, query };
+    this.countedAt = known;
+    this.failure = undefined;
   }
 
   private abandonRound(): void {
     this.round?.cancel();
     this.round = undefined;
-  }
-
-  private show(view: View): void {
-    this.view = view;
-    this.onView(view);
+    this.failure = undefined;
   }
 }

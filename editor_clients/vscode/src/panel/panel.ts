@@ -1,57 +1,78 @@
 import * as vscode from "vscode";
 import { Command } from "../commands";
-import { messageOf } from "../errors";
+import { showFailure } from "../failure";
 import type { PartRef, SessionRef } from "../protocol";
 import type { Connection } from "../server/connection";
 import { exactSession } from "../sessions/identity";
 import { PanelFeed } from "./feed";
-import type { Action } from "./messages";
+import type { Action, Bookmark, Counted, Update, View } from "./messages";
 import { page } from "./page";
-import { openPart } from "./parts";
+import { openFile, openPart } from "./parts";
+
+const VIEW_TYPE = "ctxSidecar.panel";
 
 /** The window's one breakdown panel. It exists, and asks the server for anything, only while it is open. */
 export class BreakdownPanel {
   private tab?: vscode.WebviewPanel;
   private feed?: PanelFeed;
+  private sent?: Counted;
+  private readonly serializer = vscode.window.registerWebviewPanelSerializer(VIEW_TYPE, {
+    deserializeWebviewPanel: async (tab, state?: { bookmark?: Bookmark }) =>
+      this.revive(tab, state?.bookmark),
+  });
 
   constructor(
     private readonly connection: Connection,
     private readonly assets: vscode.Uri,
   ) {}
 
+  /** The agent that it is about, if it is open. */
+  get kernel(): string | undefined {
+    return this.feed?.view.session.kernel;
+  }
+
   open(session: SessionRef): void {
-    if (this.tab) this.tab.reveal();
-    else this.tab = this.createTab();
+    if (this.tab) {
+      this.tab.reveal();
+    } else {
+      const column = vscode.window.activeTextEditor ? vscode.ViewColumn.Beside : vscode.ViewColumn.Active;
+      const options = { retainContextWhenHidden: true }; // so that it is there at once, focus and all
+      this.adopt(vscode.window.createWebviewPanel(VIEW_TYPE, "Context", column, options));
+    }
     this.switchTo(session);
   }
 
   /** Shows another session, if the panel is open. */
   switchTo(session: SessionRef): void {
-    const { tab } = this;
-    if (!tab || JSON.stringify(session) === JSON.stringify(this.feed?.session)) return;
-    this.feed?.dispose();
-    this.feed = new PanelFeed(this.connection, session, (view) => void tab.webview.postMessage(view));
-    this.feed.setVisible(tab.visible);
-    void tab.webview.postMessage(this.feed.view);
+    if (this.feed && isSameRef(session, this.feed.view.session)) this.feed.moveOn();
+    else this.follow({ session });
   }
 
   refresh(): void {
     this.feed?.refresh();
   }
 
+  /** The tab is left open, for VS Code to bring back after a reload. */
   dispose(): void {
-    this.tab?.dispose();
+    this.serializer.dispose();
+    this.feed?.dispose();
   }
 
-  private createTab(): vscode.WebviewPanel {
-    const column = vscode.window.activeTextEditor ? vscode.ViewColumn.Beside : vscode.ViewColumn.Active;
-    const tab = vscode.window.createWebviewPanel("ctxSidecar.panel", "Context", column, {
-      enableScripts: true,
-      enableForms: false,
-      localResourceRoots: [this.assets],
-      retainContextWhenHidden: true, // keeps the reader's folds, focus and scroll position
-    });
+  private revive(tab: vscode.WebviewPanel, bookmark?: Bookmark): void {
+    // VS Code revives a tab only when it comes into view, and by then the user may have opened another.
+    if (this.tab || !bookmark) {
+      tab.dispose();
+      this.tab?.reveal();
+      return;
+    }
+    this.adopt(tab);
+    this.follow(bookmark);
+  }
+
+  private adopt(tab: vscode.WebviewPanel): void {
+    this.tab = tab;
     tab.iconPath = vscode.Uri.joinPath(this.assets, "..", "media", "tab.svg");
+    tab.webview.options = { enableScripts: true, enableForms: false, localResourceRoots: [this.assets] };
     tab.webview.html = page(tab.webview, this.assets);
     tab.webview.onDidReceiveMessage((action: Action) => this.act(action));
     tab.onDidChangeViewState(() => this.feed?.setVisible(tab.visible));
@@ -59,41 +80,62 @@ export class BreakdownPanel {
       this.feed?.dispose();
       this.feed = this.tab = undefined;
     });
-    return tab;
+  }
+
+  private follow(start: Partial<Bookmark> & { session: SessionRef }): void {
+    if (!this.tab) return;
+    this.feed?.dispose();
+    this.feed = new PanelFeed(this.connection, start, (view) => this.post(view));
+    this.feed.setVisible(this.tab.visible);
+    this.post(this.feed.view);
+  }
+
+  private post(view: View): void {
+    const update: Update =
+      view.counted === this.sent ? { ...view, counted: undefined, keepsCount: true } : view;
+    this.sent = view.counted;
+    void this.tab?.webview.postMessage(update);
   }
 
   private act(action: Action): unknown {
     switch (action.type) {
       case "ready":
-        return this.tab?.webview.postMessage(this.feed?.view);
+        this.sent = undefined;
+        return this.feed && this.post(this.feed.view);
       case "query":
         return this.feed?.ask(action.change);
+      case "moveOn":
+        return this.feed?.moveOn();
       case "openPart":
         return this.showPart(action.part, action.label);
+      case "openFile":
+        return openFile(action.path, this.otherColumn()).catch((error) =>
+          showFailure("The file could not be opened.", error),
+        );
       case "setUp":
         return vscode.commands.executeCommand(Command.setUp, action.kernel);
       case "pickSession":
-        return vscode.commands.executeCommand(Command.pickSession);
+      case "showOverview":
+        return vscode.commands.executeCommand(Command[action.type]);
     }
   }
 
   private async showPart(part: PartRef, label: string): Promise<void> {
-    const identity = this.feed?.view.panel?.identity;
+    const identity = this.sent?.panel.identity;
     if (!this.feed || !identity) return;
-    const { One, Two } = vscode.ViewColumn;
     try {
-      await openPart(
-        exactSession(this.feed.session, identity),
-        part,
-        label,
-        this.tab?.viewColumn === One ? Two : One,
-      );
+      await openPart(exactSession(this.feed.shown, identity), part, label, this.otherColumn());
     } catch (error) {
-      // A dialog draws plain text, where a notification would read links in the part's name.
-      await vscode.window.showErrorMessage("The part could not be opened.", {
-        modal: true,
-        detail: messageOf(error),
-      });
+      await showFailure("The part could not be opened.", error);
     }
   }
+
+  private otherColumn(): vscode.ViewColumn {
+    const { One, Two } = vscode.ViewColumn;
+    return this.tab?.viewColumn === One ? Two : One;
+  }
+}
+
+function isSameRef(a: SessionRef, b: SessionRef): boolean {
+  return a.kernel === b.kernel && a.id === b.id && a.path === b.path && a.cwd === b.cwd;
 }

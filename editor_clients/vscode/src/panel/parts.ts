@@ -28,3 +28,18 @@ export async function openPart(
   const plain = await vscode.languages.setTextDocumentLanguage(document, "plaintext");
   await vscode.window.showTextDocument(plain, { viewColumn, preview: true, preserveFocus: true });
 }
+
+/** Opens the file that a part came from, as it is now. */
+export async function openFile(path: string, viewColumn: vscode.ViewColumn): Promise<void> {
+  const uri = vscode.Uri.file(path);
+  const found = await vscode.workspace.fs.stat(uri).then(
+    ({ type }) => type & vscode.FileType.File,
+    () => false,
+  );
+  if (!found) throw new Error(`There is no file at ${path}.`);
+  await vscode.commands.executeCommand("vscode.open", uri, {
+    viewColumn,
+    preview: true,
+    preserveFocus: true,
+  });
+}

@@ -22,3 +22,9 @@ export const ABSENCE: Record<ServerState, Absence> = {
     detail: "The ctx-sidecar server keeps ending. Its log may say why.",
   },
 };
+
+/** For a server that runs and does not answer. `text` goes before the last figure that it gave. */
+export const SILENCE: Absence = {
+  text: "not current",
+  detail: "The ctx-sidecar server is not answering, so the session may have changed since.",
+};

@@ -7,8 +7,11 @@ import type { DidChange, Methods } from "../protocol";
 import { Client } from "./client";
 import type { Connection, RequestOptions, ServerState } from "./connection";
 import { Crashes } from "./crashes";
+import { Heartbeat } from "./heartbeat";
 import { candidates, isProgram } from "./locate";
 import { SECTION, serverPath, serverSettings } from "./settings";
+
+const SEARCH_INTERVAL_MS = 2000;
 
 /** Finds the server, keeps it running and carries requests to it. */
 export class Server implements Connection {
@@ -16,14 +19,21 @@ export class Server implements Connection {
 
   private readonly stateChanged = new vscode.EventEmitter<void>();
   private readonly changed = new vscode.EventEmitter<DidChange>();
+  private readonly silenceChanged = new vscode.EventEmitter<void>();
+  readonly onSilence = this.silenceChanged.event;
   readonly onState = this.stateChanged.event;
   readonly onChange = this.changed.event;
 
   private client?: Client;
+  private heartbeat?: Heartbeat;
   private readonly crashes = new Crashes();
   private restartTimer?: NodeJS.Timeout;
 
   constructor(private readonly log: vscode.LogOutputChannel) {}
+
+  get isSilent(): boolean {
+    return this.heartbeat?.isSilent ?? false;
+  }
 
   /** Starts the server, in place of any that is running. */
   async start(): Promise<void> {
@@ -34,6 +44,7 @@ export class Server implements Connection {
 
   async stop(): Promise<void> {
     clearTimeout(this.restartTimer);
+    this.heartbeat?.stop();
     const client = this.client;
     this.client = undefined;
     await client?.dispose().catch((error) => this.log.debug(`Stopping the server: ${messageOf(error)}`));
@@ -62,6 +73,19 @@ export class Server implements Connection {
     }
   }
 
+  /** Waits for a server that is on its way up. */
+  isUp(): Promise<boolean> {
+    return this.runningClient().then(Boolean, () => false);
+  }
+
+  /** The kernels that `context/setup` accepts. */
+  async setupKernels(): Promise<string[]> {
+    const { initializeResult } = await this.runningClient();
+    const kernels = initializeResult?.capabilities.experimental?.[SECTION]?.setupKernels;
+    if (!kernels) throw new Error("The ctx-sidecar server is older than this extension. Update it.");
+    return kernels;
+  }
+
   async sendSettings(): Promise<void> {
     if (this.state !== "running") return;
     const settings = { [SECTION]: serverSettings() };
@@ -69,8 +93,14 @@ export class Server implements Connection {
   }
 
   private async launch(): Promise<void> {
-    const program = this.locate();
-    if (!program) return this.setState("missing");
+    const places = this.places();
+    const program = places.find(isProgram);
+    if (!program) {
+      this.log.error(`The server was not found. Tried: ${places.join(", ") || "nothing"}`);
+      this.awaitInstall();
+      return this.setState("missing");
+    }
+    this.log.info(`Starting ${program}`);
 
     const client: Client = new Client(program, this.log, () => this.lost(client));
     this.client = client;
@@ -89,15 +119,18 @@ export class Server implements Connection {
     if (JSON.stringify(serverSettings()) !== settingsAtStart) await this.sendSettings();
   }
 
-  private locate(): string | undefined {
+  private awaitInstall(): void {
+    this.restartTimer = setTimeout(
+      () => (this.places().some(isProgram) ? void this.start() : this.awaitInstall()),
+      SEARCH_INTERVAL_MS,
+    );
+  }
+
+  private places(): string[] {
     const workspace = vscode.workspace.isTrusted
       ? vscode.workspace.workspaceFolders?.[0]?.uri.fsPath
       : undefined;
-    const places = candidates(serverPath(), { home: homedir(), env: process.env, workspace });
-    const program = places.find(isProgram);
-    if (program) this.log.info(`Starting ${program}`);
-    else this.log.error(`The server was not found. Tried: ${places.join(", ") || "nothing"}`);
-    return program;
+    return candidates(serverPath(), { home: homedir(), env: process.env, workspace });
   }
 
   private lost(client: Client): void {
@@ -123,6 +156,9 @@ export class Server implements Connection {
 
   private setState(state: ServerState): void {
     this.state = state;
+    this.heartbeat?.stop();
+    const ping = () => this.request("context/ping", {});
+    this.heartbeat = state === "running" ? new Heartbeat(ping, () => this.silenceChanged.fire()) : undefined;
     this.stateChanged.fire();
   }
 }

@@ -2,13 +2,9 @@ import type { Identity, SessionRef } from "../protocol";
 
 type Known = Identity | null | undefined;
 
-export function sameBranch(a: Known, b: Known): boolean {
-  return a?.kernel === b?.kernel && a?.sessionId === b?.sessionId && a?.branchId === b?.branchId;
-}
-
 /** Whether two answers are about the same session, branch and model. */
 export function sameIdentity(a: Known, b: Known): boolean {
-  return sameBranch(a, b) && a?.model === b?.model;
+  return (["kernel", "sessionId", "branchId", "model"] as const).every((field) => a?.[field] === b?.[field]);
 }
 
 /** A reference that keeps naming this session after its folder has moved on to another. */

@@ -1,7 +1,9 @@
 import * as vscode from "vscode";
 import { escapeIcons } from "../escape";
-import type { SessionRef, SessionSummary } from "../protocol";
+import type { Level, SessionRef, SessionSummary } from "../protocol";
 import type { Connection } from "../server/connection";
+
+const LEVEL_ICONS: Partial<Record<Level, string>> = { warning: "warning", critical: "error" };
 
 /** A session to pin, or none to follow the workspace. */
 export interface Choice {
@@ -23,7 +25,7 @@ export async function pickSession(connection: Connection, pinned?: SessionRef): 
   // A window without folders lists the sessions of all folders.
   const folders = vscode.workspace.workspaceFolders ?? [undefined];
   const listings: Listing[] = folders.map((folder) => ({ folder, sessions: [] }));
-  const follow: Item = { label: "$(sync) Follow the workspace", description: pinned ? undefined : "current" };
+  const follow: Item = { label: "$(sync) Follow the workspace", description: pinned ? undefined : "as now" };
 
   let toLoad = listings;
   for (;;) {
@@ -51,22 +53,30 @@ async function loadPage(connection: Connection, listing: Listing): Promise<void>
 function listingItems(listing: Listing, pinned?: SessionRef): Item[] {
   return [
     { label: listing.folder?.name ?? "", kind: vscode.QuickPickItemKind.Separator },
-    ...listing.sessions.map((session) => sessionItem(session, pinned)),
+    ...listing.sessions.map((session) => sessionItem(session, listing, pinned)),
     ...(listing.cursor ? [{ label: "$(ellipsis) Older sessions", more: listing }] : []),
   ];
 }
 
-function sessionItem(summary: SessionSummary, pinned?: SessionRef): Item {
-  const { kernel, id, path, title, model, parentId, updatedAt } = summary;
+function sessionItem(summary: SessionSummary, listing: Listing, pinned?: SessionRef): Item {
+  const { kernel, id, path, title, model, parentId, updatedAt, figure, level, active, depth } = summary;
   const isPinned = pinned?.kernel === kernel && pinned.id === id;
   const when = new Date(updatedAt).toLocaleString(vscode.env.language, {
     dateStyle: "medium",
     timeStyle: "short",
   });
+  const parent = listing.sessions.find((other) => other.kernel === kernel && other.id === parentId);
+  const icon = isPinned ? "pinned" : (LEVEL_ICONS[level] ?? (parentId ? "indent" : "comment-discussion"));
+  const indent = "\u2003".repeat(depth);
+  // The figure leads the second line, where no title is long enough to push it out of sight.
   return {
-    label: `$(${isPinned ? "pinned" : "comment-discussion"}) ${escapeIcons(title || id)}`,
-    description: joined(kernel, model, isPinned && "current"),
-    detail: joined(when, title && id, parentId && `from ${parentId}`),
+    label: `${indent}$(${icon}) ${parentId ? "Subagent: " : ""}${escapeIcons(title || id)}`,
+    description: joined(
+      isPinned && "pinned",
+      active && "active",
+      parentId && `of ${parent?.title ?? parentId}`,
+    ),
+    detail: indent + joined(figure, kernel, model, when, title && id),
     session: { kernel, id, path: path ?? undefined },
   };
 }

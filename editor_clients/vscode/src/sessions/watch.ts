@@ -7,7 +7,7 @@ import { sameIdentity } from "./identity";
 
 /** One session's usage, kept current by the server's pushes and across its restarts. */
 export class Watch {
-  /** Undefined whenever no running server vouches for it. */
+  /** Undefined whenever no server is running. While the connection is silent, it may be out of date. */
   usage?: Usage;
   refusal?: string;
 
@@ -27,6 +27,7 @@ export class Watch {
         void this.subscribe();
         this.update(undefined);
       }),
+      connection.onSilence(onUpdate),
       connection.onChange(({ subscriptionId, usage }) => {
         if (subscriptionId === this.subscriptionId) this.update(usage);
         else this.retry();
@@ -50,7 +51,7 @@ export class Watch {
   /** For when another answer shows that the session has moved on, in case the push about it was missed. */
   async catchUp(): Promise<void> {
     const { epoch, usage: before } = this;
-    const usage = await this.connection.request("context/usage", { session: this.session });
+    const usage = await this.connection.request("context/usage", this.params);
     const untouched = epoch === this.epoch && before === this.usage;
     if (untouched && !sameIdentity(usage.identity, before?.identity)) this.update(usage);
   }
@@ -61,11 +62,15 @@ export class Watch {
     if (this.subscriptionId) this.unsubscribe(this.subscriptionId);
   }
 
+  private get params() {
+    return { session: this.session, withTitle: true };
+  }
+
   private async subscribe(): Promise<void> {
     const epoch = ++this.epoch;
     if (this.connection.state !== "running") return;
     try {
-      const answer = await this.connection.request("context/subscribe", { session: this.session });
+      const answer = await this.connection.request("context/subscribe", this.params);
       if (epoch !== this.epoch) return this.unsubscribe(answer.subscriptionId);
       this.subscriptionId = answer.subscriptionId;
       this.update(answer.usage);

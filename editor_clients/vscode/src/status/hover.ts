@@ -1,11 +1,13 @@
 import { Command } from "../commands";
-import { escapeMarkdown } from "../escape";
-import type { SessionRef } from "../protocol";
+import { escapeMarkdown, commandLink as link } from "../escape";
+import type { SessionRef, Usage } from "../protocol";
 import type { Counted } from "./categories";
 
 export const HOVER_COMMANDS = [
   Command.openPanel,
   Command.pickSession,
+  Command.showOverview,
+  Command.setUp,
   Command.restartServer,
   Command.showLog,
 ];
@@ -19,11 +21,13 @@ const CATEGORY_LABELS: Record<string, string> = {
 };
 
 /** The Markdown of the hover over a figure. */
-export function usageHover(tooltip: string, session: SessionRef, counted?: Counted): string {
-  const [headline = "", ...facts] = tooltip.split("\n").map((line) => escapeMarkdown(line.trim()));
+export function usageHover({ display, setup }: Usage, session: SessionRef, counted?: Counted): string {
+  const [headline = "", ...facts] = display.tooltip.split("\n").map((line) => escapeMarkdown(line.trim()));
   const links = [
     link("Show breakdown", Command.openPanel, session),
     link("Choose session", Command.pickSession),
+    link("Overview", Command.showOverview),
+    ...(setup ? [link("Set up capture", Command.setUp, setup.kernel)] : []),
   ];
   const blocks = [`**${headline}**`, counted && table(counted), facts.join("  \n"), "---", links.join(" · ")];
   return blocks.filter(Boolean).join("\n\n");
@@ -53,11 +57,4 @@ function row(label: string, tokens: number | null, precision: string): string {
   const count =
     tokens === null ? "unknown" : `${precision === "estimate" ? "~" : ""}${tokens.toLocaleString("en")}`;
   return `| ${escapeMarkdown(label)} | ${escapeMarkdown(count)} | &ensp;${escapeMarkdown(precision)} |`;
-}
-
-function link(title: string, command: string, ...args: unknown[]): string {
-  // encodeURIComponent leaves parentheses, which would end the link. VS Code decodes the query twice.
-  const json = JSON.stringify(args).replaceAll("%", "\\u0025");
-  const query = encodeURIComponent(json).replaceAll("(", "%28").replaceAll(")", "%29");
-  return `[${title}](command:${command}?${query} "${title}")`;
 }

@@ -1,8 +1,9 @@
 import * as vscode from "vscode";
 import { Command } from "../commands";
 import { escapeIcons } from "../escape";
-import type { Display } from "../protocol";
-import type { Connection } from "../server/connection";
+import type { Display, Usage } from "../protocol";
+import { SILENCE } from "../server/absence";
+import { type Connection, isDown } from "../server/connection";
 import type { Target } from "../sessions/targets";
 import { Watch } from "../sessions/watch";
 import { Categories } from "./categories";
@@ -27,7 +28,8 @@ export class StatusItem {
 
   constructor(
     private readonly connection: Connection,
-    private readonly target: Target,
+    readonly target: Target,
+    onUsage: (usage: Usage) => void,
   ) {
     const { session } = target;
     // VS Code orders items of one priority by their ids, and remembers by id which ones the user has hidden.
@@ -39,6 +41,7 @@ export class StatusItem {
     this.watch = new Watch(connection, session, () => {
       this.categories.follow(this.watch.usage);
       this.draw();
+      if (this.watch.usage) onUsage(this.watch.usage);
     });
     this.draw();
     this.item.show();
@@ -53,18 +56,26 @@ export class StatusItem {
   private draw(): void {
     // Each change redraws an open hover under the pointer, so a push that changes nothing here is passed over.
     const { usage, absence } = this.watch;
-    const content = JSON.stringify([usage?.display ?? absence, this.categories.counted]);
+    const { isSilent } = this.connection;
+    const content = JSON.stringify([
+      usage?.display ?? absence,
+      usage?.setup,
+      isSilent,
+      this.categories.counted,
+    ]);
     if (content === this.drawn) return;
     this.drawn = content;
-    if (usage) this.drawUsage(usage.display);
+    if (isSilent) this.drawSilence(usage?.display);
+    else if (usage) this.drawUsage(usage);
     else this.drawAbsence();
   }
 
-  private drawUsage({ text, tooltip, level }: Display): void {
-    const { session, pinned, folderName } = this.target;
+  private drawUsage(usage: Usage): void {
+    const { text, level } = usage.display;
+    const { session, pinned } = this.target;
     const style = LEVELS[level];
     const icons = [pinned && "pinned", style?.icon ?? (!pinned && "pie-chart")].filter(Boolean);
-    const words = folderName ? `${folderName}: ${text}` : text;
+    const words = this.inFolder(text);
     this.item.text = `${icons.map((icon) => `$(${icon})`).join(" ")} ${escapeIcons(words)}`;
     this.item.accessibilityInformation = {
       label: `Context${style ? `, ${level}` : ""}: ${words}`,
@@ -72,17 +83,30 @@ export class StatusItem {
     };
     this.item.backgroundColor = style && new vscode.ThemeColor(style.background);
     this.item.command = this.openPanel;
-    this.setHover(usageHover(tooltip, session, this.categories.counted));
+    this.setHover(usageHover(usage, session, this.categories.counted));
+  }
+
+  private drawSilence(last?: Display): void {
+    const words = last ? `${SILENCE.text}: ${this.inFolder(last.text)}` : "context: no answer";
+    this.item.text = `$(debug-disconnect) ${escapeIcons(words)}`;
+    this.item.accessibilityInformation = { label: `Context, ${words}`, role: "button" };
+    this.item.backgroundColor = undefined;
+    this.item.command = this.openPanel;
+    this.setHover(absenceHover(SILENCE.detail));
   }
 
   private drawAbsence(): void {
     const { absence, refusal } = this.watch;
-    const isDown = this.connection.state === "missing" || this.connection.state === "failed";
-    this.item.text = `$(${isDown || refusal ? "circle-slash" : "loading~spin"}) ${absence.text}`;
+    const isGone = isDown(this.connection);
+    this.item.text = `$(${isGone || refusal ? "circle-slash" : "loading~spin"}) ${absence.text}`;
     this.item.accessibilityInformation = { label: absence.text, role: "button" };
     this.item.backgroundColor = undefined;
-    this.item.command = isDown ? Command.restartServer : refusal ? Command.pickSession : Command.showLog;
+    this.item.command = isGone ? Command.restartServer : refusal ? Command.pickSession : Command.showLog;
     this.setHover(absenceHover(absence.detail));
+  }
+
+  private inFolder(text: string): string {
+    return this.target.folderName ? `${this.target.folderName}: ${text}` : text;
   }
 
   private setHover(markdown: string): void {

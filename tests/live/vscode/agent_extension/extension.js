@@ -22,4 +22,7 @@ exports.activate = () => {
   const warnAt = (percent) => vscode.workspace.getConfiguration("ctxSidecar").update("warningPercent", percent, true);
   vscode.commands.registerCommand("agent.warnEarly", () => warnAt(40));
   vscode.commands.registerCommand("agent.warnAsUsual", () => warnAt(undefined));
+  vscode.commands.registerCommand("agent.notify", () =>
+    vscode.workspace.getConfiguration("ctxSidecar").update("notifyAtThresholds", true, true),
+  );
 };

@@ -1,99 +1,17 @@
-"""The packaged extension in real VS Code, against the real server. One window serves nearly all the tests."""
+"""The status item, the panel and the extension's API, in real VS Code."""
 
 import json
-import shutil
-from itertools import count
-from pathlib import Path
 
-import psutil
 import pytest
 
 from tests.live.child import eventually
+from tests.live.vscode.helpers import ODD_TOOL, expect
 from tests.support.client import Client
 from tests.support.pi_session import PiSession
-from tests.support.processes import has_ended
 
 pytestmark = pytest.mark.live
 
-ODD_TOOL = "<img src=x onerror=alert(1)> 100% $(zap) **b**"
 ODD_MODEL = "gpt-<b>5%</b>$(zap)[a](command:x)*y*"
-WINDOWS = {"ctxSidecar.windows": {"gpt-*": 10_000}}
-SESSION_NUMBERS = count(1)
-
-
-def expect(locator):
-    # Playwright is imported late, so that the other tests can be collected without it.
-    from playwright.sync_api import expect
-
-    return expect(locator)
-
-
-@pytest.fixture(scope="module")
-def code(tmp_path_factory):
-    from tests.live.vscode.code_server import CodeServer
-
-    home = tmp_path_factory.mktemp("vscode").resolve()
-    agent = Path(__file__).parent / "vscode" / "agent_extension"
-    with CodeServer(home, extensions=[agent], settings=WINDOWS) as code:
-        yield code
-
-
-@pytest.fixture(scope="module")
-def project(code):
-    """An untrusted folder, which would like a program of its own to be run as the server."""
-    folder = code.home / "project"
-    (folder / ".vscode").mkdir(parents=True)
-    (folder / ".vscode" / "settings.json").write_text(
-        json.dumps({"ctxSidecar.serverPath": str(folder / "decoy")})
-    )
-    (folder / "decoy").write_text(f"#!/bin/sh\ntouch '{folder}/decoy-ran'\n")
-    (folder / "decoy").chmod(0o755)
-    return folder
-
-
-@pytest.fixture(scope="module")
-def shared_window(code, project):
-    with code.window(project) as window:
-        yield window
-
-
-@pytest.fixture
-def window(shared_window, code, tmp_path):
-    """The window, with no session and no open editor."""
-    shared_window.shows("no measurement yet")
-    yield shared_window
-    shared_window.page.screenshot(path=tmp_path / "last.png")  # for whoever reads a failure
-    shared_window.page.keyboard.press("Escape")
-    if shared_window.page.locator(".tabs-container .tab").count():
-        shared_window.run("View: Close All Editor Groups")
-
-    # The files go while no server runs, or it would store the last figure of a deleted transcript.
-    old_server = psutil.Process(code.relay.server_id())
-    code.relay.hold('"capabilities"')
-    shared_window.run("Context: Restart Server")
-    eventually(lambda: code.relay.is_holding() and has_ended(old_server))
-    for folder in (".pi", ".omp", "sidecar"):
-        shutil.rmtree(code.home / folder, ignore_errors=True)
-    code.relay.release()
-
-
-@pytest.fixture
-def new_session(window, code, project):
-    return lambda **options: PiSession(code.home, project, f"s{next(SESSION_NUMBERS)}", **options)
-
-
-@pytest.fixture
-def worked_session(new_session, window):
-    """Two requests, of 1,000 and 2,000 tokens, with a call of the odd tool between them."""
-    session = new_session()
-    tools = [{"name": name, "description": "Does a thing.", "parameters": {}} for name in (ODD_TOOL, "read")]
-    session.system({"preamble": "Be brief."}, tools)
-    session.say("look at the tide table")
-    session.reply(1000, calls=[("call1", ODD_TOOL, {"port": "Brest"})])
-    session.result("call1", ODD_TOOL, "<h1>High water</h1> at noon. " * 20)
-    session.reply(2000)
-    window.shows("pi 2k/10k (assumed) 20%")
-    return session
 
 
 def test_an_untrusted_workspace_cannot_choose_the_server(window, code, project):
@@ -148,17 +66,20 @@ def test_the_hover_has_the_five_categories_and_reads_no_markup(window, new_sessi
     labels = ["System prompt", "Tools", "Conversation", "Connectors", "Skills", "Unattributed"]
     expect(hover.locator("td:first-child")).to_have_text(labels)
     expect(hover).to_contain_text(f"on {ODD_MODEL},")
-    expect(hover.locator("a")).to_have_text(["Show breakdown", "Choose session"])
+    expect(hover.locator("a")).to_have_text(
+        ["Show breakdown", "Choose session", "Overview", "Set up capture"]
+    )
 
     hover.get_by_text("Show breakdown").click()
-    expect(window.panel.locator("dl")).to_contain_text(ODD_MODEL)
+    expect(window.panel.locator("dl").first).to_contain_text(ODD_MODEL)
 
 
 def test_the_keyboard_drills_down_to_a_parts_text(window, worked_session):
     window.open_panel()
     expect(window.panel.locator(".request")).to_contain_text("2,000 of")
+    window.fold_all()
     window.row("Tools").click()
-    expect(window.row(ODD_TOOL)).to_contain_text("o200k_base")
+    expect(window.row(ODD_TOOL)).to_be_visible()
     expect(window.panel.locator("img")).to_have_count(0)
 
     focused = window.panel.locator("tr:focus")
@@ -186,6 +107,7 @@ def test_the_open_panel_is_live_and_keeps_the_readers_place(window, worked_sessi
     worked_session.system({"preamble": "Be brief."}, tools)
     worked_session.turn(3000)
     window.open_panel()
+    window.fold_all()
     window.row("Tools").click()
     expect(window.row("tool79")).to_be_attached()
     window.page.keyboard.press("End")
@@ -237,13 +159,13 @@ def test_the_tree_sorts_groups_by_kind_and_filters(window, worked_session):
 
 def test_a_click_on_the_chart_opens_that_request(window, worked_session):
     window.open_panel()
-    request, points = window.panel.locator(".request"), window.panel.locator(".points > *")
-    expect(points).to_have_count(2)
-    points.first.click()
+    request, plot = window.panel.locator(".request"), window.panel.get_by_role("slider")
+    expect(plot).to_have_attribute("aria-valuemax", "2")
+    plot.locator(".whole").click(position={"x": 10, "y": 100})
     expect(request).to_contain_text("1,000 of")
 
     worked_session.turn(3000)
-    expect(points).to_have_count(3)
+    expect(plot).to_have_attribute("aria-valuemax", "3")
     expect(request).to_contain_text("1,000 of")
     window.page.keyboard.press("ArrowRight")
     expect(window.panel.locator(".caption")).to_contain_text("2,000 tokens")
@@ -252,6 +174,8 @@ def test_a_click_on_the_chart_opens_that_request(window, worked_session):
 
     window.button("Back to Latest").click()
     expect(request).to_contain_text("3,000 of")
+    expect(window.panel.get_by_role("combobox")).to_be_focused()
+    expect(plot).to_have_attribute("aria-valuenow", "3")
 
 
 def test_a_finding_leads_to_its_part(window, worked_session):
@@ -270,7 +194,7 @@ def test_a_late_panel_for_another_model_is_dropped(window, code, worked_session)
     worked_session.turn(2100)
     eventually(code.relay.is_holding)
     worked_session.set_model("gpt-4.1")
-    facts = window.panel.locator("dl")
+    facts = window.panel.locator("dl").first
     expect(facts).to_contain_text("gpt-4.1")
 
     code.relay.release()
@@ -287,10 +211,10 @@ def test_setup_shows_its_changes_and_runs_only_after_a_yes(window, code, new_ses
     window.open_panel()
     hooks = code.home / ".omp" / "agent" / "extensions"
 
-    window.button("Set Up Capture").click()
+    window.button("Set up oh-my-pi").click()
     expect(window.dialog).to_contain_text(str(hooks))
     window.dialog.get_by_role("button", name="Cancel").click()
-    window.button("Set Up Capture").click()
+    window.button("Set up oh-my-pi").click()
     expect(window.dialog).to_contain_text(str(hooks))
     assert not hooks.exists()
 
@@ -326,12 +250,14 @@ def test_two_kernels_get_two_items_and_one_session_can_be_pinned(window, new_ses
 
 def test_a_crash_shows_no_old_figure_and_is_recovered_from(window, code, worked_session):
     window.open_panel()
+    window.fold_all()
     window.row("Tools").click()
     code.relay.hold('"capabilities"')
     code.relay.crash()
     window.shows("context: restarting")
     expect(window.panel.get_by_role("status")).to_contain_text("being restarted")
-    expect(window.panel.locator("main")).not_to_contain_text("2,000")
+    expect(window.panel.get_by_role("status")).to_contain_text("Not current")
+    expect(window.status).to_have_text("unknown")
 
     worked_session.turn(3000)
     eventually(code.relay.is_holding)
@@ -339,10 +265,11 @@ def test_a_crash_shows_no_old_figure_and_is_recovered_from(window, code, worked_
     window.shows("pi 3k/10k (assumed) 30%")
     expect(window.panel.locator(".request")).to_contain_text("3,000 of")
     expect(window.row(ODD_TOOL)).to_be_visible()
+    expect(window.row("Tools")).to_be_focused()
     expect(window.page.locator(".notification-toast")).to_have_count(0)
 
 
-def test_a_missing_server_gets_one_message(window, code):
+def test_a_missing_server_gets_one_message_which_goes_once_it_is_installed(window, code):
     program = code.home / ".local" / "bin" / "ctx-sidecar"
     program.unlink()
     window.run("Context: Restart Server")
@@ -351,10 +278,14 @@ def test_a_missing_server_gets_one_message(window, code):
     expect(messages).to_have_count(1)
     expect(messages).to_contain_text("pipx install .")
 
+    window.run("Context: Choose Session")
+    expect(window.picker).to_be_hidden()
+    expect(messages).to_contain_text(["pipx install ."])
+    expect(window.dialog).to_have_count(0)
+
     code.relay.install(program)
-    window.items.click()
     window.shows("no measurement yet")
-    window.run("Notifications: Clear All Notifications")
+    expect(messages).to_have_count(0)
 
 
 def test_another_extension_binds_a_session_and_sends_records(window, worked_session):
@@ -371,7 +302,7 @@ def test_each_folder_of_a_workspace_has_its_item(code):
     names = ["api", "$(zap) web"]
     for used, name in zip((1000, 2000), names, strict=True):
         (code.home / name).mkdir()
-        PiSession(code.home, code.home / name, f"s{next(SESSION_NUMBERS)}").turn(used)
+        PiSession(code.home, code.home / name, f"in{used}").turn(used)
     file = code.home / "both.code-workspace"
     file.write_text(json.dumps({"folders": [{"path": name} for name in names]}))
     with code.window(file) as window:

@@ -1,13 +1,16 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { Column, Row } from "../src/protocol";
-import { send } from "./host";
+import type { Counted } from "../../src/panel/messages";
+import { send } from "../host";
+import { keep, usePlace } from "../place";
+import { openAtFirst, toggled } from "./folds";
 import { destination, type Line, lineAt, nextSort, type Sort, visibleLines } from "./lines";
-import { TreeRow } from "./tree-row";
+import { TreeRow } from "./row";
 
-export function Tree({ columns, rows, filter }: { columns: Column[]; rows: Row[]; filter: string }) {
-  const [sort, setSort] = useState<Sort>();
-  const [cursor, setCursor] = useState("");
-  const [isOpen, toggle] = useFolds(filter);
+export function Tree({ counted }: { counted: Counted }) {
+  const { columns, rows } = counted.panel;
+  const [sort, setSort] = usePlace("sort");
+  const [cursor = "", setCursor] = usePlace("cursor");
+  const [isOpen, toggle] = useFolds(counted);
   const body = useRef<HTMLTableSectionElement>(null);
   const lines = visibleLines(rows, isOpen, sort);
   const current = lineAt(lines, cursor);
@@ -18,9 +21,12 @@ export function Tree({ columns, rows, filter }: { columns: Column[]; rows: Row[]
     if (hadFocus) body.current?.querySelector<HTMLElement>('[tabindex="0"]')?.focus({ preventScroll: true });
   });
 
-  function activate({ key, row }: Line) {
-    setCursor(key);
+  function activate(line: Line) {
+    const { key, row } = line;
+    // More parts come in before their row, so the cursor waits where they will begin.
+    setCursor(row.hasMore ? (lines[lines.indexOf(line) - 1]?.key ?? key) : key);
     if (row.children.length > 0) toggle(key);
+    else if (row.hasMore) send({ type: "query", change: { more: [...counted.query.more, row.id] } });
     else if (row.part) send({ type: "openPart", part: row.part, label: row.label });
   }
 
@@ -31,6 +37,8 @@ export function Tree({ columns, rows, filter }: { columns: Column[]; rows: Row[]
     const target = destination(lines, current, event.key);
     if (folds || event.key === "Enter" || event.key === " ") {
       activate(current);
+    } else if (event.key.toLowerCase() === "o" && current.row.path) {
+      send({ type: "openFile", path: current.row.path });
     } else if (target) {
       setCursor(target.key);
       body.current?.rows[lines.indexOf(target)]?.scrollIntoView({ block: "nearest" });
@@ -46,7 +54,7 @@ export function Tree({ columns, rows, filter }: { columns: Column[]; rows: Row[]
       class={by === "name" ? "name" : "tokens"}
       aria-sort={sort?.by !== by ? undefined : sort.descending ? "descending" : "ascending"}
     >
-      <button type="button" onClick={() => setSort(nextSort(sort, by))}>
+      <button type="button" data-focus={`sort ${by}`} onClick={() => setSort(nextSort(sort, by))}>
         {title}
       </button>
     </th>
@@ -65,7 +73,6 @@ export function Tree({ columns, rows, filter }: { columns: Column[]; rows: Row[]
           {heading("name", "Name")}
           {columns.map(({ title }, index) => heading(index, columns.length > 1 ? title : "Tokens"))}
           <th class="share">Of request</th>
-          <th class="method">Counted by</th>
         </tr>
       </thead>
       <tbody ref={body} onKeyDown={onKeyDown}>
@@ -83,14 +90,15 @@ export function Tree({ columns, rows, filter }: { columns: Column[]; rows: Row[]
   );
 }
 
-/** Rows start closed, but open under a filter. Each filter has its own folds, so clearing it restores the tree. */
-function useFolds(filter: string): [(key: string) => boolean, (key: string) => void] {
-  const [toggled, setToggled] = useState<ReadonlySet<string>>(new Set());
-  const isOpen = (key: string) => toggled.has(filter + key) !== Boolean(filter);
-  const toggle = (key: string) => {
-    const next = new Set(toggled);
-    if (!next.delete(filter + key)) next.add(filter + key);
-    setToggled(next);
-  };
-  return [isOpen, toggle];
+/** Under a filter every row starts open, and what is closed there leaves the unfiltered tree as it was. */
+function useFolds({ panel, query }: Counted): [(key: string) => boolean, (key: string) => void] {
+  const { by, filter } = query;
+  const [folds, setFolds] = usePlace("folds");
+  const [closed, setClosed] = useState<string[]>([]);
+  if (filter) {
+    return [(key) => !closed.includes(filter + key), (key) => setClosed(toggled(closed, filter + key))];
+  }
+  const open = folds?.[by] ?? openAtFirst(panel.rows);
+  if (!folds?.[by] && panel.rows.length > 0) keep({ folds: { ...folds, [by]: open } });
+  return [(key) => open.includes(key), (key) => setFolds({ ...folds, [by]: toggled(open, key) })];
 }

@@ -1,6 +1,6 @@
 /** The tree's logic, apart from its drawing: which lines show, in what order, and where a key leads. */
 
-import type { Row } from "../src/protocol";
+import type { Row } from "../../src/protocol";
 
 /** By name, or by the tokens in the column with this index. */
 export interface Sort {
@@ -19,14 +19,14 @@ export interface Line {
 
 export function visibleLines(
   rows: Row[],
-  isOpen: (key: string) => boolean,
+  isOpen: (key: string, row: Row) => boolean,
   sort?: Sort,
   parent?: Line,
 ): Line[] {
   return (sort ? rows.toSorted(comparison(sort)) : rows).flatMap((row) => {
     const key = `${parent?.key ?? ""}\n${row.id}`;
     const level = (parent?.level ?? 0) + 1;
-    const line = { key, parent, row, level, isOpen: row.children.length > 0 && isOpen(key) };
+    const line = { key, parent, row, level, isOpen: row.children.length > 0 && isOpen(key, row) };
     return line.isOpen ? [line, ...visibleLines(row.children, isOpen, sort, line)] : [line];
   });
 }
@@ -62,8 +62,9 @@ export function lineAt(lines: Line[], cursor: string): Line | undefined {
 function comparison({ by, descending }: Sort): (a: Row, b: Row) => number {
   const sign = descending ? -1 : 1;
   const tokens = (row: Row) => (by === "name" ? 0 : row.cells[by]?.tokens);
-  // An unknown count is neither small nor large, and the unattributed line is a remainder: both stay at the end.
-  const rank = (row: Row) => (row.id === "unattributed" ? 2 : Number(typeof tokens(row) !== "number"));
+  // An unknown count is neither small nor large, and a remainder is no one part: both stay at the end.
+  const rank = (row: Row) =>
+    row.id === "unattributed" || row.hasMore ? 2 : Number(typeof tokens(row) !== "number");
   const order = (a: Row, b: Row) =>
     by === "name"
       ? a.label.localeCompare(b.label, undefined, { numeric: true })

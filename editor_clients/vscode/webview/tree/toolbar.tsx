@@ -1,6 +1,6 @@
 import { useEffect, useRef } from "preact/hooks";
-import type { PanelQuery } from "../src/panel/messages";
-import { send } from "./host";
+import type { PanelQuery } from "../../src/panel/messages";
+import { send } from "../host";
 
 const TYPING_PAUSE_MS = 300;
 const GROUPINGS = [
@@ -17,6 +17,7 @@ export function Toolbar({ query }: { query: PanelQuery }) {
           type="button"
           class="tab"
           key={by}
+          data-focus={by}
           aria-pressed={query.by === by}
           onClick={() => send({ type: "query", change: { by } })}
         >
@@ -40,7 +41,8 @@ function Filter({ filter }: { filter: string }) {
 
   function askAfterPause(text: string) {
     clearTimeout(timer.current);
-    timer.current = setTimeout(() => send({ type: "query", change: { filter: text } }), TYPING_PAUSE_MS);
+    const change = { filter: text.trim() ? text : "" };
+    timer.current = setTimeout(() => send({ type: "query", change }), TYPING_PAUSE_MS);
   }
 
   return (
@@ -49,6 +51,7 @@ function Filter({ filter }: { filter: string }) {
       type="search"
       aria-label="Filter"
       placeholder="Filter by name or text"
+      data-focus="filter"
       spellcheck={false}
       onInput={(event) => askAfterPause(event.currentTarget.value)}
     />
