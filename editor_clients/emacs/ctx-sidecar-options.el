@@ -46,6 +46,20 @@ pattern such as \"qwen*\"."
   :type '(alist :key-type string :value-type integer)
   :set #'ctx-sidecar-options--set)
 
+(defcustom ctx-sidecar-titles t
+  "Whether the item and the panel name a session by its title.
+A title can be the start of the session's first prompt."
+  :type 'boolean
+  :set #'ctx-sidecar-options--set)
+
+(defcustom ctx-sidecar-notify nil
+  "Whether crossing a threshold gives a message, once for each session and level."
+  :type 'boolean)
+
+(defun ctx-sidecar-options-with-title ()
+  "Return `ctx-sidecar-titles' as a JSON boolean."
+  (if ctx-sidecar-titles t :json-false))
+
 (defun ctx-sidecar-options-settings ()
   "Return the settings that the user has set, as a JSON object."
   (let ((settings (make-hash-table :test #'equal))
@@ -67,7 +81,8 @@ pattern such as \"qwen*\"."
 
 (defun ctx-sidecar-options-find-server ()
   "Return the server's command without \"serve\", or nil if it is missing."
-  (let* ((command (or (default-value 'ctx-sidecar-command) '("ctx-sidecar")))
+  (let* ((default-directory (expand-file-name "~/" "/"))
+         (command (or (default-value 'ctx-sidecar-command) '("ctx-sidecar")))
          (exec-path (append (default-value 'exec-path) (ctx-sidecar-options--tool-folders)))
          (program (executable-find (car command))))
     (and program (cons program (cdr command)))))

@@ -9,6 +9,7 @@
 
 (require 'ctx-sidecar-options)
 (require 'jsonrpc)
+(require 'map)
 (eval-when-compile (require 'subr-x))
 
 (defconst ctx-sidecar-server--restart-delays '(0.5 1 2 4)
@@ -17,11 +18,20 @@
 (defconst ctx-sidecar-server--healthy-after 60
   "Seconds after which a server's crash no longer counts as in a row.")
 
+(defconst ctx-sidecar-server--search-every 3
+  "Seconds between two searches for a missing server.")
+
 (defconst ctx-sidecar-server--log " *ctx-sidecar log*"
   "Name of the buffer that takes the server's standard error.")
 
 (defvar ctx-sidecar-server-state 'stopped
   "One of `stopped', `starting', `running', `restarting', `missing', `failed'.")
+
+(defvar ctx-sidecar-server-silent nil
+  "Whether a running server has stopped answering.")
+
+(defvar ctx-sidecar-server-setup-kernels nil
+  "The kernels for which the server can set up capture.")
 
 (defvar ctx-sidecar-server-state-hook nil
   "Hook run when `ctx-sidecar-server-state' has changed.")
@@ -37,7 +47,7 @@
 
 (defun ctx-sidecar-server-request (method params callback)
   "Send METHOD with PARAMS, and later call CALLBACK with the outcome.
-CALLBACK takes the result and a failure's message, one of which is
+CALLBACK takes the result and a failure with a :message, one of which is
 nil.  It is not called if this server has ended by then."
   (when-let* ((connection ctx-sidecar-server--connection)
               ((jsonrpc-running-p connection)))
@@ -49,15 +59,25 @@ nil.  It is not called if this server has ended by then."
        connection method params
        :timeout nil
        :success-fn (lambda (result) (finish result nil))
-       :error-fn (lambda (failure) (finish nil (plist-get failure :message)))))))
+       :error-fn (lambda (failure) (finish nil failure))))))
+
+(defun ctx-sidecar-server-require ()
+  "Wait for a server that is starting, and signal a `user-error' if none answers."
+  (while (memq ctx-sidecar-server-state '(starting restarting))
+    (accept-process-output nil 0.05))
+  (pcase ctx-sidecar-server-state
+    ('running nil)
+    ('missing (user-error "%s" (ctx-sidecar-options-install-advice)))
+    (_ (user-error "The ctx-sidecar server is not running; see M-x ctx-sidecar-log")))
+  ;; A server that was only busy gets a moment, but one that hangs must not hold Emacs up.
+  (with-timeout (3 (user-error "The ctx-sidecar server does not answer; try M-x ctx-sidecar-restart"))
+    (while ctx-sidecar-server-silent
+      (accept-process-output nil 0.05))))
 
 (defun ctx-sidecar-server-ask (method params)
   "Send METHOD with PARAMS for a command, and wait for the result.
 Signal a `user-error' if it fails."
-  (while (memq ctx-sidecar-server-state '(starting restarting))
-    (accept-process-output nil 0.05))
-  (unless (eq ctx-sidecar-server-state 'running)
-    (user-error "The ctx-sidecar server is not running"))
+  (ctx-sidecar-server-require)
   (condition-case failure
       (jsonrpc-request ctx-sidecar-server--connection method params :timeout 120)
     (jsonrpc-error (user-error "%s" (alist-get 'jsonrpc-error-message (cddr failure))))))
@@ -133,12 +153,24 @@ have the same length, so the message's header stays true."
          :rootUri nil
          :capabilities (make-hash-table)
          :initializationOptions (ctx-sidecar-options-settings))
-   (lambda (_result failure)
+   (lambda (result failure)
      (unless failure
+       (setq ctx-sidecar-server-setup-kernels
+             (append (map-nested-elt result '(:capabilities :experimental :ctxSidecar :setupKernels)) nil))
        (jsonrpc-notify ctx-sidecar-server--connection :initialized (make-hash-table)))
-     (ctx-sidecar-server--enter (if failure 'failed 'running) failure)
+     (ctx-sidecar-server--enter (if failure 'failed 'running) (plist-get failure :message))
      ;; The rest of an init file may have set options in the meantime.
      (ctx-sidecar-server--send-settings))))
+
+(defun ctx-sidecar-server--await-install ()
+  "Look for a missing server now and then, so that installing it is enough."
+  (setq ctx-sidecar-server--restart-timer
+        (run-at-time ctx-sidecar-server--search-every nil
+                     (lambda ()
+                       (if (not (ctx-sidecar-options-find-server))
+                           (ctx-sidecar-server--await-install)
+                         (ctx-sidecar-server--enter 'starting "Found the server.")
+                         (ctx-sidecar-server--launch))))))
 
 (defun ctx-sidecar-server--launch ()
   "Find the server and run it."
@@ -150,6 +182,7 @@ have the same length, so the message's header stays true."
             (progn (setq ctx-sidecar-server--connection (ctx-sidecar-server--connect command))
                    (ctx-sidecar-server--initialize))
           (file-error (ctx-sidecar-server--enter 'failed (error-message-string failure))))
+      (ctx-sidecar-server--await-install)
       (ctx-sidecar-server--enter 'missing (ctx-sidecar-options-install-advice)))))
 
 (defun ctx-sidecar-server--recover (lifetime)
@@ -176,7 +209,7 @@ have the same length, so the message's header stays true."
   (ctx-sidecar-server--enter 'stopped))
 
 (defun ctx-sidecar-restart ()
-  "Start the server afresh, as is needed once it has been installed."
+  "Start the server afresh."
   (interactive)
   (ctx-sidecar-server-stop)
   (add-hook 'ctx-sidecar-options-hook #'ctx-sidecar-server--send-settings)

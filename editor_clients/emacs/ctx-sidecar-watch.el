@@ -3,25 +3,29 @@
 ;;; Commentary:
 
 ;; Each folder that a window shows has one watch: a subscription to its
-;; session, and the usage that the server last pushed for it.
+;; session, or to the one that the user picked there.
 
 ;;; Code:
 
 (require 'cl-lib)
-(require 'ctx-sidecar-server)
+(require 'ctx-sidecar-subscription)
+(require 'ctx-sidecar-threshold)
 (require 'project)
 (eval-when-compile (require 'subr-x))
 
-(cl-defstruct (ctx-sidecar-watch (:constructor ctx-sidecar-watch--make) (:copier nil))
-  "What is known about one folder's session."
-  folder
-  (usage nil :documentation "Nil unless it is from this server, about this session.")
-  (refusal nil :documentation "Why the server would not subscribe.")
-  subscription
-  (attempt 0 :documentation "Tells the latest subscribe request from older ones."))
+(defvar desktop-globals-to-save)
+
+(cl-defstruct (ctx-sidecar-watch (:include ctx-sidecar-subscription (on-update #'ctx-sidecar-watch--on-update))
+                                 (:constructor ctx-sidecar-watch--make)
+                                 (:copier nil))
+  "The subscription of one folder."
+  folder)
 
 (defvar ctx-sidecar-watch-functions nil
   "Functions called with a watch whose usage has changed.")
+
+(defvar ctx-sidecar-watch-choice-functions nil
+  "Functions called with a watch for which the user has picked a session.")
 
 (defvar ctx-sidecar-watch--all nil
   "The watches of the folders on screen.")
@@ -49,80 +53,30 @@
   (or (ctx-sidecar-watch-current)
       (user-error "Only an agent in a local folder can be watched")))
 
-(defun ctx-sidecar-watch-session (watch)
-  "Return the reference to the session that WATCH follows."
-  (let ((folder (ctx-sidecar-watch-folder watch)))
-    (or (cdr (assoc folder ctx-sidecar-watch--choices))
-        (list :cwd folder))))
+;;;; Choosing
 
-(defun ctx-sidecar-watch-display (watch)
-  "Return the :text, :tooltip and :level to show for WATCH."
-  (or (plist-get (ctx-sidecar-watch-usage watch) :display)
-      (pcase (or (ctx-sidecar-watch-refusal watch) ctx-sidecar-server-state)
-        ((and (pred stringp) refusal) `(:text "context: session unavailable" :tooltip ,refusal))
-        ('restarting '(:text "context: restarting" :tooltip "The server stopped and is being restarted."))
-        ('missing `(:text "context: no server" :tooltip ,(ctx-sidecar-options-install-advice)))
-        ('failed '(:text "context: server failed"
-                   :tooltip "See M-x ctx-sidecar-log, then try M-x ctx-sidecar-restart."))
-        ('stopped '(:tooltip "The server is stopped."))
-        (_ '(:tooltip "Waiting for the server…")))))
+(defun ctx-sidecar-watch--on-update (watch)
+  "Pass on that the usage of WATCH has changed."
+  (ctx-sidecar-threshold-observe (ctx-sidecar-watch-usage watch))
+  (run-hook-with-args 'ctx-sidecar-watch-functions watch))
 
-;;;; Subscribing
-
-(defun ctx-sidecar-watch--publish (watch usage &optional refusal)
-  "Give WATCH its new USAGE, or the REFUSAL that came instead."
-  (setf (ctx-sidecar-watch-usage watch) usage
-        (ctx-sidecar-watch-refusal watch) refusal)
-  (run-hook-with-args 'ctx-sidecar-watch-functions watch)
-  (force-mode-line-update t))
-
-(defun ctx-sidecar-watch--unsubscribe (subscription)
-  "End SUBSCRIPTION, unless it is nil."
-  (when subscription
-    (ctx-sidecar-server-request :context/unsubscribe (list :subscriptionId subscription) #'ignore)))
-
-(defun ctx-sidecar-watch--release (watch)
-  "Make WATCH deaf to its subscription, and to one that is on its way."
-  (ctx-sidecar-watch--unsubscribe (ctx-sidecar-watch-subscription watch))
-  (setf (ctx-sidecar-watch-subscription watch) nil)
-  (cl-incf (ctx-sidecar-watch-attempt watch)))
-
-(defun ctx-sidecar-watch-renew (watch)
-  "Ask for the usage of WATCH afresh, keeping the present one meanwhile."
-  (ctx-sidecar-watch--release watch)
-  (when (eq ctx-sidecar-server-state 'running)
-    (let ((attempt (ctx-sidecar-watch-attempt watch)))
-      (ctx-sidecar-server-request
-       :context/subscribe (list :session (ctx-sidecar-watch-session watch))
-       (lambda (result refusal)
-         (if (/= attempt (ctx-sidecar-watch-attempt watch))
-             (ctx-sidecar-watch--unsubscribe (plist-get result :subscriptionId))
-           (setf (ctx-sidecar-watch-subscription watch) (plist-get result :subscriptionId))
-           (ctx-sidecar-watch--publish watch (plist-get result :usage) refusal)))))))
-
-(defun ctx-sidecar-watch--start-over (watch)
-  "Forget the usage of WATCH and ask for it again."
-  (ctx-sidecar-watch--publish watch nil)
-  (ctx-sidecar-watch-renew watch))
+(defun ctx-sidecar-watch--follow-choice (watch)
+  "Let WATCH follow the session that was picked for its folder, or the folder."
+  (let* ((folder (ctx-sidecar-watch-folder watch))
+         (session (or (cdr (assoc folder ctx-sidecar-watch--choices)) (list :cwd folder))))
+    (unless (equal session (ctx-sidecar-watch-session watch))
+      (ctx-sidecar-subscription-follow watch session))))
 
 (defun ctx-sidecar-watch-choose (watch session)
   "Follow SESSION from now on, in the folder of WATCH."
   (let ((folder (ctx-sidecar-watch-folder watch)))
     (setf (alist-get folder ctx-sidecar-watch--choices nil nil #'equal) session)
     (when-let* ((live (ctx-sidecar-watch--find folder)))
-      (ctx-sidecar-watch--start-over live))))
+      (ctx-sidecar-subscription-follow live session)
+      (run-hook-with-args 'ctx-sidecar-watch-choice-functions live))))
 
-(defun ctx-sidecar-watch--on-state ()
-  "Drop whatever an earlier server has said."
-  (dolist (watch ctx-sidecar-watch--all)
-    (setf (ctx-sidecar-watch-subscription watch) nil)
-    (ctx-sidecar-watch--start-over watch)))
-
-(defun ctx-sidecar-watch--on-change (change)
-  "Publish the usage in CHANGE, unless its subscription has ended."
-  (when-let* ((watch (cl-find (plist-get change :subscriptionId) ctx-sidecar-watch--all
-                              :key #'ctx-sidecar-watch-subscription :test #'equal)))
-    (ctx-sidecar-watch--publish watch (plist-get change :usage))))
+(with-eval-after-load 'desktop
+  (add-to-list 'desktop-globals-to-save 'ctx-sidecar-watch--choices))
 
 ;;;; Following the windows
 
@@ -147,14 +101,13 @@
     (dolist (watch ctx-sidecar-watch--all)
       (unless (member (ctx-sidecar-watch-folder watch) folders)
         (setq ctx-sidecar-watch--all (remq watch ctx-sidecar-watch--all))
-        (ctx-sidecar-watch--release watch)))
+        (ctx-sidecar-subscription-close watch)))
     (dolist (folder (cl-remove-if #'ctx-sidecar-watch--find folders))
-      (push (ctx-sidecar-watch--make :folder folder) ctx-sidecar-watch--all)
-      (ctx-sidecar-watch--start-over (car ctx-sidecar-watch--all)))))
+      (push (ctx-sidecar-watch--make :folder folder) ctx-sidecar-watch--all))
+    (mapc #'ctx-sidecar-watch--follow-choice ctx-sidecar-watch--all)))
 
 (defconst ctx-sidecar-watch--hooks
-  '((ctx-sidecar-server-state-hook . ctx-sidecar-watch--on-state)
-    (ctx-sidecar-server-change-functions . ctx-sidecar-watch--on-change)
+  '((desktop-after-read-hook . ctx-sidecar-watch--sync)
     (window-buffer-change-functions . ctx-sidecar-watch--sync)
     ;; A shell changes its directory while its window stays the same.
     (post-command-hook . ctx-sidecar-watch--sync))
@@ -173,6 +126,7 @@
   (ctx-sidecar-server-stop)
   (pcase-dolist (`(,hook . ,function) ctx-sidecar-watch--hooks)
     (remove-hook hook function))
+  (mapc #'ctx-sidecar-subscription-close ctx-sidecar-watch--all)
   (setq ctx-sidecar-watch--all nil))
 
 (provide 'ctx-sidecar-watch)

@@ -18,6 +18,9 @@
 
 (autoload 'ctx-sidecar-panel "ctx-sidecar-panel" nil t)
 (autoload 'ctx-sidecar-pick-session "ctx-sidecar-picker" nil t)
+(autoload 'ctx-sidecar-overview "ctx-sidecar-overview" nil t)
+(autoload 'ctx-sidecar-setup "ctx-sidecar-capture" nil t)
+(autoload 'ctx-sidecar-panel-mode "ctx-sidecar-panel") ; for desktop.el
 
 ;; Coloured text alone is hard to read on many mode lines.
 (defface ctx-sidecar-warning '((t :foreground "black" :background "#e8b84a"))
@@ -49,7 +52,7 @@
   "Return the mode line item for the current buffer, or nil.
 It never waits for the server."
   (when-let* ((watch (ctx-sidecar-watch-current))
-              (display (ctx-sidecar-watch-display watch))
+              (display (ctx-sidecar-subscription-display watch))
               (text (plist-get display :text)))
     (concat (propertize (string-replace "%" "%%" text)
                         'face (pcase (plist-get display :level)
@@ -78,7 +81,7 @@ It never waits for the server."
   "Explain the mode line item in the echo area."
   (interactive)
   (let ((watch (ctx-sidecar-watch-require)))
-    (message "%s" (plist-get (ctx-sidecar-watch-display watch) :tooltip))))
+    (message "%s" (plist-get (ctx-sidecar-subscription-display watch) :tooltip))))
 
 (provide 'ctx-sidecar)
 ;;; ctx-sidecar.el ends here

@@ -7,13 +7,14 @@ from tests.live.terminal import Terminal, line_with
 
 
 class Editor(Terminal, ABC):
-    """What differs between the editors. The constructor takes the options `windows` and `program`."""
+    """What differs between the editors. The constructor takes `windows`, `program` and `notify`."""
 
-    KEYS: ClassVar[dict[str, str]]  # in the panel: "kind", "filter", "request", "earlier", "later"
+    # In the panel: "kind", "filter", "request", "earlier", "later", "details" and "file".
+    KEYS: ClassVar[dict[str, str]]
 
     @abstractmethod
     def command(self, name):
-        """Run "panel", "session", "status", "restart" or "log"."""
+        """Run "panel", "session", "overview", "status", "restart" or "log"."""
 
     @abstractmethod
     def choose(self, label):
@@ -35,13 +36,26 @@ class Editor(Terminal, ABC):
     @abstractmethod
     def quit(self): ...
 
+    @abstractmethod
+    def save_and_quit(self):
+        """Store the editor's own session in the home folder, and wait until it has ended."""
+
+    @abstractmethod
+    def restore(self): ...
+
+    @abstractmethod
+    def use_mouse(self): ...
+
     def panel_key(self, name):
         self.press(self.KEYS[name])
 
-    def open_row(self, label):
+    def go_to(self, label):
         self.shows(label)
         self.search(label)
         self.has_cursor_on(label)
+
+    def open_row(self, label):
+        self.go_to(label)
         self.press("Enter")
 
     def style_of(self, text) -> str:

@@ -35,8 +35,8 @@ def with_tools(session: PiSession) -> PiSession:
     return session
 
 
-def columns_before(line: str, text: str) -> int:
-    return sum(2 if east_asian_width(letter) == "W" else 1 for letter in line[: line.index(text)])
+def width_of(text: str) -> int:
+    return sum(2 if east_asian_width(letter) == "W" else 1 for letter in text)
 
 
 class EditorScenarios:
@@ -104,12 +104,12 @@ class EditorScenarios:
         with_tools(session)
         editor = start()
         editor.command("panel")
-        editor.shows("gpt-4o", "System prompt", "Unattributed", "2,000", "Timeline", without=[ODD_TOOL])
+        editor.shows("gpt-4o", "System prompt", "Unattributed", "2,000", "Timeline")
 
-        editor.open_row("▸ Tools")
+        editor.go_to("▾ Tools")
         screen = editor.shows(ODD_TOOL, WIDE_TOOL)
         rows = [line_with(screen, name) for name in (ODD_TOOL, WIDE_TOOL, LONG_TOOL[:4])]
-        assert len({columns_before(row, "o200k") for row in rows}) == 1
+        assert len({width_of(row.rpartition("%")[0]) for row in rows}) == 1
         editor.press("Enter")
         editor.shows("▸ Tools", without=[ODD_TOOL])
 
@@ -130,7 +130,6 @@ class EditorScenarios:
         editor.open_row("▸ Conversation")
         editor.open_row(f"▸ {ODD_TOOL}")
         editor.open_row("▾ Conversation")
-        editor.open_row("▸ Tools")
         editor.search("Unattributed  ")
         editor.has_cursor_on("Unattributed  ")
 
@@ -144,7 +143,7 @@ class EditorScenarios:
         editor.shows(f"▾ {ODD_TOOL}")
 
         editor.resize(80, 60)
-        editor.until(lambda screen: "o200k" in line_with(screen + "▾ Tools", "▾ Tools"), "rows that fit")
+        editor.until(lambda screen: re.search(r"▾ Tools +\d+ +\d+%", screen), "rows that fit")
         editor.has_cursor_on("▾ Conversation")
 
     def test_a_pending_request_stands_beside_the_answered_one(self, start, session, server):
@@ -227,7 +226,7 @@ class EditorScenarios:
         PiSession(home, workspace, kernel="omp").turn(1000)
         editor = start()
         editor.command("panel")
-        editor.open_row("Set up capture")
+        editor.open_row("Set up oh-my-pi")
         editor.shows("Set up capture for omp", "extensions")
         editor.press("n")
         editor.shows("Nothing was changed", without=["Set up capture for omp"])
@@ -266,7 +265,7 @@ class EditorScenarios:
         with_tools(session)
         editor = start()
         editor.command("panel")
-        editor.open_row("▸ Tools")
+        editor.go_to("▾ Tools")
         editor.shows("20%", WIDE_TOOL)
 
         relay.hold('"capabilities"')

@@ -2,8 +2,10 @@ from typing import ClassVar
 
 import pytest
 
+from tests.live.child import eventually
 from tests.live.editor import Editor
-from tests.live.editor_scenarios import EditorScenarios, with_tools
+from tests.live.editor_day_scenarios import WorkingDayScenarios
+from tests.live.editor_scenarios import with_tools
 from tests.support.pi_session import PiSession
 from tests.support.tools import REPOSITORY, tool
 
@@ -16,6 +18,7 @@ INIT = """;; -*- lexical-binding: t -*-
 (require 'ctx-sidecar)
 (setq ctx-sidecar-windows '({windows})
       ctx-sidecar-command '({program})
+      ctx-sidecar-notify {notify}
       initial-scratch-message nil
       display-buffer-alist '(("ctx-sidecar\\\\*" display-buffer-same-window)))
 (ctx-sidecar-mode)
@@ -23,17 +26,26 @@ INIT = """;; -*- lexical-binding: t -*-
 
 
 class Emacs(Editor):
-    KEYS: ClassVar = {"kind": "k", "filter": "f", "request": "r", "earlier": "[", "later": "]"}
+    KEYS: ClassVar = {
+        "kind": "k",
+        "filter": "f",
+        "request": "r",
+        "earlier": "[",
+        "later": "]",
+        "details": "i",
+        "file": "o",
+    }
 
-    def __init__(self, age, home, workspace, *, windows, program=None):
+    def __init__(self, age, home, workspace, *, windows, program=None, notify=False):
         init = home / ".emacs.d" / "init.el"
-        init.parent.mkdir()
+        init.parent.mkdir(exist_ok=True)
         init.with_name("early-init.el").write_text(EARLY_INIT)
         init.write_text(
             INIT.format(
                 package=REPOSITORY / "editor_clients/emacs",
                 windows=" ".join(f'("{model}" . {size})' for model, size in windows.items()),
                 program=f'"{program}"' if program else "",
+                notify="t" if notify else "nil",
             )
         )
         command = [
@@ -74,8 +86,19 @@ class Emacs(Editor):
     def quit(self):
         self.press("C-x", "C-c")
 
+    def save_and_quit(self):
+        self.evaluate('(desktop-save "~/" t) (kill-emacs)')
+        eventually(self.has_ended)
 
-class TestEmacs(EditorScenarios):
+    def restore(self):
+        self.evaluate('(desktop-read "~/") (switch-to-buffer "*ctx-sidecar*")')
+
+    def use_mouse(self):
+        self.evaluate("(xterm-mouse-mode)")
+        self.shows("\nnil")
+
+
+class TestEmacs(WorkingDayScenarios):
     editor_class = Emacs
 
     def test_each_window_shows_its_own_project(self, start, home, session):
@@ -95,19 +118,17 @@ class TestEmacs(EditorScenarios):
     def test_a_click_on_the_item_opens_the_panel(self, start, session):
         session.turn(1000)
         editor = start()
-        editor.evaluate("(xterm-mouse-mode)")
-        lines = editor.shows("1k/10k", "\nnil").splitlines()
+        editor.use_mouse()
+        lines = editor.shows("1k/10k").splitlines()
         row = next(number for number, line in enumerate(lines) if "1k/10k" in line)
-        spot = f"\x1b[<0;{lines[row].index('1k/10k') + 1};{row + 1}"
-        editor.press(f"{spot}M{spot}m")
+        editor.click(lines[row].index("1k/10k"), row)
         editor.shows("By category")
 
     def test_a_buried_panel_catches_up_when_it_returns(self, start, session, relay):
         with_tools(session)
         editor = start()
         editor.command("panel")
-        editor.open_row("▸ Tools")
-        editor.shows("▾ Tools")
+        editor.go_to("▾ Tools")
         editor.press("q")
         editor.shows(without=["▾ Tools"])
         session.turn(3000)

@@ -1,11 +1,13 @@
 import json
+import re
 from typing import ClassVar
 
 import pytest
 
+from tests.live.child import eventually
 from tests.live.editor import Editor
-from tests.live.editor_scenarios import EditorScenarios, with_tools
-from tests.live.terminal import line_with
+from tests.live.editor_day_scenarios import WorkingDayScenarios
+from tests.live.editor_scenarios import with_tools
 from tests.support.tools import REPOSITORY, tool
 
 pytestmark = pytest.mark.live
@@ -21,7 +23,15 @@ require("ctx-sidecar").setup(options)
 
 
 class Neovim(Editor):
-    KEYS: ClassVar = {"kind": "K", "filter": "F", "request": "R", "earlier": "[[", "later": "]]"}
+    KEYS: ClassVar = {
+        "kind": "K",
+        "filter": "F",
+        "request": "R",
+        "earlier": "[[",
+        "later": "]]",
+        "details": "I",
+        "file": "gf",
+    }
 
     def __init__(self, age, home, workspace, *, windows, program=None, **options):
         options |= {"settings": {"windows": windows}} | ({"cmd": [program]} if program else {})
@@ -35,8 +45,8 @@ class Neovim(Editor):
         self.enter(f":CtxSidecar {name}")
 
     def choose(self, label):
-        screen = self.shows(f": {label}", "Type number")
-        self.enter(line_with(screen, f": {label}").split(":")[0])
+        screen = self.shows(label, "Type number")
+        self.enter(re.search(rf"(\d+): +{label}", screen)[1])
 
     def search(self, text):
         pattern = text.replace("▸", "▾")  # which is what the buffer holds under a closed fold
@@ -55,8 +65,18 @@ class Neovim(Editor):
     def quit(self):
         self.enter(":qall!")
 
+    def save_and_quit(self):
+        self.enter(":mksession ~/Session.vim | qall!")
+        eventually(self.has_ended)
 
-class TestNeovim(EditorScenarios):
+    def restore(self):
+        self.enter(":source ~/Session.vim")
+
+    def use_mouse(self):
+        self.enter(":set mouse=a")
+
+
+class TestNeovim(WorkingDayScenarios):
     editor_class = Neovim
 
     def test_checkhealth_reports_the_server_and_the_session(self, start, session):
@@ -65,6 +85,13 @@ class TestNeovim(EditorScenarios):
         editor.shows("10%")
         editor.enter(":checkhealth ctx-sidecar")
         editor.shows("OK Server:", "Current: 1,000 tokens", without=["ERROR", "WARNING"])
+
+    def test_a_narrow_status_line_gives_up_the_title_before_the_figure(self, start, session):
+        session.turn(1000, "mend the pier before the storm")
+        editor = start()
+        editor.shows("pi 1k/10k (assumed) 10% · mend the pier")
+        editor.resize(40, 20)
+        editor.shows("pi 1k/10k (assumed) 10%", without=["mend"])
 
     def test_a_panel_in_a_split_stays_live_while_the_user_edits(self, start, session):
         with_tools(session)

@@ -4,10 +4,16 @@ local server = require("ctx-sidecar.server")
 
 local M = {}
 
+local latest_offer = 0
+
 ---@param kernel string
 function M.offer(kernel)
+  latest_offer = latest_offer + 1
+  local own = latest_offer
   server.ask("context/setup", { kernel = kernel, dryRun = true }, function(plan)
-    if #plan.changes == 0 then
+    if own ~= latest_offer then
+      return -- a double click asks once
+    elseif #plan.changes == 0 then
       return message.show(("Capture is already set up for %s."):format(kernel))
     end
     local question = { ("Set up capture for %s? This changes:"):format(kernel) }
@@ -21,6 +27,17 @@ function M.offer(kernel)
     end
     server.ask("context/setup", { kernel = kernel }, function()
       message.show(("Capture is set up. Restart %s to use it."):format(kernel))
+    end)
+  end)
+end
+
+---Ask for which of the kernels that have something to set up.
+function M.pick()
+  server.when_running(function()
+    vim.ui.select(server.setup_kernels, { prompt = "Set up capture for" }, function(kernel)
+      if kernel then
+        M.offer(kernel)
+      end
     end)
   end)
 end

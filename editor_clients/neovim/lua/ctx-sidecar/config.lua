@@ -6,9 +6,12 @@ local M = {}
 ---@field folder? fun(): string The folder whose agent is followed.
 ---@field position? "float"|"right" Where the panel opens.
 ---@field width? integer The panel's width, where the screen allows it.
+---@field titles? boolean Whether the item and the panel name a session by its title, which can be a prompt.
+---@field notify? boolean Whether crossing a threshold gives a notice.
 
 ---@type ctx_sidecar.Options
-local defaults = { settings = {}, folder = vim.fn.getcwd, position = "float", width = 110 }
+local defaults =
+  { settings = {}, folder = vim.fn.getcwd, position = "float", width = 110, titles = true, notify = false }
 
 M.options = defaults
 
@@ -24,6 +27,8 @@ function M.set(options)
     return position == "float" or position == "right"
   end, true, '"float" or "right"')
   vim.validate("width", options.width, "number", true)
+  vim.validate("titles", options.titles, "boolean", true)
+  vim.validate("notify", options.notify, "boolean", true)
   M.options = vim.tbl_extend("force", defaults, options)
 end
 

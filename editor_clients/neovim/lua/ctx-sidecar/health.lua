@@ -1,4 +1,5 @@
 local executable = require("ctx-sidecar.executable")
+local heartbeat = require("ctx-sidecar.heartbeat")
 local server = require("ctx-sidecar.server")
 local watch = require("ctx-sidecar.watch")
 
@@ -11,17 +12,18 @@ function M.check()
   end
   local cmd = executable.find()
   if not cmd then
-    return vim.health.error(executable.advice(), "Then run :CtxSidecar restart.")
+    return vim.health.error(executable.advice())
   end
   vim.health.ok("Server: " .. table.concat(cmd, " "))
 
+  local usage = watch.usage()
   if server.state == "stopped" then
     return vim.health.info("Not started yet: setup(), the status item or :CtxSidecar starts it.")
-  elseif not watch.usage then
+  elseif not usage or heartbeat.is_silent then
     return vim.health.warn(watch.display().tooltip)
   end
   vim.health.ok("Running, for " .. watch.folder())
-  local report = watch.usage.identity and vim.health.ok or vim.health.warn
+  local report = usage.identity and vim.health.ok or vim.health.warn
   report(watch.display().tooltip)
 end
 

@@ -7,14 +7,14 @@ local groups = {
   Heading = { link = "Title" },
   Muted = { link = "Comment" },
   Action = { link = "Underlined" },
-  Plot = { link = "CtxSidecarSystemPrompt" },
+  Plot = { fg = "#7f8fa6", ctermfg = 103 },
   -- No built-in groups are sure to differ from each other. These read on light and on dark.
   SystemPrompt = { fg = "#4e8fd9", ctermfg = 68 },
   Tools = { fg = "#2aa9a0", ctermfg = 37 },
   Conversation = { fg = "#8fb339", ctermfg = 106 },
   Connectors = { fg = "#d9932e", ctermfg = 172 },
   Skills = { fg = "#b877db", ctermfg = 140 },
-  Unattributed = { link = "Comment" },
+  Unattributed = { fg = "#8a8a8a", ctermfg = 245 },
   Free = { link = "NonText" },
 }
 

@@ -6,12 +6,15 @@ local M = {}
 function M.setup(options)
   local config = require("ctx-sidecar.config")
   local server = require("ctx-sidecar.server")
-  local old_cmd = config.options.cmd
+  local old = config.options
   config.set(options or {})
   if server.state == "stopped" then
     require("ctx-sidecar.watch").start()
-  elseif vim.deep_equal(old_cmd, config.options.cmd) then
+  elseif vim.deep_equal(old.cmd, config.options.cmd) then
     server.send_settings()
+    if old.titles ~= config.options.titles then
+      require("ctx-sidecar.subscription").renew_all()
+    end
   else
     server.restart()
   end
@@ -28,7 +31,13 @@ end
 ---The item's text with `%` escaped, for lualine and its like.
 ---@return string
 function M.text()
-  return (M.status().text:gsub("%%", "%%%%"))
+  local display = M.status()
+  local text = display.text
+  -- A status line is cut from the left, so in a narrow one the title would push the figure out.
+  if display.title and vim.api.nvim_strwidth(text) > vim.o.columns * 2 / 3 then
+    text = text:gsub(" · .*", "")
+  end
+  return (text:gsub("%%", "%%%%"))
 end
 
 ---The highlight group for the item's level, or nil while all is well.

@@ -6,12 +6,17 @@ local message = require("ctx-sidecar.message")
 
 local RESTART_DELAYS_MS = { 500, 1000, 2000, 4000 }
 local HEALTHY_AFTER_MS = 60 * 1000
+local SEARCH_EVERY_MS = 3000
 
 local M = {}
 
 ---@alias ctx_sidecar.State "stopped"|"starting"|"running"|"restarting"|"missing"|"failed"
 ---@type ctx_sidecar.State
 M.state = "stopped"
+
+---The kernels that `context/setup` accepts.
+---@type string[]
+M.setup_kernels = {}
 
 ---@class ctx_sidecar.Listener
 ---@field on_state fun() Called whenever `state` has changed.
@@ -81,15 +86,27 @@ local function initialize()
     capabilities = vim.empty_dict(),
     initializationOptions = config.settings(),
   }
-  M.request("initialize", params, function(failure)
+  M.request("initialize", params, function(failure, result)
     if failure then
       message.warn(failure)
       return enter("failed")
     end
+    M.setup_kernels = vim.tbl_get(result, "capabilities", "experimental", "ctxSidecar", "setupKernels") or {}
     M.notify("initialized", vim.empty_dict())
     enter("running")
     M.send_settings() -- setup() may have been called in the meantime
   end)
+end
+
+---Look for a missing server now and then, so that installing it is enough.
+local function await_install()
+  local function look()
+    if M.state == "missing" and executable.find() then
+      message.show("Found the server.")
+      M.restart()
+    end
+  end
+  restart_timer:start(SEARCH_EVERY_MS, SEARCH_EVERY_MS, vim.schedule_wrap(look))
 end
 
 function launch()
@@ -99,6 +116,7 @@ function launch()
   local cmd = executable.find()
   if not cmd then
     message.warn(executable.advice())
+    await_install()
     return enter("missing")
   end
   local started_at = vim.uv.now()
@@ -151,7 +169,7 @@ end
 ---Send a request. The callback is never called once the request is cancelled or its server has ended.
 ---@param method string
 ---@param params table
----@param callback fun(failure: string?, result: any)
+---@param callback fun(failure: string?, result: any, kind: ctx_sidecar.ErrorKind?)
 ---@return fun() cancel
 function M.request(method, params, callback)
   local own, wanted = connection, true
@@ -161,7 +179,10 @@ function M.request(method, params, callback)
   local _, id = own.request(method --[[@as any]], params, function(failure, result)
     if wanted and connection == own then
       wanted = false
-      callback(type(failure) == "table" and message.one_line(failure.message) or nil, without_nulls(result))
+      if type(failure) == "table" then
+        return callback(message.one_line(failure.message), nil, vim.tbl_get(failure, "data", "kind"))
+      end
+      callback(nil, without_nulls(result))
     end
   end)
   return function()
@@ -172,26 +193,33 @@ function M.request(method, params, callback)
   end
 end
 
----Send a request for the user, who is told if it fails. It waits for a server that is starting.
+---Act for the user, who is told if there is no server. It waits for one that is starting.
+---@param action fun()
+function M.when_running(action)
+  if M.state == "running" then
+    action()
+  elseif M.state == "starting" or M.state == "restarting" then
+    table.insert(waiting, action)
+  elseif M.state == "missing" then
+    message.warn(executable.advice())
+  else
+    message.warn("The server is not running. See :checkhealth ctx-sidecar.")
+  end
+end
+
+---Send a request for the user, who is told if it fails.
 ---@param method string
 ---@param params table
 ---@param callback fun(result: any)
 function M.ask(method, params, callback)
-  local function send()
+  M.when_running(function()
     M.request(method, params, function(failure, result)
       if failure then
         return message.warn(failure)
       end
       callback(result)
     end)
-  end
-  if M.state == "running" then
-    send()
-  elseif M.state == "starting" or M.state == "restarting" then
-    table.insert(waiting, send)
-  else
-    message.warn("The server is not running. See :checkhealth ctx-sidecar.")
-  end
+  end)
 end
 
 ---@param method string

@@ -1,64 +1,28 @@
--- Holds one subscription, to the working folder's session or the one chosen there, and its latest usage.
+-- The status item's subscription: to the working folder's session, or to the one chosen there.
+local Subscription = require("ctx-sidecar.subscription")
 local config = require("ctx-sidecar.config")
-local executable = require("ctx-sidecar.executable")
 local server = require("ctx-sidecar.server")
+local threshold = require("ctx-sidecar.threshold")
 
 local M = {}
 
----Nil whenever there is no answer from the present server about the present session.
----@type ctx_sidecar.Usage?
-M.usage = nil
+---@type table<string, ctx_sidecar.SessionRef> by folder
+M.choices = {}
 
-local choices = {} ---@type table<string, ctx_sidecar.SessionRef> by folder
 local folder ---@type string?
-local subscription ---@type string?
-local refusal ---@type string?
-local attempt = 0
+local item ---@type ctx_sidecar.Subscription
 
----@param usage ctx_sidecar.Usage?
----@param failure string?
-local function publish(usage, failure)
-  M.usage, refusal = usage, failure
+item = Subscription.new({}, function()
+  threshold.observe(item.usage)
   vim.api.nvim_exec_autocmds("User", { pattern = "CtxSidecarUpdate", modeline = false })
   vim.cmd("redrawstatus! | redrawtabline")
-end
+end)
 
----@param id string?
-local function unsubscribe(id)
-  if id then
-    server.request("context/unsubscribe", { subscriptionId = id }, function() end)
-  end
-end
-
----Ask for the usage afresh, keeping the present one on screen meanwhile.
-function M.renew()
-  attempt = attempt + 1
-  if server.state ~= "running" then
-    return
-  end
-  local own = attempt
-  unsubscribe(subscription)
-  subscription = nil
-  server.request("context/subscribe", { session = M.session() }, function(failure, result)
-    result = failure and {} or result
-    if own ~= attempt then
-      return unsubscribe(result.subscriptionId)
-    end
-    subscription = result.subscriptionId
-    publish(result.usage, failure)
-  end)
-end
-
-local function start_over()
-  publish(nil)
-  M.renew()
-end
-
-local function follow_folder()
-  local previous = folder
+---Catch up with the working folder, and with the choice that was made there.
+function M.sync()
   folder = config.options.folder()
-  if folder ~= previous then
-    start_over()
+  if not vim.deep_equal(item.session, M.session()) then
+    item:follow(M.session())
   end
 end
 
@@ -72,22 +36,13 @@ function M.start()
     callback = function(event)
       -- A scratch buffer, such as the panel, says nothing about where the user works.
       if event.event == "DirChanged" or vim.bo[event.buf].buftype ~= "nofile" then
-        vim.schedule(follow_folder)
+        vim.schedule(M.sync)
       end
     end,
   })
   require("ctx-sidecar.highlights").define()
-  server.start({
-    on_state = function()
-      subscription = nil
-      start_over()
-    end,
-    on_change = function(change)
-      if change.subscriptionId == subscription then
-        publish(change.usage)
-      end
-    end,
-  })
+  item.session = M.session()
+  Subscription.start_server()
 end
 
 ---@return string
@@ -98,32 +53,24 @@ end
 
 ---@return ctx_sidecar.SessionRef
 function M.session()
-  return choices[M.folder()] or { cwd = M.folder() }
+  return M.choices[M.folder()] or { cwd = M.folder() }
 end
 
 ---Watch this session for as long as the working folder is the present one.
 ---@param session ctx_sidecar.SessionRef
 function M.choose(session)
-  choices[M.folder()] = session
-  start_over()
+  M.choices[M.folder()] = session
+  item:follow(session)
+end
+
+---@return ctx_sidecar.Usage?
+function M.usage()
+  return item.usage
 end
 
 ---@return ctx_sidecar.Display
 function M.display()
-  if M.usage then
-    return M.usage.display
-  end
-  local text, tooltip = "", "Waiting for the server…"
-  if refusal then
-    text, tooltip = "context: session unavailable", refusal
-  elseif server.state == "restarting" then
-    text, tooltip = "context: restarting", "The server stopped and is being restarted."
-  elseif server.state == "missing" then
-    text, tooltip = "context: no server", executable.advice()
-  elseif server.state == "failed" then
-    text, tooltip = "context: server failed", "See :CtxSidecar log, then try :CtxSidecar restart."
-  end
-  return { text = text, tooltip = tooltip, level = "ok" }
+  return item:display()
 end
 
 return M

@@ -31,12 +31,20 @@ function M.cut(text, width)
   return elide(text, width, 0)
 end
 
----Cut in the middle, since both ends of a path matter.
+---Cut in the middle, where both ends matter.
 ---@param text string
 ---@param width integer
 ---@return string
 function M.shorten(text, width)
   return elide(text, width, 0.5)
+end
+
+---Cut at the start, so that a path keeps its file's name.
+---@param text string
+---@param width integer
+---@return string
+function M.keep_end(text, width)
+  return elide(text, width, 1)
 end
 
 ---@param text string
