@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import subprocess
 import sys
 from asyncio.subprocess import PIPE, Process
 from contextlib import suppress
@@ -89,6 +90,9 @@ class Child:
                     stdin=PIPE,
                     stdout=PIPE,
                     env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+                    # Ctrl-C in our terminal is for us. The child ends when its input does.
+                    start_new_session=True,
+                    creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
                 )
                 in_background(self._listen(self._process))
             if self._idle_timer:

@@ -54,13 +54,13 @@ def test_the_largest_source_is_open_and_each_page_brings_more_of_it(ask, pi, wor
 @pytest.mark.parametrize(
     ("named", "workspace", "path"),
     [
-        ("src/../a.py", "/work", "/work/a.py"),
-        ("src/a.py", r"C:\work", r"C:\work\src\a.py"),
+        ("src/../a.py", "/pier", "/pier/a.py"),
+        ("src/a.py", r"C:\pier", r"C:\pier\src\a.py"),
         ("a.py", None, None),
-        ("~/a.py", "/work", None),
-        (r"\\host\share\a.py", r"C:\work", None),
-        ("//host/share/a.py", "/work", None),
-        ("a\n.py", "/work", None),
+        ("~/a.py", "/pier", None),
+        (r"\\host\share\a.py", r"C:\pier", None),
+        ("//host/share/a.py", "/pier", None),
+        ("a\n.py", "/pier", None),
     ],
 )
 def test_a_path_is_given_only_in_full_and_on_this_machine(named, workspace, path):

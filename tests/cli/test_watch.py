@@ -265,6 +265,7 @@ def test_a_signal_ends_it_and_its_counting_process_without_a_word(watch, pi, nam
     frames, number = watch(), getattr(signal, name)
     frames.until(lambda frame: "What fills it" in frame)
     (child,) = psutil.Process(frames.process.pid).children()
+    assert os.getpgid(child.pid) != frames.process.pid
     os.killpg(frames.process.pid, number)  # as a terminal sends it
     assert (frames.process.wait(PATIENCE), frames.process.stderr.read()) == (128 + number, b"")
     deadline = time.monotonic() + PATIENCE
