@@ -15,6 +15,7 @@ from ctx_sidecar.cli.arguments import print_json
 from ctx_sidecar.cli.screen import Screen, styled
 from ctx_sidecar.cli.sections import absence, show_gaps
 from ctx_sidecar.cli.target import Target, add_target
+from ctx_sidecar.cli.writing import writing
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.files.reading import read_json
 from ctx_sidecar.protocol.check import Checked
@@ -59,11 +60,12 @@ def run(arguments: argparse.Namespace) -> int:
         checked = gate(request, history, limits.nearest, [*arguments.budget, *arguments.max_growth], baseline)
         checked = replace(checked, **header())
     try:
-        if arguments.json:
-            print_json(checked)
-        else:
-            _show(Screen(), checked)
-        sys.stdout.flush()
+        with writing():
+            if arguments.json:
+                print_json(checked)
+            else:
+                _show(Screen(), checked)
+            sys.stdout.flush()
     except BrokenPipeError:  # other commands then end with 0, which here would be a pass
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return 0 if checked.passed else 1

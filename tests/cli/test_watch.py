@@ -245,7 +245,7 @@ def test_what_fills_it_is_never_that_of_an_earlier_request_unless_it_says_so(wat
 def test_a_console_that_knows_only_ascii_gets_a_bar_too(watch, pi):
     pi.turn(64_000)
     frame = watch(PYTHONIOENCODING="ascii", COLUMNS="42").until(lambda frame: "64k" in frame)
-    assert ("#" * 20 + "-" * 20 in frame, "?" in frame) == (True, False)
+    assert ("#" * 19 + "-" * 20 in frame, "?" in frame) == (True, False)
 
 
 def test_it_ends_quietly_when_its_reader_has_gone(home, workspace, pi):

@@ -1,11 +1,7 @@
 """`watch` where there is no terminal to draw in: each change is appended."""
 
-import errno
 import json
-import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from msgspec import to_builtins
 from msgspec.structs import asdict, replace
@@ -14,10 +10,9 @@ from rich.text import Text
 from ctx_sidecar.cli.screen import TextConsole
 from ctx_sidecar.cli.watch.frame import frame
 from ctx_sidecar.cli.watch.scene import Scene, Watched
-from ctx_sidecar.core.errors import SidecarError
+from ctx_sidecar.cli.writing import writing
 from ctx_sidecar.core.settings import Settings
 from ctx_sidecar.core.usage import BLANK_HEADER, usage_of
-from ctx_sidecar.files.reading import reason
 from ctx_sidecar.protocol.base import Activity
 from ctx_sidecar.protocol.sessions import SessionSummary
 from ctx_sidecar.protocol.usage import Usage
@@ -74,19 +69,6 @@ class PlainFrames:
             with writing(), self._console:
                 for line in [*lines, Text(), Text()]:  # a frame has single blank lines of its own
                     self._console.print_line(line)
-
-
-@contextmanager
-def writing() -> Iterator[None]:
-    """A terminal that has been closed, and a closed pipe on Windows, have errors of their own."""
-    try:
-        yield
-    except OSError as error:
-        if isinstance(error, ConnectionError) or error.errno == (
-            errno.EINVAL if os.name == "nt" else errno.EIO
-        ):
-            raise BrokenPipeError from None
-        raise SidecarError("storeFailed", f"The output cannot be written: {reason(error)}") from None
 
 
 def _no_usage() -> Usage:

@@ -11,8 +11,8 @@ from rich.text import Text
 
 from ctx_sidecar.cli.screen import TextConsole
 from ctx_sidecar.cli.watch.frame import frame
-from ctx_sidecar.cli.watch.outputs import writing
 from ctx_sidecar.cli.watch.scene import Scene
+from ctx_sidecar.cli.writing import writing
 
 # The alternate screen, with no cursor. Wrapping is off, since terminals differ on the width of some emoji.
 _ENTER, _LEAVE = "\x1b[?1049h\x1b[?25l\x1b[?7l", "\x1b[0m\x1b[?7h\x1b[?25h\x1b[?1049l"
