@@ -123,8 +123,11 @@ class _Worker:
         self._send(framed(method=PROGRESS, params={"token": self._running[-1].id, "value": [done, total]}))
 
     def _send(self, data: bytes) -> None:
-        self._output.write(data)
-        self._output.flush()
+        try:
+            self._output.write(data)
+            self._output.flush()
+        except OSError:  # the parent has gone, and the end of the input has yet to be read
+            os._exit(0)
 
 
 @lru_cache(maxsize=1)
