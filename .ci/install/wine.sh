@@ -41,9 +41,16 @@ cat >"$folder/python" <<END
 #!/usr/bin/env bash
 # Python cannot start on Wine's handles for files and terminals, so it is given pipes.
 set -o pipefail
-: | env -i PATH=/usr/bin:/bin HOME='$folder/home' LANG=C.UTF-8 WINEPREFIX='$folder/prefix' WINEDEBUG=-all \\
-  WINEDLLOVERRIDES='mscoree,mshtml,winedbg.exe=' WINEPATH='Z:$windows;Z:$windows/Library/bin' \\
-  wine '$windows/python.exe' "\$@" 2>&1 | cat
+in_prefix() {
+  env -i PATH=/usr/bin:/bin HOME='$folder/home' LANG=C.UTF-8 WINEPREFIX='$folder/prefix' WINEDEBUG=-all \\
+    WINEDLLOVERRIDES='mscoree,mshtml,winedbg.exe=' WINEPATH='Z:$windows;Z:$windows/Library/bin' "\$@"
+}
+: | {
+  in_prefix wine '$windows/python.exe' "\$@"
+  status=\$?
+  in_prefix wineserver -k # a process that was left behind would keep the pipe open for ever
+  exit "\$status"
+} 2>&1 | cat
 END
 chmod +x "$folder/python"
 "$folder/python" -c 'import subprocess; subprocess.run(["winecfg", "-v", "win10"], check=True)'

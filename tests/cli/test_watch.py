@@ -7,7 +7,7 @@ import signal
 import subprocess
 import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import psutil
 import pytest
@@ -46,6 +46,12 @@ class Watch:
 
     def close(self):
         self.process.kill()
+        self.process.wait(PATIENCE)
+        # On Windows, a child whose creation was cut short stays suspended, and holds the pipes open.
+        for process in psutil.process_iter(["ppid"]):
+            if process.info["ppid"] == self.process.pid:
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
         self._reader.join(PATIENCE)
         assert self.process.communicate(timeout=PATIENCE)[1] == b""
 
