@@ -4,16 +4,12 @@ from ctx_sidecar.analysis import check
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.prompt.breakdown import describe
 from ctx_sidecar.protocol.base import Answer
-from ctx_sidecar.protocol.breakdown import Breakdown
 from ctx_sidecar.protocol.check import Checked, CheckParams
 from ctx_sidecar.view.session_view import SessionView
 
 
 def answer(view: SessionView, params: CheckParams) -> Checked:
-    return judge(describe(view.counted(params.request)), params)
-
-
-def judge(described: Breakdown, params: CheckParams) -> Checked:
+    described = describe(view.counted(params.request))
     if bool(params.baseline) != bool(params.max_growth):
         raise SidecarError("invalidParams", "`baseline` and `maxGrowth` go together")
     if not (params.budgets or params.baseline):

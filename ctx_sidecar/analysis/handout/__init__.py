@@ -20,7 +20,7 @@ from ctx_sidecar.analysis.timeline_words import summary
 from ctx_sidecar.core.prompt.counted import CountedRequest
 from ctx_sidecar.core.prompt.labels import masked
 from ctx_sidecar.core.text.wording import one_line
-from ctx_sidecar.protocol.base import Problem, RequestChoice
+from ctx_sidecar.protocol.base import Problem, RequestId
 from ctx_sidecar.protocol.panel import Advice, Chart, Column, Row
 from ctx_sidecar.protocol.report import Grouping
 from ctx_sidecar.protocol.timeline import Timeline
@@ -30,8 +30,7 @@ _MOST_BARS = 480
 
 class HandoutInputs(Struct, frozen=True, kw_only=True):
     facts: list[tuple[str, str]]
-    request: CountedRequest
-    choice: RequestChoice
+    request: CountedRequest  # numbered, where it has a history
     around: FindingInputs
     line: Timeline | None  # None for a saved body
     problems: list[Problem]
@@ -51,20 +50,20 @@ class Handout(Struct, frozen=True, kw_only=True):
     texts: dict[str, str] | None  # by the part's id; None where text is withheld
 
     @property
-    def privacy_note(self) -> str:
+    def footer(self) -> str:
+        privacy = "It quotes the session. Read it before you pass it on."
         if self.texts is None:
-            return "Message text, the session's title and folders outside the project are left out."
-        return "It quotes the session. Read it before you pass it on."
+            privacy = "Message text, the session's title and folders outside the project are left out."
+        return f"{self.counted} Made by ctx-sidecar. {privacy}".strip()
 
 
 def handout(inputs: HandoutInputs, by: Grouping, *, with_text: bool) -> Handout:
     history = inputs.around.history
-    request = history.numbered(inputs.request) if history else inputs.request
-    request = request if with_text else withheld(request)
+    request = inputs.request if with_text else withheld(inputs.request)
     resent = times_resent(history, request) if history else lambda _: 0
     whole = Handout(
         facts=[(label, one_line(value)) for label, value in inputs.facts],
-        column=column(request, inputs.choice, inputs.around.limit, request.model),
+        column=column(request, RequestId(request.id), inputs.around.limit, request.model),
         lead=lead_lines(request),
         advice=[advice_on(found, request.id) for found in findings(request, inputs.around)],
         rows=Tree([request], None, resent, lambda _: sys.maxsize).rows(by),

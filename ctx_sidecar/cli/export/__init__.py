@@ -18,8 +18,7 @@ from ctx_sidecar.protocol.base import Answer
 
 
 def export(arguments: argparse.Namespace) -> int:
-    target = Target(arguments)
-    with target.opened() as opened:
+    with Target(arguments).opened() as opened:
         request, view = opened.request, opened.view
         if request is None:
             raise SidecarError("requestNotFound", absence(Answer(**opened.header())))
@@ -32,7 +31,6 @@ def export(arguments: argparse.Namespace) -> int:
         inputs = HandoutInputs(
             facts=list(_facts(opened._replace(request=request), arguments)),
             request=request,
-            choice=target.request(arguments.request),
             around=around,
             line=line,
             problems=opened.header()["problems"],

@@ -48,7 +48,7 @@ def _sections(report: Handout) -> Iterator[Element]:
     yield _section("Breakdown", heading, *(_row(row, report.texts or {}) for row in report.rows))
     if report.notices:
         yield _section("Not known", _bullets(report.notices))
-    yield tag("footer", f"{report.counted} Made by ctx-sidecar. {report.privacy_note}", class_="muted")
+    yield tag("footer", report.footer, class_="muted")
 
 
 def _gauge(column: Column) -> Element:

@@ -37,7 +37,7 @@ def _blocks(report: Handout, most_rows: int) -> Iterator[str]:
         yield _bullets(report.chart.summary)
     if report.notices:
         yield from ("## Not known", _bullets(report.notices))
-    yield escaped(f"{report.counted} Made by ctx-sidecar. {report.privacy_note}".strip())
+    yield escaped(report.footer)
 
 
 def _sources(rows: list[Row], most: int) -> Iterator[str]:
