@@ -7,6 +7,7 @@ from ctx_sidecar.analysis.history import RequestHistory
 from ctx_sidecar.analysis.parts import is_configured, lacks
 from ctx_sidecar.analysis.tool_use import offered_at
 from ctx_sidecar.core.prompt.counted import CountedRequest
+from ctx_sidecar.core.text.language import Labels, marked, tr
 from ctx_sidecar.core.text.wording import listed, one_line
 from ctx_sidecar.protocol.base import Missing
 
@@ -15,11 +16,13 @@ _NOTICE = re.compile(
     r"The following MCP servers (?P<state>are still connecting|are configured|require authentication)"
     r"[^\n]*\n(?P<lines>(?:[^\n<][^\n]*\n?)*)",
 )
-_STATES = {
-    "are still connecting": "still connecting",
-    "are configured": "failed to connect",
-    "require authentication": "not logged in",
-}
+_STATES = Labels[str](
+    {
+        "are still connecting": marked("still connecting"),
+        "are configured": marked("failed to connect"),
+        "require authentication": marked("not logged in"),
+    }
+)
 _REASON = re.compile(r""" \(|: ["']""")
 _WAITING_TOOL = "WaitForMcpServers"  # offered only while a server is connecting
 
@@ -32,8 +35,8 @@ def absent_servers(request: CountedRequest, history: RequestHistory | None) -> l
     }
     names = [f"{one_line(name, 80)} ({state})" for key, (name, state) in states.items() if key not in present]
     if not names and any(b.kind == "definition" and b.tool == _WAITING_TOOL for b in request.blocks):
-        names = ["those that were still connecting"]
-    what = f"MCP servers that this request went out without: {listed(names)}"
+        names = [tr("those that were still connecting")]
+    what = tr("MCP servers that this request went out without: {names}", names=listed(names))
     return [Missing("connectors", what)] if names else []
 
 
@@ -67,4 +70,4 @@ def _late(request: CountedRequest, history: RequestHistory | None) -> Iterator[t
             servers = sorted(
                 name for category, name in offered_at(history, later) if category == "connectors"
             )
-            yield from ((name, "came with a later request") for name in servers)
+            yield from ((name, tr("came with a later request")) for name in servers)

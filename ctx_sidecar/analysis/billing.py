@@ -7,6 +7,8 @@ from msgspec.structs import replace
 
 from ctx_sidecar.core.branch.entries import Entry
 from ctx_sidecar.core.branch.exchanges import Exchange, Step
+from ctx_sidecar.core.branch.record_index import RecordIndex
+from ctx_sidecar.core.json_values import as_time
 from ctx_sidecar.core.model_names import UNKNOWN_MODEL
 
 
@@ -41,6 +43,14 @@ def side_calls(steps: Iterable[Step]) -> list[Exchange]:
     """Takes steps that `InForce` has been applied to."""
     calls = (call for step in steps if isinstance(step, Entry) for call in step.side_calls or ())
     return [_at_tier(_as_exchange(call), call.tiers or {}) for call in calls]
+
+
+def recorded_side_calls(records: RecordIndex) -> list[Exchange]:
+    return [
+        Exchange(call.request_id, call.model, as_time(call.at), ending.at, ending.outcome, ending.usage)
+        for call in records.side_requests
+        if (ending := records.ending(call.request_id))
+    ]
 
 
 def _as_exchange(call: Entry) -> Exchange:

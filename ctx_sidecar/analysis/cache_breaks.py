@@ -9,6 +9,7 @@ from ctx_sidecar.analysis.parts import gaps_beyond, is_same, may_hide, name_of
 from ctx_sidecar.core.branch.entries import TokenUsage
 from ctx_sidecar.core.model_names import same_model
 from ctx_sidecar.core.prompt.counted import CountedRequest, PartWithBlock
+from ctx_sidecar.core.text.language import marked, tr
 from ctx_sidecar.core.text.wording import duration, one_line
 from ctx_sidecar.protocol.breakdown import Part
 from ctx_sidecar.protocol.cost import CacheBreak, CacheBreakCause
@@ -29,30 +30,39 @@ def cache_break(history: RequestHistory, start: int, end: int, prices: Prices) -
     if not (earlier.usage and later.usage and (lost := lost_tokens(earlier.usage, later.usage))):
         return None
     idle, cached = history.idle_before(end), later.usage.cached or 0
-    waited = f"{duration(idle)} passed without a request" if has_expired(history, start, end) else None
+    waited = (
+        tr("{idle} passed without a request", idle=duration(idle))
+        if has_expired(history, start, end)
+        else None
+    )
     # A difference further in than both of these explains nothing: it was never cached, and little follows it.
     reach = max((earlier.usage.cached or 0) + earlier.usage.cache_written, cached + lost // 2)
     cause: CacheBreakCause
     part = None
     if not same_model(earlier.model, later.model):
-        cause, why = "modelChange", "the model changed, and each model has a cache of its own"
+        cause, why = "modelChange", tr("the model changed, and each model has a cache of its own")
     elif "compaction" in history.events_between(start, end):
-        cause, why = "compaction", "a compaction replaced the history"
+        cause, why = "compaction", tr("a compaction replaced the history")
     elif change := history.facts.remembered(
-        f"change from {start}", later, _Change, partial(_change, history, start, end, reach)
+        f"change/{start}", later, _Change, partial(_change, history, start, end, reach)
     ):
         cause, why, part = change
-        why += f"; also, {waited}" if waited else ""
+        why += tr("; also, {waited}", waited=waited) if waited else ""
     elif waited:
-        cause, why = "idle", f"{waited}, long enough for a cache to expire"
+        cause, why = "idle", tr("{waited}, long enough for a cache to expire", waited=waited)
     elif end in history.falls:
-        cause, why = "unknown", "something was dropped, with no trace on disk"
+        cause, why = "unknown", tr("something was dropped, with no trace on disk")
     else:
-        cause, why = "unknown", "the cause is unknown"
+        cause, why = "unknown", tr("the cause is unknown")
     cost = cost_of_rereading(later, lost, prices)
-    paid = f" That cost {cost_phrase(cost)}." if cost else ""
-    read = f"Only {cached:,}" if cached else "None"
-    text = f"{read} of the {cached + lost:,} tokens sent before were read from the cache: {why}.{paid}"
+    paid = tr(" That cost {cost}.", cost=cost_phrase(cost)) if cost else ""
+    if cached:
+        message = marked(
+            "Only {cached:,} of the {sent:,} tokens sent before were read from the cache: {why}."
+        )
+    else:
+        message = marked("None of the {sent:,} tokens sent before were read from the cache: {why}.")
+    text = tr(message, cached=cached, sent=cached + lost, why=why) + paid
     return CacheBreak(earlier.usage.cached or 0, cached, cause, part, idle, text, lost, cost)
 
 
@@ -79,17 +89,25 @@ def _change(history: RequestHistory, start: int, end: int, reach: int) -> _Chang
     if not (old and new and old.origin == new.origin):
         return None
     if old.thinking_level != new.thinking_level:
-        levels = [one_line(request.thinking_level or "the default") for request in (old, new)]
-        return "thinkingLevel", f"the thinking level changed from {levels[0]} to {levels[1]}", None
+        was, now = (one_line(request.thinking_level or tr("the default")) for request in (old, new))
+        return "thinkingLevel", tr("the thinking level changed from {was} to {now}", was=was, now=now), None
     difference = _first_difference(old, new, reach)
     if difference:
-        return "part", f"the first part that differs is {difference[1]}", difference[0]
+        return (
+            "part",
+            tr("the first part that differs is {difference}", difference=difference[1]),
+            difference[0],
+        )
     # A tool that a search loads may join the list of tools, which stands before everything else.
     held = {part.id for part in old.parts}
     loaded = next(
         (p for p in new.parts if p.kind == "definition" and p.tokens is None and p.id not in held), None
     )
-    return ("part", f"the tool {one_line(loaded.label, 120)} was loaded", loaded) if loaded else None
+    return (
+        ("part", tr("the tool {label} was loaded", label=one_line(loaded.label, 120)), loaded)
+        if loaded
+        else None
+    )
 
 
 def _first_difference(old: CountedRequest, new: CountedRequest, reach: int) -> tuple[Part, str] | None:
@@ -111,10 +129,12 @@ def _described(
     was: PartWithBlock, now: PartWithBlock | None, olds: list[PartWithBlock], news: list[PartWithBlock]
 ) -> tuple[Part, str]:
     if now and now.part.id == was.part.id:
-        return now.part, f"{name_of(now.part)}, which changed"
+        return now.part, tr("{part}, which changed", part=name_of(now.part))
     if now and all(piece.part.id != now.part.id for piece in olds):
-        return now.part, f"{name_of(now.part)}, which is new"
+        return now.part, tr("{part}, which is new", part=name_of(now.part))
     if was.part.kind == "thinking":
-        return was.part, f"{name_of(was.part)}, which the model drops once its turn is over"
+        return was.part, tr("{part}, which the model drops once its turn is over", part=name_of(was.part))
     kept = any(piece.part.id == was.part.id for piece in news)
-    return was.part, f"{name_of(was.part)}, which {'moved' if kept else 'is gone'}"
+    return was.part, tr("{part}, which moved", part=name_of(was.part)) if kept else tr(
+        "{part}, which is gone", part=name_of(was.part)
+    )

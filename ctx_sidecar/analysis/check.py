@@ -1,6 +1,6 @@
 """A gate for CI: budgets, and growth against a saved report. What is unknown never passes."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from difflib import get_close_matches
 from typing import Literal, NamedTuple, get_args
 
@@ -10,6 +10,7 @@ from ctx_sidecar.analysis.absent_servers import absent_servers, is_opening, spel
 from ctx_sidecar.analysis.history import RequestHistory
 from ctx_sidecar.core.prompt.breakdown import describe
 from ctx_sidecar.core.prompt.counted import CountedRequest
+from ctx_sidecar.core.text.language import Labels, marked, tr
 from ctx_sidecar.core.text.wording import one_line, percent, signed
 from ctx_sidecar.core.usage import BLANK_HEADER
 from ctx_sidecar.core.window import Limit
@@ -25,6 +26,15 @@ from ctx_sidecar.protocol.check import (
 )
 
 SCOPES: tuple[Scope, ...] = get_args(Scope)
+# By whether it is the compaction point, and whether it is assumed.
+_LIMITS = Labels(
+    {
+        (False, False): marked("the window"),
+        (False, True): marked("the assumed window"),
+        (True, False): marked("the compaction point"),
+        (True, True): marked("the assumed compaction point"),
+    }
+)
 
 
 class Allowance(NamedTuple):
@@ -100,18 +110,6 @@ def as_saved(breakdown: Breakdown) -> GroupedReport:
     )
 
 
-def budget_verdicts(report: SavedReport, budgets: Mapping[Scope, int]) -> Iterator[Verdict]:
-    for scope, tokens in budgets.items():
-        yield _verdict(report, Allowance(scope, tokens, "tokens"), None, None)
-
-
-def growth_verdicts(
-    report: SavedReport, baseline: SavedReport, percents: Mapping[Scope, float]
-) -> Iterator[Verdict]:
-    for scope, allowed in percents.items():
-        yield _verdict(report, Allowance(scope, allowed, "percentGrowth"), None, baseline)
-
-
 def _verdict(
     report: SavedReport, allowance: Allowance, limit: Limit | None, baseline: SavedReport | None
 ) -> Verdict:
@@ -133,17 +131,41 @@ def _verdict(
 def _budget(size: _Size, allowance: Allowance, limit: Limit | None) -> _Ruling:
     most = allowance.tokens(limit)
     if most is None:
-        text = f"{_amount(size)}, but no window is known to take {allowance.amount:g}% of"
+        text = tr(
+            "{amount}, but no window is known to take {percent:g}% of",
+            amount=_amount(size),
+            percent=allowance.amount,
+        )
         return _Ruling("unknown", size.tokens, None, text)
-    budget = f"the budget of {most:,}"
+    budget = tr("the budget of {most:,}", most=most)
     if limit and allowance.unit == "percentOfLimit":
-        end = "compaction point" if limit.is_compaction else "window"
-        budget += f" ({allowance.amount:g}% of the {'assumed ' * limit.is_assumed}{end})"
+        budget += tr(
+            " ({percent:g}% of {limit})",
+            percent=allowance.amount,
+            limit=_LIMITS[limit.is_compaction, limit.is_assumed],
+        )
     if size.tokens is not None and size.tokens > most:
-        return _Ruling("fail", size.tokens, most, f"{_amount(size)}, over {budget} by {size.tokens - most:,}")
+        return _Ruling(
+            "fail",
+            size.tokens,
+            most,
+            tr(
+                "{amount}, over {budget} by {excess:,}",
+                amount=_amount(size),
+                budget=budget,
+                excess=size.tokens - most,
+            ),
+        )
     if size.is_whole:
-        return _Ruling("pass", size.tokens, most, f"{_amount(size)}, within {budget}")
-    return _Ruling("unknown", size.tokens, most, f"{_amount(size)}, so it cannot pass {budget}")
+        return _Ruling(
+            "pass", size.tokens, most, tr("{amount}, within {budget}", amount=_amount(size), budget=budget)
+        )
+    return _Ruling(
+        "unknown",
+        size.tokens,
+        most,
+        tr("{amount}, so it cannot pass {budget}", amount=_amount(size), budget=budget),
+    )
 
 
 def _growth(report: SavedReport, baseline: SavedReport, allowance: Allowance) -> _Ruling:
@@ -151,16 +173,25 @@ def _growth(report: SavedReport, baseline: SavedReport, allowance: Allowance) ->
     measured, allowed = report.total is not None and baseline.total is not None, allowance.amount
     size, was = _size(report, allowance.scope, measured), _size(baseline, allowance.scope, measured)
     if was.tokens is None or not was.is_whole:
-        return _Ruling("unknown", size.tokens, None, f"the baseline is {_amount(was)}")
+        return _Ruling("unknown", size.tokens, None, tr("the baseline is {amount}", amount=_amount(was)))
     most = int(was.tokens * (100 + allowed) / 100)
     is_over = size.tokens is not None and size.tokens > most
     if size.tokens is None or not (size.is_whole or is_over):
         return _Ruling(
-            "unknown", size.tokens, most, f"{_amount(size)}, against {was.tokens:,} in the baseline"
+            "unknown",
+            size.tokens,
+            most,
+            tr("{amount}, against {tokens:,} in the baseline", amount=_amount(size), tokens=was.tokens),
         )
     change = size.tokens - was.tokens
     share = f" ({percent(change / was.tokens)})" if was.tokens and change else ""
-    text = f"{_amount(size)}, {signed(change)}{share} against the baseline; {allowed:g}% is allowed"
+    text = tr(
+        "{amount}, {change}{share} against the baseline; {allowed:g}% is allowed",
+        amount=_amount(size),
+        change=signed(change),
+        share=share,
+        allowed=allowed,
+    )
     return _Ruling("fail" if is_over else "pass", size.tokens, most, text)
 
 
@@ -202,13 +233,15 @@ def _named(report: SavedReport, name: str) -> list[GroupedSize]:
 def _not_there(report: SavedReport, name: str) -> str:
     groups = {part.group.replace("\\", "/") for part in report.parts if isinstance(part, GroupedSize)}
     close = get_close_matches(name, [*SCOPES, *(group.rpartition("/")[2] for group in groups)], 1)
-    hint = f"; is it {one_line(close[0], 80)}?" if close else ""
-    return f"nothing of this name is seen in the request, so it cannot pass{hint}"
+    hint = tr("; is it {close}?", close=one_line(close[0], 80)) if close else ""
+    return tr("nothing of this name is seen in the request, so it cannot pass{hint}", hint=hint)
 
 
 def _amount(size: _Size) -> str:
     if size.tokens is None:
-        return "unknown"
+        return tr("unknown")
     return (
-        f"{size.tokens:,} tokens" if size.is_whole else f"only partly known (at least {size.tokens:,} tokens)"
+        tr("{tokens:,} tokens", tokens=size.tokens)
+        if size.is_whole
+        else tr("only partly known (at least {tokens:,} tokens)", tokens=size.tokens)
     )

@@ -8,6 +8,7 @@ from ctx_sidecar.core.branch.entries import TokenUsage
 from ctx_sidecar.core.branch.exchanges import Exchange
 from ctx_sidecar.core.model_names import same_model
 from ctx_sidecar.core.settings import Price
+from ctx_sidecar.core.text.language import Labels, marked, tr
 from ctx_sidecar.core.text.wording import dollars, listed, one_line, plural
 from ctx_sidecar.protocol.cost import Cost, CostSource, TotalCost
 
@@ -17,11 +18,13 @@ Prices = Callable[[str, str | None, int, str | None], tuple[Price, PriceSource] 
 
 _TOKENS_PRICED = 1_000_000
 _HOUR_WRITE_FACTOR = 2
-_SOURCE_LABELS: dict[CostSource, str] = {
-    "kernel": "as the kernel recorded it",
-    "setting": "at the prices in your settings",
-    "catalog": "at list price",
-}
+_SOURCE_LABELS = Labels[CostSource](
+    {
+        "kernel": marked("as the kernel recorded it"),
+        "setting": marked("at the prices in your settings"),
+        "catalog": marked("at list price"),
+    }
+)
 
 
 def is_billed(exchange: Exchange) -> bool:
@@ -129,13 +132,20 @@ def cost_phrase(cost: Cost) -> str:
 
 
 def total_cost_phrase(total: TotalCost) -> str:
-    basis = " or ".join(_SOURCE_LABELS[source] for source in total.sources)
-    left_out = f", without {plural(total.unpriced, 'request')} of unknown price" if total.unpriced else ""
+    basis = tr(" or ").join(_SOURCE_LABELS[source] for source in total.sources)
+    left_out = (
+        tr(", without {requests} of unknown price", requests=plural(total.unpriced, "request"))
+        if total.unpriced
+        else ""
+    )
     return f"{dollars(total.dollars)}, {basis}{left_out}"
 
 
 def unpriced_sentence(models: list[str]) -> str:
-    return f"No price is known for {listed(models)}. You can give one under `prices` in the settings."
+    return tr(
+        "No price is known for {names}. You can give one under `prices` in the settings.",
+        names=listed(models),
+    )
 
 
 def _passes(exchange: Exchange, usage: TokenUsage) -> list[tuple[str | None, TokenUsage]]:

@@ -9,6 +9,7 @@ from ctx_sidecar.analysis.parts import gaps_beyond, is_users_own, may_hide
 from ctx_sidecar.core.prefixes import shared_length
 from ctx_sidecar.core.prompt.breakdown import category_totals, info_of, weakest_precision
 from ctx_sidecar.core.prompt.counted import CountedRequest, PartWithBlock
+from ctx_sidecar.core.text.language import marked, tr
 from ctx_sidecar.core.text.wording import plural, signed
 from ctx_sidecar.protocol.breakdown import Part
 from ctx_sidecar.protocol.diff import CategoryChange, Dropped, PartChange, Side
@@ -112,27 +113,43 @@ def dropped_by_compaction(changes: Changes, old: CountedRequest, include_text: b
 
 
 def compaction_sentence(dropped: Dropped) -> str:
-    summary = "" if dropped.summary_tokens is None else f" for a summary of {dropped.summary_tokens:,}"
+    summary = (
+        ""
+        if dropped.summary_tokens is None
+        else tr(" for a summary of {tokens:,}", tokens=dropped.summary_tokens)
+    )
     own = (
-        f" Among them: {plural(len(dropped.user_messages), 'message')} of yours."
+        tr(" Among them: {messages} of yours.", messages=plural(len(dropped.user_messages), "message"))
         if dropped.user_messages
         else ""
     )
     parts = plural(dropped.part_count, "part")
-    return f"A compaction dropped {parts} of {dropped.tokens:,} tokens{summary}.{own}"
+    return tr(
+        "A compaction dropped {parts} of {tokens:,} tokens{summary}.{own}",
+        parts=parts,
+        tokens=dropped.tokens,
+        summary=summary,
+        own=own,
+    )
 
 
 def changes_phrase(changes: Changes) -> str:
     """For example "3 parts added (+1,200), 1 part changed (-40)"."""
     groups = (
-        ("added", len(changes.added), _size(changes.added)),
-        ("removed", len(changes.removed), -_size(changes.removed)),
-        ("changed", len(changes.changed), sum(change.tokens or 0 for change in changes.changed)),
+        (marked("{parts} added ({change})"), len(changes.added), _size(changes.added)),
+        (marked("{parts} removed ({change})"), len(changes.removed), -_size(changes.removed)),
+        (
+            marked("{parts} changed ({change})"),
+            len(changes.changed),
+            sum(change.tokens or 0 for change in changes.changed),
+        ),
     )
     phrases = [
-        f"{plural(count, 'part')} {verb} ({signed(tokens)})" for verb, count, tokens in groups if count
+        tr(message, parts=plural(count, "part"), change=signed(tokens))
+        for message, count, tokens in groups
+        if count
     ]
-    return ", ".join(phrases) or "no known part differs"
+    return ", ".join(phrases) or tr("no known part differs")
 
 
 def _size(parts: list[Part]) -> int:

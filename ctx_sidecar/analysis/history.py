@@ -5,7 +5,7 @@ of each stretch, and have the history index remember what they found.
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
 from itertools import pairwise
 from math import inf
@@ -45,7 +45,9 @@ class RequestHistory:
         facts: Facts,
         derived: dict[str, Any],
         settled: int,
+        more_side_calls: Sequence[Exchange] = (),
     ) -> None:
+        self.side_calls = [*log.side_calls, *more_side_calls]
         self.log, self.requests, self.measured, self.facts = log, log.requests, log.measured, facts
         self.events_since = log.events_at_end(changes)
         # Runs of requests within which the context only grew, so that the last one holds it all.

@@ -8,6 +8,10 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
+from msgspec.structs import replace
+
+from ctx_sidecar.core.text.language import tr, voice
+from ctx_sidecar.core.text.page import flush_right
 from ctx_sidecar.core.text.wording import percent
 from ctx_sidecar.protocol.panel import Cell, Panel, Row
 
@@ -19,20 +23,35 @@ _SPECIAL = re.compile(
 )
 
 
-def render(panel: Panel) -> str:
+def render(panel: Panel, is_brief: bool = False) -> str:
+    """A brief one fits a chat: it has single parts only where the panel would open on them."""
+    panel = replace(panel, rows=list(map(_briefly, panel.rows))) if is_brief else panel
     sections = [
-        ["# Context", "", *(f"- {fact.label}: {escaped(fact.value)}" for fact in panel.facts)]
+        ["# " + tr("Context"), "", escaped(panel.display.text), *_tooltip(panel)],
+        [*(f"- {fact.label}: {escaped(fact.value)}" for fact in panel.facts)]
         + [f"- {escaped(column.title)}: {escaped(column.summary)}" for column in panel.columns],
-        _section("Not known", [_notice(notice.text, notice.setup) for notice in panel.notices]),
-        _section("Matches", [f"- {escaped(match)}" for match in panel.matches]),
-        _section("What fills it", fenced(list(_tree(panel)))),
-        _section("Findings", list(_advice(panel))),
+        _section(tr("Not known"), [_notice(notice.text, notice.setup) for notice in panel.notices]),
+        _section(tr("Matches"), [f"- {escaped(match)}" for match in panel.matches]),
+        _section(tr("What fills it"), fenced(list(_tree(panel)))),
+        _section(tr("Findings"), list(_advice(panel))),
     ]
     if panel.chart:
         plot = fenced(panel.chart.plot)
         sentences = [f"- {escaped(sentence)}" for sentence in panel.chart.summary]
-        sections.append(_section("Timeline", [*plot, "", *sentences] if plot else sentences))
+        sections.append(_section(tr("Timeline"), [*plot, "", *sentences] if plot else sentences))
     return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
+
+
+def _briefly(top: Row) -> Row:
+    groups = [group if group.is_open else replace(group, children=[]) for group in top.children]
+    return replace(top, children=groups)
+
+
+def _tooltip(panel: Panel) -> list[str]:
+    """Where there is no request to show, it has all that is known."""
+    return (
+        [] if panel.columns else ["", *(f"- {escaped(line)}" for line in panel.display.tooltip.split("\n"))]
+    )
 
 
 def _section(title: str, lines: list[str]) -> list[str]:
@@ -40,7 +59,11 @@ def _section(title: str, lines: list[str]) -> list[str]:
 
 
 def _notice(text: str, setup: str | None) -> str:
-    return f"- {escaped(text)}" + (f" (to record it: ctx-sidecar setup {escaped(setup)})" if setup else "")
+    return f"- {escaped(text)}" + (
+        tr(" (to record it: ctx-sidecar setup {setup})", setup=escaped(setup))
+        if setup and voice().advises_commands
+        else ""
+    )
 
 
 def _advice(panel: Panel) -> Iterator[str]:
@@ -51,7 +74,7 @@ def _advice(panel: Panel) -> Iterator[str]:
 
 def _tree(panel: Panel) -> Iterator[str]:
     if panel.rows:
-        yield "".join(column.title.rjust(_FIGURE_WIDTH) for column in panel.columns)
+        yield "".join(flush_right(column.title, _FIGURE_WIDTH) for column in panel.columns)
         yield from chain.from_iterable(_lines(row, 0) for row in panel.rows)
 
 
@@ -62,12 +85,14 @@ def _lines(row: Row, depth: int) -> Iterator[str]:
     for child in row.children[:_MOST_CHILDREN]:
         yield from _lines(child, depth + 1)
     if rest := len(row.children[_MOST_CHILDREN:]):
-        yield f"{' ' * _FIGURE_WIDTH * len(row.cells)}  {'  ' * (depth + 1)}and {rest} more"
+        yield f"{' ' * _FIGURE_WIDTH * len(row.cells)}  {'  ' * (depth + 1)}" + tr(
+            "and {rest} more", rest=rest
+        )
 
 
 def _figure(cell: Cell | None) -> str:
     share = percent(cell.share) if cell and cell.share is not None else ""
-    return f"{cell.text if cell else '':>{_FIGURE_WIDTH - 7}}{share:>7}"
+    return flush_right(cell.text if cell else "", _FIGURE_WIDTH - 7) + share.rjust(7)
 
 
 def fenced(lines: list[str]) -> list[str]:

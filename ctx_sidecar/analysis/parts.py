@@ -3,21 +3,24 @@
 from collections.abc import Iterable
 
 from ctx_sidecar.core.prompt.counted import CountedRequest, PartWithBlock
+from ctx_sidecar.core.text.language import Labels, marked, tr
 from ctx_sidecar.core.text.wording import one_line
 from ctx_sidecar.protocol.base import Category, Kind, Missing
 from ctx_sidecar.protocol.breakdown import Breakdown, Part
 
-KIND_LABELS: dict[Kind, str] = {
-    "instructions": "instructions",
-    "definition": "definition",
-    "message": "message",
-    "thinking": "thinking",
-    "toolCall": "tool call",
-    "toolResult": "tool result",
-    "file": "file",
-    "image": "image",
-    "summary": "summary",
-}
+KIND_LABELS = Labels[Kind](
+    {
+        "instructions": marked("instructions"),
+        "definition": marked("definition"),
+        "message": marked("message"),
+        "thinking": marked("thinking"),
+        "toolCall": marked("tool call"),
+        "toolResult": marked("tool result"),
+        "file": marked("file"),
+        "image": marked("image"),
+        "summary": marked("summary"),
+    }
+)
 
 
 def is_same(was: PartWithBlock, now: PartWithBlock) -> bool:
@@ -79,7 +82,7 @@ def name_of(part: Part) -> str:
 
 
 def arrival_of(part: Part) -> str:
-    return f"request {part.first_request}" if part.first_request else ""
+    return tr("request {number}", number=part.first_request) if part.first_request else ""
 
 
 def excerpt(text: str, length: int = 160) -> str:

@@ -7,12 +7,13 @@ from msgspec.structs import replace
 from ctx_sidecar.analysis.parts import KIND_LABELS, by_size, whole_size
 from ctx_sidecar.analysis.sources import SourceGroup, by_broad_source, by_source
 from ctx_sidecar.analysis.unknowns import remainder_holds
-from ctx_sidecar.core.prompt.breakdown import category_totals, known_sum, weakest_precision
-from ctx_sidecar.core.prompt.counted import CountedRequest
+from ctx_sidecar.core.prompt.breakdown import category_totals, weakest_precision
+from ctx_sidecar.core.prompt.counted import Cohort, CountedRequest, first_parts, known_size, part_count
+from ctx_sidecar.core.text.language import marked, tr
 from ctx_sidecar.core.text.wording import CATEGORY_LABELS, listed, percent, short_count, whole_percent
 from ctx_sidecar.core.window import Limit
 from ctx_sidecar.protocol.base import Category
-from ctx_sidecar.protocol.breakdown import Breakdown, CategoryTotal, Part
+from ctx_sidecar.protocol.breakdown import Breakdown, CategoryTotal
 from ctx_sidecar.protocol.report import Basis, Budget, Grouping, LargePart, Sum
 
 # The lead stops once it has named this much of the request, or sources become too many or too small.
@@ -32,9 +33,9 @@ def sums(request: CountedRequest, by: Grouping) -> list[Sum]:
         return [_source_sum(group, whole) for group in by_source(request)]
     if by == "category":
         return [_category_sum(total, request) for total in category_totals(request)]
-    by_kind = {kind: [part for part in request.parts if part.kind == kind] for kind in KIND_LABELS}
+    by_kind = {kind: [c for c in request.cohorts if c.first.part.kind == kind] for kind in KIND_LABELS}
     kinds = [
-        _sum(kind, KIND_LABELS[kind].capitalize(), parts, whole) for kind, parts in by_kind.items() if parts
+        _sum(kind, KIND_LABELS[kind].capitalize(), some, whole) for kind, some in by_kind.items() if some
     ]
     return sorted(kinds, key=lambda item: -(item.tokens or 0))
 
@@ -43,26 +44,23 @@ def category_detail(request: CountedRequest, category: Category) -> str:
     """What a reader would not guess from the category's name."""
     cohorts = [cohort for cohort in request.cohorts if cohort.first.part.category == category]
     if category == "systemPrompt":
-        of_files = (cohort for cohort in cohorts if cohort.first.block.purpose == "instructionFile")
-        files = known_sum(part for cohort in of_files for part in cohort.parts)
-        return f"instruction and memory files {short_count(files)}" if files else ""
-    if category not in ("skills", "connectors"):
-        return ""
-    parts = [part for cohort in cohorts for part in cohort.parts]
-    return _halves(parts, "listing", "loaded") if category == "skills" else connector_halves(parts)
-
-
-def connector_halves(parts: list[Part]) -> str:
-    """For example "definitions 1.2k, calls and results 6.6k". Switching a server off frees only the first."""
-    return _halves(
-        [part for part in parts if part.category == "connectors"], "definitions", "calls and results"
+        files = known_size(cohort for cohort in cohorts if cohort.first.block.purpose == "instructionFile")
+        return tr("instruction and memory files {files}", files=short_count(files)) if files else ""
+    return (
+        _halves(cohorts, tr("listing"), tr("loaded")) if category == "skills" else connector_halves(cohorts)
     )
 
 
-def _halves(parts: list[Part], fixed_name: str, piled_name: str) -> str:
+def connector_halves(cohorts: list[Cohort]) -> str:
+    """For example "definitions 1.2k, calls and results 6.6k". Switching a server off frees only the first."""
+    of_connectors = [cohort for cohort in cohorts if cohort.first.part.category == "connectors"]
+    return _halves(of_connectors, tr("definitions"), tr("calls and results"))
+
+
+def _halves(cohorts: list[Cohort], fixed_name: str, piled_name: str) -> str:
     sizes = {
-        fixed_name: known_sum(p for p in parts if p.fixed),
-        piled_name: known_sum(p for p in parts if not p.fixed),
+        fixed_name: known_size(cohort for cohort in cohorts if cohort.first.part.fixed),
+        piled_name: known_size(cohort for cohort in cohorts if not cohort.first.part.fixed),
     }
     return ", ".join(f"{name} {short_count(tokens)}" for name, tokens in sizes.items() if tokens)
 
@@ -74,8 +72,8 @@ def leading(request: CountedRequest) -> list[Sum]:
     candidates = [_source_sum(group, whole) for group in groups[:_MOST_LEADING]]
     rest = whole - request.counted - request.framing
     if (holds := remainder_holds(request)) and rest > 0:
-        detail = f"among it {holds}{_former_sources(request, groups)}"
-        candidates.append(Sum("unattributed", "not on record", rest, rest / whole, 0, "estimate", detail))
+        detail = tr("among it {holds}{former}", holds=holds, former=_former_sources(request, groups))
+        candidates.append(Sum("unattributed", tr("not on record"), rest, rest / whole, 0, "estimate", detail))
     chosen: list[Sum] = []
     for item in sorted(candidates, key=lambda item: -(item.tokens or 0))[:_MOST_LEADING]:
         if (item.share or 0) >= _LEAST_LEADING_SHARE and sum(
@@ -93,7 +91,7 @@ def _former_sources(request: CountedRequest, groups: list[SourceGroup]) -> str:
         {g.name.label: sum(request.former_sizes.get(p.id, 0) for p, _ in g.pieces) for g in groups}
     )
     named = [f"{label} ({short_count(tokens)})" for label, tokens in sizes.most_common(3) if tokens]
-    return f". Before the input fell, those were above all {listed(named)}" if named else ""
+    return tr(". Before the input fell, those were above all {names}", names=listed(named)) if named else ""
 
 
 def lead_phrase(item: Sum) -> str:
@@ -108,11 +106,17 @@ def fixed_and_piled_sentence(request: CountedRequest | Breakdown) -> str:
     piled = request.counted - fixed
     setup = f"{short_count(fixed)} ({whole_percent(fixed / whole)})"
     if {"systemPrompt", "tools"} & {gap.category for gap in request.missing}:
-        setup = listed([*([setup] if fixed else []), "what is not on record of the prompt and tools"])
-    at_least = "at least " if any(part.tokens is None and not part.fixed for part in request.parts) else ""
-    return (
-        f"The session has piled up {at_least}{short_count(piled)} ({whole_percent(piled / whole)})."
-        f" Every request also pays for the set-up: {setup}."
+        setup = listed([*([setup] if fixed else []), tr("what is not on record of the prompt and tools")])
+    at_least = (
+        tr("at least ") if any(part.tokens is None and not part.fixed for part in request.parts) else ""
+    )
+    return tr(
+        "The session has piled up {at_least}{piled} ({share}). Every request also pays for the"
+        " set-up: {setup}.",
+        at_least=at_least,
+        piled=short_count(piled),
+        share=whole_percent(piled / whole),
+        setup=setup,
     )
 
 
@@ -135,33 +139,48 @@ def against_budget(request: CountedRequest, limit: int) -> Budget:
 
 
 def budget_phrase(budget: Budget) -> str:
-    at_least, at_most = ("at least ", "at most ") if budget.basis == "counted" else ("", "")
-    used = f"{at_least}{percent(budget.percent / 100)} used"
+    at_least, at_most = (tr("at least "), tr("at most ")) if budget.basis == "counted" else ("", "")
+    used = tr("{at_least}{share} used", at_least=at_least, share=percent(budget.percent / 100))
     if budget.remaining < 0:
-        outcome = f"over by {at_least}{-budget.remaining:,}"
+        outcome = tr("over by {at_least}{excess:,}", at_least=at_least, excess=-budget.remaining)
     else:
-        outcome = f"{at_most}{budget.remaining:,} remaining"
-    return f"{budget.limit:,}: {used}, {outcome}" + (" (an estimate)" if budget.basis == "estimate" else "")
+        outcome = tr("{at_most}{remaining:,} remaining", at_most=at_most, remaining=budget.remaining)
+    return f"{budget.limit:,}: {used}, {outcome}" + (
+        tr(" (an estimate)") if budget.basis == "estimate" else ""
+    )
 
 
 def total_phrase(used: int, basis: Basis, limit: Limit | None) -> str:
     """For example "17,071 of 262,144 tokens (6.5%), reported by the provider"."""
-    amount = f"{used:,} tokens"
+    amount = tr("{used:,} tokens", used=used)
     # A window that a measured request exceeded is wrong, but an estimate may well not fit.
     if limit and (used <= limit.tokens or basis != "provider" or limit.is_compaction):
-        assumed, end = (
-            "an assumed " if limit.is_assumed else "",
-            " to compaction" if limit.is_compaction else "",
+        most = tr("an assumed {tokens:,}", tokens=limit.tokens) if limit.is_assumed else f"{limit.tokens:,}"
+        message = (
+            marked("{used:,} of {most} tokens to compaction ({share})")
+            if limit.is_compaction
+            else marked("{used:,} of {most} tokens ({share})")
         )
-        amount = f"{used:,} of {assumed}{limit.tokens:,} tokens{end} ({percent(used / limit.tokens)})"
+        amount = tr(message, used=used, most=most, share=percent(used / limit.tokens))
     if basis == "provider":
-        return f"{amount}, reported by the provider"
-    return f"about {amount}, estimated" if basis == "estimate" else f"at least {amount}, in the known parts"
+        return tr("{amount}, reported by the provider", amount=amount)
+    return (
+        tr("about {amount}, estimated", amount=amount)
+        if basis == "estimate"
+        else tr("at least {amount}, in the known parts", amount=amount)
+    )
 
 
-def _sum(sum_id: str, label: str, parts: list[Part], whole: int) -> Sum:
-    tokens = known_sum(parts)
-    return Sum(sum_id, label, tokens, share_of(tokens, whole), len(parts), weakest_precision(parts))
+def _sum(sum_id: str, label: str, cohorts: list[Cohort], whole: int) -> Sum:
+    tokens = known_size(cohorts)
+    return Sum(
+        sum_id,
+        label,
+        tokens,
+        share_of(tokens, whole),
+        part_count(cohorts),
+        weakest_precision(first_parts(cohorts)),
+    )
 
 
 def _category_sum(total: CategoryTotal, request: CountedRequest) -> Sum:
@@ -174,5 +193,5 @@ def _category_sum(total: CategoryTotal, request: CountedRequest) -> Sum:
 
 
 def _source_sum(group: SourceGroup, whole: int) -> Sum:
-    summed = _sum(group.name.id, group.name.label, [part for part, _ in group.pieces], whole)
+    summed = _sum(group.name.id, group.name.label, group.cohorts, whole)
     return replace(summed, detail=group.detail, category=group.name.category, fixed=group.name.fixed)

@@ -7,16 +7,19 @@ from collections.abc import Iterator
 from ctx_sidecar.analysis.history import RequestHistory
 from ctx_sidecar.analysis.parts import gaps_beyond, may_hide, name_of
 from ctx_sidecar.core.prompt.counted import CountedRequest, PartWithBlock
+from ctx_sidecar.core.text.language import Labels, marked, tr
 from ctx_sidecar.core.text.wording import figure, one_line, plural
 from ctx_sidecar.protocol.find import Loss, Match
 from ctx_sidecar.protocol.timeline import BranchEvent
 
 _EXCERPT_MARGIN = 20
 _MOST_SENTENCES = 5
-_CAUSES: dict[BranchEvent, str] = {
-    "compaction": "a compaction",
-    "historyRewritten": "a rewrite of the history",
-}
+_CAUSES = Labels[BranchEvent](
+    {
+        "compaction": marked("a compaction"),
+        "historyRewritten": marked("a rewrite of the history"),
+    }
+)
 
 
 class SearchText:
@@ -104,18 +107,31 @@ def _located(
 
 def presence_sentence(matches: list[Match], request_is_partial: bool) -> str:
     if not matches:
-        return "Not in the known parts of this request." if request_is_partial else "Not in this request."
+        return (
+            tr("Not in the known parts of this request.")
+            if request_is_partial
+            else tr("Not in this request.")
+        )
     if all(match.part.maybe_gone for match in matches):
-        return "It was sent earlier, and may be gone: the input has since fallen with no trace on disk."
+        return tr("It was sent earlier, and may be gone: the input has since fallen with no trace on disk.")
     tokens = sum(match.part.tokens or 0 for match in matches)
-    return f"In {plural(len(matches), 'part')} of this request, of {plural(tokens, 'token')}."
+    return tr(
+        "In {parts} of this request, of {tokens}.",
+        parts=plural(len(matches), "part"),
+        tokens=plural(tokens, "token"),
+    )
 
 
 def loss_heading(loss: Loss) -> str:
     if loss.request_id is None:
-        return "Dropped out" + (f" some time after request {loss.last_number}" if loss.last_number else "")
-    cause = f", by {_CAUSES[loss.cause]}" if loss.cause else ""
-    return f"Dropped out in {f'request {loss.number}' if loss.number else 'an earlier request'}{cause}"
+        return (
+            tr("Dropped out some time after request {number}", number=loss.last_number)
+            if loss.last_number
+            else tr("Dropped out")
+        )
+    cause = tr(", by {cause}", cause=_CAUSES[loss.cause]) if loss.cause else ""
+    request = tr("request {number}", number=loss.number) if loss.number else tr("an earlier request")
+    return tr("Dropped out in {request}{cause}", request=request, cause=cause)
 
 
 def search_sentences(search: SearchText, history: RequestHistory, request: CountedRequest) -> Iterator[str]:
@@ -123,10 +139,16 @@ def search_sentences(search: SearchText, history: RequestHistory, request: Count
     dropped, unexamined = losses(search, history, request)
     yield from map(_loss_sentence, dropped[:_MOST_SENTENCES])
     if unexamined:
-        yield f"The first {plural(unexamined, 'request')} could not be searched."
+        yield tr("The first {requests} could not be searched.", requests=plural(unexamined, "request"))
 
 
 def _loss_sentence(loss: Loss) -> str:
     part = max(loss.matches, key=lambda match: match.part.tokens or 0).part
-    others = f", and {len(loss.matches) - 1} more" if len(loss.matches) > 1 else ""
-    return f"{loss_heading(loss)}: {name_of(part)}, {figure(part.tokens, part.precision)} tokens{others}."
+    others = tr(", and {count} more", count=len(loss.matches) - 1) if len(loss.matches) > 1 else ""
+    return tr(
+        "{loss}: {part}, {tokens} tokens{others}.",
+        loss=loss_heading(loss),
+        part=name_of(part),
+        tokens=figure(part.tokens, part.precision),
+        others=others,
+    )

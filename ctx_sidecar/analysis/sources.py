@@ -1,22 +1,30 @@
 """A request's parts, summed by who put them there: a tool, a server, a skill or a file."""
 
 from collections.abc import Callable
+from itertools import chain, starmap
 from typing import NamedTuple
 
 from msgspec import Struct
 
-from ctx_sidecar.analysis.parts import size_of
-from ctx_sidecar.core.prompt.counted import Cohort, CountedRequest, PartWithBlock
-from ctx_sidecar.core.prompt.labels import short_path
-from ctx_sidecar.core.text.wording import one_line, plural
+from ctx_sidecar.core.prompt.counted import Cohort, CountedRequest, PartWithBlock, known_size
+from ctx_sidecar.core.prompt.own_names import group_name
+from ctx_sidecar.core.text.language import Labels, marked, tr
+from ctx_sidecar.core.text.wording import countable, one_line, plural
 from ctx_sidecar.protocol.base import Category
 
-_GROUP_NAMES = {
-    "user messages": "your messages",
-    "replies": "the model's replies",
-    "reminders": "the kernel's reminders",
+_GROUP_NAMES = Labels[str](
+    {
+        "user messages": marked("your messages"),
+        "replies": marked("the model's replies"),
+        "reminders": marked("the kernel's reminders"),
+    }
+)
+_SUBJECT_NOUNS = {
+    "file": countable("file"),
+    "command": countable("command"),
+    "pattern": countable("search"),
+    "url": countable("page"),
 }
-_SUBJECT_NOUNS = {"file": "file", "command": "command", "pattern": "search", "url": "page"}
 
 
 class SourceName(NamedTuple):
@@ -31,39 +39,50 @@ class SourceName(NamedTuple):
 
 class SourceGroup(Struct, frozen=True):
     name: SourceName
-    pieces: list[PartWithBlock]
+    cohorts: list[Cohort]
+
+    @property
+    def pieces(self) -> list[PartWithBlock]:
+        return list(chain.from_iterable(cohort.pieces for cohort in self.cohorts))
+
+    @property
+    def size(self) -> int:
+        return known_size(self.cohorts) or 0
 
     @property
     def detail(self) -> str:
         """For example "in 61 files". Empty where there is only one of it."""
-        subjects = {block.subject for part, block in self.pieces if not part.maybe_gone}
+        subjects = [block.subject for part, block in self.pieces if not part.maybe_gone]
         kinds = {subject.kind if subject else "other" for subject in subjects}
         if len(kinds) == 1 and (noun := _SUBJECT_NOUNS.get(kinds.pop())):
-            return f"in {plural(len(subjects), noun)}"
+            return tr(
+                "in {things}", things=plural(len({subject and subject.text for subject in subjects}), noun)
+            )
         held = [part.tool_call_id for part, _ in self.pieces if not part.maybe_gone]
         calls = set(held)
-        count, noun = (len(held), "part") if None in calls else (len(calls), "call")
-        return f"in {plural(count, noun)}" if count > 1 else ""
+        count, noun = (len(held), countable("part")) if None in calls else (len(calls), countable("call"))
+        return tr("in {things}", things=plural(count, noun)) if count > 1 else ""
 
 
 def source_of(piece: PartWithBlock, workspace: str | None) -> SourceName:
     part, block = piece
-    name = one_line(short_path(part.group, workspace), 120)
-    traffic = "calls to" if part.kind == "toolCall" else "results of"
+    name = one_line(group_name(block, workspace), 120)
+    traffic = marked("calls to {name}") if part.kind == "toolCall" else marked("results of {name}")
     if block.purpose == "instructionFile":
-        label = f"instruction file {name}"
+        label = tr("instruction file {name}", name=name)
     elif block.purpose == "skillListing":
-        label = name if part.group == "skill listing" else f"listing of skill {name}"
+        label = name if part.group == "skill listing" else tr("listing of skill {name}", name=name)
     elif part.category == "skills":
-        label = f"skill {name}"
+        label = tr("skill {name}", name=name)
     elif part.category == "connectors":
-        label = f"{'definitions of' if part.fixed else traffic} connector {name}"
+        message = marked("definitions of {name}") if part.fixed else traffic
+        label = tr(message, name=tr("connector {name}", name=name))
     elif part.category == "tools":
-        label = f"definition of {name}" if part.kind == "definition" else name
+        label = tr("definition of {name}", name=name) if part.kind == "definition" else name
     elif part.kind in ("toolCall", "toolResult"):
-        label = f"{traffic} {name}"
+        label = tr(traffic, name=name)
     elif part.kind == "file":
-        label = f"file {one_line(part.label, 120)}"
+        label = tr("file {label}", label=one_line(part.label, 120))
     else:
         label = _GROUP_NAMES.get(part.group, name)
     return SourceName(part.category, part.fixed, label)
@@ -80,18 +99,17 @@ def by_broad_source(request: CountedRequest) -> list[SourceGroup]:
     def broad_source(piece: PartWithBlock) -> SourceName:
         name = source_of(piece, request.workspace)
         if piece.block.purpose == "skillListing":
-            return name._replace(label="the skill listing")
+            return name._replace(label=tr("the skill listing"))
         if name.category == "tools":
-            return name._replace(label="tool definitions")
+            return name._replace(label=tr("tool definitions"))
         is_attached = piece.part.kind == "file" and name.category == "conversation"
-        return name._replace(label="attached files") if is_attached else name
+        return name._replace(label=tr("attached files")) if is_attached else name
 
     return grouped(request.cohorts, broad_source)
 
 
 def grouped(cohorts: list[Cohort], name_of: Callable[[PartWithBlock], SourceName]) -> list[SourceGroup]:
-    groups: dict[SourceName, list[PartWithBlock]] = {}
+    groups: dict[SourceName, list[Cohort]] = {}
     for cohort in cohorts:
-        groups.setdefault(name_of(cohort.first), []).extend(cohort.pieces)
-    found = [SourceGroup(name, members) for name, members in groups.items()]
-    return sorted(found, key=lambda group: -size_of(group.pieces))
+        groups.setdefault(name_of(cohort.first), []).append(cohort)
+    return sorted(starmap(SourceGroup, groups.items()), key=lambda group: -group.size)

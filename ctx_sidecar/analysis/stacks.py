@@ -6,26 +6,27 @@ come by then. Nothing is scaled: what no such part accounts for is unattributed.
 
 from collections.abc import Sequence
 from functools import partial
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, chain, pairwise, starmap
 
 from ctx_sidecar.analysis.arrivals import Arrival, arrivals, outline
 from ctx_sidecar.analysis.history import RequestHistory
 from ctx_sidecar.core.prompt.content import CATEGORIES
+from ctx_sidecar.core.text.language import tr
 from ctx_sidecar.core.text.wording import CATEGORY_LABELS
 from ctx_sidecar.protocol.base import Category
 from ctx_sidecar.protocol.panel import ChartLayer
 
 STACKS = "stacks"
-LAYERS = [
-    *(ChartLayer(category, CATEGORY_LABELS[category]) for category in CATEGORIES),
-    ChartLayer("unattributed", "Unattributed"),
-]
 
 # Each change of prompt or tools costs a rebuild. Requests before a stretch's last so many have no stack.
 _MOST_RUNS = 16
 
-Stack = list[int]  # tokens for each of `LAYERS`
+Stack = list[int]  # tokens for each of the layers
 _Held = list[list[int]]  # for each category, its tokens in each request of a stretch
+
+
+def layers() -> list[ChartLayer]:
+    return [*starmap(ChartLayer, CATEGORY_LABELS.items()), ChartLayer("unattributed", tr("Unattributed"))]
 
 
 def stacks(history: RequestHistory, indexes: Sequence[int]) -> list[Stack | None]:

@@ -4,6 +4,7 @@ from typing import get_args
 
 from ctx_sidecar.analysis.cost import total_cost_phrase
 from ctx_sidecar.analysis.overview.digest import Spent
+from ctx_sidecar.core.text.language import tr
 from ctx_sidecar.core.text.wording import plural, whole_percent
 from ctx_sidecar.protocol.cost import CostSource, TotalCost
 from ctx_sidecar.protocol.timeline import SubagentShare
@@ -37,9 +38,12 @@ class SpendingSum:
 
 
 def subagent_sentence(share: SubagentShare, parent_sent: int) -> str:
-    paid = f" They cost {total_cost_phrase(share.cost)}." if share.cost else ""
-    return (
-        f"Beside that, {plural(share.count, 'subagent')} sent {share.sent:,} tokens"
-        f" in {plural(share.requests, 'request')},"
-        f" {whole_percent(share.sent / (share.sent + parent_sent))} of all input.{paid}"
+    paid = tr(" They cost {cost}.", cost=total_cost_phrase(share.cost)) if share.cost else ""
+    return tr(
+        "Beside that, {subagents} sent {sent:,} tokens in {requests}, {share} of all input.{paid}",
+        subagents=plural(share.count, "subagent"),
+        sent=share.sent,
+        requests=plural(share.requests, "request"),
+        share=whole_percent(share.sent / (share.sent + parent_sent)),
+        paid=paid,
     )

@@ -62,7 +62,7 @@ def timeline(history: RequestHistory, capacity: Capacity, settings: Settings, bi
         compact_at_is_assumed=limits.assumed_compact_at is not None,
         warning_at=warning_at(limits, settings),
         cost=summed([request.cost for request in measured if not request.is_copied]),
-        unpriced_models=list(dict.fromkeys(unpriced + unpriced_models(history.log.side_calls, bill.prices))),
+        unpriced_models=list(dict.fromkeys(unpriced + unpriced_models(history.side_calls, bill.prices))),
         kernel_total=KernelTotal(stated.dollars, since) if stated else None,
         subagents=bill.subagents,
         side_calls=_side_calls(history, bill.prices),
@@ -73,7 +73,7 @@ def timeline(history: RequestHistory, capacity: Capacity, settings: Settings, bi
 
 
 def _side_calls(history: RequestHistory, prices: Prices) -> SideCalls | None:
-    own = list(filter(is_billed, history.log.side_calls))
+    own = list(filter(is_billed, history.side_calls))
     sent = sum(call.usage.input for call in own if call.usage)
     return SideCalls(len(own), sent, total_cost(own, prices)) if own else None
 

@@ -5,17 +5,20 @@ from math import inf
 
 from ctx_sidecar.analysis.cost import total_cost_phrase, unpriced_sentence
 from ctx_sidecar.analysis.subagents import subagent_sentence
-from ctx_sidecar.core.text.wording import dollars, listed, plural, signed
+from ctx_sidecar.core.text.language import Labels, marked, tr
+from ctx_sidecar.core.text.wording import dollars, numbered_requests, plural, signed
 from ctx_sidecar.protocol.timeline import Forecast, Mark, Timeline, TimelineRequest
 
-MARK_LABELS: dict[Mark, str] = {
-    "compaction": "compaction",
-    "historyRewritten": "history rewritten",
-    "modelChange": "model change",
-    "configChange": "prompt or tools changed",
-    "cacheBreak": "cache break",
-    "untracedFall": "fell with no trace on disk",
-}
+MARK_LABELS = Labels[Mark](
+    {
+        "compaction": marked("compaction"),
+        "historyRewritten": marked("history rewritten"),
+        "modelChange": marked("model change"),
+        "configChange": marked("prompt or tools changed"),
+        "cacheBreak": marked("cache break"),
+        "untracedFall": marked("fell with no trace on disk"),
+    }
+)
 _NOTABLE_FACTOR = 1.1
 
 
@@ -29,64 +32,100 @@ def summary(line: Timeline) -> Iterator[str]:
     """The totals, the growth and the cost, a sentence each. The timeline must hold every request."""
     inputs = [request.input for request in line.requests if request.input is not None]
     if not inputs:
-        yield "No request on this branch has reported its size."
+        yield tr("No request on this branch has reported its size.")
         return
     requests = plural(len(inputs), "request")
-    cached = f", {line.cached / line.sent:.0%} of them from the cache" if line.cached else ""
-    yield f"{requests} sent {line.sent:,} tokens in all{cached}."
+    cached = tr(", {share:.0%} of them from the cache", share=line.cached / line.sent) if line.cached else ""
+    yield tr(
+        "{requests} sent {sent:,} tokens in all{cached}.", requests=requests, sent=line.sent, cached=cached
+    )
     if (factor := line.growth_factor) is not None:
         times = f"{factor:,.0f}" if factor >= 10 else f"{factor:.1f}"
-        compared = f", {times} times the first" if factor >= _NOTABLE_FACTOR else ""
-        yield f"Input went from {inputs[0]:,} to {inputs[-1]:,} tokens{compared}."
+        compared = tr(", {times} times the first", times=times) if factor >= _NOTABLE_FACTOR else ""
+        yield tr(
+            "Input went from {first:,} to {last:,} tokens{compared}.",
+            first=inputs[0],
+            last=inputs[-1],
+            compared=compared,
+        )
     if falls := [str(request.number) for request in line.requests if "untracedFall" in request.marks]:
-        where = f"request{'s' * (len(falls) > 1)} {listed(falls)}"
-        yield f"In {where} the input fell with no trace on disk, so earlier parts may be gone."
+        where = numbered_requests(falls)
+        yield tr(
+            "In {where} the input fell with no trace on disk, so earlier parts may be gone.", where=where
+        )
     if line.forecast:
         yield from _outlook(line, line.forecast, inputs[-1])
     yield from _bill(line)
 
 
 def _outlook(line: Timeline, ahead: Forecast, used: int) -> Iterator[str]:
-    yield f"Growth: {signed(ahead.growth_per_turn)} tokens a turn over the last {ahead.turns_seen} turns."
+    yield tr(
+        "Growth: {growth} tokens a turn over the last {turns} turns.",
+        growth=signed(ahead.growth_per_turn),
+        turns=ahead.turns_seen,
+    )
     end = (
-        "the assumed window" if line.window_is_assumed else "the window",
+        tr("the assumed window") if line.window_is_assumed else tr("the window"),
         line.window,
         ahead.turns_to_window,
     )
     if line.compact_at and line.compact_at < (line.window or inf):
-        name = "the assumed compaction" if line.compact_at_is_assumed else "the compaction"
+        name = tr("the assumed compaction") if line.compact_at_is_assumed else tr("the compaction")
         end = (name, line.compact_at, ahead.turns_to_compaction)
     phrases = [
-        f"past {name} at {limit:,}" if used >= limit else f"{_turns(turns)} until {name} at {limit:,}"
-        for name, limit, turns in (("the warning", line.warning_at, ahead.turns_to_warning), end)
+        tr("past {name} at {limit:,}", name=name, limit=limit)
+        if used >= limit
+        else tr("{turns} until {name} at {limit:,}", turns=_turns(turns), name=name, limit=limit)
+        for name, limit, turns in ((tr("the warning"), line.warning_at, ahead.turns_to_warning), end)
         if limit is not None and turns is not None
     ]
     if phrases:
-        yield f"At that rate: {', '.join(phrases)}."
+        yield tr("At that rate: {outlook}.", outlook=", ".join(phrases))
 
 
 def _turns(count: int) -> str:
-    return plural(count, "turn") if count else "less than a turn"
+    return plural(count, "turn") if count else tr("less than a turn")
 
 
 def _bill(line: Timeline) -> Iterator[str]:
     if line.cost:
-        yield f"Cost: {total_cost_phrase(line.cost)}."
+        yield tr("Cost: {cost}.", cost=total_cost_phrase(line.cost))
     if line.unpriced_models:
         yield unpriced_sentence(line.unpriced_models)
     if copied := sum(request.is_copied for request in line.requests):
-        yield f"The cost leaves out {plural(copied, 'request')} that this fork copied: its parent paid."
+        yield tr(
+            "The cost leaves out {requests} that this fork copied: its parent paid.",
+            requests=plural(copied, "request"),
+        )
     if side := line.side_calls:
-        paid = f" and cost {total_cost_phrase(side.cost)}" if side.cost else ""
+        paid = tr(" and cost {cost}", cost=total_cost_phrase(side.cost)) if side.cost else ""
         calls = plural(side.requests, "request")
-        yield f"Beside that, summaries and other side calls sent {side.sent:,} tokens in {calls}{paid}."
+        yield tr(
+            "Beside that, summaries and other side calls sent {sent:,} tokens in {calls}{paid}.",
+            sent=side.sent,
+            calls=calls,
+            paid=paid,
+        )
     if compactions := line.unrecorded_summaries:
-        yield f"These figures leave out the summarising request of {plural(compactions, 'compaction')}."
+        yield tr(
+            "These figures leave out the summarising request of {compactions}.",
+            compactions=plural(compactions, "compaction"),
+        )
     breaks = [request.cache_break for request in line.requests if request.cache_break]
     if wasted := sum(each.cost.dollars for each in breaks if each.cost):
-        yield f"{plural(len(breaks), 'cache break')} cost {dollars(wasted)} in all."
+        yield tr(
+            "{breaks} cost {cost} in all.", breaks=plural(len(breaks), "cache break"), cost=dollars(wasted)
+        )
     if line.subagents:
         yield subagent_sentence(line.subagents, line.sent)
     if total := line.kernel_total:
-        since = f", before the last {plural(total.requests_since, 'request')}" if total.requests_since else ""
-        yield f"The kernel's own total, with subagents and side calls: {dollars(total.dollars)}{since}."
+        since = (
+            tr(", before the last {requests}", requests=plural(total.requests_since, "request"))
+            if total.requests_since
+            else ""
+        )
+        yield tr(
+            "The kernel's own total, with subagents and side calls: {cost}{since}.",
+            cost=dollars(total.dollars),
+            since=since,
+        )

@@ -1,6 +1,9 @@
 """How a kernel's user does what a finding advises."""
 
 from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from ctx_sidecar.core.text.language import tr
 
 
 class Kept(Struct, frozen=True, kw_only=True):
@@ -27,6 +30,13 @@ class Remedies(Struct, frozen=True, kw_only=True):
     switch_off_skill: str | None
     think_less: str | None
     kept: Kept = Kept()
+
+    def steps(self) -> dict[str, str]:
+        """By their fields. The catalogues take them from here, so they need no marks."""
+        return {name: step for name, step in asdict(self).items() if isinstance(step, str)}
+
+    def translated(self) -> "Remedies":
+        return replace(self, **{name: tr(step) for name, step in self.steps().items()})
 
 
 # For an agent whose commands we do not know. Its user is most likely its author.

@@ -28,6 +28,9 @@ class Settings(Struct, frozen=True, rename="camel"):
     warning_percent: Percent = 75
     critical_percent: Percent = 90
     progress: bool = False
+    locale: Annotated[str, Meta(pattern=r"^[A-Za-z]{2,3}([-_.@][A-Za-z0-9]+)*$")] | None = None
+    catalogues: Annotated[str, Meta(pattern=r"^[^\x00]+$")] | None = None
+    command_line_advice: bool = True
     windows: dict[str, Positive] = {}
     prices: dict[str, Price] = {}
     tokenizers: dict[str, str] = {}

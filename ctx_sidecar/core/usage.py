@@ -6,7 +6,8 @@ from typing import TypedDict
 
 from ctx_sidecar.core.branch.freshness import Assessment
 from ctx_sidecar.core.settings import Settings, for_model
-from ctx_sidecar.core.text.display import NO_SESSION, StatusFacts, display
+from ctx_sidecar.core.text.display import StatusFacts, display, no_session
+from ctx_sidecar.core.text.language import tr
 from ctx_sidecar.protocol.base import Activity, Identity, Problem, Status
 from ctx_sidecar.protocol.usage import Next, Usage
 
@@ -60,7 +61,7 @@ def usage_of(header: Header, facts: StatusFacts | None, settings: Settings) -> U
         next=Next(facts.next_used) if facts and facts.next_used is not None else None,
         latest_request=facts.assessment.latest_request if facts else None,
         other_active=facts.other_active if facts else [],
-        display=display(facts, settings) if facts else NO_SESSION,
+        display=display(facts, settings) if facts else no_session(),
         setup=facts.setup if facts else None,
     )
 
@@ -69,6 +70,10 @@ def _contradicted_setting(assessment: Assessment, settings: Settings) -> list[Pr
     sample = assessment.sample
     size = for_model(settings.windows, sample.model) if sample and not sample.size else None
     if sample and size and (largest := assessment.largest_request(sample.model)) > size:
-        message = f"The settings' window of {size:,} tokens is wrong: a request of {largest:,} was measured"
+        message = tr(
+            "The settings' window of {size:,} tokens is wrong: a request of {largest:,} was measured",
+            size=size,
+            largest=largest,
+        )
         return [Problem("windowContradicted", message)]
     return []

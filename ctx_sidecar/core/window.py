@@ -31,6 +31,11 @@ class Defaults(Struct, frozen=True):
     buffer: int = 0  # how far below the `compactAt` of its states it compacts
 
 
+def share_or_reserve(percent: int, reserve: int) -> Callable[[int], int]:
+    """A kernel that compacts at this share of the window, or sooner to keep so many tokens free if it can."""
+    return lambda window: min(window * percent // 100, window - reserve if window > reserve else window)
+
+
 class Window(NamedTuple):
     size: int
     source: Literal["setting", "catalog", "kernel"]

@@ -14,6 +14,7 @@ from ctx_sidecar.core.prompt.content import Block, Prompt
 from ctx_sidecar.core.prompt.counted import Accuracy, Count, Measurement
 from ctx_sidecar.core.prompt.held_replies import HeldReply, replies_by_entry
 from ctx_sidecar.core.settings import Settings
+from ctx_sidecar.core.text.language import tr
 from ctx_sidecar.counting.cache import CountCache
 from ctx_sidecar.counting.families import family_of
 from ctx_sidecar.counting.families.base import Family
@@ -74,7 +75,10 @@ class Counter:
                 return self._measure(family, choice, replies, (), progress)
             except TokenizerError as error:
                 if problems is not None:
-                    problems.add("tokenizerUnusable", f"The tokenizer set for {model} is not used: {error}")
+                    problems.add(
+                        "tokenizerUnusable",
+                        tr("The tokenizer set for {model} is not used: {error}", model=model, error=error),
+                    )
         tokenizer = family.tokenizer()
         precision: Precision = "tokenizer" if tokenizer.is_exact and family.is_known() else "estimate"
         choice = _Choice(tokenizer, precision, family.stand_in(), accuracy)

@@ -15,6 +15,8 @@ from ctx_sidecar.core.prompt.content import Block, Prompt
 from ctx_sidecar.core.prompt.counted import Accuracy, CountedRequest, Measurement
 from ctx_sidecar.core.prompt.held_replies import HeldReply
 from ctx_sidecar.core.prompt.labels import labelled
+from ctx_sidecar.core.prompt.missing import translated
+from ctx_sidecar.core.text.language import marked, tr
 from ctx_sidecar.protocol.breakdown import Part
 from ctx_sidecar.providers import thinking_level
 from ctx_sidecar.providers.gaps import cleared_results
@@ -25,9 +27,9 @@ if TYPE_CHECKING:  # it brings SQLite, which a workspace with no session does wi
 # A total of about twice our count, in a request too large for framing to explain it.
 _DOUBLED = (1.7, 2.15)
 _LEAST_DOUBLED = 5_000
-_DOUBLED_MESSAGE = (
-    "The reported input is about twice what the whole request holds. The gateway may include cached tokens "
-    "in input_tokens, so that they count twice"
+_DOUBLED_MESSAGE = marked(
+    "The reported input is about twice what the whole request holds. The gateway may include"
+    " cached tokens in input_tokens, so that they count twice"
 )
 
 
@@ -82,12 +84,12 @@ def counted_request(tally: Tally, job: Job, head: CountedRequest) -> CountedRequ
     sizes = [None] if prompt.missing else [part.tokens for part in parts]
     whole = None if None in sizes else sum(filter(None, sizes)) + measurement.framing
     if prompt.api == "anthropic-messages" and _is_doubled(head.total, whole):
-        job.problems.add("totalInDoubt", _DOUBLED_MESSAGE)
+        job.problems.add("totalInDoubt", tr(_DOUBLED_MESSAGE))
     return replace(
         head,
         blocks=blocks,
         parts=parts,
-        missing=prompt.missing + cleared_results(prompt, whole),
+        missing=translated(prompt.missing) + cleared_results(prompt, whole),
         framing=measurement.framing,
         keeps_thinking=measurement.keeps_thinking,
         thinking_level=thinking_level(prompt.options),

@@ -5,11 +5,12 @@ from collections.abc import Callable, Mapping
 from ctx_sidecar.core.prompt.content import Block
 from ctx_sidecar.core.prompt.counted import Count
 from ctx_sidecar.core.prompt.held_replies import HeldReply
+from ctx_sidecar.core.text.language import marked
 from ctx_sidecar.counting.families.base import Family, distinct
 
-_BY_REASONING = "its reply's reported reasoning"
-_BY_OUTPUT = "its reply's output, less what is visible"
-_BY_SIGNATURE = "the length of its signature"
+_BY_REASONING = marked("its reply's reported reasoning")
+_BY_OUTPUT = marked("its reply's output, less what is visible")
+_BY_SIGNATURE = marked("the length of its signature")
 
 
 def hidden_thinking(

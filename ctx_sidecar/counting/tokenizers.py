@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ctx_sidecar.core.json_values import without_surrogates
+from ctx_sidecar.core.text.language import marked, tr
 from ctx_sidecar.counting.vocabulary import encoding
 
 # Every tokenizer here starts a new token at these places, so a cut there changes no count.
@@ -66,7 +67,7 @@ class Ctok(Tokenizer):
 
     def __init__(self, version: str) -> None:
         self._version = version
-        self.label = f"ctok v{version} (reconstruction)"
+        self.label = tr("ctok v{version} (reconstruction)", version=version)
         self.key = f"ctok {version} {package_stamp('ctok')}"
 
     def count(self, text: str) -> int:
@@ -191,7 +192,7 @@ class CharacterEstimate(Tokenizer):
     """Weighs an even sample of the characters by their classes, in place of counting `o200k_base` first."""
 
     is_exact = False
-    label = key = "estimate from the characters"
+    label = key = marked("estimate from the characters")
 
     def __init__(self, weights: Weights) -> None:
         self._hundredths = _weights_by_byte(weights)

@@ -1,11 +1,12 @@
 """`context/breakdown`."""
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from ctx_sidecar.analysis import report
 from ctx_sidecar.analysis.findings import findings
 from ctx_sidecar.core.prompt.breakdown import describe
 from ctx_sidecar.core.prompt.counted import CountedRequest
+from ctx_sidecar.core.prompt.missing import ONLY_A_FIGURE, translated
 from ctx_sidecar.core.window import Limits
 from ctx_sidecar.protocol.findings import Finding
 from ctx_sidecar.protocol.report import BreakdownParams, Report
@@ -15,7 +16,10 @@ from ctx_sidecar.view.session_view import SessionView
 def answer(view: SessionView, params: BreakdownParams) -> Report:
     request = view.counted(params.request)
     if request is None:
-        return Report(**asdict(describe(None)))
+        nothing, has_sample = describe(None), view.session and view.session.assessment.sample
+        return Report(
+            **asdict(replace(nothing, missing=translated([ONLY_A_FIGURE])) if has_sample else nothing)
+        )
     found = None
     if params.findings:
         history = view.history()

@@ -2,6 +2,7 @@
 
 from ctx_sidecar.analysis.findings import findings
 from ctx_sidecar.core.prompt.breakdown import info_of
+from ctx_sidecar.core.prompt.missing import as_advised
 from ctx_sidecar.core.usage import BLANK_HEADER
 from ctx_sidecar.protocol.findings import Findings, FindingsParams
 from ctx_sidecar.view.session_view import SessionView
@@ -14,4 +15,6 @@ def answer(view: SessionView, params: FindingsParams) -> Findings:
     history = view.history()
     request = history.numbered(request)
     found = findings(request, view.finding_inputs(request, history))
-    return Findings(**BLANK_HEADER, request=info_of(request), findings=found, missing=request.missing)
+    return Findings(
+        **BLANK_HEADER, request=info_of(request), findings=found, missing=as_advised(request.missing)
+    )

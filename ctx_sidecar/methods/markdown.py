@@ -8,5 +8,9 @@ from ctx_sidecar.protocol.report import PartText
 from ctx_sidecar.view.session_view import SessionView
 
 
-def answer(view: SessionView, params: SessionParams) -> PartText:
-    return PartText(render(panel.answer(view, PanelParams())))
+class MarkdownParams(SessionParams, frozen=True):
+    is_brief: bool = False
+
+
+def answer(view: SessionView, params: MarkdownParams) -> PartText:
+    return PartText(render(panel.answer(view, PanelParams()), params.is_brief))

@@ -7,6 +7,7 @@ from ctx_sidecar.analysis.overview.sums import OverviewSums
 from ctx_sidecar.core.branch.entries import SessionInfo
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.remedies import ANY_AGENT, Remedies
+from ctx_sidecar.core.text.language import tr
 from ctx_sidecar.kernels import kernel_named
 from ctx_sidecar.protocol.base import Problem
 from ctx_sidecar.protocol.overview import Overview, OverviewParams
@@ -27,18 +28,30 @@ def answer(view: MachineView, params: OverviewParams) -> Overview:
         try:
             digest = digests.whole(info)
         except _UNREADABLE as error:
-            problems.append(Problem("unreadableSession", f"{_name_of(info)} is left out: {error}"))
+            problems.append(
+                Problem(
+                    "unreadableSession",
+                    tr("{session} is left out: {error}", session=_name_of(info), error=error),
+                )
+            )
             continue
         if digest.damage:
-            problems.append(Problem("damagedLine", f"{_name_of(info)} may lack something: {digest.damage}"))
+            problems.append(
+                Problem(
+                    "damagedLine",
+                    tr(
+                        "{session} may lack something: {damage}", session=_name_of(info), damage=digest.damage
+                    ),
+                )
+            )
         sums.add(info, lead, digest)
     return sums.overview(folder, params.top, _remedies_of, problems)
 
 
 def _name_of(info: SessionInfo) -> str:
-    return f"The {info.kernel} session {info.id}"
+    return tr("The {kernel} session {id}", kernel=info.kernel, id=info.id)
 
 
 def _remedies_of(name: str) -> Remedies:
     kernel = kernel_named(name)
-    return kernel.remedies() if kernel else ANY_AGENT
+    return (kernel.remedies() if kernel else ANY_AGENT).translated()

@@ -37,7 +37,7 @@ RequestState = Literal["pending", "answered", "failed", "projected"]
 
 
 class SessionRef(Wire, frozen=True):
-    kernel: str | None = None  # "omp", "pi", "claude-code", "codex", "opencode", "gemini-cli", or your own
+    kernel: str | None = None  # such as "claude-code" or "omp", as docs/kernels.md has them; or your own
     id: str | None = None
     path: str | None = None  # of the transcript
     cwd: str | None = None  # the folder to follow; by default the workspace's root

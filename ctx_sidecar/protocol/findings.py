@@ -34,10 +34,6 @@ class Finding(Wire, frozen=True):
     step: str
     part_ids: list[str]  # the largest first; for "foldedMessages", the oldest first
 
-    @property
-    def headline(self) -> str:
-        return f"{self.title} (frees up to {self.tokens:,} tokens)" if self.tokens else self.title
-
 
 class Findings(Answer, frozen=True):
     request: RequestInfo | None

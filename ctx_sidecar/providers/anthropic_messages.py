@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ctx_sidecar.core.json_values import Json, as_dict, as_dicts, as_list, as_name, as_text
 from ctx_sidecar.core.prompt import blocks
 from ctx_sidecar.core.prompt.content import Prompt, Role
+from ctx_sidecar.core.text.language import tr
 from ctx_sidecar.protocol.base import Missing
 from ctx_sidecar.providers import gaps
 from ctx_sidecar.providers.block_builder import BlockBuilder, other_fields, role_of
@@ -59,7 +60,7 @@ def parse(body: Json, first_message: int = 0) -> Prompt:
     missing = [*builder.missing, *gaps.unread_tools(body.get("tools")), *gaps.unread_fields(options)]
     if body.get("mcp_servers"):
         missing.append(
-            Missing("connectors", "The tools that the provider fetches from the servers in mcp_servers")
+            Missing("connectors", tr("The tools that the provider fetches from the servers in mcp_servers"))
         )
     if as_dict(body.get("thread")).get("type") not in (None, "create"):
         missing.append(gaps.THREAD)
@@ -94,7 +95,9 @@ def add_part(builder: BlockBuilder, role: Role, part: Json) -> None:
         if tool.get("type") == "tool_definition":
             builder.add_tools([tool.get("definition")])
         elif tool.get("type") not in _TOOL_REFERENCES:  # those are counted where they are defined
-            builder.missing.append(gaps.not_understood("tools", "An added tool of type", tool.get("type")))
+            builder.missing.append(
+                gaps.not_understood("tools", tr("An added tool of type"), tool.get("type"))
+            )
     elif kind == "mcp_tool_listing":
         builder.add_tools(part.get("tools"), part.get("mcp_server_name"))
     elif kind not in _WITHOUT_CONTENT:

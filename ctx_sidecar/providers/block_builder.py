@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from ctx_sidecar.core.json_values import Json, as_dicts, as_name, as_text, decode_json, encode_json
 from ctx_sidecar.core.prompt import blocks
 from ctx_sidecar.core.prompt.content import Block, Role
+from ctx_sidecar.core.text.language import tr
 from ctx_sidecar.protocol.base import Missing
 from ctx_sidecar.providers.content import as_parts, read_part, unknown_type
 from ctx_sidecar.providers.gaps import not_understood
@@ -51,6 +52,10 @@ class BlockBuilder:
             if item is not None:
                 yield item if isinstance(item, dict) else {"role": "user", "content": item}
 
+    def begin(self, source: str, entry_id: str | None) -> None:
+        """Start the next message, for a caller that has rows and no body."""
+        self.place = {"source": source, "message": self.place.get("message", -1) + 1, "entry_id": entry_id}
+
     def add(self, *found: Block) -> None:
         """Add blocks at the present `place`."""
         for block in found:
@@ -64,14 +69,14 @@ class BlockBuilder:
     def check_message(self, message: Json, *read: str) -> None:
         """Note a role that we do not know, and prompt in fields other than the content and those `read`."""
         if message.get("role") not in _KNOWN_ROLES:
-            self.note_unknown("user", "A message of the kind", message.get("role") or message.get("type"))
+            self.note_unknown("user", tr("A message of the kind"), message.get("role") or message.get("type"))
         for name, value in other_fields(message, "role", "content", *read, *_HARMLESS_FIELDS).items():
             if value and (name in _FOREIGN_FIELDS or len(encode_json(value)) > _BULKY_BYTES):
-                self.note_unknown(role_of(message), "A message's field", name)
+                self.note_unknown(role_of(message), tr("A message's field"), name)
 
     def check_part(self, role: Role, part: Json) -> None:
         if (kind := unknown_type(part)) is not None:
-            self.note_unknown(role, "A block of type", kind)
+            self.note_unknown(role, tr("A block of type"), kind)
 
     def add_instructions(self, field: str, content: object) -> None:
         """A system prompt that lies outside the list of messages."""

@@ -5,13 +5,18 @@ from collections.abc import Collection, Iterator
 
 from ctx_sidecar.core.json_values import Json, as_count, as_dict, as_dicts, as_list, as_text, encode_json
 from ctx_sidecar.core.prompt.content import CATEGORIES, Prompt
+from ctx_sidecar.core.text.language import marked, tr
 from ctx_sidecar.protocol.base import Category, Missing
 
-EARLIER_RESPONSES = Missing("conversation", "The turns that previous_response_id stands for")
-STORED_CONVERSATION = Missing("conversation", "The turns of the conversation that the provider stores")
-REFERENCED_ITEMS = Missing("conversation", "The stored items that the request names only by their ids")
-THREAD = Missing("conversation", "The earlier turns of the thread that the provider stores")
-CACHED_CONTENT = Missing("conversation", "What the provider stores as cachedContent")
+EARLIER_RESPONSES = Missing("conversation", marked("The turns that previous_response_id stands for"))
+STORED_CONVERSATION = Missing(
+    "conversation", marked("The turns of the conversation that the provider stores")
+)
+REFERENCED_ITEMS = Missing(
+    "conversation", marked("The stored items that the request names only by their ids")
+)
+THREAD = Missing("conversation", marked("The earlier turns of the thread that the provider stores"))
+CACHED_CONTENT = Missing("conversation", marked("What the provider stores as cachedContent"))
 # A transcript can fill these gaps, but not one that an unknown block leaves.
 HISTORY_AT_PROVIDER = (EARLIER_RESPONSES, STORED_CONVERSATION, REFERENCED_ITEMS, THREAD, CACHED_CONTENT)
 
@@ -37,8 +42,8 @@ _NEAR_TRIGGER = 0.8  # the provider goes by its own count, which ours may fall s
 
 def not_understood(category: Category, thing: str, name: object) -> Missing:
     """A gap that reads "`thing` `name` is not understood". A name that might be content is left out."""
-    shown = f"`{name}`" if _IDENTIFIER.fullmatch(as_text(name)) else "(unnamed)"
-    return Missing(category, f"{thing} {shown} is not understood")
+    shown = f"`{name}`" if _IDENTIFIER.fullmatch(as_text(name)) else tr("(unnamed)")
+    return Missing(category, tr("{thing} {name} is not understood", thing=thing, name=shown))
 
 
 def unread_fields(options: Json, read: Collection[str] = ()) -> Iterator[Missing]:
@@ -48,13 +53,13 @@ def unread_fields(options: Json, read: Collection[str] = ()) -> Iterator[Missing
         # Gemini's toolConfig holds only settings.
         held = as_dict(value).get("tools") if key == "toolconfig" else value
         if held and name not in read:
-            yield from (not_understood(c, "The field", name) for c in _PROMPT_FIELDS.get(key, ()))
+            yield from (not_understood(c, tr("The field"), name) for c in _PROMPT_FIELDS.get(key, ()))
 
 
 def unread_tools(tools: object) -> list[Missing]:
     if not tools or (isinstance(tools, list) and all(isinstance(tool, dict) for tool in tools)):
         return []
-    return [not_understood(category, "The field", "tools") for category in _TOOLS]
+    return [not_understood(category, tr("The field"), "tools") for category in _TOOLS]
 
 
 def unreadable_values(body: Json) -> Iterator[Missing]:
@@ -62,7 +67,7 @@ def unreadable_values(body: Json) -> Iterator[Missing]:
     for name, value in body.items():
         if isinstance(value, dict | list) and _UNREADABLE in encode_json(value):
             for category in _PROMPT_FIELDS.get(plain_name(name), CATEGORIES):
-                yield not_understood(category, "A value of type `unreadable` in", name)
+                yield not_understood(category, tr("A value of type `unreadable` in"), name)
 
 
 def cleared_results(prompt: Prompt, tokens: int | None) -> list[Missing]:
@@ -80,7 +85,7 @@ def cleared_results(prompt: Prompt, tokens: int | None) -> list[Missing]:
         kept = as_count((as_dict(edit.get("keep")) or _TOOL_USES_KEPT).get("value"))
         older = uses[: max(len(uses) - kept, 0)]
         if is_due and any(tool not in as_list(edit.get("exclude_tools")) for tool in older):
-            what = "The provider may have cleared tool results that are counted here (clear_tool_uses)"
+            what = tr("The provider may have cleared tool results that are counted here (clear_tool_uses)")
             return [Missing("conversation", what)]
     return []
 

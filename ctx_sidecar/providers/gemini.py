@@ -29,11 +29,7 @@ def parse(body: Json) -> Prompt:
     system = body.get("systemInstruction")
     builder.add_instructions("systemInstruction", as_dict(system).get("parts", system))
     for content in builder.messages("contents", body.get("contents")):
-        role = role_of(content)
-        parts = content.get("parts", content.get("content", other_fields(content, "role")))
-        for part in as_parts(parts):
-            _add_part(builder, role, _camel(part), resolution)
-        builder.close_message(role)
+        add_content(builder, content, resolution)
     schema = output_format(
         config.get("responseJsonSchema") or config.get("responseSchema"), "generationConfig"
     )
@@ -45,6 +41,14 @@ def parse(body: Json) -> Prompt:
         ]
     tools = listed_tools(as_parts(body.get("tools")))
     return Prompt(tools + schema + builder.blocks, "gemini", missing, options)
+
+
+def add_content(builder: BlockBuilder, content: Json, resolution: str | None = None) -> None:
+    role = role_of(content)
+    parts = content.get("parts", content.get("content", other_fields(content, "role")))
+    for part in as_parts(parts):
+        _add_part(builder, role, _camel(part), resolution)
+    builder.close_message(role)
 
 
 def _add_part(builder: BlockBuilder, role: Role, part: Json, resolution: str | None) -> None:

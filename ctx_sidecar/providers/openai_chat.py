@@ -2,6 +2,7 @@
 
 from ctx_sidecar.core.json_values import Json, as_dict, as_dicts, as_text
 from ctx_sidecar.core.prompt.content import Prompt
+from ctx_sidecar.core.text.language import tr
 from ctx_sidecar.providers import gaps
 from ctx_sidecar.providers.anthropic_messages import add_part
 from ctx_sidecar.providers.block_builder import BlockBuilder, other_fields, role_of
@@ -41,7 +42,7 @@ def _add_message(builder: BlockBuilder, message: Json) -> None:
         builder.add_part(role, {"type": "audio"})
     for call in as_dicts(message.get("tool_calls")):
         if call.get("type") not in (None, "", "function", "custom") and "function" not in call:
-            builder.note_unknown(role, "A tool call of type", call["type"])
+            builder.note_unknown(role, tr("A tool call of type"), call["type"])
         target = as_dict(call.get("function")) or as_dict(call.get("custom")) or call
         arguments = target.get("arguments", target.get("input"))
         builder.add_call(target.get("name"), call.get("id"), arguments)

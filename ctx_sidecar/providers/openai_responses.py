@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from ctx_sidecar.core.json_values import Json, as_dict, as_name, as_text
 from ctx_sidecar.core.prompt import blocks
 from ctx_sidecar.core.prompt.content import Prompt
+from ctx_sidecar.core.text.language import marked, tr
 from ctx_sidecar.protocol.base import Missing
 from ctx_sidecar.providers import gaps
 from ctx_sidecar.providers.block_builder import BlockBuilder, other_fields, role_of
@@ -14,7 +15,7 @@ from ctx_sidecar.providers.tools import listed_tools, output_format, server_name
 _KEPT_BY_PROVIDER = {
     "previous_response_id": gaps.EARLIER_RESPONSES,
     "conversation": gaps.STORED_CONVERSATION,
-    "prompt": Missing("systemPrompt", "The prompt template that the provider stores"),
+    "prompt": Missing("systemPrompt", marked("The prompt template that the provider stores")),
 }
 _CALLS = (
     "apply_patch_call",
@@ -84,9 +85,9 @@ def _add_message(builder: BlockBuilder, item: Json) -> None:
     """Add a message, or the readable text of an item of unknown type."""
     role = role_of(item)
     if item.get("type") not in (None, "message"):
-        builder.note_unknown(role, "An item of type", item["type"])
+        builder.note_unknown(role, tr("An item of type"), item["type"])
     elif "content" not in item:
-        builder.note_unknown(role, "An item with no content and the field", next(iter(item), None))
+        builder.note_unknown(role, tr("An item with no content and the field"), next(iter(item), None))
     if "content" in item:
         for part in as_parts(item["content"]):
             builder.add_part(role, part)

@@ -13,6 +13,7 @@ from ctx_sidecar.core import limits
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.lru import Lru
 from ctx_sidecar.core.text.display import titled
+from ctx_sidecar.core.text.language import tr
 from ctx_sidecar.log import as_refusal, unexpected
 from ctx_sidecar.protocol.base import Expect, Problem, SessionRef
 from ctx_sidecar.protocol.usage import DidChange, Subscribed, Usage
@@ -55,7 +56,13 @@ class Feed:
         reading, failure = observation.reading, self._watcher.failure
         next_used, outgrown = self._estimates.of(reading, self._sidecar.settings) if reading else (None, 0)
         polling = (
-            [Problem("polling", f"Files cannot be watched, so they are polled: {failure}")] if failure else []
+            [
+                Problem(
+                    "polling", tr("Files cannot be watched, so they are polled: {failure}", failure=failure)
+                )
+            ]
+            if failure
+            else []
         )
         usage = self._sidecar.usage_of(observation, next_used, *polling, outgrown_estimate=outgrown)
         key = (reading.info.kernel, reading.info.id) if reading else None

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property, partial
 
+from ctx_sidecar.analysis.billing import recorded_side_calls
 from ctx_sidecar.analysis.findings.examination import FindingInputs
 from ctx_sidecar.analysis.history import RequestHistory
 from ctx_sidecar.analysis.request_log import RequestLog
@@ -159,7 +160,9 @@ class SessionView:
         states = self.session.records.stating("changed").after(0)
         changes = [(at, reason) for at, state in states for reason in state.changed or ()]
         log, settled = self._index.request_log(changes)
-        return RequestHistory(log, changes, self, self._index.facts, self._index.derived, settled)
+        # A transcript may hold the same calls as the records do.
+        side_calls = () if log.has_transcript else recorded_side_calls(self.session.records)
+        return RequestHistory(log, changes, self, self._index.facts, self._index.derived, settled, side_calls)
 
     def bill(self) -> Bill:
         if self.session is None or self._relatives is None:

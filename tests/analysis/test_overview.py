@@ -65,7 +65,7 @@ def test_every_kernel_is_summed_and_a_stored_digest_follows_its_files(kind, home
     first = direct.ask("context/overview")
     assert (first["sessionCount"], first["requests"], first["sent"]) == (1, 2, 22_000)
     assert 9_900 < first["setups"][0]["tokens"] < 10_000
-    title = "A title" if kind is Opencode1 else "Mind the secret reef"  # that builder gives one of its own
+    title = "A title" if issubclass(kind, Opencode1) else "Mind the secret reef"  # that builder gives one
     assert direct.ask("context/sessions")["sessions"][0]["title"] == title
 
     later = Direct(workspace)

@@ -1,14 +1,16 @@
 """What the rules of findings look at, and the phrases that they share."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
+from itertools import chain
 
 from msgspec import Struct
 
 from ctx_sidecar.analysis.history import RequestHistory
 from ctx_sidecar.analysis.parts import whole_size
 from ctx_sidecar.analysis.tool_use import UseElsewhere
-from ctx_sidecar.core.prompt.counted import CountedRequest, PartWithBlock
+from ctx_sidecar.core.prompt.counted import Cohort, CountedRequest, PartWithBlock, without
 from ctx_sidecar.core.remedies import ANY_AGENT, Remedies
+from ctx_sidecar.core.text.language import tr
 from ctx_sidecar.core.text.wording import percent
 from ctx_sidecar.core.window import Limit
 
@@ -33,23 +35,31 @@ class Examination:
 
     def __init__(self, request: CountedRequest, inputs: FindingInputs) -> None:
         self.request, self.inputs = request, inputs
-        self.history, self.remedies = inputs.history, inputs.remedies
+        self.history, self.remedies = inputs.history, inputs.remedies.translated()
         self.index = self.history.index_of(request) if self.history else None
         self.whole = whole_size(request)
         self.pieces = request.pieces
-        # Parts of known size that are still sent, and that no finding has claimed yet; and all the others.
-        self.open, self.closed_ids = self.pieces, set[str]()
-        self.claim([part.id for part in request.parts if part.tokens is None])
+        # Parts that are no longer sent, or that a finding has claimed.
+        self.closed_ids = set[str]()
         if inputs.reshaped:
-            self.claim({part.id for part in request.parts} - {part.id for part in inputs.reshaped.parts})
+            self.closed_ids = {part.id for part in request.parts} - {
+                part.id for part in inputs.reshaped.parts
+            }
 
-    def claim(self, part_ids: Collection[str]) -> None:
-        if part_ids:
-            self.closed_ids.update(part_ids)
-            self.open = [piece for piece in self.open if piece.part.id not in self.closed_ids]
+    def open_cohorts(self, is_wanted: Callable[[PartWithBlock], object]) -> list[Cohort]:
+        """Of the parts of known size that are not closed. `is_wanted` is asked once for each cohort."""
+        cohorts = [c for c in self.request.cohorts if c.first.part.tokens is not None and is_wanted(c.first)]
+        return without(cohorts, self.closed_ids) if self.closed_ids else cohorts
+
+    def open_pieces(self, is_wanted: Callable[[PartWithBlock], object]) -> list[PartWithBlock]:
+        """The same parts, in the order sent."""
+        places = sorted(chain.from_iterable(cohort.places for cohort in self.open_cohorts(is_wanted)))
+        return [self.pieces[place] for place in places]
 
     def amount(self, tokens: int) -> str:
-        return f"{tokens:,} tokens, {percent(tokens / self.whole)} of the request"
+        return tr(
+            "{tokens:,} tokens, {share} of the request", tokens=tokens, share=percent(tokens / self.whole)
+        )
 
     @property
     def has_just_compacted(self) -> bool:
@@ -77,4 +87,6 @@ def by_group(some: Iterable[PartWithBlock]) -> dict[str, list[PartWithBlock]]:
 
 def advised(occasion: str, remedy: str, name: str = "") -> str:
     """For example "Unless this work needs it, run /mcp and disable maps."."""
-    return f"{occasion}, {remedy[0].lower()}{remedy[1:].replace('{name}', name)}."
+    return tr(
+        "{occasion}, {step}.", occasion=occasion, step=remedy[0].lower() + remedy[1:].replace("{name}", name)
+    )

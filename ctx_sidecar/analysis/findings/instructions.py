@@ -5,6 +5,7 @@ from itertools import accumulate
 
 from ctx_sidecar.analysis.findings.examination import Examination, advised, by_group, ids_of
 from ctx_sidecar.analysis.parts import is_users_own, size_of
+from ctx_sidecar.core.text.language import tr
 from ctx_sidecar.core.text.wording import listed, one_line, plural
 from ctx_sidecar.protocol.findings import Finding
 
@@ -19,22 +20,22 @@ _MOST_MESSAGES_SINCE = 2
 
 
 def large_instruction_files(examination: Examination) -> Iterator[Finding]:
-    files = [piece for piece in examination.open if piece.block.purpose == "instructionFile"]
+    files = examination.open_pieces(lambda piece: piece.block.purpose == "instructionFile")
     for members in by_group(files).values():
         tokens = size_of(members)
         if _is_large(examination, tokens):
             yield Finding(
                 "largeInstructions",
                 tokens,
-                f"Instruction file {one_line(members[0].part.label, 120)} is large",
-                f"It takes {examination.amount(tokens)}, before any work is done.",
-                "Keep the rules that every task needs; move the rest to skills or files read on demand.",
+                tr("Instruction file {label} is large", label=one_line(members[0].part.label, 120)),
+                tr("It takes {amount}, before any work is done.", amount=examination.amount(tokens)),
+                tr("Keep the rules that every task needs; move the rest to skills or files read on demand."),
                 ids_of(members),
             )
 
 
 def large_skill_listing(examination: Examination) -> Iterator[Finding]:
-    listing = [piece for piece in examination.open if piece.block.purpose == "skillListing"]
+    listing = examination.open_pieces(lambda piece: piece.block.purpose == "skillListing")
     tokens, remedy = size_of(listing), examination.remedies.switch_off_skill
     if not (remedy and _is_large(examination, tokens)):
         return
@@ -45,15 +46,21 @@ def large_skill_listing(examination: Examination) -> Iterator[Finding]:
     if not idle:
         return
     named = listed([f"{one_line(part.group, 80)} ({part.tokens:,})" for part, _ in idle[:_ENTRIES_NAMED]])
-    evidence = f"It takes {examination.amount(tokens)}, for {plural(len(entries), 'skill')}."
-    step = advised("For each that this project does not need", remedy, one_line(idle[0].part.group, 80))
+    evidence = tr(
+        "It takes {amount}, for {skills}.",
+        amount=examination.amount(tokens),
+        skills=plural(len(entries), "skill"),
+    )
+    step = advised(tr("For each that this project does not need"), remedy, one_line(idle[0].part.group, 80))
     # Some kernels send the listing anew whenever a session is resumed.
     copies = size_of(piece for some in entries.values() for piece in some[:-1])
     if copies >= _LARGE and examination.way_to_shed:
-        evidence += f" Entries that were sent again take {copies:,} of that."
-        step = f"{examination.way_to_shed} to drop the repeats. {step}"
-    evidence += f" The longest that are not loaded: {named}."
-    yield Finding("largeSkillListing", tokens, "The skill listing is large", evidence, step, ids_of(listing))
+        evidence += tr(" Entries that were sent again take {copies:,} of that.", copies=copies)
+        step = tr("{remedy} to drop the repeats. {step}", remedy=examination.way_to_shed, step=step)
+    evidence += tr(" The longest that are not loaded: {named}.", named=named)
+    yield Finding(
+        "largeSkillListing", tokens, tr("The skill listing is large"), evidence, step, ids_of(listing)
+    )
 
 
 def buried_skills(examination: Examination) -> Iterator[Finding]:
@@ -61,7 +68,7 @@ def buried_skills(examination: Examination) -> Iterator[Finding]:
 
     Only known tokens count towards the distance from either end, so unknown parts cannot mislead.
     """
-    bodies = [p for p in examination.open if p.block.purpose == "loadedSkill" and not p.part.fixed]
+    bodies = examination.open_pieces(lambda p: p.block.purpose == "loadedSkill" and not p.part.fixed)
     if not bodies or examination.whole < _LONG_CONTEXT:
         return
     last = bodies[-1]
@@ -75,9 +82,13 @@ def buried_skills(examination: Examination) -> Iterator[Finding]:
         yield Finding(
             "buriedInstructions",
             0,
-            f"Skill {one_line(last.part.group, 120)} sits in the middle of a long context",
-            f"{before:,} tokens come before it and {after:,} after it. Models attend least there.",
-            "If the agent has stopped following it, invoke it again.",
+            tr("Skill {name} sits in the middle of a long context", name=one_line(last.part.group, 120)),
+            tr(
+                "{before:,} tokens come before it and {after:,} after it. Models attend least there.",
+                before=before,
+                after=after,
+            ),
+            tr("If the agent has stopped following it, invoke it again."),
             [last.part.id],
         )
 

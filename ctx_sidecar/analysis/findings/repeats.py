@@ -2,14 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 
 from ctx_sidecar.analysis.findings.examination import Examination, ids_of
 from ctx_sidecar.analysis.parts import size_of
 from ctx_sidecar.core.prompt.content import Subject
 from ctx_sidecar.core.prompt.counted import PartWithBlock
-from ctx_sidecar.core.text.wording import listed, one_line, plural, short_count
+from ctx_sidecar.core.text.language import tr, trn
+from ctx_sidecar.core.text.wording import listed, one_line, plural, sentence, short_count
 from ctx_sidecar.protocol.findings import Finding
 
 _LEAST_COPY = 200
@@ -36,49 +37,83 @@ _SHOWN_FILE = re.compile(
 Repeated = tuple[PartWithBlock, list[PartWithBlock]]  # the newest instance, and the earlier ones
 
 
-def duplicates(examination: Examination) -> Iterator[Finding]:
-    for kept, copies in _repeats(examination, _OVERLAP, by_command=False):
+def repeated_contents(examination: Examination) -> Iterator[Finding]:
+    contents = examination.open_pieces(_is_content)
+    large = [p for p in reversed(contents) if (p.part.tokens or 0) >= _LEAST_COPY and p.block.text]
+    suspects = _with_a_namesake(large)
+    yield from _duplicates(examination, suspects)
+    yield from _superseded_results(
+        examination, [p for p in suspects if p.part.id not in examination.closed_ids]
+    )
+
+
+def _duplicates(examination: Examination, suspects: list[PartWithBlock]) -> Iterator[Finding]:
+    for kept, copies in _repeats(suspects, _OVERLAP, by_command=False):
         tokens = size_of(copies)
         if examination.way_to_shed and tokens >= max(_LEAST_FREED, _LEAST_SHARE * examination.whole):
             same = all(copy.block.text == kept.block.text for copy in copies)
-            earlier = (
-                "The earlier copy takes" if len(copies) == 1 else f"The {len(copies)} earlier copies take"
+            likeness = tr("The text is the same.") if same else tr("The text is nearly the same.")
+            amount = examination.amount(tokens)
+            earlier = trn(
+                "The earlier copy takes {amount}.",
+                "The {count} earlier copies take {amount}.",
+                len(copies),
+                amount=amount,
             )
             yield Finding(
                 "duplicate",
                 tokens,
-                f"{one_line(kept.part.label, 120)} is in the context {len(copies) + 1} times",
-                f"The text is {'' if same else 'nearly '}the same. {earlier} {examination.amount(tokens)}.",
-                f"{examination.way_to_shed}, and tell the agent to use what it has already read.",
+                tr(
+                    "{label} is in the context {count} times",
+                    label=one_line(kept.part.label, 120),
+                    count=len(copies) + 1,
+                ),
+                f"{likeness} {earlier}",
+                tr(
+                    "{remedy}, and tell the agent to use what it has already read.",
+                    remedy=examination.way_to_shed,
+                ),
                 ids_of(copies),
             )
 
 
-def superseded_results(examination: Examination) -> Iterator[Finding]:
+def _superseded_results(examination: Examination, suspects: list[PartWithBlock]) -> Iterator[Finding]:
     """Results for a file or command that was read or run again later."""
-    repeats = sorted(_repeats(examination, _OUTDATED_OVERLAP, by_command=True), key=lambda r: -size_of(r[1]))
+    repeats = sorted(_repeats(suspects, _OUTDATED_OVERLAP, by_command=True), key=lambda r: -size_of(r[1]))
     earlier = [piece for _, some in repeats for piece in some]
     tokens, shed = size_of(earlier), examination.way_to_shed
     if shed and tokens >= max(_LEAST_SUPERSEDED, _LEAST_SUPERSEDED_SHARE * examination.whole):
         examples = [
-            f"{one_line(kept.part.label, 120)} ({len(some) + 1} times, {short_count(size_of(some))})"
+            tr(
+                "{label} ({count} times, {tokens})",
+                label=one_line(kept.part.label, 120),
+                count=len(some) + 1,
+                tokens=short_count(size_of(some)),
+            )
             for kept, some in repeats[:_EXAMPLES]
         ]
         yield Finding(
             "supersededResults",
             tokens,
-            f"{plural(len(earlier), 'result')} of files and commands that were read or run again later",
-            f"The outdated ones take {examination.amount(tokens)}: above all {listed(examples)}.",
-            f"{examination.remedies.drop_old_results or shed}.",
+            tr(
+                "{results} of files and commands that were read or run again later",
+                results=plural(len(earlier), "result"),
+            ),
+            tr(
+                "The outdated ones take {amount}: above all {names}.",
+                amount=examination.amount(tokens),
+                names=listed(examples),
+            ),
+            sentence(examination.remedies.drop_old_results or shed),
             ids_of(earlier),
         )
 
 
-def _repeats(examination: Examination, overlap: float, by_command: bool) -> list[Repeated]:
+def _repeats(newest_first: list[PartWithBlock], overlap: float, by_command: bool) -> list[Repeated]:
     """With `by_command`, a command's output stands for its earlier ones however much they differ."""
     found: dict[str, Repeated] = {}  # by text
     by_subject: dict[str, list[Repeated]] = {}
-    for piece in _with_a_namesake(_contents(reversed(examination.open))):
+    for piece in newest_first:
         text, subject = piece.block.text, piece.block.subject
         if text in found:
             found[text][1].append(piece)
@@ -125,9 +160,8 @@ def _with_a_namesake(contents: list[PartWithBlock]) -> list[PartWithBlock]:
     ]
 
 
-def _contents(some: Iterable[PartWithBlock]) -> list[PartWithBlock]:
-    large = [piece for piece in some if (piece.part.tokens or 0) >= _LEAST_COPY and piece.block.text]
-    return [p for p in large if p.part.kind in ("toolResult", "file") or p.block.purpose == "loadedSkill"]
+def _is_content(piece: PartWithBlock) -> bool:
+    return piece.part.kind in ("toolResult", "file") or piece.block.purpose == "loadedSkill"
 
 
 @lru_cache(maxsize=_MOST_REMEMBERED)

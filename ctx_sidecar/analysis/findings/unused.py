@@ -7,6 +7,7 @@ from ctx_sidecar.analysis.history import RequestHistory
 from ctx_sidecar.analysis.parts import is_configured, lacks, size_of
 from ctx_sidecar.analysis.tool_use import SourceKey, ToolUse, offered_at, tool_use, tool_use_at
 from ctx_sidecar.core.prompt.counted import CountedRequest, PartWithBlock
+from ctx_sidecar.core.text.language import tr
 from ctx_sidecar.core.text.wording import one_line, plural
 from ctx_sidecar.protocol.findings import Finding
 
@@ -39,9 +40,9 @@ def _costly_definitions(examination: Examination) -> Iterator[list[PartWithBlock
         "connectors": _LEAST_CONNECTOR,
         "tools": max(_LEAST_TOOL, _LEAST_TOOL_SHARE * examination.whole),
     }
+    configured = examination.open_pieces(lambda piece: is_configured(piece.part))
     for category, least in floors.items():
-        configured = [p for p in examination.open if p.part.category == category and is_configured(p.part)]
-        for members in by_group(configured).values():
+        for members in by_group(piece for piece in configured if piece.part.category == category).values():
             if size_of(members) >= least and any(piece.part.kind == "definition" for piece in members):
                 yield members
 
@@ -50,14 +51,23 @@ def _never_called(
     examination: Examination, remedy: str, members: list[PartWithBlock], requests: int
 ) -> Finding:
     name, tokens = one_line(members[0].part.group, 80), size_of(members)
-    paid = f"It takes {examination.amount(tokens)}. The last {requests:,} requests all paid for it."
+    paid = tr(
+        "It takes {amount}. The last {requests:,} requests all paid for it.",
+        amount=examination.amount(tokens),
+        requests=requests,
+    )
     if others := examination.inputs.use_elsewhere().sessions:
-        paid += f" The project's {plural(others, 'other recent session')} never called it either."
+        paid += tr(
+            " The project's {sessions} never called it either.",
+            sessions=plural(others, "other recent session"),
+        )
     if members[0].part.category == "tools":
-        step = advised("Unless this work needs it", remedy, name)
-        return Finding("unusedTool", tokens, f"Tool {name} is never called", paid, step, ids_of(members))
-    step = advised("Until it is needed", remedy, name)
-    title = f"Connector {name} is never called"
+        step = advised(tr("Unless this work needs it"), remedy, name)
+        return Finding(
+            "unusedTool", tokens, tr("Tool {name} is never called", name=name), paid, step, ids_of(members)
+        )
+    step = advised(tr("Until it is needed"), remedy, name)
+    title = tr("Connector {name} is never called", name=name)
     return Finding("unusedConnector", tokens, title, paid, step, ids_of(members))
 
 
@@ -111,7 +121,7 @@ def leftover_results(examination: Examination) -> Iterator[Finding]:
         or lacks(examination.request, "tools")
     ):
         return
-    connectors = [piece for piece in examination.open if piece.part.category == "connectors"]
+    connectors = examination.open_pieces(lambda piece: piece.part.category == "connectors")
     listings = [piece.block.text for piece in connectors if is_configured(piece.part)]
     for name, members in by_group(connectors).items():
         tokens = size_of(members)
@@ -122,10 +132,16 @@ def leftover_results(examination: Examination) -> Iterator[Finding]:
             yield Finding(
                 "leftoverResults",
                 tokens,
-                f"Connector {shown} is off, but its results remain",
-                f"Its tools are no longer offered. Still sent: {plural(results, 'result')} with the calls,"
-                f" {examination.amount(tokens)}.",
-                f"{examination.way_to_shed}: switching a server off removes only its definitions.",
+                tr("Connector {name} is off, but its results remain", name=shown),
+                tr(
+                    "Its tools are no longer offered. Still sent: {results} with the calls, {amount}.",
+                    results=plural(results, "result"),
+                    amount=examination.amount(tokens),
+                ),
+                tr(
+                    "{remedy}: switching a server off removes only its definitions.",
+                    remedy=examination.way_to_shed,
+                ),
                 ids_of(members),
             )
 

@@ -7,6 +7,7 @@ from ctx_sidecar.analysis.findings.examination import advised
 from ctx_sidecar.analysis.overview.digest import OfferName
 from ctx_sidecar.analysis.overview.offers import OfferSum, Project, joined_sums
 from ctx_sidecar.core.remedies import Remedies
+from ctx_sidecar.core.text.language import marked, tr
 from ctx_sidecar.core.text.wording import listed, plural
 from ctx_sidecar.protocol.overview import OfferKind, Saving
 
@@ -50,12 +51,19 @@ def _unused(by_folder: ByFolder) -> Iterator[tuple[str | None, OfferSum]]:
 
 def _switch_off(project: Project, name: OfferName, unused: OfferSum, remedies: Remedies) -> Iterator[Saving]:
     if remedy := remedies.switch_off_tool if name[0] == "tool" else remedies.switch_off_connector:
-        evidence = (
-            f"It takes about {unused.tokens:,} tokens of each request,"
-            f" and none of the {len(unused.sent_in):,} sessions that sent it called it."
+        evidence = tr(
+            "It takes about {tokens:,} tokens of each request, and none of the {count:,} sessions that"
+            " sent it called it.",
+            tokens=unused.tokens,
+            count=len(unused.sent_in),
         )
-        step = advised("Until it is needed", remedy, name[1])
-        yield _saving(project, unused, f"Switch off the {name[0]} {name[1]}", evidence, step)
+        step = advised(tr("Until it is needed"), remedy, name[1])
+        title = (
+            marked("Switch off the tool {name}")
+            if name[0] == "tool"
+            else marked("Switch off the connector {name}")
+        )
+        yield _saving(project, unused, tr(title, name=name[1]), evidence, step)
 
 
 def _switch_off_skills(
@@ -65,12 +73,21 @@ def _switch_off_skills(
     if remedies.switch_off_skill and tokens >= _LEAST_TOKENS["skill"]:
         whole = joined_sums(unloaded.values())
         longest = sorted(unloaded, key=lambda name: (-unloaded[name].tokens, name))[:_SKILLS_NAMED]
-        evidence = (
-            f"Their listings take about {tokens:,} tokens together, and none of"
-            f" {len(whole.sent_in):,} sessions loaded one. The longest: {listed(longest)}."
+        evidence = tr(
+            "Their listings take about {tokens:,} tokens together, and none of {count:,} sessions loaded"
+            " one. The longest: {names}.",
+            tokens=tokens,
+            count=len(whole.sent_in),
+            names=listed(longest),
         )
-        step = advised("For each that you do not need", remedies.switch_off_skill, longest[0])
-        yield _saving(project, whole, f"Switch off {plural(len(unloaded), 'unused skill')}", evidence, step)
+        step = advised(tr("For each that you do not need"), remedies.switch_off_skill, longest[0])
+        yield _saving(
+            project,
+            whole,
+            tr("Switch off {skills}", skills=plural(len(unloaded), "unused skill")),
+            evidence,
+            step,
+        )
 
 
 def _large_files(kernel: str, name: str, by_folder: ByFolder) -> Iterator[Saving]:
@@ -79,9 +96,15 @@ def _large_files(kernel: str, name: str, by_folder: ByFolder) -> Iterator[Saving
     for folder, each in ({None: joined_sums(by_folder.values())} if is_shared else by_folder).items():
         if each.is_still_sent and each.tokens >= _LEAST_TOKENS["instructions"]:
             sessions = plural(len(each.sent_in), "session")
-            evidence = f"It takes about {each.tokens:,} tokens of each request, in {sessions}."
-            step = "Keep the rules that every task needs; move the rest to skills or files read on demand."
-            yield _saving((kernel, folder), each, f"Shorten {name}", evidence, step)
+            evidence = tr(
+                "It takes about {tokens:,} tokens of each request, in {sessions}.",
+                tokens=each.tokens,
+                sessions=sessions,
+            )
+            step = tr(
+                "Keep the rules that every task needs; move the rest to skills or files read on demand."
+            )
+            yield _saving((kernel, folder), each, tr("Shorten {name}", name=name), evidence, step)
 
 
 def _saving(project: Project, saved: OfferSum, title: str, evidence: str, step: str) -> Saving:

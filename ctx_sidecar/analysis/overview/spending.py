@@ -31,7 +31,7 @@ def digest_of(history: RequestHistory, prices: Prices) -> Digest:
     )
     return Digest(
         requests=sorted(requests, key=lambda request: request.at),
-        side_calls=[_spent(call, prices) for call in history.log.side_calls if is_billed(call)],
+        side_calls=[_spent(call, prices) for call in history.side_calls if is_billed(call)],
         compactions=compactions,
         cache_breaks=list(_cache_breaks(history, prices)) if reports_cache else None,
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from ctx_sidecar.analysis.diff import changes_phrase, compare
-from ctx_sidecar.analysis.findings import findings
+from ctx_sidecar.analysis.findings import findings, headline
 from ctx_sidecar.analysis.findings.examination import FindingInputs
 from ctx_sidecar.analysis.history import RequestHistory
 from ctx_sidecar.analysis.panel.chart import chart
@@ -19,8 +19,10 @@ from ctx_sidecar.analysis.search import SearchText, search_sentences
 from ctx_sidecar.analysis.timeline import Bill, timeline
 from ctx_sidecar.analysis.unknowns import unsized_sentence
 from ctx_sidecar.core.prompt.counted import CountedRequest
+from ctx_sidecar.core.prompt.missing import ONLY_A_FIGURE, mending_setup
 from ctx_sidecar.core.settings import Settings
 from ctx_sidecar.core.text.display import SessionName, titled
+from ctx_sidecar.core.text.language import tr, voice
 from ctx_sidecar.core.text.wording import one_line, plural
 from ctx_sidecar.core.usage import BLANK_HEADER
 from ctx_sidecar.core.window import Capacity
@@ -29,7 +31,6 @@ from ctx_sidecar.protocol.findings import Finding
 from ctx_sidecar.protocol.panel import Advice, Fact, Notice, Panel, PanelParams, PartRef
 from ctx_sidecar.protocol.usage import Usage
 
-_SETUP_COMMAND = "ctx-sidecar setup "
 _MOST_ADVICE = 8
 
 
@@ -85,13 +86,15 @@ def _facts(inputs: PanelInputs, shown: RequestChoice) -> Iterator[Fact]:
     identity = inputs.usage.identity
     if identity and (name := inputs.name):
         session_id = one_line(identity.session_id)
-        yield Fact("Session", name.phrase() if name.title else f"{name.phrase()} {session_id}", "session")
+        yield Fact(tr("Session"), name.phrase() if name.title else f"{name.phrase()} {session_id}", "session")
         if name.title:
-            yield Fact("Session id", session_id, "sessionId", is_detail=True)
-        yield Fact("Model", one_line(identity.model or "unknown"), "model")
-        basis = "confirmed by the kernel" if identity.basis == "kernel" else "read from the transcript"
-        yield Fact("Branch", f"{identity.branch_id}, {basis}", "branch", is_detail=True)
-    label = "Status" if shown in ("latest", "answered") else "Status now"
+            yield Fact(tr("Session id"), session_id, "sessionId", is_detail=True)
+        yield Fact(tr("Model"), one_line(identity.model or tr("unknown")), "model")
+        basis = (
+            tr("confirmed by the kernel") if identity.basis == "kernel" else tr("read from the transcript")
+        )
+        yield Fact(tr("Branch"), f"{identity.branch_id}, {basis}", "branch", is_detail=True)
+    label = tr("Status") if shown in ("latest", "answered") else tr("Status now")
     yield Fact(label, inputs.usage.display.status, "status")
 
 
@@ -99,29 +102,32 @@ def _change(history: RequestHistory, request: CountedRequest) -> Iterator[Fact]:
     index = history.index_of(request)
     if index and (before := history.look(index - 1)) and before.origin == request.origin:
         changes = compare(before, request)
-        yield Fact("Change", f"{changes_phrase(changes)} since the request before", "change")
+        yield Fact(
+            tr("Change"), tr("{changes} since the request before", changes=changes_phrase(changes)), "change"
+        )
         if own := [part for part in changes.removed if is_users_own(part)]:
-            yield Fact(
-                "Dropped", f"{plural(len(own), 'message')} of yours; `ctx-sidecar diff` lists them", "dropped"
-            )
+            dropped = tr("{messages} of yours", messages=plural(len(own), "message"))
+            dropped += tr("; `ctx-sidecar diff` lists them") if voice().advises_commands else ""
+            yield Fact(tr("Dropped"), dropped, "dropped")
 
 
 def advice_on(finding: Finding, request_id: str) -> Advice:
     part = PartRef(request_id, finding.part_ids[0])
-    return Advice(finding.headline, finding.evidence, finding.step, part)
+    return Advice(headline(finding), finding.evidence, finding.step, part)
 
 
 def _notices(inputs: PanelInputs) -> Iterator[Notice]:
     if inputs.usage.identity is None:
-        yield Notice("No agent session was found for this folder.", None)
+        yield Notice(tr("No agent session was found for this folder."), None)
+    elif not inputs.requests and inputs.usage.sample:
+        yield Notice(tr(ONLY_A_FIGURE.what), None)
     elif not inputs.requests:
-        yield Notice("No request has been made on this branch yet.", None)
+        yield Notice(tr("No request has been made on this branch yet."), None)
     yield from gap_notices(inputs.requests)
 
 
 def gap_notices(requests: list[CountedRequest]) -> Iterator[Notice]:
-    for what, fix in dict.fromkeys((gap.what, gap.fix) for r in requests for gap in r.missing):
-        mends = fix.removeprefix(_SETUP_COMMAND) if fix and fix.startswith(_SETUP_COMMAND) else None
+    for what, mends in dict.fromkeys((gap.what, mending_setup(gap)) for r in requests for gap in r.missing):
         yield Notice(one_line(what), mends)
     if requests and (sizes := unsized_sentence(requests[0].parts)):
-        yield Notice(f"{sizes} is not known", None)
+        yield Notice(tr("{sizes} is not known", sizes=sizes), None)

@@ -5,8 +5,9 @@ from msgspec.structs import asdict, replace
 from ctx_sidecar.analysis.cost import cost_phrase
 from ctx_sidecar.analysis.history import RequestHistory
 from ctx_sidecar.analysis.plot import main_mark, plot, runs_of
-from ctx_sidecar.analysis.stacks import LAYERS, stacks
+from ctx_sidecar.analysis.stacks import layers, stacks
 from ctx_sidecar.analysis.timeline_words import MARK_LABELS, shown_marks, summary
+from ctx_sidecar.core.text.language import tr
 from ctx_sidecar.core.text.wording import signed
 from ctx_sidecar.protocol.panel import Chart, ChartBar, ChartPoint
 from ctx_sidecar.protocol.timeline import Timeline, TimelineRequest
@@ -33,11 +34,11 @@ def chart(line: Timeline, history: RequestHistory, width: int | None = None) -> 
         plot=plot(line.requests),
         summary=[
             *summary(line),
-            *(f"Latest cache break. {text}" for text in breaks[-1:]),
+            *(tr("Latest cache break. {text}", text=text) for text in breaks[-1:]),
             *split_note(history),
         ],
         compact_at=None if line.compact_at_is_assumed else line.compact_at,
-        layers=LAYERS,
+        layers=layers(),
         bars=bars,
         height=max([point.input for point in shown]),
     )
@@ -46,7 +47,12 @@ def chart(line: Timeline, history: RequestHistory, width: int | None = None) -> 
 def split_note(history: RequestHistory) -> list[str]:
     if not history.estimates_closed_stretches:
         return []
-    return [f"Before request {history.stretches[-1].start + 1:,}, the split by category is an estimate."]
+    return [
+        tr(
+            "Before request {number:,}, the split by category is an estimate.",
+            number=history.stretches[-1].start + 1,
+        )
+    ]
 
 
 def _point(request: TimelineRequest) -> ChartPoint:
@@ -55,9 +61,11 @@ def _point(request: TimelineRequest) -> ChartPoint:
 
 
 def _text(request: TimelineRequest, used: int) -> str:
-    name = f"Request {request.number}"
-    facts = [f"{used:,} tokens" + ("" if request.change is None else f" ({signed(request.change)})")]
-    facts += [f"{request.cached:,} cached"] if request.cached else []
+    name = tr("Request {number}", number=request.number)
+    facts = [
+        tr("{used:,} tokens", used=used) + ("" if request.change is None else f" ({signed(request.change)})")
+    ]
+    facts += [tr("{cached:,} cached", cached=request.cached)] if request.cached else []
     facts += [cost_phrase(request.cost)] if request.cost else []
     facts += [MARK_LABELS[mark] for mark in shown_marks(request) if mark != "cacheBreak"]
     return f"{name}: {', '.join(facts)}" + (f". {request.cache_break.text}" if request.cache_break else "")

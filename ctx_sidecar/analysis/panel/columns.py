@@ -4,12 +4,15 @@ from ctx_sidecar.analysis.parts import whole_size
 from ctx_sidecar.analysis.report import best_total, sums, total_phrase
 from ctx_sidecar.core.model_names import same_model
 from ctx_sidecar.core.prompt.counted import CountedRequest
+from ctx_sidecar.core.text.language import marked, tr
 from ctx_sidecar.core.text.wording import figure, one_line, percent
 from ctx_sidecar.core.window import Limit
 from ctx_sidecar.protocol.base import RequestChoice
 from ctx_sidecar.protocol.panel import BarLimit, Column, Segment
 
-_NO_LIMIT = "The window is not known, so the bar shows what fills the context, and not how full it is."
+_NO_LIMIT = marked(
+    "The window is not known, so the bar shows what fills the context, and not how full it is."
+)
 
 
 def column(
@@ -21,7 +24,7 @@ def column(
         limit = None  # a window that a measured request exceeded is wrong
     span = max(total, request.counted, limit.tokens if limit else 0)
     if not same_model(live_model, request.model):
-        summary += f", on {one_line(request.model, 80)}"
+        summary += tr(", on {model}", model=one_line(request.model, 80))
     return Column(
         request_id=request.id,
         state=request.state,
@@ -29,26 +32,28 @@ def column(
         summary=summary,
         bar=_bar(request, limit, span),
         limit=_mark(limit, span) if limit else None,
-        limit_note=None if limit else _NO_LIMIT,
+        limit_note=None if limit else tr(_NO_LIMIT),
         number=None if request.state == "projected" else request.number,
     )
 
 
 def _title(request: CountedRequest, choice: RequestChoice) -> str:
     if request.state != "answered":
-        return {"pending": "Pending", "failed": "Failed", "projected": "Next (projected)"}[request.state]
+        return {"pending": tr("Pending"), "failed": tr("Failed"), "projected": tr("Next (projected)")}[
+            request.state
+        ]
     if choice in ("latest", "answered"):
-        return "Last answered"
+        return tr("Last answered")
     if choice == "first":
-        return "First request"
-    return f"Request {request.number}" if request.number else "Chosen request"
+        return tr("First request")
+    return tr("Request {number}", number=request.number) if request.number else tr("Chosen request")
 
 
 def _mark(limit: Limit, span: int) -> BarLimit:
-    amount = f"{limit.tokens:,}" + (" (assumed)" if limit.is_assumed else "")
+    amount = f"{limit.tokens:,}" + (" " + tr("(assumed)") if limit.is_assumed else "")
     if limit.is_compaction:
-        return BarLimit("compaction", limit.tokens / span, f"compacts at {amount}")
-    return BarLimit("window", limit.tokens / span, f"window of {amount}")
+        return BarLimit("compaction", limit.tokens / span, tr("compacts at {amount}", amount=amount))
+    return BarLimit("window", limit.tokens / span, tr("window of {amount}", amount=amount))
 
 
 def _bar(request: CountedRequest, limit: Limit | None, span: int) -> list[Segment]:
@@ -56,7 +61,7 @@ def _bar(request: CountedRequest, limit: Limit | None, span: int) -> list[Segmen
     used = max(total, request.counted)
     slices = [
         *((item.id, item.label, item.tokens, item.precision) for item in sums(request, "category")),
-        ("unattributed", "Unattributed", used - request.counted, "tokenizer"),
+        ("unattributed", tr("Unattributed"), used - request.counted, "tokenizer"),
     ]
     segments = [
         Segment(name, label, f"{figure(tokens, precision)} ({percent(tokens / whole)})", tokens / span)
@@ -64,9 +69,9 @@ def _bar(request: CountedRequest, limit: Limit | None, span: int) -> list[Segmen
         if tokens
     ]
     if free := span - used:
-        label = "Free until compaction" if limit and limit.is_compaction else "Free"
+        label = tr("Free until compaction") if limit and limit.is_compaction else tr("Free")
         # What is left cannot be told from parts that are only some of the request.
-        label = "Free or unknown" if basis == "counted" else label
+        label = tr("Free or unknown") if basis == "counted" else label
         # It is no part of the request, so it has no share to set beside theirs.
         segments.append(Segment("free", label, figure(free), free / span))
     return segments

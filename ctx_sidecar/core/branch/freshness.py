@@ -18,6 +18,7 @@ from ctx_sidecar.core.branch.stale_reasons import doubts_since, events_since
 from ctx_sidecar.core.json_values import iso_time
 from ctx_sidecar.core.model_names import UNKNOWN_MODEL, other_provider, same_model
 from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.core.text.language import tr
 from ctx_sidecar.protocol.base import Activity, Identity, Problem
 from ctx_sidecar.protocol.records import StateRecord
 from ctx_sidecar.protocol.usage import LatestRequest, Sample
@@ -102,7 +103,7 @@ def assess(
     if sample and model and (is_other_model or other_provider(served_by, provider)):
         events["modelChange"] = model if is_other_model else f"{provider}/{model}"
     if branch.is_leaf_unknown:
-        problems.add("unknownLeaf", "The kernel is at an entry that its transcript does not hold yet")
+        problems.add("unknownLeaf", tr("The kernel is at an entry that its transcript does not hold yet"))
         events.setdefault("newTurn", "unwritten")
 
     doubts = list(doubts_since(branch, since))
@@ -117,14 +118,14 @@ def assess(
     contradicted = (
         sample and not is_sum and live_size and sample.used > live_size and "modelChange" not in events
     )
-    own_names: dict[str, str | None] = {}
+    looked_up: dict[str, tuple[str | None, int | None]] = {}
 
     def in_use(name: str, provider: str | None, size: int | None, among: list[Step]) -> ModelInUse:
         """Finding the kernel's own name for the model takes a search, so it is done only without a window."""
         entry = next((entry_of(step) for step in among if same_model(step.model, name)), None)
-        if entry and not size and entry.id not in own_names:
-            own_names[entry.id] = transcript.asked_as(entry)
-        return ModelInUse(name, provider, own_names.get(entry.id) if entry else None)
+        if entry and not size and entry.id not in looked_up:
+            looked_up[entry.id] = transcript.asked_as(entry), transcript.configured_window(entry)
+        return ModelInUse(name, provider, *looked_up.get(entry.id if entry else "", (None, None)))
 
     return Assessment(
         identity=Identity(info.kernel, info.id, provider, model, search.branch_id, leaf_id, basis),
@@ -158,7 +159,9 @@ def _provider_sample(exchange: Exchange, problems: Problems) -> Sample:
     if entry and entry.reply and entry.reply.size_note and entry.reply.size == exchange.size:
         problems.add("windowInDoubt", entry.reply.size_note)
     if exchange.usage.is_sum:
-        message = "The provider ran tools itself and reported the sum of its passes: the context is smaller"
+        message = tr(
+            "The provider ran tools itself and reported the sum of its passes: the context is smaller"
+        )
         problems.add("totalInDoubt", message)
     size, percent = against_window(used, exchange.size, problems, exchange.usage.is_sum)
     entry_id = entry.id if entry else None

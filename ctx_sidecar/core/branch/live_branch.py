@@ -22,6 +22,7 @@ class EntrySource(Protocol):
     def unread_after(self, entry: Entry | None) -> Iterator[Problem]: ...
     def rewritten_since(self, reply: Entry) -> str | None: ...
     def asked_as(self, entry: Entry) -> str | None: ...
+    def configured_window(self, entry: Entry) -> int | None: ...
 
 
 class Branch:
@@ -37,7 +38,7 @@ class Branch:
         self._written_at = written_at  # the transcript's last change, on this machine's clock
         self._leaf_id: str | None = None
         self._unread, self._head = self.transcript.walk(), list[Entry]()
-        self._models: dict[float, str | None] = {}
+        self._models: dict[float, list[str]] = {}
         self._obey_state()
 
     def entries(self) -> Iterator[Entry]:
@@ -102,16 +103,22 @@ class Branch:
 
     def model_at(self, at: float) -> str | None:
         """The model in force at that time, or else the first one that was used."""
+        return next(iter(self.model_names_at(at)), None)
+
+    def model_names_at(self, at: float) -> list[str]:
+        """That model's name, and the one that it was asked by if a gateway answered under another."""
         if at not in self._models:
-            stated, model = self.records.stating("model").latest(at), None
+            stated, found = self.records.stating("model").latest(at), None
             for entry in self.entries():
                 if stated and stated.at >= entry.at:
                     break
-                model = entry.model or model
+                found = entry if entry.model else found
                 if entry.model and entry.at <= at:
                     stated = None
                     break
-            self._models[at] = stated.record.model if stated else model
+            asked = found.reply.requested_model if found and found.reply else None
+            names = [stated.record.model] if stated else [found.model if found else None, asked]
+            self._models[at] = list(filter(None, names))
         return self._models[at]
 
     def was_written_after(self, moment: float) -> bool:

@@ -12,6 +12,7 @@ class ModelInUse(NamedTuple):
     name: str
     provider: str | None = None
     asked_as: str | None = None  # the kernel's own name for it, where that may pick a window
+    configured_window: int | None = None
 
 
 def live_model(branch: Branch, recent: list[Step]) -> tuple[str | None, str | None]:

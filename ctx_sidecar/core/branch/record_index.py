@@ -96,6 +96,7 @@ class RecordIndex:
         self._furthest_at = -inf
         self.requests: dict[str, RequestRecord] = {}
         self.turns: Series[RequestRecord] = Series()
+        self.side_requests: list[RequestRecord] = []
         self.snapshots: Series[SnapshotRecord] = Series()
         self.hints: Series[HintsRecord] = Series()
         self.hint_records = 0  # how many hold for the whole session: those, and snapshots of hints alone
@@ -144,6 +145,8 @@ class RecordIndex:
                 self._orphans.pop(record.request_id, None)
                 if self.turn(record.request_id):
                     self.turns.add(at, record)
+                else:
+                    self.side_requests.append(record)
             case UsageRecord():
                 self._add_usage(at, record)
             case EndRecord():

@@ -14,6 +14,7 @@ from ctx_sidecar.core.branch.live_branch import Branch
 from ctx_sidecar.core.branch.record_index import SAME_CLOCK, RecordIndex
 from ctx_sidecar.core.branch.since_sample import SinceSample
 from ctx_sidecar.core.json_values import as_time
+from ctx_sidecar.core.text.language import tr
 from ctx_sidecar.protocol.base import Problem
 
 # These happen to one branch. A change of model, prompt or tools holds for all of them.
@@ -88,7 +89,7 @@ def _measured_at(records: RecordIndex, measured: Exchange | None) -> float:
 def _unmeasured_reply(since: list[Step]) -> Iterator[Problem]:
     """Only a reply that ended the turn counts: within a turn, some kernels write the usage later."""
     if any(isinstance(step, Exchange) and step.outcome == "complete" for step in since):
-        yield Problem("unreadableUsage", "A later reply gives no token usage, or none in a known form")
+        yield Problem("unreadableUsage", tr("A recent reply gives no token usage, or none in a known form"))
 
 
 def _misdated_record(branch: Branch) -> Iterator[Problem]:
@@ -102,6 +103,9 @@ def _misdated_record(branch: Branch) -> Iterator[Problem]:
     if hides_record or branch.was_written_after(records.arrival_of(record)):
         yield Problem(
             "clockAhead",
-            f"A record is dated {record.at}, which is later than what was written after it. "
-            "Its writer's clock is ahead, or it left out the time zone",
+            tr(
+                "A record is dated {at}, which is later than what was written after it. Its writer's clock"
+                " is ahead, or it left out the time zone",
+                at=record.at,
+            ),
         )

@@ -3,13 +3,21 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from hashlib import blake2b
-from itertools import chain
 
 from msgspec.structs import replace
 
 from ctx_sidecar.core.prompt.content import CATEGORIES, Block
-from ctx_sidecar.core.prompt.counted import Count, CountedRequest
-from ctx_sidecar.core.prompt.labels import short_path
+from ctx_sidecar.core.prompt.counted import (
+    Cohort,
+    Count,
+    CountedRequest,
+    first_parts,
+    known_size,
+    part_count,
+)
+from ctx_sidecar.core.prompt.missing import as_advised
+from ctx_sidecar.core.prompt.own_names import group_name, worded
+from ctx_sidecar.core.text.language import tr
 from ctx_sidecar.core.usage import BLANK_HEADER
 from ctx_sidecar.protocol.base import Category, Missing, Precision
 from ctx_sidecar.protocol.breakdown import Breakdown, CategoryTotal, Group, Part, RequestInfo
@@ -46,7 +54,7 @@ def as_part(part_id: str, block: Block, count: Count) -> Part:
         category=block.category,
         group=block.group,
         kind=block.kind,
-        label=block.label,
+        label=worded(block.label, block),
         source=block.source,
         entry_id=block.entry_id,
         tool_call_id=block.call_id,
@@ -92,7 +100,7 @@ def describe(
             **BLANK_HEADER,
             request=None,
             coverage="partial",
-            missing=[Missing("conversation", "No request has been made on this branch yet")],
+            missing=[Missing("conversation", tr("No request has been made on this branch yet"))],
             total=None,
             counted=0,
             unattributed=None,
@@ -111,7 +119,7 @@ def describe(
         **BLANK_HEADER,
         request=info_of(request),
         coverage="partial" if request.missing else "complete",
-        missing=request.missing,
+        missing=as_advised(request.missing),
         total=request.total,
         counted=counted,
         unattributed=None if request.total is None else request.total - counted,
@@ -123,16 +131,20 @@ def describe(
 
 
 def _category_total(category: Category, request: CountedRequest) -> CategoryTotal:
-    by_group: dict[str, list[Part]] = {}
-    for (first, _), _, members in request.cohorts:
-        if first.category == category:
-            by_group.setdefault(first.group, []).extend(members)
-    parts = list(chain.from_iterable(by_group.values()))
-    if not parts and all(missing.category != category for missing in request.missing):
-        return CategoryTotal(category, 0, weakest_precision(request.parts), [])
+    cohorts = [cohort for cohort in request.cohorts if cohort.first.part.category == category]
+    if not cohorts and all(missing.category != category for missing in request.missing):
+        return CategoryTotal(category, 0, weakest_precision(first_parts(request.cohorts)), [])
+    by_group: dict[str, list[Cohort]] = {}
+    for cohort in cohorts:
+        by_group.setdefault(cohort.first.part.group, []).append(cohort)
     groups = [
-        Group(name, short_path(name, request.workspace), known_sum(members), len(members))
+        Group(
+            name,
+            group_name(members[0].first.block, request.workspace),
+            known_size(members),
+            part_count(members),
+        )
         for name, members in by_group.items()
     ]
     groups.sort(key=lambda group: -(group.tokens or 0))
-    return CategoryTotal(category, known_sum(parts), weakest_precision(parts), groups)
+    return CategoryTotal(category, known_size(cohorts), weakest_precision(first_parts(cohorts)), groups)

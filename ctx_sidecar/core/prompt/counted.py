@@ -1,8 +1,10 @@
 """One request, cut into parts and counted."""
 
 from collections import defaultdict
+from collections.abc import Container, Iterable
 from functools import cached_property
-from itertools import repeat
+from itertools import compress, repeat
+from operator import not_
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
@@ -28,11 +30,57 @@ class PartWithBlock(NamedTuple):
 
 
 class Cohort(NamedTuple):
-    """Pieces that have the same source and are of the same sort. A request of thousands has a few dozen."""
+    """Pieces of the same source and sort, counted in the same way. A request of thousands has a few dozen."""
 
-    first: PartWithBlock  # stands for all of them
     pieces: list[PartWithBlock]
-    parts: list[Part]
+    places: list[int]  # of those, in the request
+    size: int
+
+    @property
+    def first(self) -> PartWithBlock:
+        """It stands for all of them."""
+        return self.pieces[0]
+
+
+def cohorts_of(pieces: list[PartWithBlock]) -> list[Cohort]:
+    """In the order of their first pieces."""
+    found: defaultdict[object, list[int]] = defaultdict(list)
+    for place, (part, block) in enumerate(pieces):
+        name = part.label if part.kind == "file" else part.kind == "image" and block.tool
+        sort = part.group, part.category, part.kind, part.fixed, part.precision, part.tokenizer
+        found[sort, block.purpose, name].append(place)
+    cohorts = []
+    for places in found.values():
+        members = [pieces[place] for place in places]
+        cohorts.append(Cohort(members, places, sum([part.tokens or 0 for part, _ in members])))
+    return cohorts
+
+
+def without(cohorts: Iterable[Cohort], part_ids: Container[str]) -> list[Cohort]:
+    left = []
+    for cohort in cohorts:
+        is_kept = [part.id not in part_ids for part, _ in cohort.pieces]
+        if all(is_kept):
+            left.append(cohort)
+        elif any(is_kept):
+            lost = sum([piece.size for piece in compress(cohort.pieces, map(not_, is_kept))])
+            pieces, places = compress(cohort.pieces, is_kept), compress(cohort.places, is_kept)
+            left.append(Cohort(list(pieces), list(places), cohort.size - lost))
+    return left
+
+
+def known_size(cohorts: Iterable[Cohort]) -> int | None:
+    """The sum of the parts whose size is known, or None if there is no such part."""
+    sizes = [cohort.size for cohort in cohorts if cohort.first.part.tokens is not None]
+    return sum(sizes) if sizes else None
+
+
+def part_count(cohorts: Iterable[Cohort]) -> int:
+    return sum(len(cohort.pieces) for cohort in cohorts)
+
+
+def first_parts(cohorts: Iterable[Cohort]) -> list[Part]:
+    return [cohort.first.part for cohort in cohorts]
 
 
 class CountedRequest(Struct, frozen=True, dict=True):
@@ -62,13 +110,7 @@ class CountedRequest(Struct, frozen=True, dict=True):
 
     @cached_property
     def cohorts(self) -> list[Cohort]:
-        """In the order of their first pieces."""
-        found: defaultdict[object, list[PartWithBlock]] = defaultdict(list)
-        for piece in self.pieces:
-            part, block = piece
-            name = part.label if part.kind == "file" else part.kind == "image" and block.tool
-            found[part.group, part.category, part.kind, part.fixed, block.purpose, name].append(piece)
-        return [Cohort(some[0], some, [part for part, _ in some]) for some in found.values()]
+        return cohorts_of(self.pieces)
 
     @cached_property
     def counted(self) -> int:

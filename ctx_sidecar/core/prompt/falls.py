@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from ctx_sidecar.core.branch.exchanges import Exchange, Step
 from ctx_sidecar.core.model_names import same_model
 from ctx_sidecar.core.prompt.counted import CountedRequest
+from ctx_sidecar.core.text.language import tr
 from ctx_sidecar.protocol.base import Missing
 
 # Less than this is within what our own count can miss, and would not change what fills the context.
@@ -106,7 +107,10 @@ def in_doubt(request: CountedRequest, fall: Fall) -> CountedRequest:
         else part
         for part in request.parts
     ]
-    what = f"Earlier parts may be gone: the input fell by {fall.tokens:,} tokens with no trace on disk"
+    what = tr(
+        "Earlier parts may be gone: the input fell by {tokens:,} tokens with no trace on disk",
+        tokens=fall.tokens,
+    )
     return replace(
         request,
         parts=parts,

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from ctx_sidecar.core.branch.entries import TokenUsage
 from ctx_sidecar.core.prompt import blocks
 from ctx_sidecar.core.prompt.content import Block, Prompt
+from ctx_sidecar.core.text.language import marked
 from ctx_sidecar.protocol.base import Category
 
 
@@ -19,7 +20,9 @@ def extended(measured: Prompt, following: Prompt, new_entry_ids: set[str]) -> Pr
 def with_unseen_reply(measured: Prompt, usage: TokenUsage) -> Prompt:
     """Without a transcript, a reply is known only by the provider's count of it."""
     said = max(usage.output - usage.reasoning, 0)
-    reply = blocks.message("assistant", "", message=0, tokens=said, tokens_from="the reply's reported output")
+    reply = blocks.message(
+        "assistant", "", message=0, tokens=said, tokens_from=marked("the reply's reported output")
+    )
     return replace(measured, blocks=joined(measured.blocks, [reply]))
 
 

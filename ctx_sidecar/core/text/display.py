@@ -7,20 +7,26 @@ from msgspec.structs import replace
 
 from ctx_sidecar.core.branch.freshness import Assessment
 from ctx_sidecar.core.settings import Settings
-from ctx_sidecar.core.text.wording import freshness_phrase, one_line, reason_label, short_count
+from ctx_sidecar.core.text.language import Labels, marked, tr, voice
+from ctx_sidecar.core.text.wording import (
+    freshness_phrase,
+    one_line,
+    reason_label,
+    reasons_phrase,
+    short_count,
+)
 from ctx_sidecar.core.window import Capacity
 from ctx_sidecar.protocol.base import Activity, Problem
 from ctx_sidecar.protocol.usage import ActiveSession, Display, Level, Sample, SetupOffer
 
 _BUSY_MARK = "…"
 _LONGEST_TITLE_IN_ITEM = 24
-_ORIGINS = {"setting": "your settings", "catalog": "the model catalogue", "kernel": "the kernel's defaults"}
-
-NO_SESSION = Display(
-    "no measurement yet",
-    "No agent session was found for this folder.\n`ctx-sidecar doctor` shows where it looked.",
-    "ok",
-    status=freshness_phrase(False, ()),
+_ORIGINS = Labels[str](
+    {
+        "setting": marked("your settings"),
+        "catalog": marked("the model catalogue"),
+        "kernel": marked("the kernel's defaults or configuration"),
+    }
 )
 
 
@@ -33,7 +39,9 @@ class SessionName(Struct, frozen=True):
 
     @property
     def agent(self) -> str:
-        return one_line(f"{self.kernel_title} subagent" if self.is_subagent else self.kernel_title)
+        return one_line(
+            tr("{kernel} subagent", kernel=self.kernel_title) if self.is_subagent else self.kernel_title
+        )
 
     def phrase(self) -> str:
         """For example: Claude Code subagent "Find the callers"."""
@@ -76,6 +84,14 @@ def display(facts: StatusFacts, settings: Settings) -> Display:
     return Display(one_line(text), "\n".join(map(one_line, _tooltip(facts, level))), level, status=status)
 
 
+def no_session() -> Display:
+    tooltip = tr("No agent session was found for this folder.")
+    if voice().advises_commands:
+        tooltip += "\n" + tr("`ctx-sidecar doctor` shows where it looked.")
+    status = freshness_phrase(False, ())
+    return Display(status, tooltip, "ok", status=status)
+
+
 def titled(plain: Display, name: SessionName) -> Display:
     """The same display, naming the session where it named only the kernel."""
     if not (name.title or name.is_subagent):
@@ -88,41 +104,41 @@ def titled(plain: Display, name: SessionName) -> Display:
 
 
 def setup_offer(kernel: str, kernel_title: str) -> SetupOffer:
-    return SetupOffer(kernel, f"Set up {kernel_title} to record its window")
+    return SetupOffer(kernel, tr("Set up {kernel} to record its window", kernel=kernel_title))
 
 
 def next_request_line(tokens: int) -> str:
-    return f"Next request: about {tokens:,} tokens (an estimate)."
+    return tr("Next request: about {tokens:,} tokens (an estimate).", tokens=tokens)
 
 
 def _text(facts: StatusFacts) -> str:
     sample, reasons = facts.assessment.sample, facts.assessment.stale_reasons
     busy = f" {_BUSY_MARK}" if facts.activity == "working" else ""
     if sample is None:
-        return f"no measurement yet{busy}"
+        return tr("no measurement yet") + busy
     if "compaction" in reasons:
         if facts.next_used is None:
-            return f"compacted, last measured {short_count(sample.used)}{busy}"
-        return f"~{short_count(facts.next_used)} (estimate after compaction){busy}"
+            return tr("compacted, last measured {used}", used=short_count(sample.used)) + busy
+        return tr("~{used} (estimate after compaction)", used=short_count(facts.next_used)) + busy
     figure = _figure(sample, facts.capacity, "modelChange" not in reasons)
     if busy or not reasons:
         return figure + busy
-    warning = ", may not fit" if facts.will_not_fit else ""
-    return f"last measured {figure} ({reason_label(reasons[0])}{warning})"
+    warning = tr(", may not fit") if facts.will_not_fit else ""
+    return tr("last measured {figure} ({reason})", figure=figure, reason=reason_label(reasons[0]) + warning)
 
 
 def _figure(sample: Sample, capacity: Capacity, is_live_model: bool) -> str:
     used, assumed, limit = short_count(sample.used), capacity.assumed, capacity.live.nearest
     if limit and limit.is_compaction and is_live_model:
-        name = "assumed compaction" if limit.is_assumed else "compaction"
-        figure = f"{used}/{short_count(limit.tokens)} {100 * sample.used / limit.tokens:.0f}% (to {name})"
+        end = tr("(to assumed compaction)") if limit.is_assumed else tr("(to compaction)")
+        figure = f"{used}/{short_count(limit.tokens)} {100 * sample.used / limit.tokens:.0f}% {end}"
     elif sample.size and sample.percent is not None:
         figure = f"{used}/{short_count(sample.size)} {sample.percent:.0f}%"
     elif assumed:
-        figure = f"{used}/{short_count(assumed.size)} (assumed) {assumed.percent:.0f}%"
+        figure = f"{used}/{short_count(assumed.size)} {tr('(assumed)')} {assumed.percent:.0f}%"
     else:
-        figure = f"{used} tokens"
-    return f"~{figure} (kernel's estimate)" if sample.source == "kernel" else figure
+        figure = tr("{used} tokens", used=used)
+    return tr("~{figure} (kernel's estimate)", figure=figure) if sample.source == "kernel" else figure
 
 
 def _level(facts: StatusFacts, settings: Settings) -> Level:
@@ -140,36 +156,71 @@ def _tooltip(facts: StatusFacts, level: Level) -> Iterator[str]:
     if sample := facts.assessment.sample:
         yield from _about_sample(facts, sample)
     else:
-        yield "No measurement yet: no request on this branch has reported its size."
+        yield tr("No measurement yet: no request on this branch has reported its size.")
     if facts.next_used is not None and (facts.has_shrunk or level != "ok"):
         yield next_request_line(facts.next_used)
     if facts.will_not_fit:
         window = facts.capacity.live.window
-        yield f"The next request may not fit the {window:,}-token window of {identity.model}."
+        yield tr(
+            "The next request may not fit the {window:,}-token window of {model}.",
+            window=window,
+            model=identity.model,
+        )
     if point := facts.capacity.live.compact_at:
-        yield f"{title} compacts by itself at {point:,} tokens."
+        yield tr("{kernel} compacts by itself at {point:,} tokens.", kernel=title, point=point)
     elif point := facts.capacity.live.assumed_compact_at:
-        yield f"{title} is assumed to compact by itself at {point:,} tokens, as it does by default."
-    yield f"{title} session {identity.session_id}, model {identity.model or 'unknown'}."
+        yield tr(
+            "{kernel} is assumed to compact by itself at {point:,} tokens, as it does by default.",
+            kernel=title,
+            point=point,
+        )
+    yield tr(
+        "{kernel} session {id}, model {model}.",
+        kernel=title,
+        id=identity.session_id,
+        model=identity.model or tr("unknown"),
+    )
     if facts.other_active:
         kernels = ", ".join(sorted({other.kernel for other in facts.other_active}))
-        yield f"Other active sessions here: {len(facts.other_active)} ({kernels})."
+        yield tr(
+            "Other active sessions here: {count} ({kernels}).", count=len(facts.other_active), kernels=kernels
+        )
     yield from (problem.message for problem in facts.problems[:3])
 
 
 def _about_sample(facts: StatusFacts, sample: Sample) -> Iterator[str]:
     reasons, assumed = facts.assessment.stale_reasons, facts.capacity.assumed
-    amount = f"{sample.used:,} tokens"
+    amount = tr("{used:,} tokens", used=sample.used)
     if sample.size:
-        amount = f"{sample.used:,} of {sample.size:,} tokens ({sample.percent:.1f}%)"
-    when = "Last measured" if reasons else "Current"
-    whose = "as the provider reported it" if sample.source == "provider" else "the kernel's own estimate"
-    yield f"{when}: {amount} on {sample.model}, {whose}."
+        amount = tr(
+            "{used:,} of {size:,} tokens ({percent:.1f}%)",
+            used=sample.used,
+            size=sample.size,
+            percent=sample.percent,
+        )
+    when = tr("Last measured") if reasons else tr("Current")
+    whose = (
+        tr("as the provider reported it") if sample.source == "provider" else tr("the kernel's own estimate")
+    )
+    yield tr(
+        "{when}: {amount} on {model}, {whose}.", when=when, amount=amount, model=sample.model, whose=whose
+    )
     if reasons:
-        yield f"Since then: {', '.join(map(reason_label, reasons))}."
+        yield tr("Since then: {reasons}.", reasons=reasons_phrase(reasons))
     if assumed:
-        yield f"The window of {assumed.size:,} tokens is assumed, from {_ORIGINS[assumed.source]}."
-    if sample.size is None and facts.setup:
-        yield f"No window was recorded. To record it, run: ctx-sidecar setup {facts.setup.kernel}"
-    elif sample.size is None and assumed is None and facts.capacity.live.window is None:
-        yield "No window was recorded. Give one under `windows` in the settings; see `ctx-sidecar doctor`."
+        yield tr(
+            "The window of {size:,} tokens is assumed, from {origin}.",
+            size=assumed.size,
+            origin=_ORIGINS[assumed.source],
+        )
+    is_unknown = sample.size is None and assumed is None and facts.capacity.live.window is None
+    if not voice().advises_commands:
+        yield from [tr("No window was recorded.")] if is_unknown else []
+    elif sample.size is None and facts.setup:
+        yield tr(
+            "No window was recorded. To record it, run: ctx-sidecar setup {kernel}", kernel=facts.setup.kernel
+        )
+    elif is_unknown:
+        yield tr(
+            "No window was recorded. Give one under `windows` in the settings; see `ctx-sidecar doctor`."
+        )

@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
+from unicodedata import east_asian_width
 
 from msgspec import Struct
 
@@ -10,6 +11,7 @@ from ctx_sidecar.core.text.wording import one_line
 
 _INDENT = "  "
 _GUTTER = "  "
+_FILLER = "\0"  # `one_line` leaves none in a text
 _LONGEST_TEXT = 2_000
 # A last column with less room than this is not folded, but moved to a line of its own.
 _NARROWEST_FOLD = 20
@@ -53,19 +55,40 @@ def plain_lines(page: Iterable[PageItem], width: int) -> list[str]:
 
 def _table_lines(table: Table, width: int) -> Iterator[str]:
     grid = [list(map(_plain, row)) for row in table.rows]
-    widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
+    widths = [max(map(_width, column)) for column in zip(*grid, strict=True)]
     for *cells, last in grid:
-        fixed = _GUTTER.join(map("{:{}{}}".format, cells, table.layout, widths))
+        fixed = _GUTTER.join(map(_padded, cells, table.layout, widths))
         lead = _INDENT + fixed + _GUTTER
-        if width - len(lead) >= min(len(last), _NARROWEST_FOLD):
+        if width - _width(lead) >= min(_width(last), _NARROWEST_FOLD):
             yield from _folded(last, lead, width) or [lead.rstrip()]
         else:
             yield from _folded(fixed, _INDENT, width) + _folded(last, 2 * _INDENT, width) or [""]
 
 
+def flush_right(text: str, width: int) -> str:
+    return _padded(text, ">", width)
+
+
+def _padded(text: str, side: str, width: int) -> str:
+    padding = " " * (width - _width(text))
+    return padding + text if side == ">" else text + padding
+
+
+def _width(text: str) -> int:
+    return len(text) if text.isascii() else len(_in_cells(text))
+
+
+def _in_cells(text: str) -> str:
+    """With a filler after each character that takes two cells, so that `len` and `textwrap` count cells."""
+    return "".join(each + _FILLER * (east_asian_width(each) in "WF") for each in text)
+
+
 def _folded(text: str, lead: str, width: int) -> list[str]:
-    margin = " " * len(lead)
-    return textwrap.wrap(text, width, initial_indent=lead, subsequent_indent=margin, break_on_hyphens=False)
+    opening, margin = _in_cells(lead), " " * _width(lead)
+    lines = textwrap.wrap(
+        _in_cells(text), width, initial_indent=opening, subsequent_indent=margin, break_on_hyphens=False
+    )
+    return [line.replace(_FILLER, "") for line in lines]
 
 
 def _plain(text: str | Styled) -> str:

@@ -3,24 +3,29 @@
 import re
 from collections.abc import Sequence
 
+from ctx_sidecar.core.text.language import Labels, marked, tr, trn
 from ctx_sidecar.protocol.base import Answer, Category, Precision
 
-CATEGORY_LABELS: dict[Category, str] = {
-    "systemPrompt": "System prompt",
-    "tools": "Tools",
-    "conversation": "Conversation",
-    "connectors": "Connectors",
-    "skills": "Skills",
-}
-_REASONS = {
-    "newTurn": "new turn",
-    "compaction": "compacted",
-    "modelChange": "model changed",
-    "historyRewritten": "history rewritten",
-    "configChange": "prompt or tools changed",
-    "transcriptGone": "transcript deleted",
-    "inDoubt": "in doubt",
-}
+CATEGORY_LABELS = Labels[Category](
+    {
+        "systemPrompt": marked("System prompt"),
+        "tools": marked("Tools"),
+        "conversation": marked("Conversation"),
+        "connectors": marked("Connectors"),
+        "skills": marked("Skills"),
+    }
+)
+_REASONS = Labels[str](
+    {
+        "newTurn": marked("new turn"),
+        "compaction": marked("compacted"),
+        "modelChange": marked("model changed"),
+        "historyRewritten": marked("history rewritten"),
+        "configChange": marked("prompt or tools changed"),
+        "transcriptGone": marked("transcript deleted"),
+        "inDoubt": marked("in doubt"),
+    }
+)
 # Control characters start terminal escapes, and direction marks reorder what is shown around them.
 _UNSAFE = "[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 
@@ -45,15 +50,35 @@ def reason_label(reason: str) -> str:
     return _REASONS.get(reason) or one_line(reason, 40)
 
 
+def reasons_phrase(reasons: Sequence[str]) -> str:
+    return tr(", ").join(map(reason_label, reasons))
+
+
 def plural(count: int, noun: str) -> str:
-    ending = "" if count == 1 else "es" if noun.endswith("ch") else "s"
-    return f"{count:,} {noun}{ending}"
+    """The noun is a literal, or made by `countable`, so that the catalogues have it."""
+    return trn(*plural_forms(noun), count)
+
+
+def plural_forms(noun: str) -> tuple[str, str]:
+    return f"{{count:,}} {noun}", f"{{count:,}} {noun}{'es' if noun.endswith('ch') else 's'}"
+
+
+def countable(noun: str) -> str:
+    return noun
 
 
 def listed(items: Sequence[str]) -> str:
     if len(items) < 2:
         return "".join(items)
-    return f"{', '.join(items[:-1])} and {items[-1]}"
+    return tr("{most} and {last}", most=tr(", ").join(items[:-1]), last=items[-1])
+
+
+def numbered_requests(numbers: Sequence[str]) -> str:
+    return trn("request {numbers}", "requests {numbers}", len(numbers), numbers=listed(numbers))
+
+
+def sentence(words: str) -> str:
+    return tr("{words}.", words=words)
 
 
 def whole_percent(share: float) -> str:
@@ -62,7 +87,7 @@ def whole_percent(share: float) -> str:
 
 def figure(tokens: int | None, precision: Precision = "tokenizer") -> str:
     if tokens is None:
-        return "unknown"
+        return tr("unknown")
     return f"~{tokens:,}" if precision == "estimate" and tokens else f"{tokens:,}"
 
 
@@ -95,5 +120,5 @@ def status_phrase(answer: Answer) -> str:
 
 def freshness_phrase(is_measured: bool, stale_reasons: Sequence[str]) -> str:
     if is_measured and stale_reasons:
-        return f"last measured; since then: {', '.join(map(reason_label, stale_reasons))}"
-    return "current" if is_measured else "no measurement yet"
+        return tr("last measured; since then: {reasons}", reasons=reasons_phrase(stale_reasons))
+    return tr("current") if is_measured else tr("no measurement yet")

@@ -10,6 +10,7 @@ import msgspec
 
 from ctx_sidecar.core.json_values import Json, as_dict
 from ctx_sidecar.core.prompt.content import Block, Image, Prompt, Role
+from ctx_sidecar.core.text.language import marked
 from ctx_sidecar.counting.names import ModelName, Version
 from ctx_sidecar.counting.tokenizers import Estimate, Tokenizer, Weights
 from ctx_sidecar.protocol.base import Kind
@@ -19,7 +20,7 @@ Framing = Iterable[int | str]
 
 _Row = TypeVar("_Row")
 
-_ESTIMATE = Estimate("estimate from o200k_base", Weights())
+_ESTIMATE = Estimate(marked("estimate from o200k_base"), Weights())
 # ChatML, which most open models follow: <|im_start|>role\n ... <|im_end|>\n
 _PER_MESSAGE = 5
 _REPLY_OPENING = 4
@@ -34,7 +35,7 @@ _MOST_PATCHES = 4096
 class Family:
     """One prompt, as one model sees it."""
 
-    image_label = "estimate from the image's size"
+    image_label = marked("estimate from the image's size")
     abridges_thinking = False  # whether the text of its thinking is a summary of what it reads
     rereads_output = True  # whether thinking that is sent back takes as many tokens as it did to write
     thinking_tags = 0  # the tokens around each piece of thinking
@@ -174,6 +175,10 @@ def message_roles(blocks: list[Block]) -> list[Role]:
 
 def is_output_format(block: Block) -> bool:
     return block.group == "output format" and block.message is None
+
+
+def has_output_format(blocks: list[Block]) -> bool:
+    return any(map(is_output_format, [block for block in blocks if block.group == "output format"]))
 
 
 def patches(width: float, height: float, side: int) -> int:

@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 from ctx_sidecar.core.json_values import as_count, as_dict, as_dicts, as_text
 from ctx_sidecar.core.prompt.content import Block, Image
+from ctx_sidecar.core.text.language import marked, tr
 from ctx_sidecar.counting.families.base import (
     Family,
     Framing,
     as_object,
     as_tool,
     distinct,
+    has_output_format,
     is_output_format,
     patches,
     shrunk,
@@ -87,7 +89,7 @@ _OUTPUT_FORMAT_PROMPT = 128
 
 
 class Claude(Family):
-    image_label = "Anthropic's image formula"
+    image_label = marked("Anthropic's image formula")
     abridges_thinking = True
     thinking_tags = 16
     unread_output = 8
@@ -147,7 +149,7 @@ class Claude(Family):
         yield _PER_RESULT * results + _PER_PARALLEL_RESULT * max(results - batches, 0)
         if self.option("thinking", "type") == "enabled":
             yield _THINKING_PROMPT
-        if any(map(is_output_format, blocks)):
+        if has_output_format(blocks):
             yield _OUTPUT_FORMAT_PROMPT
 
     def call_framing(self, call: Block) -> Framing:
@@ -175,4 +177,7 @@ def _tokenizer(generation: Generation) -> Tokenizer:
 
 
 def _estimate(generation: Generation) -> Tokenizer:
-    return Estimate(f"estimate for Claude v{generation.ctok_version} from o200k_base", generation.weights)
+    return Estimate(
+        tr("estimate for Claude v{version} from o200k_base", version=generation.ctok_version),
+        generation.weights,
+    )

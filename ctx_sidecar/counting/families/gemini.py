@@ -5,6 +5,7 @@ from itertools import groupby
 
 from ctx_sidecar.core.json_values import compact_json
 from ctx_sidecar.core.prompt.content import Block, Image
+from ctx_sidecar.core.text.language import marked
 from ctx_sidecar.counting.families.base import (
     Family,
     Framing,
@@ -20,7 +21,7 @@ from ctx_sidecar.counting.tokenizers import Estimate, Tokenizer, Weights
 
 # Fitted to the Gemma vocabulary.
 _ESTIMATE = Estimate(
-    "estimate for Gemini from o200k_base", Weights(0.749, 0.047, 0.08, 0.626, 0.291, 0.678, 0.048)
+    marked("estimate for Gemini from o200k_base"), Weights(0.749, 0.047, 0.08, 0.626, 0.291, 0.678, 0.048)
 )
 
 # Fitted to recorded requests. Earlier models are charged for a request's words alone, with no structure.
@@ -51,7 +52,7 @@ _LONGEST_SIDE = 3072
 
 
 class Gemini(Family):
-    image_label = "Google's image formula"
+    image_label = marked("Google's image formula")
     rereads_output = False
 
     def tokenizer(self) -> Tokenizer:

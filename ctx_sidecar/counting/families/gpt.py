@@ -7,12 +7,14 @@ from typing import NamedTuple
 
 from ctx_sidecar.core.json_values import compact_json
 from ctx_sidecar.core.prompt.content import Block, Image
+from ctx_sidecar.core.text.language import marked
 from ctx_sidecar.counting.families.base import (
     Family,
     Framing,
     as_object,
     as_tool,
     distinct,
+    has_output_format,
     is_output_format,
     message_roles,
     patches,
@@ -114,7 +116,7 @@ _IMAGES_BY_NAME: dict[str, Tiles | Patches] = {
 
 
 class Gpt(Family):
-    image_label = "OpenAI's image formula"
+    image_label = marked("OpenAI's image formula")
     abridges_thinking = True
 
     def tokenizer(self) -> Tokenizer:
@@ -147,14 +149,12 @@ class Gpt(Family):
         yield overhead.request + _PER_MESSAGE * len(roles)
         if distinct(blocks, "definition"):
             yield overhead.tools + (0 if "system" in roles else overhead.tools_without_system)
-        calls = distinct(blocks, "toolCall")
-        for call in calls:
-            yield from self.call_framing(call)
-        for result in distinct(blocks, "toolResult"):
-            yield from (overhead.result, result.tool or "")
-        in_one_message = Counter(call.message for call in calls if call.message is not None)
+        calls, results = distinct(blocks, "toolCall"), distinct(blocks, "toolResult")
+        yield overhead.call * len(calls) + overhead.result * len(results)
+        yield from [block.tool or "" for block in calls + results]
+        in_one_message = Counter([call.message for call in calls if call.message is not None])
         yield overhead.parallel_call * sum(number for number in in_one_message.values() if number > 1)
-        if any(map(is_output_format, blocks)):
+        if has_output_format(blocks):
             yield _OUTPUT_FORMAT_HEADING
 
     def call_framing(self, call: Block) -> Framing:
