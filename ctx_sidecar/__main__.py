@@ -6,6 +6,10 @@ import sys
 
 
 def run() -> int:
+    if sys.argv[1:] == ["--as-child"]:
+        from ctx_sidecar.server.worker import work
+
+        work()
     is_status_line = sys.argv[1:2] == ["statusline"]
     if is_status_line:
         _start_lightly()

@@ -36,7 +36,8 @@ class Checksums(Struct, frozen=True):
     def renewed(self, file: JsonlFile, live_from: int | None) -> "Checksums | None":
         """The same for the file as it is now, or None if it has changed other than by growing.
 
-        Where it has grown, only the bytes from `live_from` on are compared. With None, all are.
+        Where it has grown, or still has its stamp, only the bytes from `live_from` on are compared. With
+        None, all are.
         """
         now = Checksums.of_nothing(file)
         is_untouched = now.stamp == self.stamp and now.size == self.size
@@ -46,7 +47,7 @@ class Checksums(Struct, frozen=True):
         has_grown = is_same_file and now.size > self.size
         if now.size < self.size or (self.first and not (is_untouched or has_grown)):
             return None
-        start = max(live_from // _CHUNK, self.first) if has_grown and live_from else self.first
+        start = max((live_from or 0) // _CHUNK, self.first) if is_untouched or has_grown else self.first
         if (
             _sums(file, range(start, self.first + len(self.sums)), self.size)
             != self.sums[start - self.first :]

@@ -5,8 +5,10 @@ import re
 import stat
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
+_MOST_WATCHED = 32
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:(?:[\\/].*)?|\\\\.+")
 _LONG_SHARE, _LONG_PATH = "\\\\?\\UNC\\", "\\\\?\\"
 
@@ -28,6 +30,15 @@ def names_in(folder: Path | str) -> list[str]:
 
 def subfolders(folder: Path | str) -> list[Path]:
     return [Path(entry.path) for entry in children(folder) if entry.is_dir()]
+
+
+def newest(parents: Iterable[Path]) -> list[Path]:
+    """As many of their subfolders as are worth watching: those whose listings changed last."""
+    dated = []
+    for entry in (entry for parent in parents for entry in children(parent)):
+        with suppress(OSError):
+            dated += [(entry.stat().st_mtime, entry.path)] if entry.is_dir() else []
+    return [Path(path) for _, path in sorted(dated)[-_MOST_WATCHED:]]
 
 
 def files_in(folder: Path | str, suffixes: str | tuple[str, ...]) -> Iterator[tuple[str, float]]:

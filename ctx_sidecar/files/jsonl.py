@@ -13,6 +13,7 @@ from ctx_sidecar.core import limits
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.json_values import Json, decode_json
 from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.core.text.language import tr
 from ctx_sidecar.files.reading import as_utf8, open_regular
 
 _LINES_TO_FIRST_ROW = 50
@@ -110,9 +111,9 @@ class JsonlFile:
 
     def name_line(self, offset: int) -> str:
         if offset > _NUMBERED_BYTES:
-            return f"the line at byte {offset}"
+            return tr("the line at byte {offset}", offset=offset)
         number = self.read(0, offset).count(b"\n") + 1
-        return f"line {number}"
+        return tr("line {number}", number=number)
 
     def read(self, offset: int, length: int) -> bytes:
         self._stream.seek(offset)
@@ -177,7 +178,12 @@ class JsonlFile:
             return None
         if not self._problems.full:
             self._problems.add(
-                "damagedLine", f"Skipped {self.name_line(offset)} of {self.path}: not a JSON object"
+                "damagedLine",
+                tr(
+                    "Skipped {line} of {path}: not a JSON object",
+                    line=self.name_line(offset),
+                    path=self.path,
+                ),
             )
         return Damaged(offset, line)
 

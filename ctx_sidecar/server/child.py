@@ -14,6 +14,7 @@ import msgspec
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.job import OnProgress
 from ctx_sidecar.core.json_values import decode_json
+from ctx_sidecar.files.own_program import own_command
 from ctx_sidecar.log import logger
 from ctx_sidecar.server.child_protocol import CANCEL, RESULT_OPENING, ChildParams
 from ctx_sidecar.server.framing import framed, next_frame
@@ -62,6 +63,13 @@ class Child:
         for request in waiting.values():
             request.outcome.set_result(None)
 
+    async def close(self) -> None:
+        """Like `stop`, for an event loop that is about to end."""
+        process = self._process
+        self.stop()
+        if process:
+            await process.wait()
+
     async def _attempt(self, method: str, params: ChildParams, on_progress: OnProgress | None) -> _Outcome:
         process, request_id, loop = await self._started(), next(self._ids), asyncio.get_running_loop()
         assert process.stdin
@@ -84,9 +92,9 @@ class Child:
     async def _started(self) -> Process:
         async with self._starting:
             if self._process is None:
-                # -P keeps the working folder, which may be an untrusted project, off the child's import path.
                 self._process = await asyncio.create_subprocess_exec(
-                    *(sys.executable, "-P", "-m", "ctx_sidecar.server.worker"),
+                    *own_command(),
+                    "--as-child",
                     stdin=PIPE,
                     stdout=PIPE,
                     env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},

@@ -19,5 +19,6 @@ class ChildParams(Struct, frozen=True):
     params: Any  # the client's, with the session that the server chose
     workspace: str | None
     overrides: Json  # the editor's settings
+    locale: str | None = None  # the editor's; with None the words are English, whatever the settings say
     revision: int = 0
     doubts: list[Problem] = []

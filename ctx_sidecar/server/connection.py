@@ -15,7 +15,7 @@ from pygls.protocol import LanguageServerProtocol, lsp_method
 
 from ctx_sidecar.core import limits
 from ctx_sidecar.core.errors import SidecarError
-from ctx_sidecar.core.json_values import Json, as_dict, decode_json
+from ctx_sidecar.core.json_values import Json, as_dict, as_text, decode_json
 from ctx_sidecar.server.framing import Oversized, framed
 from ctx_sidecar.server.rpc import CANCELLED, as_rpc_error
 
@@ -150,7 +150,8 @@ def _used_in_initialize(params: Json) -> Json:
         "showDocument": {"support": is_helix or as_dict(window.get("showDocument")).get("support") is True},
     }
     return {name: params[name] for name in _INITIALIZE_FIELDS if name in params} | {
-        "capabilities": {"window": capabilities}
+        "capabilities": {"window": capabilities},
+        "locale": as_text(params.get("locale")),
     }
 
 

@@ -16,6 +16,7 @@ from pygls.uris import to_fs_path
 from ctx_sidecar._version import __version__
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.json_values import Json, as_dict, decode_json
+from ctx_sidecar.core.text.language import tr
 from ctx_sidecar.files.reading import reason
 from ctx_sidecar.files.writing import replace_file
 from ctx_sidecar.log import unexpected
@@ -90,7 +91,7 @@ class SidecarServer(LanguageServer):
         if window and window.show_document and window.show_document.support:
             self.window_show_document(types.ShowDocumentParams(path.as_uri(), take_focus=True))
         else:
-            message = f"The breakdown is in {path}"
+            message = tr("The breakdown is in {path}", path=path)
             self.window_show_message(types.ShowMessageParams(types.MessageType.Info, message))
 
     def _initialize(self, params: types.InitializeParams) -> None:
@@ -98,6 +99,7 @@ class SidecarServer(LanguageServer):
         uri = params.root_uri or next(iter(folders), None)
         self._sidecar.workspace = (to_fs_path(uri) if uri else params.root_path) or os.getcwd()
         self._sidecar.settings_file.overrides = _our_section(params.initialization_options)
+        self._sidecar.settings_file.choose_words(params.locale or "en")
         ours = {"version": __version__, "methods": sorted(METHODS), "setupKernels": kernels_with_setup()}
         self.protocol.experimental = {_SETTINGS_SECTION: ours}
         in_background(self._keep_house())
@@ -112,7 +114,7 @@ class SidecarServer(LanguageServer):
     def _show_usage_if_wanted(self) -> None:
         wanted = self._sidecar.settings.progress
         if wanted and self._shown_usage is None:
-            progress = WorkDone(self, "Context")
+            progress = WorkDone(self, tr("Context"))
             # The text has the percentage with its caveats. A bare one beside it would pass for current.
             subscribed = self._feed.subscribe(None, lambda change: progress.report(change.usage.display.text))
             progress.report(subscribed.usage.display.text)

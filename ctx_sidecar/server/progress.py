@@ -7,6 +7,8 @@ from itertools import count
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
+from ctx_sidecar.core.text.language import tr
+
 _QUIET_SECONDS = 0.5
 _tokens = count(1)
 
@@ -51,7 +53,7 @@ class WorkDone:
 
 class CountingProgress(WorkDone):
     def __init__(self, server: LanguageServer, token: int | str | None) -> None:
-        super().__init__(server, "Counting tokens", token)
+        super().__init__(server, tr("Counting tokens"), token)
         self._quiet_until = time.monotonic() + (_QUIET_SECONDS if token is None else 0)
 
     def counted(self, done: int, total: int) -> None:

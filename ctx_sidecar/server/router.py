@@ -6,6 +6,7 @@ import msgspec
 from pygls.lsp.server import LanguageServer
 
 from ctx_sidecar.core.json_values import as_dict
+from ctx_sidecar.core.text.language import voice
 from ctx_sidecar.methods import ESTIMATE, METHODS, handler_of, signature_of
 from ctx_sidecar.protocol.base import SessionParams, SessionRef, Wire
 from ctx_sidecar.protocol.usage import DidChange
@@ -20,7 +21,7 @@ from ctx_sidecar.subscriptions.feed import Feed
 class Router:
     def __init__(self, server: LanguageServer, sidecar: Sidecar, push: Callable[[DidChange], None]) -> None:
         self._server, self._sidecar = server, sidecar
-        self.child = Child()
+        self.child, self._words = Child(), voice().key
         self.feed = Feed(sidecar, self._count_next, push)
 
     def answer(self, name: str, given: object) -> Wire | Awaitable[msgspec.Raw]:
@@ -59,4 +60,14 @@ class Router:
         return msgspec.json.decode(result, type=dict[str, int]).get("used")
 
     def _for_child(self, params: object) -> ChildParams:
-        return ChildParams(params, self._sidecar.workspace, self._sidecar.settings_file.overrides)
+        self._notice_new_words()
+        settings = self._sidecar.settings_file
+        return ChildParams(params, self._sidecar.workspace, settings.overrides, settings.client_locale)
+
+    def _notice_new_words(self) -> None:
+        """What the child remembers is in the old ones."""
+        self._sidecar.settings_file.current()
+        if voice().key != self._words:
+            self._words = voice().key
+            self.child.stop()
+            self._sidecar.library.drop_cached()

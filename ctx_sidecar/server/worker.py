@@ -107,7 +107,7 @@ class _Worker:
             raise _Cancelled
         given, handler = request.given, handler_of(request.method)
         job = Job(given.revision, given.doubts, self._report, self._checkpoint)
-        sidecar = _sidecar_for(given.workspace, encode_json(given.overrides))
+        sidecar = _sidecar_for(given.workspace, encode_json(given.overrides), given.locale)
         params = parse(given.params, signature_of(request.method)[0])
         if isinstance(params, SessionParams):
             return ask(sidecar, handler, params, job)
@@ -131,12 +131,15 @@ class _Worker:
 
 
 @lru_cache(maxsize=1)
-def _sidecar_for(workspace: str | None, overrides: bytes) -> Sidecar:
+def _sidecar_for(workspace: str | None, overrides: bytes, locale: str | None) -> Sidecar:
     """Jobs share one, and with it its caches, for as long as the editor's settings stay the same."""
-    return Sidecar(workspace, overrides=decode_json(overrides))
+    sidecar = Sidecar(workspace, overrides=decode_json(overrides))
+    if locale:
+        sidecar.settings_file.choose_words(locale)
+    return sidecar
 
 
-if __name__ == "__main__":
+def work() -> None:
     if sys.platform != "win32":
         os.nice(5)  # on a busy machine the editor, and the server's own answers, go first
     sys.setswitchinterval(0.001)  # so that a request is heard at once while a job runs
