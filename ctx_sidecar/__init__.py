@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 from ctx_sidecar._version import __version__
 
 if TYPE_CHECKING:
-    from ctx_sidecar.api import Breakdown, Call, Session, SidecarError, Usage
+    from ctx_sidecar.api import Breakdown, Call, Session, SidecarError, Usage, capture
 
-__all__ = ["Breakdown", "Call", "Session", "SidecarError", "Usage", "__version__"]
+__all__ = ["Breakdown", "Call", "Session", "SidecarError", "Usage", "__version__", "capture"]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,5 +1,7 @@
 """The public Python API. Real SDKs meet it in the live tests."""
 
+import asyncio
+import time
 from types import SimpleNamespace
 
 import pytest
@@ -64,3 +66,82 @@ def test_a_store_that_fails_warns_and_lets_the_agent_go_on(home, monkeypatch):
         session = ctx_sidecar.Session("my-agent")
         with session.request(model="gpt-4o", messages=HELLO) as call:
             call.response = {"usage": {"prompt_tokens": 1}}
+
+
+def test_a_request_in_an_async_block(session):
+    async def turn():
+        async with session.request(model="gpt-4o", messages=HELLO) as call:
+            call.response = {"usage": {"prompt_tokens": 250}}
+        with pytest.raises(ConnectionError):
+            async with session.request(model="gpt-4o", messages=HELLO):
+                raise ConnectionError
+
+    asyncio.run(turn())
+    assert (session.usage().sample.used, session.breakdown().request.state) == (250, "failed")
+
+
+def test_hints_name_a_builders_own_parts_in_earlier_requests_too(session, monkeypatch):
+    monkeypatch.setattr(time, "time", lambda now=time.time(): now)  # noqa: B008 (a coarse clock stands still)
+    manual, notes = "Berths are numbered from the sea.", "The north pier is closed."
+    messages = [
+        {"role": "system", "content": f"Be brief. {manual}"},
+        {"role": "user", "content": f"Hi. {notes}"},
+    ]
+    attached = {
+        "category": "conversation",
+        "group": "files",
+        "text": notes,
+        "kind": "file",
+        "label": "notes.md",
+    }
+    tools = [{"type": "function", "function": {"name": "tide", "parameters": {}}}]
+    with session.request(model="gpt-4o", messages=messages, tools=tools, sources=[attached]) as call:
+        call.response = {"usage": {"prompt_tokens": 250}}
+    for group in ("harbour", "wrong", "harbour"):
+        session.hint("skills", group, text=manual, label="the harbour's manual")
+    session.hint("connectors", "tide tables", tool="tide")
+    assert {(part.category, part.group, part.kind, part.label) for part in session.breakdown().parts} >= {
+        ("skills", "harbour", "instructions", "the harbour's manual"),
+        ("conversation", "files", "file", "notes.md"),
+        ("connectors", "tide tables", "definition", "tide"),
+    }
+
+
+@pytest.mark.parametrize("hint", [{}, {"text": "a", "kind": "poem"}, {"tool": 7}])
+def test_a_hint_that_could_do_nothing_is_refused(session, hint):
+    with pytest.raises(ctx_sidecar.SidecarError, match="Not a hint"):
+        session.hint("skills", "harbour", **hint)
+
+
+@pytest.mark.parametrize(
+    ("argument", "named"),
+    [
+        ({"window": 8_000}, "`window` is ignored"),
+        ({"hints": []}, "pass `sources`"),
+        ({"purpose": "title"}, 'taken for "side"'),
+        ({"sources": "files"}, "`sources` is ignored"),
+        ({"sources": [{"category": "skills", "group": "a", "text": "b", "lable": "c"}]}, "no `lable`"),
+    ],
+)
+def test_an_argument_that_would_be_ignored_is_warned_of(session, argument, named):
+    with (
+        pytest.warns(RuntimeWarning, match=named) as warned,
+        session.request(model="gpt-4o", messages=HELLO, **argument) as call,
+    ):
+        call.response = {"usage": {"prompt_tokens": 1}}
+    assert [each.filename for each in warned] == [__file__]
+
+
+def test_a_chain_of_responses_is_rebuilt_from_the_recorded_replies(session):
+    said = SimpleNamespace(
+        model_dump=lambda **_: {"type": "message", "role": "assistant", "content": "At noon."}
+    )
+    with session.request(model="gpt-4o", input="High water?") as call:
+        call.response = SimpleNamespace(id="resp_noon", output=[said], usage={"input_tokens": 9})
+    with session.request(model="gpt-4o", input="And low?", previous_response_id="resp_noon") as call:
+        call.response = {"usage": {"input_tokens": 20}}
+    found = session.breakdown(include_text=True)
+    assert ([part.text for part in found.parts], found.missing) == (
+        ["High water?", "At noon.", "And low?"],
+        [],
+    )

@@ -29,6 +29,7 @@ _DEEPEST = 3
 class ProviderReply(NamedTuple):
     usage: Json
     response_id: str | None
+    output: object = None  # of the Responses API, as it was given
 
 
 def answers_in(responses: Iterable[object]) -> list[ProviderReply]:
@@ -57,7 +58,9 @@ def _steps_of_run(result: object) -> list[object]:
 def _answer(response: object, depth: int = 0) -> ProviderReply | None:
     if usage := _usage(response):
         identifier = attribute(response, "provider_response_id", "response_id", "id")
-        return ProviderReply(_beside_usage(response) | usage, as_name(plain(identifier)))
+        return ProviderReply(
+            _beside_usage(response) | usage, as_name(plain(identifier)), attribute(response, "output")
+        )
     inner = (_answer(held, depth + 1) for held in _held_by(response)) if depth < _DEEPEST else ()
     return next(filter(None, inner), None)
 

@@ -10,6 +10,7 @@ from ctx_sidecar.core.branch.record_index import SAME_CLOCK, LostRecord, key_of
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.hashes import blake2b
 from ctx_sidecar.core.json_values import Json, as_dict, as_list, as_text, as_time
+from ctx_sidecar.core.text.language import tr
 from ctx_sidecar.protocol.base import Problem
 from ctx_sidecar.protocol.records import (
     ContentRecord,
@@ -115,7 +116,9 @@ def _may_be_news(record: Record) -> bool:
 def losses_in(line: Json) -> dict[str, LostRecord]:
     if line.get("type") != "lost":
         return {}
-    problem = Problem("storeFailed", f"A later record was not stored. {as_text(line.get('cause'))}")
+    problem = Problem(
+        "storeFailed", tr("A later record was not stored. {cause}", cause=as_text(line.get("cause")))
+    )
     times = as_dict(line.get("times"))
     return {key: LostRecord(as_time(at), problem) for key, at in times.items()}
 

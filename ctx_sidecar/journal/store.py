@@ -12,6 +12,7 @@ from ctx_sidecar.core.branch.record_index import LostRecord, RecordIndex, key_of
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.json_values import Json, as_time, encode_json
 from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.core.text.language import tr
 from ctx_sidecar.files.data_folder import DataFolder, lock_beside, pack_beside
 from ctx_sidecar.files.jsonl import JsonlFile, JsonRow
 from ctx_sidecar.files.reading import reason
@@ -57,7 +58,9 @@ class Journal:
                 for record in unstored.pop(path):
                     self._unmarked.get(path, {}).pop(key_of(record), None)
         except OSError as error:
-            message = f"Cannot store records in {self._folder.path}: {reason(error)}"
+            message = tr(
+                "Cannot store records in {path}: {cause}", path=self._folder.path, cause=reason(error)
+            )
             self._note_loss(unstored, message)
             raise SidecarError("storeFailed", message) from None
         except SidecarError as error:
@@ -83,7 +86,7 @@ class Journal:
         try:
             return unpack(pack, record.packed)
         except (ValueError, OSError, SidecarError):
-            problems.add("damagedStore", f"A recorded request could not be read from {pack}")
+            problems.add("damagedStore", tr("A recorded request could not be read from {pack}", pack=pack))
             return None
 
     def holds(self, record: ContentRecord) -> bool:
@@ -195,7 +198,7 @@ class _SessionJournal:
                 self._read_on()
         except (SidecarError, OSError) as error:
             self._start_over(None)
-            self._note_damage(0, f"Records are left out: {reason(error)}")
+            self._note_damage(0, tr("Records are left out: {cause}", cause=reason(error)))
         self.records.written_at = found.modified_ns / 1e9
         self._date_damage(self.records.written_at, is_final=False)
 
@@ -207,7 +210,7 @@ class _SessionJournal:
                 return False
             for line in file.lines(self._read_to):
                 if not isinstance(line, JsonRow):
-                    self._note_damage(line.offset, f"A record in {self._path} is damaged")
+                    self._note_damage(line.offset, tr("A record in {path} is damaged", path=self._path))
                     continue
                 if is_going_on and line.data == format.EXPIRY_MARK:
                     return False
@@ -224,7 +227,9 @@ class _SessionJournal:
                 self._date_damage(as_time(record.at), is_final=True)
                 self.records.add(record)
         except ValueError as error:
-            self._note_damage(row.offset, f"Skipped a record in {self._path}: {error}")
+            self._note_damage(
+                row.offset, tr("Skipped a record in {path}: {error}", path=self._path, error=error)
+            )
 
     def _note_damage(self, offset: int, message: str) -> None:
         self.problems.add("damagedStore", message)

@@ -12,6 +12,7 @@ from ctx_sidecar.core.branch.entries import SessionInfo
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.lru import Lru
 from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.core.text.language import tr
 from ctx_sidecar.files.folders import comparable, is_within
 from ctx_sidecar.files.reading import is_missing
 from ctx_sidecar.files.stamps import stamp
@@ -120,8 +121,9 @@ class ActiveSessionFinder:
             if candidate.modified < (best if is_crowded else min(best, active_since)):
                 break
             if len(contenders) == _MOST_CONTENDERS:
-                message = (
-                    f"Only the newest {_MOST_CONTENDERS} sessions here were compared. Pin the one you mean"
+                message = tr(
+                    "Only the newest {most} sessions here were compared. Pin the one you mean",
+                    most=_MOST_CONTENDERS,
                 )
                 unknowns.append(_Unknown(candidate.modified, Problem("searchCutShort", message)))
                 break
@@ -198,10 +200,14 @@ def _handicap(info: SessionInfo) -> float:
 
 def _as_unreadable(candidate: Candidate, error: Exception) -> Iterator[_Unknown]:
     if not is_missing(error):
-        message = f"A session that may be the live one cannot be read: {error}"
+        message = tr("A session that may be the live one cannot be read: {error}", error=error)
         yield _Unknown(candidate.modified, Problem("unreadableSession", message))
 
 
 def _as_twin(twin: _Contender, chosen: _Contender) -> _Unknown:
-    message = f"Two files hold this session: {chosen.session.path} was read, and {twin.session.path} was not"
+    message = tr(
+        "Two files hold this session: {path} was read, and {other} was not",
+        path=chosen.session.path,
+        other=twin.session.path,
+    )
     return _Unknown(twin.modified, Problem("duplicateSession", message))

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.lru import Lru
 from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.core.text.language import tr
 from ctx_sidecar.files.data_folder import DataFolder
 from ctx_sidecar.files.folders import is_windows_path
 from ctx_sidecar.files.jsonl import FileShrank
@@ -79,7 +80,7 @@ class Library:
                     session = self._assess(ref, files)
                 yield session
         except OSError as error:
-            message = f"{ref.path or ref.id} cannot be read: {reason(error)}"
+            message = tr("{path} cannot be read: {cause}", path=ref.path or ref.id, cause=reason(error))
             raise SidecarError("unreadableSession", message) from None
 
     def read(self, ref: SessionRef) -> Reading:

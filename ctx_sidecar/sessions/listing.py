@@ -10,6 +10,7 @@ import msgspec
 
 from ctx_sidecar.core.branch.entries import SessionInfo
 from ctx_sidecar.core.errors import SidecarError
+from ctx_sidecar.core.text.language import tr
 from ctx_sidecar.files.folders import comparable
 from ctx_sidecar.files.reading import is_missing, reason
 from ctx_sidecar.kernels import NAMES
@@ -193,7 +194,12 @@ def _as_unreadable(
     place = candidate.location
     is_elsewhere = scope and place.cwd and not scope.accepts(comparable(place.cwd))
     if isinstance(candidate.holder, Kernel) and not (is_elsewhere or is_missing(error)):
-        yield candidate.modified, Problem("unreadableSession", f"{place.path} is left out: {reason(error)}")
+        yield (
+            candidate.modified,
+            Problem(
+                "unreadableSession", tr("{path} is left out: {cause}", path=place.path, cause=reason(error))
+            ),
+        )
 
 
 def _in_order(sessions: list[Listed]) -> list[Listed]:

@@ -7,6 +7,7 @@ from ctx_sidecar.core.branch.entries import Entry, SessionInfo
 from ctx_sidecar.core.branch.record_index import RecordIndex
 from ctx_sidecar.core.branch.recorded_branch import walk_records
 from ctx_sidecar.core.prompt.content import Prompt, unknown_prompt
+from ctx_sidecar.core.text.language import tr
 from ctx_sidecar.kernels.base import Transcript
 from ctx_sidecar.protocol.base import Problem
 
@@ -24,7 +25,7 @@ class RecordedTranscript(Transcript):
         return walk_records(self._records, leaf_id)
 
     def sent_with(self, entry: Entry) -> Prompt:
-        return unknown_prompt("There is no transcript")
+        return unknown_prompt(tr("There is no transcript"))
 
     def next_after(self, leaf: Entry) -> Prompt:
         return self.sent_with(leaf)

@@ -11,6 +11,7 @@ from ctx_sidecar.core.branch.branch_id import BranchMark
 from ctx_sidecar.core.branch.entries import SessionInfo
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.core.text.language import tr
 from ctx_sidecar.files.data_folder import DataFolder
 from ctx_sidecar.files.folders import files_in
 from ctx_sidecar.files.jsonl import JsonlFile
@@ -64,7 +65,14 @@ class SampleStore:
             self._unsaved.pop(path, None)
         except (OSError, UnicodeEncodeError) as error:
             self._unsaved[path] = stored
-            problems.add("storeFailed", f"Samples are not being kept in {self._folder.path}: {reason(error)}")
+            problems.add(
+                "storeFailed",
+                tr(
+                    "Samples are not being kept in {path}: {cause}",
+                    path=self._folder.path,
+                    cause=reason(error),
+                ),
+            )
 
     def of_transcript(self, transcript: str) -> StoredSample | None:
         """The session that a file held before it was deleted."""
@@ -89,7 +97,9 @@ def samples_in(path: Path, problems: Problems) -> Iterator[StoredSample]:
                 try:
                     yield msgspec.convert(row.data, StoredSample)
                 except msgspec.ValidationError as error:
-                    problems.add("damagedStore", f"Skipped a sample in {path}: {error}")
+                    problems.add(
+                        "damagedStore", tr("Skipped a sample in {path}: {error}", path=path, error=error)
+                    )
     except (SidecarError, OSError) as error:
         if not is_missing(error):
-            problems.add("damagedStore", f"Stored samples are left out: {reason(error)}")
+            problems.add("damagedStore", tr("Stored samples are left out: {cause}", cause=reason(error)))

@@ -16,6 +16,7 @@ from ctx_sidecar.core.lru import Lru
 from ctx_sidecar.core.prompt import blocks, projection
 from ctx_sidecar.core.prompt.content import Prompt, unknown_prompt
 from ctx_sidecar.core.prompt.hints import annotate, apply_hints
+from ctx_sidecar.core.text.language import marked, tr
 from ctx_sidecar.journal.store import Journal
 from ctx_sidecar.kernels import kernel_named
 from ctx_sidecar.kernels.base import Kernel
@@ -28,7 +29,7 @@ from ctx_sidecar.providers.tools import listed_tools
 from ctx_sidecar.sessions.open_session import OpenSession
 
 _SNAPSHOT_CAVEAT = Missing(
-    "tools", "A snapshot shows the prompt and tools as the kernel holds them, not as they were sent"
+    "tools", marked("A snapshot shows the prompt and tools as the kernel holds them, not as they were sent")
 )
 # A host sends a state and the snapshot that goes with it a moment apart.
 _SAME_OCCASION_SECONDS = 1.0
@@ -81,7 +82,7 @@ class PromptReader:
         if exchange.record and (recorded := self._recorded(exchange.record, rebuilt)):
             return SentPrompt(recorded, "recorded")
         if rebuilt is None or exchange.entry is None:
-            rebuilt = unknown_prompt("This request's content is not on record, or has expired")
+            rebuilt = unknown_prompt(tr("This request's content is not on record, or has expired"))
         rebuilt = self._hinted(rebuilt, exchange.sent_at)
         return self._with_snapshot(rebuilt, exchange.sent_at) or SentPrompt(rebuilt, "transcript")
 
@@ -95,7 +96,7 @@ class PromptReader:
         if leaf is None or not transcript.holds_messages:
             if base and measured and measured.usage and not reshaped:
                 return base._replace(prompt=projection.with_unseen_reply(base.prompt, measured.usage))
-            return None if base else self._with_snapshot(unknown_prompt("There is no transcript"), inf)
+            return None if base else self._with_snapshot(unknown_prompt(tr("There is no transcript")), inf)
         following = self._hinted(self._rebuilder.next_after(leaf), inf)
         # A snapshot knows more than a transcript, and less than a recorded request.
         described = None if base and base.origin == "recorded" else self._with_snapshot(following, inf)
@@ -129,7 +130,9 @@ class PromptReader:
             return None
         prompt = parse_request(record.api, as_dict(content.get("body")))
         if not _is_increment(prompt) and all(block.kind == "definition" for block in prompt.blocks):
-            unread = unknown_prompt(f"The recorded body has no messages in the form of {record.api}")
+            unread = unknown_prompt(
+                tr("The recorded body has no messages in the form of {api}", api=record.api)
+            )
             prompt = replace(prompt, missing=prompt.missing + unread.missing)
         if rebuilt:
             prompt = replace(prompt, blocks=annotate(prompt.blocks, rebuilt.blocks))
@@ -225,9 +228,9 @@ def _hints_in(content: Json) -> list[SourceHint]:
 def _snapshot_preamble(content: Json) -> Prompt:
     texts = enumerate(map(as_text, as_list(content.get("systemPrompt"))))
     prompt = [blocks.instructions(text, source=f"systemPrompt[{i}]", message=0) for i, text in texts if text]
-    missing = [] if "tools" in content else [Missing("tools", "The snapshot has no tool definitions")]
+    missing = [] if "tools" in content else [Missing("tools", tr("The snapshot has no tool definitions"))]
     if "systemPrompt" not in content:
-        missing += [Missing(category, "The snapshot has no system prompt") for category in _IN_THE_PROMPT]
+        missing += [Missing(category, tr("The snapshot has no system prompt")) for category in _IN_THE_PROMPT]
     return Prompt(prompt + listed_tools(as_dicts(content.get("tools"))), missing=missing)
 
 

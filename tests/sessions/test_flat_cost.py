@@ -339,6 +339,20 @@ def test_geminis_old_checkpoints_are_checked_only_after_a_rewrite(home, workspac
     assert "damagedLine" in {problem["kind"] for problem in direct.usage(gemini.ref)["problems"]}
 
 
+@pytest.mark.parametrize("kind", [builders.CopilotCli, builders.QwenCode, builders.KimiCode])
+def test_a_replayed_file_is_not_read_again_before_its_compaction(kind, home, workspace, direct, work):
+    builder = kind(home, workspace)
+    builder.say("Read it all.")
+    for number in range(50):
+        builder.call_tool(1000 + number, BULK)
+    builder.compact("the gist")
+    builder.turn(1000)
+    direct.usage()
+    builder.turn(2000)
+    usage, done = work(direct.usage)
+    assert (verdict(usage), done["bytes"] < builder.path.stat().st_size / 3) == ((2000, []), True)
+
+
 def test_a_usage_without_its_request_is_found_without_going_over_the_others():
     records = RecordIndex(lambda usage: None)
     orphan = UsageRecord(

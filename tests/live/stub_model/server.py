@@ -30,6 +30,7 @@ class StubModel:
     def __init__(self, is_side=lambda request: False, fallback=lambda request: Reply("Noted.")):
         self.is_side, self.fallback = is_side, fallback
         self.renames = True
+        self.compresses, self.compressed = False, 0  # whether it gzips replies, and how many it has
         self.requests: list[Request] = []
         self.other_paths: list[str] = []  # whatever else was asked for, such as token counts
         self._waiting: list[Reply] = []
@@ -96,6 +97,7 @@ class _Server(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
+    _gzip = None
 
     def log_message(self, *_):
         pass
@@ -138,7 +140,7 @@ class _Handler(BaseHTTPRequestHandler):
             self._stream(dialect.events(request, reply), request, reply)
         else:
             reply.pause_if_held("midway")
-            self._send_json(200, dialect.whole(request, reply))
+            self._send_json(200, dialect.whole(request, reply), self._start_compressing())
 
     def _read_body(self) -> bytes:
         if self.headers.get("Transfer-Encoding") != "chunked":
@@ -152,7 +154,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _stream(self, events, request, reply):
         headers = {"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked"}
-        self._send_head(200, headers | {"Request-Id": f"req_stub{request.number:04}"})
+        self._send_head(
+            200, headers | self._start_compressing() | {"Request-Id": f"req_stub{request.number:04}"}
+        )
         for event in events:
             if event is MIDWAY:
                 reply.pause_if_held("midway")
@@ -161,19 +165,33 @@ class _Handler(BaseHTTPRequestHandler):
             else:
                 name = f"event: {event['type']}\n" if "type" in event else ""
                 self._send_chunk(f"{name}data: {json.dumps(event)}\n\n")
-        self._send_chunk("")
+        self._send_chunk("", zlib.Z_FINISH)
+        self.wfile.write(b"0\r\n\r\n")
 
-    def _send_chunk(self, text):
-        data = text.encode()
-        self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
+    def _send_chunk(self, text, flush=zlib.Z_SYNC_FLUSH):
+        if data := self._encoded(text, flush):
+            self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
+
+    def _start_compressing(self):
+        """Returns the header that says so."""
+        if not (self.server.stub.compresses and "gzip" in self.headers.get("Accept-Encoding", "")):
+            return {}
+        self._gzip = zlib.compressobj(wbits=31)
+        self.server.stub.compressed += 1
+        return {"Content-Encoding": "gzip"}
+
+    def _encoded(self, text, flush):
+        return self._gzip.compress(text.encode()) + self._gzip.flush(flush) if self._gzip else text.encode()
 
     def _send_error(self, status, message):
         error = {"type": "invalid_request_error" if status < 500 else "api_error", "message": message}
         self._send_json(status, {"type": "error", "error": error})
 
-    def _send_json(self, status, value):
-        data = json.dumps(value).encode()
-        self._send_head(status, {"Content-Type": "application/json", "Content-Length": str(len(data))})
+    def _send_json(self, status, value, headers=()):
+        data = self._encoded(json.dumps(value), zlib.Z_FINISH)
+        self._send_head(
+            status, {"Content-Type": "application/json", "Content-Length": str(len(data)), **dict(headers)}
+        )
         self.wfile.write(data)
 
     def _send_head(self, status, headers):
