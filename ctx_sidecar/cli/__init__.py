@@ -27,6 +27,7 @@ COMMANDS = {
     "doctor": "show what was found, what is captured and what to do next",
     "forget": "remove stored data",
     "demo": "play a sample session through the server",
+    "acp": "run an Agent Client Protocol agent, and add /ctx to it",
     "serve": "run the language server on stdio",
     "schema": "print the protocol's JSON Schema",
     "statusline": "print the figure as Claude Code's status line",

@@ -26,6 +26,8 @@ from ctx_sidecar.protocol.base import SessionRef
 from ctx_sidecar.sessions.open_session import Reading
 from ctx_sidecar.sidecar import Sidecar
 
+_NO_SESSION = "No session for this folder in "
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -41,8 +43,15 @@ def run(arguments: argparse.Namespace) -> int:
     _print_section(
         f"ctx-sidecar {__version__}, Python {platform.python_version()}", _about_us(sidecar, steps)
     )
+    absent = []
     for kernel in all_kernels():
-        _print_section(kernel.title, _about_kernel(sidecar, kernel, steps))
+        lines = list(_about_kernel(sidecar, kernel, steps))
+        if len(lines) == 1 and lines[0].startswith(_NO_SESSION):
+            absent.append(f"{kernel.title:<12} {lines[0].removeprefix(_NO_SESSION)}")
+        else:
+            _print_section(kernel.title, lines)
+    if absent:
+        _print_section(_NO_SESSION.strip(), absent)
     if sidecar.library.choose(SessionRef(), sidecar.workspace).session is None:
         steps.append("Start an agent in this folder, or try `ctx-sidecar demo`.")
     _print_section("Next", steps or ["Nothing to do."])
@@ -81,7 +90,7 @@ def _about_kernel(sidecar: Sidecar, kernel: Kernel, steps: list[str]) -> Iterato
         return
     reading, installer = observation.reading, kernel.installer()
     if reading is None:
-        yield f"No session for this folder in {_searched(sidecar, kernel)}"
+        yield _NO_SESSION + _searched(sidecar, kernel)
     else:
         yield f"Session    {reading.info.path or reading.info.id}"
         yield f"Shows      {sidecar.usage_of(observation, None).display.text}"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import asdict, replace
 
 from ctx_sidecar.analysis.check import Allowance
-from ctx_sidecar.analysis.findings import findings
+from ctx_sidecar.analysis.findings import findings, headline
 from ctx_sidecar.analysis.findings.examination import FindingInputs
 from ctx_sidecar.analysis.parts import KIND_LABELS, whole_size
 from ctx_sidecar.analysis.report import (
@@ -247,8 +247,8 @@ def show_findings(screen: Screen, report: Report, everything: bool) -> None:
     if shown:
         screen.heading("Findings")
     for number, finding in enumerate(shown, start=1):
-        headline, step = styled(finding.headline, "bold"), styled(finding.step, "green")
-        screen.table("><", [(f"{number}.", headline), ("", finding.evidence), ("", step)])
+        title, step = styled(headline(finding), "bold"), styled(finding.step, "green")
+        screen.table("><", [(f"{number}.", title), ("", finding.evidence), ("", step)])
     screen.say_left_out(len(findings) - len(shown))
     parts = {part.id: part for part in report.parts}
     for folded in (finding for finding in report.findings or () if finding.rule == "foldedMessages"):

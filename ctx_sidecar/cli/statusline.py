@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.json_values import as_dict, decode_json
 from ctx_sidecar.core.problems import Problems
-from ctx_sidecar.core.text.display import NO_SESSION
+from ctx_sidecar.core.text.display import no_session
 from ctx_sidecar.core.text.wording import one_line
 from ctx_sidecar.files.data_folder import HOME_VARIABLE
 from ctx_sidecar.kernels.claude_code import KERNEL
@@ -88,6 +88,7 @@ def _standard_input() -> bytes:
 
 def _line(given: bytes, is_hook: bool) -> str:
     sidecar = Sidecar()
+    sidecar.settings_file.choose_words()
     sidecar.library.seeks_damage = False  # such damage changes no figure, and problems are not printed
     try:
         frame = read_frame(as_dict(decode_json(given)), sidecar.environment)
@@ -104,7 +105,7 @@ def _line(given: bytes, is_hook: bool) -> str:
     except SidecarError as error:
         if error.kind != "sessionNotFound":
             raise
-        return NO_SESSION.text
+        return no_session().text
 
 
 def _with_level(display: Display) -> str:

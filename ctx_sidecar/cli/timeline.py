@@ -131,7 +131,7 @@ def _request_row(request: TimelineRequest) -> dict[str, ScreenText]:
         "#": styled(str(request.number), "dim"),
         **{title: "" if count is None else f"{count:,}" for title, count in counts.items()},
         "Change": signed(request.change),
-        "Sum": short_count(request.sent_so_far),
+        "Sum": short_count(request.sent_so_far) if request.sent_so_far else "",
         "Cost": _cost_figure(request.cost),
         "What grew": _remarks(request),
     }

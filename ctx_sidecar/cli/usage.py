@@ -12,6 +12,7 @@ add_arguments = add_target
 
 def run(arguments: argparse.Namespace) -> int:
     target = Target(arguments)
+    target.sidecar.settings_file.choose_words()
     usage = usage_with_next(target.sidecar, target.session)
     if arguments.json:
         print_json(usage)

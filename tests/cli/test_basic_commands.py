@@ -103,6 +103,7 @@ def test_no_command_opens_a_network_connection(home, workspace, pi):
     (home / "sitecustomize.py").write_text(NETWORK_ALARM.format(log=str(log)))
     environment = clean_environment(home, PYTHONPATH=str(home))
     extra = {"find": ["hello"], "check": ["--budget", "9000"], "setup": ["pi"], "forget": ["--all"]}
+    extra["acp"] = ["--", sys.executable, "-c", ""]
 
     def python(*arguments):
         options = {

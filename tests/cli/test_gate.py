@@ -83,6 +83,12 @@ def test_a_server_that_the_request_says_is_absent(run, claude, pipe, state):
     assert outcomes(run, "connectors=4000") == ["pass"]
 
 
+def test_the_method_looks_for_absent_servers_as_the_command_does(direct, claude):
+    turn(claude, 200, NOTICES["still connecting"])
+    checked = direct.ask("context/check", {"budgets": {"connectors": 4_000, "tools": 4_000}})
+    assert [verdict["outcome"] for verdict in checked["verdicts"]] == ["unknown", "pass"]
+
+
 def test_the_tool_for_waiting_shows_absent_servers_and_the_users_words_do_not(run, claude):
     claude.say(NOTICES["still connecting"])
     claude.request()

@@ -7,7 +7,9 @@ import pytest
 from ctx_sidecar.core.model_names import same_model
 from tests.cli.test_statusline import show  # noqa: F401
 from tests.support.claude_session import ClaudeSession
+from tests.support.clock import CLOCK
 from tests.support.direct import verdict
+from tests.support.pi_session import record
 
 PLAIN = "claude-sonnet-4-5-20250929"
 ARN = "arn:aws:bedrock:eu-west-1:000000000000:"
@@ -146,3 +148,13 @@ def test_a_rewind_is_no_change_of_model(tell, direct, claude, route, written):
     if not written:
         tell()
     assert verdict(direct.usage()) == (40_000, [])
+
+
+def test_a_window_that_is_recorded_without_a_model_is_the_renamed_replys(direct, claude):
+    claude.route("claude-opus-4-6", "harbour-large")
+    began = CLOCK.stamp()
+    claude.say("hello")
+    claude.request()
+    claude.reply(1_000)
+    direct.record(record("state", "claude-code", claude.id, size=400_000, since=began))
+    assert direct.usage()["sample"]["size"] == 400_000

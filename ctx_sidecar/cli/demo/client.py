@@ -3,7 +3,6 @@
 import os
 import site
 import subprocess
-import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -18,6 +17,7 @@ import msgspec
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.json_values import Json, decode_json
 from ctx_sidecar.files.data_folder import HOME_VARIABLE
+from ctx_sidecar.files.own_program import own_command
 from ctx_sidecar.files.user_folders import APPLICATION
 from ctx_sidecar.protocol.usage import Usage
 from ctx_sidecar.server.framing import framed, read_frames
@@ -83,7 +83,7 @@ def connect(home: Path, workspace: Path) -> Iterator[Client]:
     inherited = {name: value for name, value in os.environ.items() if name.startswith(_INHERITED)}
     # `pip install --user` put us under the real home.
     variables = inherited | variables_for(home) | {"PYTHONUSERBASE": site.getuserbase()}
-    command = [sys.executable, "-m", "ctx_sidecar", "serve"]
+    command = [*own_command(), "serve"]
     with subprocess.Popen(command, env=variables, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
         assert server.stdin and isinstance(server.stdout, BufferedReader)
         client = Client(server.stdin, server.stdout)
