@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
-# Checks the VS Code extension and packages it as ctx-sidecar.vsix, which the live tests install.
+# Checks the TypeScript client and the VS Code extension, and packages the extension for the live tests.
 set -euo pipefail
-cd "$(dirname "$0")/../editor_clients/vscode"
+cd "$(dirname "$0")/../editor_clients"
 npm ci --ignore-scripts --no-audit --no-fund
-npm run check
-npm test
-npm run package
+npm run check --workspaces
+npm test --workspaces
+npm run package --workspace vscode

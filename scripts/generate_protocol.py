@@ -13,6 +13,7 @@ from pathlib import Path
 import msgspec
 
 from ctx_sidecar.cli.schema import Schema, protocol_schema
+from ctx_sidecar.methods import METHODS
 from ctx_sidecar.protocol.base import Name, Tokens
 
 COMMAND = "python scripts/generate_protocol.py"
@@ -38,7 +39,8 @@ def generated_files() -> dict[Path, str]:
         raise ValueError(f"{page} has lost the comment that opens its generated part")
     return {
         ROOT / "docs/protocol.schema.json": json.dumps(schema, indent=2) + "\n",
-        ROOT / "editor_clients/vscode/src/protocol.ts": joined(typescript(schema)),
+        ROOT / "editor_clients/typescript/src/protocol.ts": joined(typescript(schema)),
+        ROOT / "editor_clients/typescript/src/calls.ts": joined(typescript_calls(schema)),
         ROOT / "editor_clients/neovim/lua/ctx-sidecar/types.lua": joined(lua(schema)),
         page: prose + joined([marker, *reference(schema)]),
     }
@@ -157,6 +159,25 @@ def typescript(schema: Schema) -> Iterator[str]:
     yield "\n".join(["/** Each method's params and result. */", "export interface Methods {", *methods, "}"])
     for name, node in schema["$defs"].items():
         yield "\n".join(ts_definition(name, node))
+
+
+def typescript_calls(schema: Schema) -> Iterator[str]:
+    yield f"// {NOTICE}"
+    yield 'import type { RequestOptions } from "./connection";\nimport type * as p from "./protocol";'
+    yield (
+        "/** A call for each of the protocol's methods. */\nexport abstract class Calls {\n"
+        "  abstract request<M extends keyof p.Methods>(method: M, params: p.Methods[M][0],"
+        " options?: RequestOptions): Promise<p.Methods[M][1]>;"
+    )
+    for name, method in schema["methods"].items():
+        params, result = name_of(method["params"]), name_of(method["result"])
+        default = "" if schema["$defs"][params].get("required") else " = {}"
+        yield (
+            f"  /** {METHODS[name].summary} */\n"
+            f"  {name.removeprefix('context/')}(params: p.{params}{default}, options?: RequestOptions):"
+            f' Promise<p.{result}> {{\n    return this.request("{name}", params, options);\n  }}'
+        )
+    yield "}"
 
 
 # LuaCATS

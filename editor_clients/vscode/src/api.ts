@@ -1,5 +1,5 @@
+import type { SessionRef } from "ctx-sidecar-client/protocol";
 import type { Disposable } from "vscode";
-import type { SessionRef } from "./protocol";
 
 /** What `activate` exports to other extensions. It only ever grows; docs/editors/vscode.md has an example. */
 export interface Api {

@@ -1,3 +1,5 @@
+import type { SidecarClient } from "ctx-sidecar-client";
+import type { RecordParams, SessionRef } from "ctx-sidecar-client/protocol";
 import * as vscode from "vscode";
 import type { Api } from "./api";
 import { Command } from "./commands";
@@ -5,20 +7,19 @@ import { showFailure } from "./failure";
 import { OverviewDocuments } from "./overview";
 import { BreakdownPanel } from "./panel/panel";
 import { providePartText } from "./panel/parts";
-import type { RecordParams, SessionRef } from "./protocol";
 import { Alerts } from "./server/alerts";
-import { Server } from "./server/server";
-import { SECTION, SERVER_PATH } from "./server/settings";
+import { createClient } from "./server/server";
+import { SECTION, SERVER_PATH, serverSettings } from "./server/settings";
 import { pickSession } from "./sessions/picker";
 import { Selection } from "./sessions/selection";
 import { Setup } from "./setup";
 import { StatusItems } from "./status/items";
 
-let running: Server | undefined;
+let running: SidecarClient | undefined;
 
 export function activate(context: vscode.ExtensionContext): Api {
   const log = vscode.window.createOutputChannel("ctx-sidecar", { log: true });
-  const server = new Server(log);
+  const server = createClient(log);
   const alerts = new Alerts(server);
   const selection = new Selection(server, context.workspaceState);
   const items = new StatusItems(server, selection);
@@ -64,6 +65,8 @@ export function activate(context: vscode.ExtensionContext): Api {
       await setup.run(given ? [given] : selection.targets.flatMap(({ session }) => session.kernel ?? []));
       panel.refresh();
     },
+    // The server's own command, which key bindings may name.
+    "ctx-sidecar.showBreakdown": () => vscode.commands.executeCommand(Command.openPanel),
     [Command.restartServer]: () => server.start(),
     [Command.showLog]: () => log.show(),
   };
@@ -78,10 +81,10 @@ export function activate(context: vscode.ExtensionContext): Api {
     providePartText(server),
     ...Object.entries(commands).map(([id, run]) => vscode.commands.registerCommand(id, run)),
     vscode.workspace.onDidChangeConfiguration(async (event) => {
-      if (event.affectsConfiguration(SERVER_PATH)) return server.start();
       if (!event.affectsConfiguration(SECTION)) return;
-      await server.sendSettings();
-      panel.refresh();
+      await server.configure(serverSettings()).catch(() => {}); // The next server starts with them.
+      if (event.affectsConfiguration(SERVER_PATH)) await server.start();
+      else panel.refresh();
     }),
   );
   running = server;

@@ -1,5 +1,5 @@
+import { messageOf } from "ctx-sidecar-client";
 import * as vscode from "vscode";
-import { messageOf } from "./errors";
 
 /** Says that something the user asked for has failed. A dialog draws plain text, so the cause stays text. */
 export async function showFailure(headline: string, error: unknown): Promise<void> {

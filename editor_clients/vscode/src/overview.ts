@@ -1,6 +1,6 @@
+import type { Connection } from "ctx-sidecar-client";
 import * as vscode from "vscode";
 import { showFailure } from "./failure";
-import type { Connection } from "./server/connection";
 
 const SCHEME = "ctx-sidecar-overview";
 const WIDTH = 110;

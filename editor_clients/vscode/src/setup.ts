@@ -1,12 +1,12 @@
+import type { SidecarClient } from "ctx-sidecar-client";
 import * as vscode from "vscode";
 import { showFailure } from "./failure";
-import type { Server } from "./server/server";
 
 /** Runs the server's setup for a kernel, after showing what it would change. */
 export class Setup {
   private isAsking = false;
 
-  constructor(private readonly server: Server) {}
+  constructor(private readonly server: SidecarClient) {}
 
   /** `inUse` are the kernels to choose from, or to offer first. A call while one is open does nothing. */
   async run(inUse: string[]): Promise<void> {

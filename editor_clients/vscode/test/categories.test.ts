@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { type TestContext, test } from "node:test";
+import { identity, ScriptedConnection, usage } from "../../typescript/test/support";
 import { Categories } from "../src/status/categories";
-import { identity, ScriptedConnection, usage } from "./support";
 
 async function counted(t: TestContext) {
   t.mock.timers.enable({ apis: ["setTimeout"] });

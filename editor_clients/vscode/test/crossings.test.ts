@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import type { Level } from "../src/protocol";
+import type { Level } from "ctx-sidecar-client/protocol";
+import { identity, usage } from "../../typescript/test/support";
 import { Crossings } from "../src/status/crossings";
-import { identity, usage } from "./support";
 
 function at(level: Level, sessionId = "s1") {
   const plain = usage(100, { identity: identity({ sessionId }) });

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { usage } from "../../typescript/test/support";
 import { escapeIcons, escapeLinks, escapeMarkdown } from "../src/escape";
 import { usageHover } from "../src/status/hover";
-import { usage } from "./support";
 
 test("only what VS Code would draw as an icon is escaped", () => {
   assert.equal(escapeIcons("$(zap) $(sync~spin) $(a b) 5%"), "\\$(zap) \\$(sync~spin) $(a b) 5%");

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { type TestContext, test } from "node:test";
+import { identity, ScriptedConnection, usage } from "../../typescript/test/support";
 import { PanelFeed } from "../src/panel/feed";
-import { identity, ScriptedConnection, usage } from "./support";
 
 async function start(t: TestContext) {
   t.mock.timers.enable({ apis: ["setTimeout"] });

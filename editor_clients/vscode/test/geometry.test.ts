@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import type { ChartPoint } from "../src/protocol";
+import type { ChartPoint } from "ctx-sidecar-client/protocol";
 import { band, buckets, destination } from "../webview/timeline/geometry";
 
 function point(input: number, changes: Partial<ChartPoint> = {}): ChartPoint {

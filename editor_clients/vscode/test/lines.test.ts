@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import type { Row } from "../src/protocol";
+import type { Row } from "ctx-sidecar-client/protocol";
 import { destination, lineAt, nextSort, type Sort, visibleLines } from "../webview/tree/lines";
 
 function row(id: string, tokens: number | null, ...children: Row[]): Row {

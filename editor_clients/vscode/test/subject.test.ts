@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { identity, ScriptedConnection, usage } from "../../typescript/test/support";
 import { Subject } from "../src/panel/subject";
-import { identity, ScriptedConnection, usage } from "./support";
 
 const SECOND = identity({ sessionId: "s2" });
 

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { identity, usage } from "../../typescript/test/support";
 import { chooseTargets, type Folder } from "../src/sessions/targets";
-import { identity, usage } from "./support";
 
 function folder(name: string, kernel?: string, ...others: string[]): Folder {
   const otherActive = others.map((other) => ({ kernel: other, id: "x" }));

@@ -1,4 +1,4 @@
-import type { Advice, Notice } from "../src/protocol";
+import type { Advice, Notice } from "ctx-sidecar-client/protocol";
 import { send } from "./host";
 import { Icon } from "./icon";
 

@@ -1,5 +1,5 @@
+import type { Fact, RequestChoice } from "ctx-sidecar-client/protocol";
 import type { View } from "../src/panel/messages";
-import type { Fact, RequestChoice } from "../src/protocol";
 import { send } from "./host";
 import { Icon } from "./icon";
 import { usePlace } from "./place";

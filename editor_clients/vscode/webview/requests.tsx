@@ -1,4 +1,4 @@
-import type { Column, Usage } from "../src/protocol";
+import type { Column, Usage } from "ctx-sidecar-client/protocol";
 import { SetUpButton } from "./advice";
 
 /** Each request as a stacked bar. A segment has a pattern as well as a colour, and the key names them in order. */

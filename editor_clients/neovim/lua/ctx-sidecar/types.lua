@@ -594,7 +594,7 @@
 ---@field expect? ctx_sidecar.Expect
 
 ---@class ctx_sidecar.SessionRef
----@field kernel? string # "omp", "pi", "claude-code", "codex", "opencode", "gemini-cli", or your own
+---@field kernel? string # such as "claude-code" or "omp", as docs/kernels.md has them; or your own
 ---@field id? string
 ---@field path? string # of the transcript
 ---@field cwd? string # the folder to follow; by default the workspace's root

@@ -1,9 +1,9 @@
+import type { Connection } from "ctx-sidecar-client";
+import { kindOf, messageOf, sameIdentity } from "ctx-sidecar-client";
+import type { SessionRef, Usage } from "ctx-sidecar-client/protocol";
 import { CancellationTokenSource } from "vscode-jsonrpc/node";
-import { kindOf, messageOf } from "../errors";
-import type { SessionRef, Usage } from "../protocol";
 import { SILENCE } from "../server/absence";
-import type { Connection } from "../server/connection";
-import { sameIdentity } from "../sessions/identity";
+import { absenceOf } from "../sessions/watch";
 import type { Bookmark, Counted, PanelQuery, View } from "./messages";
 import { Subject } from "./subject";
 
@@ -92,9 +92,9 @@ export class PanelFeed {
   }
 
   private doubt(isReplaced: boolean): string | undefined {
-    const { usage, absence } = this.subject.watch;
+    const { usage } = this.subject.watch;
     if (this.connection.isSilent) return SILENCE.detail;
-    if (!usage) return absence.detail;
+    if (!usage) return absenceOf(this.subject.watch, this.connection).detail;
     if (this.failure) return this.failure;
     return this.counted && isReplaced ? "The branch or the model has changed. Recounting…" : undefined;
   }

@@ -1,6 +1,6 @@
 /** What the extension and its webview say to each other. */
 
-import type { Panel, PanelParams, PartRef, SessionRef, Usage } from "../protocol";
+import type { Panel, PanelParams, PartRef, SessionRef, Usage } from "ctx-sidecar-client/protocol";
 
 /** What the reader has chosen to see. */
 export type PanelQuery = Required<Pick<PanelParams, "request" | "by" | "filter" | "more">>;

@@ -1,9 +1,9 @@
+import type { Connection } from "ctx-sidecar-client";
+import { exactSession } from "ctx-sidecar-client";
+import type { PartRef, SessionRef } from "ctx-sidecar-client/protocol";
 import * as vscode from "vscode";
 import { Command } from "../commands";
 import { showFailure } from "../failure";
-import type { PartRef, SessionRef } from "../protocol";
-import type { Connection } from "../server/connection";
-import { exactSession } from "../sessions/identity";
 import { PanelFeed } from "./feed";
 import type { Action, Bookmark, Counted, Update, View } from "./messages";
 import { page } from "./page";

@@ -1,6 +1,6 @@
+import type { Connection } from "ctx-sidecar-client";
+import type { PartRef, SessionRef } from "ctx-sidecar-client/protocol";
 import * as vscode from "vscode";
-import type { PartRef, SessionRef } from "../protocol";
-import type { Connection } from "../server/connection";
 
 const SCHEME = "ctx-sidecar";
 

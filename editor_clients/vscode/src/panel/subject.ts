@@ -1,6 +1,6 @@
-import type { SessionRef, Usage } from "../protocol";
-import type { Connection } from "../server/connection";
-import { Watch } from "../sessions/watch";
+import type { Connection, Watch } from "ctx-sidecar-client";
+import type { SessionRef, Usage } from "ctx-sidecar-client/protocol";
+import { watchTitled } from "../sessions/watch";
 
 /**
  * Which session the panel is about. It never changes agent. It moves to that agent's next session only
@@ -16,7 +16,7 @@ export class Subject {
     public sessionId: string | undefined,
     private readonly onUpdate: () => void,
   ) {
-    this.followed = new Watch(connection, session, () => this.follow());
+    this.followed = watchTitled(connection, session, () => this.follow());
   }
 
   /** What is followed. It names the agent as soon as that is known. */
@@ -52,14 +52,14 @@ export class Subject {
       const { kernel, sessionId } = usage.identity;
       if (!session.kernel && !session.id && !session.path) {
         this.followed.dispose();
-        this.followed = new Watch(this.connection, { ...session, kernel }, () => this.follow());
+        this.followed = watchTitled(this.connection, { ...session, kernel }, () => this.follow());
       } else if (sessionId === this.sessionId) {
         this.release();
       } else if (!this.held) {
         const shown = usage.otherActive.find(
           (other) => other.kernel === kernel && other.id === this.sessionId,
         );
-        if (shown) this.held = new Watch(this.connection, { ...session, ...shown }, this.onUpdate);
+        if (shown) this.held = watchTitled(this.connection, { ...session, ...shown }, this.onUpdate);
         else this.sessionId = sessionId;
       }
     }

@@ -1,4 +1,4 @@
-import type { ServerState } from "./connection";
+import type { ServerState } from "ctx-sidecar-client";
 
 export interface Absence {
   text: string;
@@ -10,6 +10,7 @@ export const INSTALL_HINT =
 
 /** What to show in place of a figure. These are the few words that the server cannot supply. */
 export const ABSENCE: Record<ServerState, Absence> = {
+  stopped: { text: "context: stopped", detail: "The ctx-sidecar server has been stopped." },
   starting: { text: "context: starting", detail: "The ctx-sidecar server is starting." },
   running: { text: "context: reading", detail: "Reading the session…" },
   restarting: {

@@ -1,8 +1,8 @@
+import { type Connection, isDown } from "ctx-sidecar-client";
 import * as vscode from "vscode";
 import { Command } from "../commands";
 import { commandLink } from "../escape";
 import { ABSENCE } from "./absence";
-import { type Connection, isDown } from "./connection";
 import { SERVER_PATH, serverPath } from "./settings";
 
 /** One message for as long as the server is missing or given up on. A single crash raises none. */

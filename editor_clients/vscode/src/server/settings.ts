@@ -13,6 +13,9 @@ const SERVER_KEYS = [
   "claudeConfigFolders",
   "retentionDays",
   "retentionMegabytes",
+  "locale",
+  "catalogues",
+  "commandLineAdvice",
 ];
 
 /** Only what the user has set: a default sent from here would override the server's own settings file. */
@@ -20,7 +23,8 @@ export function serverSettings(): Record<string, unknown> {
   const configuration = vscode.workspace.getConfiguration(SECTION);
   const chosen = SERVER_KEYS.filter((key) => {
     const values = configuration.inspect(key);
-    return (values?.workspaceValue ?? values?.globalValue) !== undefined;
+    // A text field that was cleared holds the empty string.
+    return (values?.workspaceValue ?? values?.globalValue ?? "") !== "";
   });
   return Object.fromEntries(chosen.map((key) => [key, configuration.get(key)]));
 }

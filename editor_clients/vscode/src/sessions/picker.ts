@@ -1,7 +1,7 @@
+import type { Connection } from "ctx-sidecar-client";
+import type { Level, SessionRef, SessionSummary } from "ctx-sidecar-client/protocol";
 import * as vscode from "vscode";
 import { escapeIcons } from "../escape";
-import type { Level, SessionRef, SessionSummary } from "../protocol";
-import type { Connection } from "../server/connection";
 
 const LEVEL_ICONS: Partial<Record<Level, string>> = { warning: "warning", critical: "error" };
 

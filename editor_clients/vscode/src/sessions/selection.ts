@@ -1,8 +1,8 @@
+import type { Connection, Watch } from "ctx-sidecar-client";
+import type { SessionRef } from "ctx-sidecar-client/protocol";
 import * as vscode from "vscode";
-import type { SessionRef } from "../protocol";
-import type { Connection } from "../server/connection";
 import { chooseTargets, type Target } from "./targets";
-import { Watch } from "./watch";
+import { watchTitled } from "./watch";
 
 const PINNED = "pinnedSession";
 
@@ -57,7 +57,7 @@ export class Selection {
     this.folders = (vscode.workspace.workspaceFolders ?? []).map(({ name, uri: { fsPath: cwd } }) => ({
       name,
       cwd,
-      watch: new Watch(this.connection, { cwd }, () => this.changed.fire()),
+      watch: watchTitled(this.connection, { cwd }, () => this.changed.fire()),
     }));
     this.changed.fire();
   }

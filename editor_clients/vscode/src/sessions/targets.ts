@@ -1,4 +1,4 @@
-import type { SessionRef, Usage } from "../protocol";
+import type { SessionRef, Usage } from "ctx-sidecar-client/protocol";
 
 /** What one status item shows. */
 export interface Target {

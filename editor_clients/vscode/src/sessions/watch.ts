@@ -1,93 +1,12 @@
-import type { Disposable } from "vscode-jsonrpc/node";
-import { messageOf } from "../errors";
-import type { SessionRef, Usage } from "../protocol";
+import { type Connection, type SessionRef, Watch } from "ctx-sidecar-client";
 import { ABSENCE, type Absence } from "../server/absence";
-import type { Connection } from "../server/connection";
-import { sameIdentity } from "./identity";
 
-/** One session's usage, kept current by the server's pushes and across its restarts. */
-export class Watch {
-  /** Undefined whenever no server is running. While the connection is silent, it may be out of date. */
-  usage?: Usage;
-  refusal?: string;
+/** The extension names each session by its title. */
+export function watchTitled(connection: Connection, session: SessionRef, onUpdate: () => void): Watch {
+  return new Watch(connection, session, onUpdate, { withTitle: true });
+}
 
-  private subscriptionId?: string;
-  /** Grows when answers still on their way become worthless. */
-  private epoch = 0;
-  private readonly listeners: Disposable[];
-
-  constructor(
-    private readonly connection: Connection,
-    readonly session: SessionRef,
-    private readonly onUpdate: () => void,
-  ) {
-    this.listeners = [
-      connection.onState(() => {
-        this.subscriptionId = undefined;
-        void this.subscribe();
-        this.update(undefined);
-      }),
-      connection.onSilence(onUpdate),
-      connection.onChange(({ subscriptionId, usage }) => {
-        if (subscriptionId === this.subscriptionId) this.update(usage);
-        else this.retry();
-      }),
-    ];
-    void this.subscribe();
-  }
-
-  /** Why there is no usage. */
-  get absence(): Absence {
-    return this.refusal
-      ? { text: "context: unavailable", detail: this.refusal }
-      : ABSENCE[this.connection.state];
-  }
-
-  /** Asks again for a session that was refused: an agent may name its session before writing any of it. */
-  retry(): void {
-    if (this.refusal) void this.subscribe();
-  }
-
-  /** For when another answer shows that the session has moved on, in case the push about it was missed. */
-  async catchUp(): Promise<void> {
-    const { epoch, usage: before } = this;
-    const usage = await this.connection.request("context/usage", this.params);
-    const untouched = epoch === this.epoch && before === this.usage;
-    if (untouched && !sameIdentity(usage.identity, before?.identity)) this.update(usage);
-  }
-
-  dispose(): void {
-    this.epoch++;
-    for (const listener of this.listeners) listener.dispose();
-    if (this.subscriptionId) this.unsubscribe(this.subscriptionId);
-  }
-
-  private get params() {
-    return { session: this.session, withTitle: true };
-  }
-
-  private async subscribe(): Promise<void> {
-    const epoch = ++this.epoch;
-    if (this.connection.state !== "running") return;
-    try {
-      const answer = await this.connection.request("context/subscribe", this.params);
-      if (epoch !== this.epoch) return this.unsubscribe(answer.subscriptionId);
-      this.subscriptionId = answer.subscriptionId;
-      this.update(answer.usage);
-    } catch (error) {
-      if (epoch === this.epoch) this.update(undefined, messageOf(error));
-    }
-  }
-
-  private unsubscribe(subscriptionId: string): void {
-    // The id means nothing to the next server, and a failure leaves only pushes that nobody hears.
-    if (this.connection.state !== "running") return;
-    this.connection.request("context/unsubscribe", { subscriptionId }).catch(() => {});
-  }
-
-  private update(usage: Usage | undefined, refusal?: string): void {
-    this.usage = usage;
-    this.refusal = refusal;
-    this.onUpdate();
-  }
+/** Why a watch has no usage. */
+export function absenceOf({ refusal }: Watch, { state }: Connection): Absence {
+  return refusal ? { text: "context: unavailable", detail: refusal } : ABSENCE[state];
 }

@@ -1,6 +1,6 @@
-import type { Breakdown, SessionRef, Usage } from "../protocol";
-import type { Connection } from "../server/connection";
-import { sameIdentity } from "../sessions/identity";
+import type { Connection } from "ctx-sidecar-client";
+import { sameIdentity } from "ctx-sidecar-client";
+import type { Breakdown, SessionRef, Usage } from "ctx-sidecar-client/protocol";
 
 const QUIET_MS = { idle: 500, working: 10_000 };
 

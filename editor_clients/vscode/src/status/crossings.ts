@@ -1,4 +1,4 @@
-import type { Level, Usage } from "../protocol";
+import type { Level, Usage } from "ctx-sidecar-client/protocol";
 
 const RANKS: Record<Level, number> = { ok: 0, warning: 1, critical: 2 };
 

@@ -1,6 +1,6 @@
+import type { SessionRef, Usage } from "ctx-sidecar-client/protocol";
 import { Command } from "../commands";
 import { escapeMarkdown, commandLink as link } from "../escape";
-import type { SessionRef, Usage } from "../protocol";
 import type { Counted } from "./categories";
 
 export const HOVER_COMMANDS = [

@@ -1,11 +1,12 @@
+import type { Watch } from "ctx-sidecar-client";
+import { type Connection, isDown } from "ctx-sidecar-client";
+import type { Display, Usage } from "ctx-sidecar-client/protocol";
 import * as vscode from "vscode";
 import { Command } from "../commands";
 import { escapeIcons } from "../escape";
-import type { Display, Usage } from "../protocol";
 import { SILENCE } from "../server/absence";
-import { type Connection, isDown } from "../server/connection";
 import type { Target } from "../sessions/targets";
-import { Watch } from "../sessions/watch";
+import { absenceOf, watchTitled } from "../sessions/watch";
 import { Categories } from "./categories";
 import { absenceHover, HOVER_COMMANDS, usageHover } from "./hover";
 
@@ -38,7 +39,7 @@ export class StatusItem {
     this.item.name = session.kernel ? `Context: ${session.kernel}` : "Context";
     this.openPanel = { command: Command.openPanel, title: "Show Breakdown", arguments: [session] };
     this.categories = new Categories(connection, session, () => this.draw());
-    this.watch = new Watch(connection, session, () => {
+    this.watch = watchTitled(connection, session, () => {
       this.categories.follow(this.watch.usage);
       this.draw();
       if (this.watch.usage) onUsage(this.watch.usage);
@@ -55,10 +56,10 @@ export class StatusItem {
 
   private draw(): void {
     // Each change redraws an open hover under the pointer, so a push that changes nothing here is passed over.
-    const { usage, absence } = this.watch;
+    const { usage } = this.watch;
     const { isSilent } = this.connection;
     const content = JSON.stringify([
-      usage?.display ?? absence,
+      usage?.display ?? absenceOf(this.watch, this.connection),
       usage?.setup,
       isSilent,
       this.categories.counted,
@@ -96,7 +97,7 @@ export class StatusItem {
   }
 
   private drawAbsence(): void {
-    const { absence, refusal } = this.watch;
+    const [{ refusal }, absence] = [this.watch, absenceOf(this.watch, this.connection)];
     const isGone = isDown(this.connection);
     this.item.text = `$(${isGone || refusal ? "circle-slash" : "loading~spin"}) ${absence.text}`;
     this.item.accessibilityInformation = { label: absence.text, role: "button" };

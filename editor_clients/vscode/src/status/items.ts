@@ -1,6 +1,6 @@
+import type { Connection } from "ctx-sidecar-client";
 import * as vscode from "vscode";
 import { escapeIcons } from "../escape";
-import type { Connection } from "../server/connection";
 import type { Selection } from "../sessions/selection";
 import type { Target } from "../sessions/targets";
 import { StatusItem } from "./item";

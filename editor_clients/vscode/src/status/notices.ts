@@ -1,9 +1,9 @@
+import { exactSession } from "ctx-sidecar-client";
+import type { SessionRef, Usage } from "ctx-sidecar-client/protocol";
 import * as vscode from "vscode";
 import { Command } from "../commands";
 import { escapeLinks } from "../escape";
-import type { SessionRef, Usage } from "../protocol";
 import { SECTION } from "../server/settings";
-import { exactSession } from "../sessions/identity";
 import { Crossings } from "./crossings";
 
 /** The notice that a session has crossed a threshold, for users who have asked for it. */

@@ -1,6 +1,6 @@
 /** The timeline's shapes. However many requests there are, each layer and each kind of mark is one path. */
 
-import type { ChartPoint } from "../../src/protocol";
+import type { ChartPoint } from "ctx-sidecar-client/protocol";
 
 const LENS_PITCH = 7;
 

@@ -1,4 +1,4 @@
-import type { Chart } from "../../src/protocol";
+import type { Chart } from "ctx-sidecar-client/protocol";
 import { band } from "./geometry";
 import { MARKS, MarkSign } from "./marks";
 

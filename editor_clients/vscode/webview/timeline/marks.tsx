@@ -1,4 +1,4 @@
-import type { ChartPoint } from "../../src/protocol";
+import type { ChartPoint } from "ctx-sidecar-client/protocol";
 import type { Bucket } from "./geometry";
 
 /** Each shape is drawn round its centre. The weightiest comes first. */

@@ -1,6 +1,6 @@
+import type { Chart } from "ctx-sidecar-client/protocol";
 import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
-import type { Chart } from "../../src/protocol";
 import { band, bandsPath, buckets } from "./geometry";
 import { Marks } from "./marks";
 

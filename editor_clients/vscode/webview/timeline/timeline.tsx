@@ -1,5 +1,5 @@
+import type { Chart, ChartPoint, RequestChoice } from "ctx-sidecar-client/protocol";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import type { Chart, ChartPoint, RequestChoice } from "../../src/protocol";
 import { send } from "../host";
 import { usePlace } from "../place";
 import { destination, lensLength, rangeAround } from "./geometry";

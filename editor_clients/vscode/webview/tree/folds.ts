@@ -1,6 +1,6 @@
 /** Which rows are open. Each grouping has its own folds, and so has each filter. */
 
-import type { Row } from "../../src/protocol";
+import type { Row } from "ctx-sidecar-client/protocol";
 import { visibleLines } from "./lines";
 
 /** For each grouping, the keys of the open lines. */

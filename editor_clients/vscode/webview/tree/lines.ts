@@ -1,6 +1,6 @@
 /** The tree's logic, apart from its drawing: which lines show, in what order, and where a key leads. */
 
-import type { Row } from "../../src/protocol";
+import type { Row } from "ctx-sidecar-client/protocol";
 
 /** By name, or by the tokens in the column with this index. */
 export interface Sort {

@@ -1,4 +1,4 @@
-import type { Column } from "../../src/protocol";
+import type { Column } from "ctx-sidecar-client/protocol";
 import { send } from "../host";
 import { Icon } from "../icon";
 import type { Line } from "./lines";

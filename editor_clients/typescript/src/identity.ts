@@ -1,4 +1,4 @@
-import type { Identity, SessionRef } from "../protocol";
+import type { Identity, SessionRef } from "./protocol";
 
 type Known = Identity | null | undefined;
 

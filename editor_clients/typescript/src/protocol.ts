@@ -915,7 +915,7 @@ export interface SessionParams {
 }
 
 export interface SessionRef {
-  /** "omp", "pi", "claude-code", "codex", "opencode", "gemini-cli", or your own */
+  /** such as "claude-code" or "omp", as docs/kernels.md has them; or your own */
   kernel?: string;
   id?: string;
   /** of the transcript */

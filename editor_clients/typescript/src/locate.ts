@@ -1,4 +1,5 @@
 import { accessSync, constants, statSync } from "node:fs";
+import { homedir } from "node:os";
 import path from "node:path";
 
 export interface Surroundings {
@@ -9,6 +10,15 @@ export interface Surroundings {
 }
 
 const WINDOWS = process.platform === "win32";
+
+/** Looks for a program of this name or path; with "", for `ctx-sidecar`. */
+export function findServer(
+  setting = "",
+  { home = homedir(), env = process.env, workspace }: Partial<Surroundings> = {},
+): { program?: string; tried: string[] } {
+  const tried = candidates(setting, { home, env, workspace });
+  return { program: tried.find(isProgram), tried };
+}
 
 /** Where the server may be, best first. A setting is the only candidate, so that a typo in it is noticed. */
 export function candidates(setting: string, { home, env, workspace }: Surroundings): string[] {

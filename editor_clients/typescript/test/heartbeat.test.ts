@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { Heartbeat } from "../src/server/heartbeat";
+import { Heartbeat } from "../src/heartbeat";
 import { ScriptedConnection } from "./support";
 
 test("a server is silent from an unanswered ping until any answer", async (t) => {

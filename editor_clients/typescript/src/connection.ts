@@ -1,14 +1,14 @@
 import type { CancellationToken, Event } from "vscode-jsonrpc/node";
-import type { DidChange, Methods } from "../protocol";
+import type { DidChange, Methods } from "./protocol";
 
-export type ServerState = "starting" | "running" | "restarting" | "missing" | "failed";
+export type ServerState = "stopped" | "starting" | "running" | "restarting" | "missing" | "failed";
 
 export interface RequestOptions {
   cancellation?: CancellationToken;
   onProgress?: (message: string) => void;
 }
 
-/** What the rest of the client needs from the server. It is free of `vscode`, so its users can be unit-tested. */
+/** What a watch or a reporter needs of `SidecarClient`. */
 export interface Connection {
   readonly state: ServerState;
   readonly onState: Event<void>;
@@ -23,7 +23,7 @@ export interface Connection {
   ): Promise<Methods[M][1]>;
 }
 
-/** Whether there is no server, and none on its way. */
+/** Whether the server is wanted, and neither there nor on its way. */
 export function isDown({ state }: Connection): boolean {
   return state === "missing" || state === "failed";
 }

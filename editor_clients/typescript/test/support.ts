@@ -1,7 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 import { Emitter } from "vscode-jsonrpc/node";
+import type { Connection, RequestOptions, ServerState } from "../src/connection";
 import type { DidChange, ErrorKind, Identity, Methods, Usage } from "../src/protocol";
-import type { Connection, RequestOptions, ServerState } from "../src/server/connection";
 
 interface Asked {
   method: string;

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { tmpdir } from "node:os";
 import { test } from "node:test";
-import { Crashes } from "../src/server/crashes";
-import { candidates, isProgram } from "../src/server/locate";
+import { Crashes } from "../src/crashes";
+import { candidates, isProgram } from "../src/locate";
 
 const posix = { skip: process.platform === "win32" };
 const home = "/home/me";

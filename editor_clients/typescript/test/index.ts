@@ -1,0 +1,4 @@
+import "./heartbeat.test";
+import "./omp.test";
+import "./server.test";
+import "./watch.test";
