@@ -1,5 +1,6 @@
 """Fails when the protocol, the settings or the commands drift from their pages and generated files."""
 
+import json
 import re
 from pathlib import Path
 from typing import get_args
@@ -98,3 +99,13 @@ def test_links_between_pages_lead_somewhere():
 def anchors_of(page):
     headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def test_vs_code_offers_and_passes_on_every_setting():
+    extension = ROOT / "editor_clients/vscode"
+    offered = json.loads((extension / "package.json").read_bytes())["contributes"]["configuration"][
+        "properties"
+    ]
+    passed_on = (extension / "src/server/settings.ts").read_text(encoding="utf-8")
+    for field in structs.fields(Settings):
+        assert f"ctxSidecar.{field.encode_name}" in offered and f'"{field.encode_name}"' in passed_on

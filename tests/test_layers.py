@@ -21,7 +21,9 @@ MAY_IMPORT = {
     "files": {"core"},
     "providers": {"core"},
     "log": {"core"},
-    "settings_file": {"core", "files"},
+    "locales": {"core"},
+    "freezing": set(),
+    "settings_file": {"core", "files", "locales"},
     "counting": BELOW_SESSIONS,
     "kernels": BELOW_SESSIONS,
     "journal": BELOW_SESSIONS,
@@ -33,6 +35,7 @@ MAY_IMPORT = {
     "methods": {"core", "files", "kernels", "sessions", "analysis", "sidecar", "view", "subscriptions"},
     "api": {"core", "providers", "journal", "sidecar", "view"},
     "server": {"core", "files", "journal", "log", "sidecar", "view", "subscriptions", "methods"},
+    "acp": {"core", "log", "kernels", "analysis", "sidecar", "methods"},
     "cli": (BELOW_SIDECAR - {"counting"}) | {"analysis", "sidecar", "view", "methods"},
 }
 ONLY_IN = {
@@ -48,6 +51,10 @@ EXCEPTIONS = {
     ("cli.serve", "server"),
     ("cli.demo.client", "server.framing"),
     ("cli.statusline", "kernels.claude_code"),
+    ("cli.acp", "acp"),
+    ("cli.acp", "log"),
+    ("acp.clerk", "server.child"),
+    ("acp.clerk", "server.child_protocol"),
     # `watch` is a server and its client in one process.
     ("cli.watch.board", "subscriptions"),
     ("cli.watch.counts", "subscriptions"),

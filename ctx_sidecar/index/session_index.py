@@ -29,7 +29,7 @@ class SessionIndex:
         self, session: OpenSession, folder: DataFolder, settings: Settings, job: Job, warm: WarmIndex | None
     ) -> None:
         self._session, self._folder = session, folder
-        self._path = folder.index_of(session.info.kernel, session.info.id)
+        self._path = store.path_of(folder, session.info)
         self.tallies = warm.tallies if warm else []  # they go by content, so no rewrite can mislead them
         self._warm = warm = checked(warm, session, folder, settings)
         self._walk = IndexedWalk(session, warm.known, job)

@@ -1,6 +1,7 @@
 """One session's index on disk. A file is replaced whole, so two writers can only cost each other time."""
 
 import re
+import sys
 import zlib
 from contextlib import suppress
 from pathlib import Path
@@ -11,13 +12,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ctx_sidecar._version import __version__
-from ctx_sidecar.core.branch.entries import Entry
+from ctx_sidecar.core.branch.entries import Entry, SessionInfo
 from ctx_sidecar.core.branch.exchanges import Exchange, Step
 from ctx_sidecar.core.branch.record_index import RecordIndex
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.facts import StoredFact
+from ctx_sidecar.core.text.language import voice
 from ctx_sidecar.files.checksums import Checksums
 from ctx_sidecar.files.data_folder import DataFolder
+from ctx_sidecar.files.own_program import IS_FROZEN
 from ctx_sidecar.files.reading import open_regular
 from ctx_sidecar.files.stamps import stamp
 from ctx_sidecar.files.writing import append_line, replace_file
@@ -25,7 +28,7 @@ from ctx_sidecar.index.late_records import SeenRecords
 from ctx_sidecar.protocol.base import Problem
 
 # Installs from two commits may have one version, and differ in what they would have found.
-BUILD = __version__, stamp(__file__)
+BUILD = __version__, stamp(sys.executable if IS_FROZEN else __file__)
 _OPENED = ".opened"
 _TIME = re.compile(rb"\d+\.\d+\n")
 
@@ -37,6 +40,7 @@ class Known(Struct, frozen=True):
     checksums: Checksums | None = None
     records: SeenRecords = SeenRecords()
     steps: list[Any] = []  # each a Step, oldest first, but not the newest, which may still change
+    live_start: int = 0  # the place of the last compaction among them
     is_whole: bool = False  # the steps begin with the branch's first
     facts: dict[str, StoredFact] = {}
     damage: list[tuple[Problem, float]] = []  # what the reader met, and the time that it had come back to
@@ -65,6 +69,12 @@ def read_sealed(path: Path, shape: Any) -> Any:
         checksum, content = int.from_bytes(file.read(4)), file.read()
         return msgspec.msgpack.decode(content, type=shape) if zlib.crc32(content) == checksum else None
     return None
+
+
+def path_of(folder: DataFolder, info: SessionInfo) -> Path:
+    """Facts hold words, so each language has an index of its own."""
+    path = folder.index_of(info.kernel, info.id)
+    return path.with_suffix(f".{voice().key}-history") if voice().key else path
 
 
 def save(folder: DataFolder, path: Path, known: Known) -> None:

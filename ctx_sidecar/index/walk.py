@@ -32,7 +32,7 @@ class IndexedWalk:
         self._checksums, self._damage = known.checksums, dict(known.damage)
         self._cover(self._log.file.size if self._log else 0)
         session.branch.forget_head()  # those entries were read before the checksums were taken
-        start = live_start(known.steps)
+        start = known.live_start
         self._name_damage(since=known.steps[start].at if start else -inf)
         self.shared: int | None = None  # how many of the known steps the branch has, once that is seen
         self._is_whole = False
@@ -53,7 +53,9 @@ class IndexedWalk:
         self._note_damage(read[-1].at if read else inf)
         if self.shared is not None or len(read) > len(known.steps):
             steps = self._unasked + read[::-1]
-            known = replace(known, steps=steps[: self.settled_count(steps)], is_whole=self._is_whole)
+            steps = steps[: self.settled_count(steps)]
+            same = (self.shared or 0) if known.is_whole else 0
+            known = replace(with_steps(known, steps, same), is_whole=self._is_whole)
         return replace(known, checksums=self._checksums, damage=list(self._damage.items()))
 
     def _batches(self) -> Iterator[list[Step]]:
@@ -73,7 +75,7 @@ class IndexedWalk:
             matched_requests += is_match and isinstance(step, Exchange)
             if matched_requests == _OPEN_REQUESTS:
                 self.shared, self._is_whole = place + matched, known.is_whole
-                start = min(live_start(known.steps), place)
+                start = min(known.live_start, place)
                 self._unasked = known.steps[:start]
                 yield known.steps[start:place][::-1]
                 self._name_damage(since=-inf)
@@ -119,12 +121,16 @@ def offset_of(log: Log | None, step: Step) -> int:
     return log.offset_of(entry.handle) if log and entry else 0
 
 
-def live_start(oldest_first: list[Step]) -> int:
-    """The place of the last compaction, or 0."""
-    for place, step in enumerate(reversed(oldest_first), start=1):
-        if isinstance(step, Entry) and step.kind == "compaction":
-            return len(oldest_first) - place
-    return 0
+def with_steps(known: Known, oldest_first: list[Step], same: int) -> Known:
+    """The first `same` of the steps are those that were known."""
+    searched = same if known.live_start < min(same, len(oldest_first)) else 0
+    places = reversed(range(searched, len(oldest_first)))
+    compactions = (
+        at for at in places if isinstance(step := oldest_first[at], Entry) and step.kind == "compaction"
+    )
+    return replace(
+        known, steps=oldest_first, live_start=next(compactions, known.live_start if searched else 0)
+    )
 
 
 def _places(steps: list[Step], first: int) -> dict[str, int]:

@@ -12,13 +12,14 @@ from ctx_sidecar.core.branch.exchanges import Exchange
 from ctx_sidecar.core.branch.record_index import RecordIndex
 from ctx_sidecar.core.prompt.content import Prompt
 from ctx_sidecar.core.settings import Settings
+from ctx_sidecar.core.text.language import voice
 from ctx_sidecar.files.checksums import Checksums
 from ctx_sidecar.files.data_folder import DataFolder, pack_beside
 from ctx_sidecar.files.stamps import settled_before, stamp
 from ctx_sidecar.index import store
 from ctx_sidecar.index.late_records import SeenRecords, contents_unsettled_from, steps_unsettled_from
 from ctx_sidecar.index.store import Known
-from ctx_sidecar.index.walk import READ_AHEAD, live_start, offset_of
+from ctx_sidecar.index.walk import READ_AHEAD, offset_of, with_steps
 from ctx_sidecar.kernels.base import Log
 from ctx_sidecar.sessions.open_session import OpenSession
 
@@ -47,7 +48,7 @@ def checked(
     records, log = session.records, session.transcript.log()
     basis = _basis(session, log, folder, settings)
     if warm is None or warm.known.basis != basis:
-        path = folder.index_of(session.info.kernel, session.info.id)
+        path = store.path_of(folder, session.info)
         known = store.load(path, basis, log.handle_type if log else int, records)
         warm = WarmIndex(known) if known else None
     if warm and log:
@@ -72,12 +73,12 @@ def _basis(session: OpenSession, log: Log | None, folder: DataFolder, settings: 
         has_bodies,
         session.is_from_store,
     )
-    return ascii((store.BUILD, settings.tokenizers, about, stamps, unsettled_at))
+    return ascii((store.BUILD, settings.tokenizers, voice().key, about, stamps, unsettled_at))
 
 
 def _after_growth(warm: WarmIndex, log: Log) -> WarmIndex | None:
     """None if the file has changed other than by growing."""
-    known, start = warm.known, live_start(warm.known.steps)
+    known, start = warm.known, warm.known.live_start
     live_from = max(offset_of(log, known.steps[start]) - READ_AHEAD, 0) if start else 0
     is_from_disk = warm.records is None
     checksums = known.checksums and known.checksums.renewed(log.file, None if is_from_disk else live_from)
@@ -94,6 +95,8 @@ def _after_new_records(warm: WarmIndex, records: RecordIndex) -> WarmIndex:
     since = steps_unsettled_from(new, records, contents_from)
     kept = next((place for place, step in enumerate(known.steps) if step.at >= since), len(known.steps))
     facts = {key: fact for key, fact in known.facts.items() if fact.at < contents_from}
-    known = replace(known, records=known.records.with_more(new), steps=known.steps[:kept], facts=facts)
+    known = replace(
+        with_steps(known, known.steps[:kept], kept), records=known.records.with_more(new), facts=facts
+    )
     log = warm.log if warm.log and warm.log.step_count <= kept else None
     return replace(warm, known=known, log=log, calm=warm.calm if warm.calm and warm.calm.at < since else None)

@@ -8,10 +8,14 @@ from ctx_sidecar.kernels.base import Kernel
 _MODULES = {
     "pi": "pi_family.pi",  # before omp: a file that shows neither dialect is pi's
     "omp": "pi_family.omp",
+    "qwen-code": "qwen_code",  # before Claude Code, whose rows have the same ids
     "claude-code": "claude_code",
     "codex": "codex",
     "opencode": "opencode",
+    "kilo": "opencode.kilo",  # after opencode: a database that shows neither name is opencode's
     "gemini-cli": "gemini_cli",
+    "copilot-cli": "copilot_cli",
+    "kimi-code": "kimi_code",
 }
 NAMES = tuple(_MODULES)
 

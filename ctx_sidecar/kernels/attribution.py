@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
 
+from ctx_sidecar.core.json_values import as_dict, as_name
 from ctx_sidecar.core.prompt.content import Block, Prompt, Source, Span, assign, split
 
 
@@ -35,6 +36,14 @@ def attribute_by(
         else:
             attributed.append(block)
     return replace(prompt, blocks=attributed)
+
+
+def skill_called(block: Block, tool: str) -> Source | None:
+    """The skill that a call of this tool names in its argument `skill`."""
+    skill = (
+        as_name(as_dict(block.data).get("skill")) if (block.kind, block.tool) == ("toolCall", tool) else None
+    )
+    return Source("skills", skill, block.label) if skill else None
 
 
 def system_text(prompt: Prompt) -> str:

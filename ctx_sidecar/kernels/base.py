@@ -63,7 +63,7 @@ class Log(NamedTuple):
     file: JsonlFile
     handle_type: Any  # of its entries' handles, which must hold no text, since the index stores them
     offset_of: Callable[[Any], int]  # from a handle to about where its row lies; 0 if in another file
-    earlier_files: Sequence[Path] = ()  # those that the session continues from
+    earlier_files: Sequence[Path] = ()  # those that the session continues from, or otherwise rests on
 
 
 class Transcript(ABC):
@@ -135,6 +135,10 @@ class Transcript(ABC):
 
     def asked_as(self, entry: Entry) -> str | None:
         """The name by which the kernel asked for this entry's model, where a name can pick a window."""
+        return None
+
+    def configured_window(self, entry: Entry) -> int | None:
+        """The window that the kernel's settings now give to this entry's model. It is only ever assumed."""
         return None
 
     def ancestors(self) -> list[Ancestor]:
@@ -232,6 +236,7 @@ class Kernel(ABC):
     name: str  # on the wire: "claude-code"
     title: str  # on screen: "Claude Code"
     newest_tested: str
+    acp_name: str  # a pattern for what it, or its adapter, calls itself in the Agent Client Protocol
     setup_records_window: bool = False
     setup_reaches_subagents: bool = True
     moves_sessions: bool = False  # to the storage of another folder, where `find` does not look for them

@@ -5,7 +5,7 @@ What is kept between queries holds entries and offsets. Text is read from the fi
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar, cast
@@ -19,7 +19,9 @@ from ctx_sidecar.core.lru import Lru
 from ctx_sidecar.core.prompt.content import Prompt
 from ctx_sidecar.files.checksums import Checksums
 from ctx_sidecar.files.jsonl import JsonlFile, JsonRow
-from ctx_sidecar.kernels.base import Transcript, from_leaf
+from ctx_sidecar.kernels.base import Log, Transcript, from_leaf
+from ctx_sidecar.kernels.unread import UnknownType, unread_lines
+from ctx_sidecar.protocol.base import Problem
 
 
 class SentRow(Struct, eq=False):
@@ -27,6 +29,7 @@ class SentRow(Struct, eq=False):
 
     row: JsonRow  # its data is empty unless it was carried over, and is otherwise read again
     earlier: "SentRow | None"
+    is_kept: bool = False  # from before the compaction that opened this context
 
 
 class ReplayItem(Struct, eq=False):
@@ -40,6 +43,14 @@ class ReplayItem(Struct, eq=False):
     context_after: SentRow | None
     parent: "ReplayItem | None" = None
     abandoned: "ReplayItem | None" = None  # the leaf that was left just before it was written
+
+    def change(self, **fields: object) -> None:
+        """Of its first entry."""
+        self.entries[0] = replace(self.entries[0], **fields)
+
+    def change_reply(self, **fields: object) -> None:
+        if reply := self.entries[0].reply:
+            self.change(reply=replace(reply, **fields))
 
 
 class Replay(ABC):
@@ -55,6 +66,9 @@ class Replay(ABC):
     @abstractmethod
     def read(self, row: JsonRow) -> None:
         """Apply the file's next row, by the methods below."""
+
+    def skip(self) -> None:  # noqa: B027 (only a kernel that counts lines needs to know)
+        """The file's next line is damaged."""
 
     def add(self, entries: list[Entry], row: JsonRow, *, is_sent: bool = True) -> ReplayItem:
         """Put a new item after the leaf. It goes by the id of its first entry."""
@@ -75,6 +89,25 @@ class Replay(ABC):
         """Add a row to the context: a message, or an edit to the messages before it."""
         self.context = SentRow(replace(row, data={}), self.context)
 
+    def extend(self, row: JsonRow) -> None:
+        """Add a row to the context, as a further part of the leaf."""
+        self.send(row)
+        if self.leaf:
+            self.leaf.context_after = self.context
+
+    def sent_since(self, earlier: SentRow | None) -> list[JsonRow]:
+        """The rows that the context has gained since it was that one, oldest first."""
+        rows, sent = [], self.context
+        while sent and sent is not earlier:
+            rows.append(sent.row)
+            sent = sent.earlier
+        return rows[::-1]
+
+    def keep(self, rows: Iterable[JsonRow]) -> None:
+        """Add earlier rows to a context that was just restarted."""
+        for row in rows:
+            self.context = SentRow(row, self.context, is_kept=True)
+
     def restart_context(self, carried: JsonRow | None = None) -> None:
         """Empty the context, as a compaction does. `carried` opens the new one, and is kept in memory."""
         self.context = SentRow(carried, None) if carried else None
@@ -91,9 +124,9 @@ class Replay(ABC):
             self.context = item.context_after if item else None
 
     def context_start(self) -> int:
-        """The offset of the earliest row that the context reads from the file. 0 while it is empty."""
+        """The offset of the earliest row that the context has gained since its restart. 0 without one."""
         start, sent = 0, self.context
-        while sent and not sent.row.data:
+        while sent and not (sent.is_kept or sent.row.data):
             start, sent = sent.row.offset, sent.earlier
         return start
 
@@ -109,16 +142,19 @@ class _Progress(NamedTuple):
     damaged: list[int]  # the offsets of the lines that were skipped
 
 
-_PROGRESS: Lru[tuple[str, Path], _Progress] = Lru(16)
+_PROGRESS: Lru[tuple[str, str, Path], _Progress] = Lru(16)
 _Replay = TypeVar("_Replay", bound=Replay)
 
 
 class ReplayedTranscript(Transcript, Generic[_Replay]):
     """Opening reads nothing. The first use checks the rows that were read before, and replays the rest."""
 
-    def __init__(self, file: JsonlFile, info: SessionInfo, replay_type: type[_Replay]) -> None:
-        self.file, self.info, self._replay_type = file, info, replay_type
-        self._key = info.kernel, file.path
+    def __init__(
+        self, file: JsonlFile, info: SessionInfo, new_replay: Callable[[], _Replay], containing: bytes = b""
+    ) -> None:
+        """Where a file holds several sessions, `containing` spares parsing the rows of the others."""
+        self.file, self.info, self._new_replay, self._containing = file, info, new_replay, containing
+        self._key = info.kernel, info.id, file.path
         self._to_keep: _Progress | None = None
 
     @abstractmethod
@@ -133,15 +169,16 @@ class ReplayedTranscript(Transcript, Generic[_Replay]):
         checksums = known and known.checksums.renewed(self.file, known.replay.context_start())
         if known is None or checksums is None:
             checksums = Checksums.of_nothing(self.file).reaching_back(self.file, 0)
-            known = _Progress(self._replay_type(), checksums, resume_at=0, damaged=[])
+            known = _Progress(self._new_replay(), checksums, resume_at=0, damaged=[])
         for offset in known.damaged:
             next(self.file.lines(offset), None)  # names it among this query's problems
         resume_at = known.resume_at
-        for line in self.file.lines(resume_at):
+        for line in self.file.lines(resume_at, containing=self._containing):
             if isinstance(line, JsonRow):
                 known.replay.read(line)
-            elif len(known.damaged) < limits.PROBLEMS:
-                known.damaged.append(line.offset)
+            else:
+                known.replay.skip()
+                known.damaged.extend([line.offset] if len(known.damaged) < limits.PROBLEMS else [])
             resume_at = line.end if isinstance(line, JsonRow) else line.offset + len(line.content)
         # A row without its line end could yet turn out to be the start of a damaged line.
         if resume_at and self.file.read(resume_at - 1, 1) == b"\n":
@@ -197,6 +234,23 @@ class ReplayedTranscript(Transcript, Generic[_Replay]):
     def _fork(self, landing: ReplayItem | None, abandoned: ReplayItem | None) -> Fork | None:
         landing_id = landing.entries[-1].id if landing else self.info.id
         return Fork.between(landing_id, abandoned.id, abandoned.entries[0].at) if abandoned else None
+
+
+class AppendedTranscript(ReplayedTranscript[_Replay]):
+    """For a kernel whose later rows change only its newest entries, so that the history index can go on."""
+
+    unknown_type: UnknownType
+
+    def unread_after(self, entry: Entry | None) -> Iterator[Problem]:
+        return unread_lines(self.file, self.end_of(entry), self.unknown_type)
+
+    def log(self) -> Log:
+        return Log(self.file, int, self._offset_of)
+
+    def _offset_of(self, handle: int | None) -> int:
+        """The index may ask about a file that has since been replaced by a shorter one."""
+        written = self.replay.written
+        return written[handle].end if handle is not None and handle < len(written) else 0
 
 
 def _ancestry(item: ReplayItem | None) -> Iterator[ReplayItem]:

@@ -13,6 +13,9 @@ REMINDER = Source("systemPrompt", "reminders", "reminder", "instructions", "remi
 SKILL_LISTING = Source("skills", "skill listing", kind="instructions", purpose="skillListing")
 MCP_LISTING = Source("connectors", "MCP listing")
 
+# An opener, a closer and a source, as `enclosed` takes them.
+Enclosure = tuple[str, str, Callable[[str], Source]]
+
 _MCP_PREFIX = "mcp__"
 
 
@@ -72,6 +75,11 @@ def enclosed(
             return
         start = closed.end()
         yield Span(opened.start(), start, source(opened[1]))
+
+
+def sections(table: Iterable[Enclosure], text: str) -> Iterator[Span]:
+    for opener, closer, source in table:
+        yield from enclosed(opener, closer, text, 0, len(text), source)
 
 
 def headed(headings: Iterable[re.Match[str]], end: int) -> Iterator[tuple[re.Match[str], int]]:

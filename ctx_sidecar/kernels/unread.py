@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 from itertools import islice
 
 from ctx_sidecar.core.json_values import Json, as_text, encode_json
+from ctx_sidecar.core.text.language import tr
 from ctx_sidecar.files.jsonl import Damaged, JsonlFile, JsonRow
 from ctx_sidecar.files.memory import WORTH_REMEMBERING, memory_of
 from ctx_sidecar.protocol.base import Problem
@@ -27,9 +28,12 @@ def unread_lines(
     """The torn and unknown rows from `start` on. `unknown_type` names a row that the reader does not know."""
     for line in _odd_lines(file, start, unknown_type):
         if isinstance(line, JsonRow):
-            yield unknown_row(unknown_type(line.data) or "", f"{file.name_line(line.offset)} of {file.path}")
+            yield unknown_row(
+                unknown_type(line.data) or "",
+                tr("{line} of {path}", line=file.name_line(line.offset), path=file.path),
+            )
         elif _may_be_torn_turn(line.content, bookkeeping):
-            yield torn_row(f"{file.name_line(line.offset)} of {file.path}")
+            yield torn_row(tr("{line} of {path}", line=file.name_line(line.offset), path=file.path))
 
 
 def _odd_lines(file: JsonlFile, start: int, unknown_type: UnknownType) -> Iterator[JsonRow | Damaged]:
@@ -66,11 +70,14 @@ def may_hold_turn(kind: str, data: Json) -> bool:
 
 
 def unknown_row(kind: str, place: str) -> Problem:
-    return Problem("unknownRow", f"A row of the unknown type {kind[:80]!r} may hold a later turn: {place}")
+    return Problem(
+        "unknownRow",
+        tr("A row of the unknown type {kind!r} may hold a later turn: {place}", kind=kind[:80], place=place),
+    )
 
 
 def torn_row(place: str) -> Problem:
-    return Problem("tornRow", f"A damaged row may hold a later turn: {place}")
+    return Problem("tornRow", tr("A damaged row may hold a later turn: {place}", place=place))
 
 
 def _may_be_torn_turn(content: bytes, bookkeeping: Collection[str]) -> bool:

@@ -39,8 +39,8 @@ def small_index(monkeypatch):
 class Story:
     """A session in which things happen by chance."""
 
-    def __init__(self, builder, chance, direct):
-        self.builder, self.chance, self.direct = builder, chance, direct
+    def __init__(self, builder, chance, direct, *others):
+        self.builder, self.chance, self.direct, self.readers = builder, chance, direct, [direct, *others]
         self.used, self.figures, self.can_rewind = 10_000, [], False
         self.index = direct.sidecar.folder.index
 
@@ -110,6 +110,8 @@ class Story:
         )
 
     def rewrite(self):
+        for reader in self.readers:  # so that none meets it together with an append, which is a known limit
+            answer(reader, self.builder.ref, "context/timeline", {})
         old = self.chance.choice(self.figures)
         self.builder.rewrite(old, old + 1)
         self.builder.path.write_bytes(self.builder.path.read_bytes().replace(b"tide", b"moon", 1))
@@ -150,7 +152,7 @@ def test_answers_with_the_index_equal_those_without(home, workspace, kind, seed)
     chance, builder = random.Random(f"{kind.__name__} {seed}"), kind(home, workspace)
     # Two that keep their own memory and write one index, as two editors' servers do.
     readers = [Direct(workspace), Direct(workspace)]
-    story, happened = Story(builder, chance, readers[0]), []
+    story, happened = Story(builder, chance, *readers), []
     for _ in range(8):
         story.turn()
     for _ in range(30):

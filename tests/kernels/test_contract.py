@@ -5,7 +5,18 @@ from contextlib import closing
 import pytest
 
 from ctx_sidecar import kernels
-from tests.support.builders import BUILDERS, TOOL, ClaudeCode, GeminiCli, Opencode1, Opencode2, RecordsOnly
+from tests.support.builders import (
+    BUILDERS,
+    TOOL,
+    ClaudeCode,
+    CopilotCli,
+    GeminiCli,
+    Kilo,
+    KimiCode,
+    Opencode1,
+    Opencode2,
+    RecordsOnly,
+)
 from tests.support.direct import Direct, verdict
 
 # The steps that a kernel cannot express, and why.
@@ -13,6 +24,7 @@ CANNOT = {
     (GeminiCli, "name a model ahead of its reply"): "only a reply names its model",
     (Opencode1, "tear a line"): "SQLite shows a row whole or not at all",
     (Opencode2, "tear a line"): "SQLite shows a row whole or not at all",
+    (Kilo, "tear a line"): "SQLite shows a row whole or not at all",
     (RecordsOnly, "rewrite in place"): "a record is never changed once it is stored",
     (RecordsOnly, "delete the transcript"): "it has no transcript",
 }
@@ -105,7 +117,8 @@ def test_after_a_compaction_the_summary_stands_for_the_conversation(builder, dir
     assert verdict(direct.usage(builder.ref)) == (50_000, reasons)
     builder.turn(2000, "new words")
     assert verdict(direct.usage(builder.ref)) == (2000, [])
-    assert times_sent(direct, builder, "old words", "the gist", "new words") == [0, 1, 1]
+    kept = isinstance(builder, CopilotCli | KimiCode)  # these send the user's own messages again
+    assert times_sent(direct, builder, "old words", "the gist", "new words") == [kept, 1, 1]
 
 
 def test_a_change_of_model_makes_the_sample_stale(builder, direct):

@@ -27,7 +27,7 @@ def _program():
     return next(tool("claude-code").glob("node_modules/@anthropic-ai/claude-code-*/claude"))
 
 
-def _environment(home, stub):
+def environment(home, stub):
     scratch = home / "tmp"
     scratch.mkdir(exist_ok=True)
     endpoint = {"ANTHROPIC_BASE_URL": stub.url, "ANTHROPIC_API_KEY": _KEY, "CLAUDE_CODE_MAX_RETRIES": "0"}
@@ -51,7 +51,7 @@ class Headless(JsonChild):
         ]
         words += ["--permission-mode", "default", "--mcp-config", json.dumps(servers), "--strict-mcp-config"]
         words += ["--allowedTools", "Read,Skill,Agent,ToolSearch,mcp__harbour"]
-        super().__init__(words, env=_environment(home, stub), cwd=workspace, log=home / "claude.log")
+        super().__init__(words, env=environment(home, stub), cwd=workspace, log=home / "claude.log")
         eventually(
             lambda: self.control("mcp_status")["mcpServers"], lambda found: found and found[0].get("tools")
         )
@@ -88,7 +88,7 @@ class Terminal:
             "projects": {str(workspace): {"hasTrustDialogAccepted": True}},
         }
         (home / ".claude.json").write_text(json.dumps(accepted))
-        self._environment, self._workspace = _environment(home, stub), workspace
+        self._environment, self._workspace = environment(home, stub), workspace
         self._folder = tempfile.TemporaryDirectory()  # a socket's path has to be short
         command = shlex.join([str(_program()), "--permission-mode", "default", *arguments])
         self._tmux("new-session", "-d", "-x", "140", "-y", "50", f"exec {command}")

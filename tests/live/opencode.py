@@ -23,8 +23,8 @@ OUTPUT_LIMIT = 8_000
 SWITCHED_OFF = ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "CLAUDE_CODE")
 
 
-def prepare(home, workspace, stub):
-    """Fills the workspace, and returns the environment to run opencode in."""
+def prepare(home, workspace, stub, brand="OPENCODE"):
+    """Fills the workspace, and returns the environment to run opencode, or Kilo, in."""
     skill = workspace / ".agents" / "skills" / "knots" / "SKILL.md"
     skill.parent.mkdir(parents=True)
     skill.write_text("---\nname: knots\ndescription: Ties knots.\n---\nA bowline makes a fixed loop.\n")
@@ -42,10 +42,21 @@ def prepare(home, workspace, stub):
     return clean_environment(
         home,
         PATH=f"{tool('opencode') / 'ripgrep' / 'bin'}{os.pathsep}{os.environ['PATH']}",
-        OPENCODE_CONFIG_CONTENT=json.dumps(settings),
         npm_config_offline="true",
-        **{f"OPENCODE_DISABLE_{feature}": "1" for feature in SWITCHED_OFF},
+        **{f"{brand}_CONFIG_CONTENT": json.dumps(settings)},
+        **quiet(brand),
     )
+
+
+def quiet(brand):
+    kilos = {"KILO_TELEMETRY_LEVEL": "off", "KILO_NO_DAEMON": "1", "KILO_DISABLE_SESSION_INGEST": "1"}
+    return {f"{brand}_DISABLE_{feature}": "1" for feature in SWITCHED_OFF} | (
+        kilos if brand == "KILO" else {}
+    )
+
+
+def kilo_executable():
+    return tool("kilo") / "node_modules" / "@kilocode" / "cli-linux-x64" / "bin" / "kilo"
 
 
 def executable():

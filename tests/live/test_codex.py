@@ -94,6 +94,15 @@ def asks_for_summary(request):
     return json.loads(request.headers["x-codex-turn-metadata"])["request_kind"] == "compaction"
 
 
+def prepare(home, stub):
+    """Returns the environment to run Codex in."""
+    command, *arguments = mcp_server.COMMAND
+    (home / ".codex").mkdir()
+    config = CONFIG.format(url=stub.url, command=json.dumps(command), arguments=json.dumps(arguments))
+    (home / ".codex" / "config.toml").write_text(config)
+    return clean_environment(home, STUB_KEY="dummy")
+
+
 @pytest.fixture
 def codex(home, workspace):
     (workspace / "AGENTS.md").write_text("Speak like a sailor.\n")
@@ -102,12 +111,8 @@ def codex(home, workspace):
     skill.parent.mkdir(parents=True)
     skill.write_text(SKILL)
     binary = next(tool("codex").glob("node_modules/@openai/codex-*/vendor/*/bin/codex"))
-    command, *arguments = mcp_server.COMMAND
     with StubModel(is_side=asks_for_summary, fallback=lambda request: Reply(SUMMARY)) as stub:
-        (home / ".codex").mkdir()
-        config = CONFIG.format(url=stub.url, command=json.dumps(command), arguments=json.dumps(arguments))
-        (home / ".codex" / "config.toml").write_text(config)
-        environment = clean_environment(home, STUB_KEY="dummy")
+        environment = prepare(home, stub)
         with JsonChild(
             [binary, "app-server"], env=environment, cwd=workspace, log=home / "codex.log"
         ) as child:

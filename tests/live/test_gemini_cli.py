@@ -27,8 +27,8 @@ def stub():
         yield model
 
 
-@pytest.fixture
-def say(home, workspace, stub):
+def prepare(home, workspace, stub):
+    """Fills the workspace, and returns the environment to run Gemini CLI in."""
     skill = workspace / ".gemini" / "skills" / "knots" / "SKILL.md"
     skill.parent.mkdir(parents=True)
     skill.write_text("---\nname: knots\ndescription: Ties knots.\n---\nA bowline makes a fixed loop.\n")
@@ -44,15 +44,23 @@ def say(home, workspace, stub):
     }
     (home / ".gemini").mkdir()
     (home / ".gemini" / "settings.json").write_text(json.dumps(settings))
-    environment = clean_environment(
+    return clean_environment(
         home, GOOGLE_GEMINI_BASE_URL=stub.url, GEMINI_API_KEY="dummy", GEMINI_CLI_TRUST_WORKSPACE="true"
     )
-    script = tool("gemini-cli") / "node_modules" / "@google" / "gemini-cli" / "bundle" / "gemini.js"
+
+
+def command():
+    return ["node", tool("gemini-cli") / "node_modules" / "@google" / "gemini-cli" / "bundle" / "gemini.js"]
+
+
+@pytest.fixture
+def say(home, workspace, stub):
+    environment = prepare(home, workspace, stub)
 
     def run(text, model="gemini-2.5-pro", meanwhile=lambda: None):
-        command = ["node", script, "--approval-mode", "yolo", "-o", "stream-json", "-m", model, "-p", text]
+        words = [*command(), "--approval-mode", "yolo", "-o", "stream-json", "-m", model, "-p", text]
         resume = ["--resume", "latest"] if stub.turns else []
-        with JsonChild(command + resume, env=environment, cwd=workspace, log=home / "gemini.log") as child:
+        with JsonChild(words + resume, env=environment, cwd=workspace, log=home / "gemini.log") as child:
             child.process.stdin.close()
             meanwhile()
             child.finish()

@@ -6,185 +6,47 @@ Every command, menu item, flag and setting is taken from the remedy's text, so t
 import json
 import re
 import shutil
-import time
 from contextlib import ExitStack
-from itertools import count
 
 import pytest
 
 from ctx_sidecar.kernels.claude_code.remedies import REMEDIES as CLAUDE_CODE
 from ctx_sidecar.kernels.codex.remedies import REMEDIES as CODEX
+from ctx_sidecar.kernels.copilot_cli.remedies import REMEDIES as COPILOT_CLI
 from ctx_sidecar.kernels.gemini_cli.remedies import REMEDIES as GEMINI_CLI
+from ctx_sidecar.kernels.kimi_code.remedies import REMEDIES as KIMI_CODE
+from ctx_sidecar.kernels.opencode.kilo.remedies import REMEDIES as KILO
 from ctx_sidecar.kernels.opencode.remedies import REMEDIES as OPENCODE
 from ctx_sidecar.kernels.pi_family.omp.remedies import REMEDIES as OMP
 from ctx_sidecar.kernels.pi_family.pi.remedies import REMEDIES as PI
+from ctx_sidecar.kernels.qwen_code.remedies import REMEDIES as QWEN_CODE
 from ctx_sidecar.providers.tools import listed_tools
-from tests.live import mcp_server
+from tests.live import mcp_server, opencode
 from tests.live.child import eventually
-from tests.live.opencode import SWITCHED_OFF as OPENCODE_FEATURES
-from tests.live.opencode import executable as opencode_executable
 from tests.live.pi_family import agent
 from tests.live.stub_model import Call, Reply, StubModel
-from tests.live.terminal import Terminal, line_with
+from tests.live.terminal import line_with
+from tests.live.terminal_user import (
+    KEY,
+    OLD_RESULT,
+    SERVER,
+    SERVERS,
+    SKILL,
+    SUMMARY,
+    TO_KEEP,
+    User,
+    about,
+    offered,
+    quoted,
+    text_of,
+    write,
+    write_skill,
+)
 from tests.live.test_codex import CONFIG as CODEX_CONFIG
+from tests.support.direct import verdict
 from tests.support.tools import tool
 
 pytestmark = pytest.mark.live
-
-SERVER, SKILL = "harbour", "mooring"
-SERVERS = {SERVER: {"command": mcp_server.COMMAND[0], "args": mcp_server.COMMAND[1:]}}
-KEY = "a-dummy-key-for-the-stub-model"
-SUMMARY = "<state_snapshot>We spoke of the weather.</state_snapshot>"
-FORECAST = "A breeze comes from the west by noon, then rain."
-TO_KEEP = "the name of the lighthouse"
-OLD_RESULT = "Entry 0 of log 0."
-POINTERS = "\u276f\u203a\u2192"  # what marks the current line of a menu
-ADDITION = re.compile(r"Add (?P<entry>.+?) to (?P<key>[\w.]+) in (?:the project's )?(?P<file>[\w./]+)")
-
-
-def quoted(step, words):
-    """The words, once they are shown to stand whole in the step."""
-    assert re.search(rf"(?<!\S){re.escape(words)}(?![\w-])", step), f"{step!r} does not say {words!r}"
-    return words
-
-
-def about(name, step):
-    return step.replace("{name}", name)
-
-
-def write(path, content):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(content if isinstance(content, str) else json.dumps(content))
-
-
-def write_skill(folder, name=SKILL):
-    write(folder / "skills" / name / "SKILL.md", f"---\nname: {name}\ndescription: Ties up.\n---\nDo it.\n")
-
-
-def text_of(request):
-    return json.dumps(request.body)
-
-
-def asks_for_title(request):
-    """Such a request has no tools. Codex sends its own among the input, but gives a title a schema."""
-    if '"additional_tools"' in text_of(request):
-        return "format" in request.body.get("text", {})
-    return not request.body.get("tools")
-
-
-def offered(request, *tools):
-    """Which of the server, the skill and those tools a request still pays for."""
-    defined = {block.group for block in listed_tools(request.body.get("tools"))}
-    return {name for name in (SERVER, SKILL) if name in text_of(request)} | (defined & set(tools))
-
-
-class User:
-    """Someone at a kernel's terminal UI."""
-
-    def __init__(self, home, workspace, stub, terminals):
-        self.home, self.workspace, self.stub = home, workspace, stub
-        self._terminals, self._turns = terminals, count(1)
-
-    def start(self, command, ready, **variables):
-        """`ready` is on the screen once the kernel takes prompts."""
-        self._launch = command, ready, variables
-        self.restart()
-
-    def restart(self, step="", *flags):
-        """Start the kernel again, with flags that the step names."""
-        command, ready, variables = self._launch
-        for flag in flags:
-            if flag.startswith("--"):
-                quoted(step, flag)
-        self._terminals.close()
-        self.terminal = self._terminals.enter_context(self.open([*command, *flags], **variables))
-        self.sees(ready)
-
-    def open(self, command, **variables):
-        tmux = tool("claude-code") / "terminal/bin/tmux"
-        return Terminal(tmux, command, self.home, self.workspace, TMPDIR=str(self.home.parent), **variables)
-
-    def sees(self, text):
-        """Wait for the text, and then for the screen to hold still: a busy kernel drops or queues keys."""
-        screen = self.terminal.shows(text)
-        earlier = None
-        while screen != earlier:
-            time.sleep(0.2)
-            earlier, screen = screen, self.terminal.screen()
-
-    def press(self, key, then=""):
-        self.terminal.press(key)
-        self.sees(then)
-
-    def press_until(self, key, holds):
-        for _ in range(20):
-            if holds(self.terminal.screen()):
-                return
-            self.press(key)
-        pytest.fail(f"{key} led nowhere:\n{self.terminal.screen()}")
-
-    def enter(self, line, then=""):
-        self.terminal.press("-l", line)
-        self.sees(line.strip()[-20:])
-        self.press("Enter", then)
-
-    def run(self, step, command, then=""):
-        self.enter(quoted(step, command), then)
-
-    def choose(self, label, then="", key="Enter"):
-        """Move a menu's pointer down to the label."""
-        pointed_at = re.compile(rf"^\W*[{POINTERS}] .*{re.escape(label)}", re.MULTILINE)
-        self.sees(label)
-        self.press_until("Down", pointed_at.search)
-        self.press(key, then)
-
-    def add_setting(self, step):
-        """Follow a step that reads: Add <an item or a member> to <a.key> in <file>."""
-        addition = ADDITION.match(step)
-        path = self.workspace / addition["file"]
-        place = settings = json.loads(path.read_text()) if path.exists() else {}
-        *parents, key = addition["key"].split(".")
-        for parent in parents:
-            place = place.setdefault(parent, {})
-        entry = addition["entry"]
-        place[key] = json.loads(f"{{{entry}}}" if ": " in entry else f"[{entry}]")
-        write(path, settings)
-
-    def ask(self, *calls):
-        """Have a turn in which the model makes those calls, and return its last request."""
-        number = next(self._turns)
-        question, answer = f"Question {number} is about the weather", f"Answer {number}: fair"
-
-        def is_turn(request):
-            return question in text_of(request) and not asks_for_title(request)
-
-        replies = [Reply(calls=list(calls), when=is_turn)] if calls else []
-        last = self.stub.script(*replies, Reply(f"{answer}. {FORECAST}", when=is_turn))
-        self.enter(question, then=answer)
-        return last.request()
-
-    def write_logs(self, how_many):
-        """Files of about 11,000 tokens. The first holds OLD_RESULT."""
-        paths = [self.workspace / f"log{number}.txt" for number in range(how_many)]
-        for number, path in enumerate(paths):
-            write(path, "".join(f"Entry {line} of log {number}.{' Calm sea.' * 20}\n" for line in range(200)))
-        return paths
-
-    def compacts(self, step, command, done, keeping=""):
-        """The summariser gets any words that follow the command, and the next request gets its summary."""
-        before = len(self.stub.requests)
-        self.enter(f"{quoted(step, command)} {keeping}".strip(), then=done)
-        assert any(keeping in text_of(request) for request in self.stub.requests[before:])
-        request = self.ask()
-        assert "We spoke of the weather" in text_of(request)
-        assert "Answer 1:" not in text_of(request)
-        return request
-
-    def starts_afresh(self):
-        """The next request, once it is shown to hold nothing of the conversation."""
-        request = self.ask()
-        assert not re.search(r"Answer \d|We spoke", text_of(request))
-        return request
 
 
 @pytest.fixture
@@ -305,8 +167,11 @@ def test_gemini_cli(user, home, stub):
     user.starts_afresh()
 
 
-def test_opencode(user, home, stub):
-    steps = OPENCODE
+@pytest.mark.parametrize("brand", ["opencode", "kilo"])
+def test_opencode_and_kilo(brand, user, home, stub):
+    steps, program = (
+        (OPENCODE, opencode.executable()) if brand == "opencode" else (KILO, opencode.kilo_executable())
+    )
     write_skill(home / ".agents")
     write_skill(home / ".agents", "rowing")
     provider = {
@@ -322,15 +187,15 @@ def test_opencode(user, home, stub):
         "compaction": {"tail_turns": 1},
         "share": "disabled",
     }
-    write(home / ".config/opencode/opencode.json", settings)
+    write(home / ".config" / brand / f"{brand}.json", settings)
     (home / "bin").symlink_to(tool("opencode") / "ripgrep/bin")
-    switched_off = {f"OPENCODE_DISABLE_{feature}": "1" for feature in OPENCODE_FEATURES}
+    quiet = opencode.quiet(brand.upper()) | {f"{brand.upper()}_PURE": "1"}
     # It is slow to start, so it starts once. A second server and skill show what would have been sent.
     user.add_setting(about(SERVER, steps.switch_off_connector))
     user.add_setting(about("task", steps.switch_off_tool))
     user.add_setting(about(SKILL, steps.switch_off_skill))
     user.add_setting(steps.drop_old_results)
-    user.start([opencode_executable()], "large", OPENCODE_PURE="1", npm_config_offline="true", **switched_off)
+    user.start([program], "large", npm_config_offline="true", **quiet)
     request = user.ask(*(Call("read", {"filePath": str(path)}) for path in user.write_logs(7)))
     assert offered(request, "task", "todowrite", "marina_tide_table") == {"todowrite", "marina_tide_table"}
     assert "<name>rowing" in text_of(request)
@@ -421,5 +286,97 @@ def test_omp(user):
 
     quoted(steps.compact, "/compact")
     user.compacts(steps.compact_keeping, "/compact", "ompacted", TO_KEEP)
+    user.run(steps.start_afresh, "/new")
+    user.starts_afresh()
+
+
+def assert_rewound_to(request, direct):
+    """Copilot CLI and Kimi Code rewind only in their terminals, so that is tried here too."""
+    eventually(lambda: verdict(direct.usage()), (request.usage.prompt, []).__eq__)
+
+
+def test_copilot_cli(user, direct):
+    steps = COPILOT_CLI
+    user.start_acp_kernel("copilot-cli")
+    kept, undone = user.ask(), user.ask()
+    assert offered(undone, "task") == {SERVER, "task"}
+    user.enter("/rewind", then="Rewind to a previous point")
+    user.press("Enter", then="Conversation only")
+    user.press("Enter", then="Rewound the conversation")
+    assert_rewound_to(kept, direct)
+
+    quoted(about(SERVER, steps.switch_off_connector), f"--continue --disable-mcp-server {SERVER}")
+    quoted(about("task", steps.switch_off_tool), "--continue --excluded-tools task")
+    quoted(steps.think_less, "--continue --reasoning-effort low")
+    user.restart(
+        " ".join([steps.switch_off_connector, steps.switch_off_tool, steps.think_less]),
+        *(
+            "--continue",
+            "--disable-mcp-server",
+            SERVER,
+            "--excluded-tools",
+            "task",
+            "--reasoning-effort",
+            "low",
+        ),
+    )
+    request = user.ask()
+    assert "Answer 1:" in text_of(request) and "Answer 2:" not in text_of(request)
+    assert not {"task", f"{SERVER}-tide_table"} & {
+        block.group for block in listed_tools(request.body["tools"])
+    }
+    assert request.body["reasoning_effort"] == "low"
+
+    quoted(steps.compact, "/compact")
+    user.compacts(steps.compact_keeping, "/compact", "Compaction completed", TO_KEEP)
+    user.run(steps.start_afresh, "/new")
+    user.starts_afresh()
+
+
+def test_qwen_code(user, home, direct):
+    steps = QWEN_CODE
+    write_skill(home / ".qwen")
+    user.start_acp_kernel("qwen-code")
+    for path in user.write_logs(7):
+        request = user.ask(Call("read_file", {"file_path": str(path)}))
+    assert offered(request, "agent") == {SERVER, SKILL, "agent"}
+    assert OLD_RESULT in text_of(request)
+
+    user.add_setting(about(SERVER, steps.switch_off_connector))
+    user.add_setting(about("agent", steps.switch_off_tool))
+    user.add_setting(about(SKILL, steps.switch_off_skill))
+    user.restart(steps.switch_off_tool, "--continue")
+    user.run(steps.think_less, "/effort low")
+    user.run(steps.drop_old_results, "/compress-fast", then="ompressed")
+    eventually(lambda: direct.usage()["staleReasons"], ["compaction"].__eq__)
+    request = user.ask()
+    assert "Answer 1:" in text_of(request) and OLD_RESULT not in text_of(request)
+    assert not offered(request, "agent")
+    assert request.body["reasoning"]["effort"] == "low"
+
+    quoted(steps.compact, "/compress")
+    user.compacts(steps.compact_keeping, "/compress", "ompressed", TO_KEEP)
+    user.run(steps.start_afresh, "/clear")
+    user.starts_afresh()
+
+
+def test_kimi_code(user, home, direct):
+    steps = KIMI_CODE
+    user.start_acp_kernel("kimi-code")
+    kept, undone = user.ask(), user.ask()
+    assert offered(undone) == {SERVER}
+    user.enter("/undo", then="Select messages to undo")
+    user.press("Enter")
+    assert_rewound_to(kept, direct)
+
+    entry, file = re.match(r"Add (.+) to {name} in ([\w.]+),", steps.switch_off_connector).groups()
+    write(home / ".kimi-code" / file, {"mcpServers": {SERVER: SERVERS[SERVER] | json.loads(f"{{{entry}}}")}})
+    user.restart(steps.switch_off_connector, "--continue")
+    request = user.ask()
+    assert "Answer 1:" in text_of(request) and "Answer 2:" not in text_of(request)
+    assert not offered(request)
+
+    quoted(steps.compact, "/compact")
+    user.compacts(steps.compact_keeping, "/compact", "ompaction complete", TO_KEEP)
     user.run(steps.start_afresh, "/new")
     user.starts_afresh()

@@ -8,8 +8,10 @@ from pathlib import Path
 from ctx_sidecar.files.data_folder import DataFolder
 from tests.support.claude_session import ClaudeSession
 from tests.support.codex_session import CodexSession
+from tests.support.copilot_session import CopilotSession
 from tests.support.direct import Direct
 from tests.support.gemini_session import GeminiSession
+from tests.support.kimi_session import KimiSession
 from tests.support.opencode_session import (
     OpencodeDatabase,
     OpencodeSession,
@@ -18,6 +20,7 @@ from tests.support.opencode_session import (
     tool_part,
 )
 from tests.support.pi_session import PiSession, record
+from tests.support.qwen_session import QwenSession
 
 TOOL, ARGUMENTS = "measure", {"place": "the north pier"}
 
@@ -178,6 +181,56 @@ class GeminiCli(Builder):
         self.session.model = self.other_model
 
 
+class _Replayed(Builder):
+    """For a session whose `say` returns what its `rewind` takes."""
+
+    def say(self, text):
+        self._before_prompt = self.session.say(text)
+
+    def call_tool(self, used, output):
+        self.session.call(used, TOOL, ARGUMENTS, output)
+
+    def rewind(self):
+        self.session.rewind(self._before_prompt)
+
+    def compact(self, summary):
+        self.session.compact(summary)
+
+
+class CopilotCli(_Replayed):
+    kernel = "copilot-cli"
+
+    def __init__(self, home, workspace):
+        super().__init__(CopilotSession(home, workspace))
+
+    def change_model(self):
+        self.session.model = self.other_model
+        self.session.add("session.model_change", newModel=self.other_model)
+
+
+class QwenCode(_Replayed):
+    kernel = "qwen-code"
+
+    def __init__(self, home, workspace):
+        super().__init__(QwenSession(home, workspace))
+
+    def change_model(self):
+        self.session.model = self.other_model
+        self.session.note("session_model", modelId=self.other_model)
+
+
+class KimiCode(_Replayed):
+    kernel = "kimi-code"
+
+    def __init__(self, home, workspace):
+        super().__init__(KimiSession(home, workspace))
+
+    def change_model(self):
+        alias = json.dumps(self.other_model.upper())
+        self.session.settings.write_text(f'[models.{alias}]\nmodel = "{self.other_model}"\n')
+        self.session.set_model(self.other_model)
+
+
 class _InDatabase(Builder):
     kernel = "opencode"
     messages: str  # the name of this version's table
@@ -199,7 +252,8 @@ class Opencode1(_InDatabase):
     messages = "message"
 
     def __init__(self, home, workspace):
-        super().__init__(OpencodeSession(OpencodeDatabase(home), workspace))
+        path = home / ".local" / "share" / self.kernel / f"{self.kernel}.db"
+        super().__init__(OpencodeSession(OpencodeDatabase(home, path), workspace))
 
     def say(self, text):
         self._prompt = self.session.say(text)
@@ -215,6 +269,10 @@ class Opencode1(_InDatabase):
 
     def change_model(self):
         self.session.model = self.other_model
+
+
+class Kilo(Opencode1):
+    kernel = "kilo"
 
 
 class Opencode2(_InDatabase):
@@ -299,4 +357,7 @@ class RecordsOnly(Builder):
         self._host.record(record(kind, self.kernel, self.id, **fields))
 
 
-BUILDERS = (Pi, Omp, ClaudeCode, Codex, GeminiCli, Opencode1, Opencode2, RecordsOnly)
+BUILDERS = (
+    *(Pi, Omp, ClaudeCode, Codex, GeminiCli, CopilotCli, QwenCode, KimiCode),
+    *(Opencode1, Opencode2, Kilo, RecordsOnly),
+)

@@ -153,6 +153,14 @@ class Client:
             else:
                 assert self._passes(push), f"{push['reasons']} was pushed before {reason}"
 
+    def push_of(self, used):
+        """The next push whose sample has this size, whatever its reasons."""
+        deadline = time.monotonic() + PATIENCE
+        while True:
+            push = self.changes.get(timeout=max(0, deadline - time.monotonic()))
+            if (push["usage"]["sample"] or {}).get("used") == used:
+                return push
+
     def notice(self, method):
         """The params of the next message of this other kind. Any before it must be let pass."""
         while (message := self.notices.get(timeout=PATIENCE))["method"] != method:

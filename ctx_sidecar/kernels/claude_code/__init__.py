@@ -17,6 +17,7 @@ class ClaudeCode(Kernel):
     name = NAME
     title = "Claude Code"
     newest_tested = "2.1.358"
+    acp_name = "claude-(agent|code)-acp"
     setup_records_window = True
     setup_reaches_subagents = False
     moves_sessions = True

@@ -3,12 +3,12 @@
 import os
 import re
 import shlex
-import sys
 import sysconfig
 from pathlib import Path
 from urllib.parse import quote_plus, unquote_plus
 
 from ctx_sidecar.files.data_folder import HOME_VARIABLE
+from ctx_sidecar.files.own_program import IS_FROZEN, own_command
 
 HOOK_FLAG = "--hook"
 AFTER_FLAG = "--after"
@@ -83,7 +83,8 @@ def _quoted(found: re.Match[str]) -> str:
 
 def _program() -> list[str]:
     script = Path(sysconfig.get_path("scripts"), "ctx-sidecar.exe" if os.name == "nt" else "ctx-sidecar")
-    if script.is_file():
+    if script.is_file() and not IS_FROZEN:
         return [script.as_posix()]
     # Without -P, Python would import from the project that the kernel runs in.
-    return [Path(sys.executable).as_posix(), "-P", "-m", "ctx_sidecar"]
+    program, *arguments = own_command()
+    return [Path(program).as_posix(), *arguments]

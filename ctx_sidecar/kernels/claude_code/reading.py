@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from ctx_sidecar.core.json_values import Json, as_dicts, as_name
 from ctx_sidecar.core.prompt.content import Block, Prompt
+from ctx_sidecar.core.text.language import marked
 from ctx_sidecar.kernels import spans
 from ctx_sidecar.kernels.claude_code.attachments import unstored_wording
 from ctx_sidecar.kernels.claude_code.attribution import attribute_traced, servers_in
@@ -111,7 +112,7 @@ def _unstored_of(item: Item, defined: set[str | None]) -> Iterator[Block]:
             label=f"{name} (wording)",
             entry_id=entry_id,
             tokens=tokens,
-            tokens_from="the usual size of its wording",
+            tokens_from=marked("the usual size of its wording"),
             purpose="reminder",
         )
     for piece in (piece for part in item.parts for piece in as_dicts(part.get("content"))):

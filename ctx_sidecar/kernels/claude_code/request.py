@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from ctx_sidecar.core.branch.entries import Entry
 from ctx_sidecar.core.json_values import Json, as_dict, as_name, as_time
 from ctx_sidecar.core.prompt.content import Prompt, unknown_prompt
+from ctx_sidecar.core.text.language import marked, tr
 from ctx_sidecar.files.jsonl import JsonRow
 from ctx_sidecar.kernels.base import is_at_least
 from ctx_sidecar.kernels.claude_code.entries import newest_request
@@ -28,10 +29,10 @@ from ctx_sidecar.kernels.continuation import seam_of, with_seam
 from ctx_sidecar.protocol.base import Missing
 from ctx_sidecar.providers.gaps import THREAD
 
-_NOT_LOGGED = "this version of Claude Code does not log its requests"
-_LOGGED_ELSEWHERE = "the logged request is not in this file (a fork does not copy it)"
-_NO_REQUEST = "no request is logged for it"
-_NO_SHAPE = "the row that held this request's prompt and tools is gone, or has a new form"
+_NOT_LOGGED = marked("this version of Claude Code does not log its requests")
+_LOGGED_ELSEWHERE = marked("the logged request is not in this file (a fork does not copy it)")
+_NO_REQUEST = marked("no request is logged for it")
+_NO_SHAPE = marked("the row that held this request's prompt and tools is gone, or has a new form")
 _UPDATE = "claude update"
 _SHAPE_FORMS: dict[str, tuple[type, ...]] = {"system": (list, str), "tools": (list,)}
 # Public sessions of 2.1.91 lack most of them, and those of 2.1.101 have them.
@@ -71,7 +72,7 @@ class _Seam(Struct):
 def sent_with(thread: Thread, entry: Entry) -> Prompt:
     row = thread.file.row_at(entry.handle.offset)
     if row is None:
-        return unknown_prompt("The transcript changed meanwhile")
+        return unknown_prompt(tr("The transcript changed meanwhile"))
     context = context_at(thread, _nodes_sent_with(thread, row))
     if not _is_logged(row, entry):
         return _from_rows(thread, context, None, _why_not_logged(row))
@@ -179,10 +180,16 @@ def _request_of(thread: Thread, row: JsonRow, entry: Entry, start: int) -> JsonR
 def _from_log(thread: Thread, context: Context, request: JsonRow) -> Prompt:
     found, lacking, log = messages_of(thread.file, request, context)
     if not found or lacking > len(found):
-        gap = "The logged messages could not be put together, so the conversation's own rows stand for them"
+        gap = tr(
+            "The logged messages could not be put together, so the conversation's own rows stand for them"
+        )
         prompt = _from_rows(thread, context, request, _NO_SHAPE)
         return replace(prompt, missing=[*prompt.missing, Missing("conversation", gap)])
-    gap = f"{lacking} of the request's {lacking + len(found)} messages are not in the transcript"
+    gap = tr(
+        "{lacking} of the request's {count} messages are not in the transcript",
+        lacking=lacking,
+        count=lacking + len(found),
+    )
     gaps = [Missing("conversation", gap)] if lacking else []
     body = _read(thread, request, found, context)
     return with_seam(_prompt(body, _NO_SHAPE, gaps), _Seam(body, log))
@@ -211,18 +218,18 @@ def _prompt(body: _Body, why: str, gaps: list[Missing]) -> Prompt:
     # The transcript has the whole history, even where a thread was sent only the new turn.
     missing = [gap for gap in dict.fromkeys(prompt.missing) if gap != THREAD]
     if "system" not in body.fields:
-        missing.append(Missing("systemPrompt", f"The system prompt: {why}", fix))
+        missing.append(Missing("systemPrompt", tr("The system prompt: {why}", why=tr(why)), fix))
     if "tools" not in body.fields:
-        missing.append(Missing("tools", f"The tool definitions: {why}", fix))
-        missing.append(Missing("connectors", f"The definitions of MCP tools: {why}", fix))
+        missing.append(Missing("tools", tr("The tool definitions: {why}", why=tr(why)), fix))
+        missing.append(Missing("connectors", tr("The definitions of MCP tools: {why}", why=tr(why)), fix))
     missing += gaps
     if not body.read.lists_skills and "tools" not in body.fields:  # old versions list skills in a tool's text
-        what = "The skill listing, if there was one, is not in the transcript"
+        what = tr("The skill listing, if there was one, is not in the transcript")
         missing.append(Missing("skills", what, fix))
     return replace(prompt, missing=missing)
 
 
 def _unstored_gaps(items: list[Item]) -> list[Missing]:
     version = as_name(items[-1].node.data.get("version")) if items else None
-    what = "Reminders, diagnostics and nested instruction files: this version does not store them"
+    what = tr("Reminders, diagnostics and nested instruction files: this version does not store them")
     return [Missing("systemPrompt", what)] if version and not is_at_least(version, _STORES_REMINDERS) else []

@@ -25,6 +25,7 @@ class Codex(Kernel):
     name = "codex"
     title = "Codex"
     newest_tested = "0.177.3"
+    acp_name = "codex-acp"
 
     def folders(self, environment: Environment, workspace: str | None) -> list[Path]:
         sessions = _home(environment) / discovery.SESSIONS

@@ -7,6 +7,7 @@ from ctx_sidecar.core import limits
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.json_values import as_count, as_dict, as_name
 from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.core.text.language import marked, tr
 from ctx_sidecar.files.jsonl import JsonlFile, JsonRow
 from ctx_sidecar.kernels.codex.discovery import RolloutFinder
 from ctx_sidecar.kernels.codex.rollout import Rollout, open_rows, read_rollout
@@ -47,7 +48,9 @@ class RolloutChain:
                 else:
                     end, whole = self._inherited_end(file, depth) if depth else (file.size, True)
                 if not whole:
-                    self._report_gap(depth - 1, "is shorter than it was")
+                    self._report_gap(
+                        depth - 1, marked("{path} continues from a file that is shorter than it was")
+                    )
                     yield self._gap(depth, end)
                 yield from self._lines_of(file, depth, end)
         if self.rollouts[-1].base:
@@ -98,21 +101,23 @@ class RolloutChain:
             return None
         base_id = as_name(heir.base.get("thread_id"))
         if any(rollout.id == base_id for rollout in self.rollouts):
-            self._report_gap(-1, "in turn continues from it")
+            self._report_gap(-1, marked("{path} continues from a file that in turn continues from it"))
             return None
         if len(self.rollouts) == limits.CHAINED_FILES:
-            message = f"{self.rollouts[0].path} continues from more than {limits.CHAINED_FILES} files"
+            message = tr(
+                "{path} continues from more than {most} files",
+                path=self.rollouts[0].path,
+                most=limits.CHAINED_FILES,
+            )
             raise SidecarError("limitExceeded", message)
         with suppress(SidecarError):
             if base_id and (path := self._finder.rollout(base_id)) and (base := read_rollout(path)):
                 return base
-        self._report_gap(-1, "is gone or cannot be read")
+        self._report_gap(-1, marked("{path} continues from a file that is gone or cannot be read"))
         return None
 
-    def _report_gap(self, heir_depth: int, cause: str) -> None:
-        self._problems.add(
-            "missingHistory", f"{self.rollouts[heir_depth].path} continues from a file that {cause}"
-        )
+    def _report_gap(self, heir_depth: int, message: str) -> None:
+        self._problems.add("missingHistory", tr(message, path=self.rollouts[heir_depth].path))
 
     def _gap(self, depth: int, offset: int) -> Line:
         rollout = self.rollouts[depth]

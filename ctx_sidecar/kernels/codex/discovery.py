@@ -14,11 +14,12 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from ctx_sidecar.core.json_values import as_name, as_time, decode_json
+from ctx_sidecar.core.json_values import as_time
 from ctx_sidecar.files.folders import children, comparable, is_within, names_in
 from ctx_sidecar.files.opening import open_to_read
 from ctx_sidecar.files.stamps import Stamp, settled_before, stamp
 from ctx_sidecar.kernels.base import Location
+from ctx_sidecar.kernels.header_cwd import cwd_after, header_cwd
 
 SESSIONS = "sessions"
 ARCHIVE = "archived_sessions"
@@ -26,10 +27,8 @@ ARCHIVE = "archived_sessions"
 _NAME = re.compile(r"rollout-(\d{4}-\d\d-\d\d)T\d\d-\d\d-\d\d-([^_.]+)(?:_([^_.]+))?\.jsonl(?:\.zst)?")
 _ANY_NAME = re.compile(rf"{_NAME.pattern}|[^.]+\.jsonl")  # a copy left by a backup or a sync has more dots
 TIME_ORDERED_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")  # UUID version 7
-# The header names the cwd ahead of the base prompt, which makes the line long.
-_HEAD_BYTES = 2048
-_CWD = re.compile(rb'"session_meta".*?"cwd": ?("(?:[^"\\\n]++|\\.)*")')
-_TAIL_BYTES = 256 << 10
+_CWD = cwd_after("session_meta")  # it stands ahead of the base prompt, which makes the line long
+_TAIL_BYTES = (2048, 256 << 10)
 _ROW_TIME = re.compile(rb'\{"timestamp": ?"([^"]+)"')
 
 
@@ -164,13 +163,13 @@ class Rollouts:
         return max(status.st_mtime, known[1])
 
     def _within(self, folders: Iterable[str], outer: str) -> Iterator[str]:
-        made_comparable = cache(_comparable_cwd)
+        made_comparable = cache(comparable)
         for folder in folders:
             for cwd, paths in self._listing(folder, made_comparable).paths.items():
                 if cwd is None or is_within(cwd, outer):
                     yield from paths
 
-    def _listing(self, folder: str, made_comparable: Callable[[bytes], str | None]) -> _Listing:
+    def _listing(self, folder: str, made_comparable: Callable[[str], str]) -> _Listing:
         now, current = time.time_ns(), stamp(folder)
         earlier = self._listings.get(folder) or _Listing(None, {})
         if current and current == earlier.stamp:
@@ -179,7 +178,7 @@ class Rollouts:
         listing = _Listing(current if settled_before([current], now) else None, {})
         for path in _rollouts_in([folder]):
             cwd = known.get(path)
-            if cwd is None and (written := _written_cwd(path)):
+            if cwd is None and (written := header_cwd(path, _CWD)):
                 cwd = made_comparable(written)
             listing.paths.setdefault(cwd, []).append(path)
         self._listings[folder] = listing
@@ -194,30 +193,9 @@ def _rollouts_in(folders: Iterable[str]) -> Iterator[str]:
 def _last_row_at(path: str, size: int) -> float:
     """The last row's time, found without parsing. 0 if no row starts near the end, or on an error."""
     with suppress(OSError), open(open_to_read(path), "rb", buffering=0) as file:
-        for length in (_HEAD_BYTES, _TAIL_BYTES):
+        for length in _TAIL_BYTES:
             file.seek(max(0, size - length))
             tail = file.read(length)
             if found := _ROW_TIME.match(tail, tail.rfind(b'\n{"timestamp"') + 1):
                 return as_time(found[1].decode(errors="replace"))
     return 0.0
-
-
-def _written_cwd(path: str) -> bytes | None:
-    """The header's cwd as JSON, found without parsing. None where that fails, as in a compressed file."""
-    try:
-        descriptor = open_to_read(path)  # a file object would cost as much as the read
-        try:
-            found = _CWD.search(os.read(descriptor, _HEAD_BYTES))
-        finally:
-            os.close(descriptor)
-    except OSError:
-        return None
-    return found[1] if found else None
-
-
-def _comparable_cwd(written: bytes) -> str | None:
-    try:
-        cwd = as_name(decode_json(written))
-    except ValueError:
-        return None
-    return comparable(cwd) if cwd else None

@@ -11,6 +11,7 @@ from ctx_sidecar.core import limits
 from ctx_sidecar.core.branch.entries import Entry, EntryKind, Fork, Reply
 from ctx_sidecar.core.json_values import Json, as_dict, as_name
 from ctx_sidecar.core.model_names import same_model
+from ctx_sidecar.core.text.language import marked, tr
 from ctx_sidecar.kernels.codex.chain import RolloutChain
 from ctx_sidecar.kernels.codex.discovery import TIME_ORDERED_ID
 from ctx_sidecar.kernels.codex.filters import filtered, usage_in, window_in
@@ -38,8 +39,8 @@ _TIER_FAMILY = "any"  # a thread has one tier, whatever its provider
 
 _FALLBACK_WINDOW = 258_400
 _KNOWN_TO_CODEX = re.compile(r"(?:[\w-]+/)?(?:gpt-(?:[5-9]|\d\d|daybreak)|codex-)")
-_FALLBACK_NOTE = (
-    f"Codex gives a window of {_FALLBACK_WINDOW:,} tokens to any model that it does not know. "
+_FALLBACK_NOTE = marked(
+    "Codex gives a window of {size:,} tokens to any model that it does not know. "
     "If this model's differs, set model_context_window in Codex's config.toml"
 )
 
@@ -105,7 +106,7 @@ class Translator:
             request_id=response.request_id,
             sent_at=sent_at,
             size=size,
-            size_note=_FALLBACK_NOTE if in_doubt else None,
+            size_note=tr(_FALLBACK_NOTE, size=_FALLBACK_WINDOW) if in_doubt else None,
             is_copied=self._is_copied(first),
             tier_family=_TIER_FAMILY,
         )

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from ctx_sidecar.core.branch.entries import Entry
 from ctx_sidecar.core.json_values import Json, as_count, as_dict, as_dicts, as_name, as_text
 from ctx_sidecar.core.prompt.content import Prompt
+from ctx_sidecar.core.text.language import marked
 from ctx_sidecar.kernels.base import is_at_least
 from ctx_sidecar.kernels.codex.attribution import Evidence, Met, attribute
 from ctx_sidecar.kernels.codex.chain import RolloutChain
@@ -24,16 +25,22 @@ from ctx_sidecar.providers.media import cut_images_short
 
 _BASE_LABEL = "model.base_instructions"
 _NO_TOOLS = [
-    Missing("tools", "The tool definitions, which Codex does not store for this model"),
-    Missing("connectors", "Any MCP definitions that were sent with those, and not loaded by a search"),
+    Missing("tools", marked("The tool definitions, which Codex does not store for this model")),
+    Missing(
+        "connectors", marked("Any MCP definitions that were sent with those, and not loaded by a search")
+    ),
 ]
-_NO_BASE_PROMPT = Missing("systemPrompt", "The base prompt, which this rollout does not hold")
-_NO_KEPT_ITEMS = Missing("conversation", "What Codex kept beside the summary when it compacted")
-_UNDONE_COMPACTION = Missing("conversation", "Whatever Codex kept when it rolled back across a compaction")
+_NO_BASE_PROMPT = Missing("systemPrompt", marked("The base prompt, which this rollout does not hold"))
+_NO_KEPT_ITEMS = Missing("conversation", marked("What Codex kept beside the summary when it compacted"))
+_UNDONE_COMPACTION = Missing(
+    "conversation", marked("Whatever Codex kept when it rolled back across a compaction")
+)
 _LOSSES = {
-    "gap": Missing("conversation", "The earlier part of the thread, whose file is gone or cut short"),
-    "damage": Missing("conversation", "Whatever the rollout's damaged lines held"),
-    "unknownItem": Missing("conversation", "Items of a kind that this version of ctx-sidecar does not know"),
+    "gap": Missing("conversation", marked("The earlier part of the thread, whose file is gone or cut short")),
+    "damage": Missing("conversation", marked("Whatever the rollout's damaged lines held")),
+    "unknownItem": Missing(
+        "conversation", marked("Items of a kind that this version of ctx-sidecar does not know")
+    ),
 }
 
 _BYTES_PER_TOKEN = 4

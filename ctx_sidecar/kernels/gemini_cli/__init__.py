@@ -19,6 +19,7 @@ class GeminiCli(Kernel):
     name = "gemini-cli"
     title = "Gemini CLI"
     newest_tested = "0.72.0"
+    acp_name = "gemini(-cli)?"
 
     def folders(self, environment: Environment, workspace: str | None) -> list[Path]:
         return discovery.watched_folders(environment, workspace)

@@ -1,12 +1,12 @@
 """Attributing a request of Gemini CLI by what its text and tool names show."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from ctx_sidecar.core.json_values import as_dict, as_name
-from ctx_sidecar.core.prompt.content import Block, Prompt, Source, Span, assign
+from ctx_sidecar.core.prompt.content import Block, Prompt, Source, assign
 from ctx_sidecar.kernels import spans
 from ctx_sidecar.kernels.attribution import attribute_by, system_text
 from ctx_sidecar.kernels.gemini_cli.rows import ACKNOWLEDGEMENT, SESSION_CONTEXT
@@ -25,8 +25,7 @@ _FILES_END = "--- End of content ---"
 _FILE_START = re.compile(r"\s*Content from @(.+):\n")
 _SERVER = re.compile(r"^The following are instructions provided by the tool server '(.+)':$", re.MULTILINE)
 _NOT_IN_TOOL_NAMES = re.compile(r"[^a-zA-Z0-9_.:-]")
-# The opener, the closer and the source of each section of the system instruction.
-_SECTIONS: list[tuple[str, str, Callable[[str], Source]]] = [
+_SECTIONS: list[spans.Enclosure] = [
     (_SERVER.pattern, r"---\[end of server instructions\]---", spans.server_instructions),
     (r"^--- Context from: (.+) ---$", "--- End of Context from: {} ---", spans.instruction_file),
     (r"^ *<skill>\n *<name>([^<\n]+)</name>", "</skill>", spans.listed_skill),
@@ -42,14 +41,9 @@ def attribute(prompt: Prompt) -> Prompt:
     return attribute_by(
         prompt,
         of_tool=lambda block: _tool_source(block, servers),
-        in_system=_in_system,
+        in_system=lambda text: spans.sections(_SECTIONS, text),
         in_user=lambda text: spans.whole(text, _HOOKS if text.startswith("<hook_context>") else None),
     )
-
-
-def _in_system(text: str) -> Iterator[Span]:
-    for opener, closer, source in _SECTIONS:
-        yield from spans.enclosed(opener, closer, text, 0, len(text), source)
 
 
 def _with_user_sources(blocks: list[Block]) -> Iterator[Block]:

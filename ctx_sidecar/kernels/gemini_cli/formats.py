@@ -7,6 +7,7 @@ from pathlib import Path
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.json_values import Json, as_dict, as_dicts, as_name, encode_json
 from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.core.text.language import tr
 from ctx_sidecar.files.jsonl import JsonlFile
 from ctx_sidecar.files.reading import open_regular, read_json
 from ctx_sidecar.kernels.base import hand_over
@@ -22,7 +23,7 @@ class _Document(JsonlFile):
 
     def name_line(self, offset: int) -> str:
         number = self.read(0, offset).count(b"\n") + 1
-        return f"message {number}"
+        return tr("message {number}", number=number)
 
 
 def open_log(path: Path, problems: Problems) -> tuple[JsonlFile, Json] | None:

@@ -8,20 +8,23 @@ from msgspec.structs import replace
 
 from ctx_sidecar.core.json_values import Json, as_count, as_dict, as_text
 from ctx_sidecar.core.prompt.content import Prompt
+from ctx_sidecar.core.text.language import marked
 from ctx_sidecar.kernels.gemini_cli.attribution import attribute
 from ctx_sidecar.kernels.gemini_cli.rows import ChatMessage, as_parts, results_id
 from ctx_sidecar.protocol.base import Missing
 from ctx_sidecar.providers import parse_request
 
 _NOT_STORED = [
-    Missing("systemPrompt", "The system instruction, which Gemini CLI does not store"),
-    Missing("tools", "The tool definitions, which Gemini CLI does not store"),
-    Missing("connectors", "The definitions of MCP tools, which Gemini CLI does not store"),
-    Missing("skills", "The list of skills, which is part of the system instruction"),
+    Missing("systemPrompt", marked("The system instruction, which Gemini CLI does not store")),
+    Missing("tools", marked("The tool definitions, which Gemini CLI does not store")),
+    Missing("connectors", marked("The definitions of MCP tools, which Gemini CLI does not store")),
+    Missing("skills", marked("The list of skills, which is part of the system instruction")),
 ]
 _CALL_FIELDS = ("id", "name", "args")  # the others are stored, but not sent
-_SIGNATURES = Missing("conversation", "Thought signatures, which are sent back but not always stored")
-_SUMMARY = Missing("conversation", "The summary and the turns it kept, which older versions do not store")
+_SIGNATURES = Missing("conversation", marked("Thought signatures, which are sent back but not always stored"))
+_SUMMARY = Missing(
+    "conversation", marked("The summary and the turns it kept, which older versions do not store")
+)
 
 
 class _Content(NamedTuple):

@@ -1,7 +1,7 @@
 """Attributing a request of opencode by what its text and tool names show."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import groupby
 
 from msgspec.structs import replace
@@ -47,12 +47,12 @@ _READ_FOR_USER = "Called the Read tool with the following input: "
 _NESTED_INSTRUCTIONS = re.compile("\n<system-reminder>\nInstructions from: (.*)")
 
 
-def attribute(prompt: Prompt) -> Prompt:
+def attribute(prompt: Prompt, more_built_in: Collection[str] = ()) -> Prompt:
     servers = _SERVER.findall(system_text(prompt))
     blocks = list(map(_after_announcement, [None, *prompt.blocks], prompt.blocks))
     return attribute_by(
         replace(prompt, blocks=blocks),
-        of_tool=lambda block: _tool_source(block, servers),
+        of_tool=lambda block: None if block.tool in more_built_in else _tool_source(block, servers),
         in_system=_sections,
         in_user=_user_spans,
         in_result=_result_spans,

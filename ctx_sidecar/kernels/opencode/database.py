@@ -23,6 +23,7 @@ from ctx_sidecar.core.json_values import (
     without_surrogates,
 )
 from ctx_sidecar.core.problems import Problems
+from ctx_sidecar.core.text.language import tr
 from ctx_sidecar.files.reading import open_regular
 from ctx_sidecar.files.stamps import stamp
 from ctx_sidecar.kernels.opencode.rows import MessageRow, SessionRow
@@ -124,7 +125,10 @@ class Database:
             values += [session.info.id, without_surrogates(newest_id)]
         query += f" ORDER BY {', '.join(f'{column} DESC' for column in order)}"
         for message_id, created, data, kind in self._rows(query, *values):
-            fields, at = self._object(data, f"message {message_id}"), as_time(created)
+            fields, at = (
+                self._object(data, tr("message {id}", id=message_id)),
+                as_time(created),
+            )
             # A fork's copies keep their times, and 1.x marks them in no other way.
             yield MessageRow(
                 as_text(message_id), at, fields, as_text(kind), is_copied=at < session.info.started_at
@@ -134,7 +138,9 @@ class Database:
         """The parts of a reply in version 2. Rows of their own, if there are any, replace those within it."""
         query = "SELECT type, data FROM session_part WHERE session_id = ? AND message_id = ? ORDER BY ordinal"
         rows = self._rows(query, session.info.id, message.id) if self._has_part_rows else ()
-        parts = [{"type": kind} | self._object(data, f"a part of {message.id}") for kind, data in rows]
+        parts = [
+            {"type": kind} | self._object(data, tr("a part of {id}", id=message.id)) for kind, data in rows
+        ]
         return parts or as_dicts(message.data.get("content"))
 
     def parts(self, message_id: str) -> Iterator[tuple[str, Json]]:
@@ -184,7 +190,7 @@ class Database:
                 started_at=as_time(row.get("time_created")),
                 version=as_name(row.get("version")),
             )
-            revert = self._object(row.get("revert") or "{}", f"the revert of {row.get('id')}")
+            revert = self._object(row.get("revert") or "{}", tr("the revert of {id}", id=row.get("id")))
             cost = as_amount(row.get("cost")) or 0.0
             yield SessionRow(
                 info, as_time(row.get("time_updated")), revert, cost, is_v2=table == "session_v2"
@@ -192,7 +198,7 @@ class Database:
 
     def _parts(self, query: str, *values: object) -> Iterator[tuple[str, Json]]:
         for part_id, data in self._rows(query, *values):
-            yield as_text(part_id), self._object(data, f"part {part_id}")
+            yield as_text(part_id), self._object(data, tr("part {id}", id=part_id))
 
     def _rows(self, query: str, *values: object) -> Iterator[Any]:
         with self._explaining():
@@ -203,7 +209,9 @@ class Database:
     def _object(self, text: object, name: str) -> Json:
         value = _decoded(text)
         if not isinstance(value, dict):
-            self._problems.add("damagedRow", f"Skipped {name} in {self.path}: not a JSON object")
+            self._problems.add(
+                "damagedRow", tr("Skipped {name} in {path}: not a JSON object", name=name, path=self.path)
+            )
         return as_dict(value)
 
     @contextmanager

@@ -7,29 +7,39 @@ from msgspec.structs import replace
 from ctx_sidecar.core.json_values import Json, as_dict, as_name, as_text
 from ctx_sidecar.core.prompt import blocks
 from ctx_sidecar.core.prompt.content import Block, Prompt, Role
-from ctx_sidecar.kernels.opencode.attribution import attribute
+from ctx_sidecar.core.text.language import marked, tr
+from ctx_sidecar.kernels.base import Kernel
 from ctx_sidecar.kernels.opencode.rows import MessageRow, model_of, results_id
-from ctx_sidecar.protocol.base import Missing
+from ctx_sidecar.protocol.base import Category, Missing
 from ctx_sidecar.providers.media import image_from_url
 
-SETUP = "ctx-sidecar setup opencode"
-_NOT_STORED = [
-    Missing("systemPrompt", "The system prompt, which opencode does not store", SETUP),
-    Missing("tools", "The tool definitions, which opencode does not store", SETUP),
-]
+_NOT_STORED: dict[Category, str] = {
+    "systemPrompt": marked("The system prompt, which {kernel} does not store"),
+    "tools": marked("The tool definitions, which {kernel} does not store"),
+}
 INLINED_TYPES = ("text/plain", "application/x-directory")  # attachments that are sent as text
 _HIDDEN_CONTENT = ("reasoningEncryptedContent", "redactedData")
 _SIGNATURES = ("signature", "thoughtSignature", "reasoningOpaque")
 
 
-def assemble(rendered: Iterable[tuple[MessageRow, list[list[Block]]]], connectors: Missing) -> Prompt:
+def assemble(
+    rendered: Iterable[tuple[MessageRow, list[list[Block]]]], kernel: Kernel, connectors: Missing
+) -> Prompt:
     """The prompt of these rows, oldest first, each with the blocks of the messages that it becomes."""
     sent = [(row, message) for row, messages in rendered for message in messages if message]
     found: list[Block] = []
     for number, (row, message) in enumerate(sent):
         entry_id = results_id(row) if message[0].role == "tool" else row.id
         found += (replace(block, source=row.id, message=number, entry_id=entry_id) for block in message)
-    return attribute(Prompt(found, missing=[*_NOT_STORED, connectors]))
+    gaps = [
+        Missing(category, tr(what, kernel=kernel.title), setup_command(kernel))
+        for category, what in _NOT_STORED.items()
+    ]
+    return kernel.attribute(Prompt(found, missing=[*gaps, connectors]))
+
+
+def setup_command(kernel: Kernel) -> str:
+    return f"ctx-sidecar setup {kernel.name}"
 
 
 def back_to(oldest_id: object, newest_first: Iterator[MessageRow]) -> Iterator[MessageRow]:

@@ -12,7 +12,8 @@ from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.json_values import Json, as_name, as_text
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.core.prompt.content import Prompt
-from ctx_sidecar.kernels.base import Transcript, hand_over
+from ctx_sidecar.core.text.language import tr
+from ctx_sidecar.kernels.base import Kernel, Transcript, hand_over
 from ctx_sidecar.kernels.opencode.database import Database
 from ctx_sidecar.kernels.opencode.rows import MessageRow, SessionRow, message_id
 from ctx_sidecar.kernels.opencode.v1 import entries as entries_v1
@@ -21,23 +22,23 @@ from ctx_sidecar.kernels.unread import may_hold_turn, torn_row, unknown_row
 from ctx_sidecar.protocol.base import Problem
 
 
-def open_transcript(path: Path, session_id: str | None, problems: Problems) -> Transcript:
+def open_transcript(kernel: Kernel, path: Path, session_id: str | None, problems: Problems) -> Transcript:
     def read(database: Database) -> Transcript:
         session = database.session(session_id)
         if session is None:
             wanted = f"no session with the id {session_id!r}" if session_id else "no session"
             raise SidecarError("sessionNotFound", f"{path} holds {wanted}")
-        return (TranscriptV2 if session.is_v2 else TranscriptV1)(database, session)
+        return (TranscriptV2 if session.is_v2 else TranscriptV1)(kernel, database, session)
 
     return hand_over(Database(path, problems), read)
 
 
 class OpencodeTranscript(Transcript):
-    def __init__(self, database: Database, session: SessionRow) -> None:
-        self._database, self._session = database, session
+    def __init__(self, kernel: Kernel, database: Database, session: SessionRow) -> None:
+        self._kernel, self._database, self._session = kernel, database, session
         self._undone_message = as_name(session.revert.get("messageID"))
         self._undone_part = as_name(session.revert.get("partID"))
-        self.info = session.info
+        self.info = replace(session.info, kernel=kernel.name)
 
     @abstractmethod
     def _entries_of(self, newest_first: Iterable[MessageRow]) -> Iterator[Entry]: ...
@@ -72,7 +73,7 @@ class OpencodeTranscript(Transcript):
         later = takewhile(lambda each: entry is None or each.id != entry.id, self.walk())
         for message in (each.handle for each in later if isinstance(each.handle, MessageRow)):
             kind = message.type or as_text(message.data.get("role"))
-            place = f"message {message.id} in {self._database.path}"
+            place = tr("message {id} in {path}", id=message.id, path=self._database.path)
             if not message.data:
                 yield torn_row(place)
             elif may_hold_turn(kind, message.data):
@@ -119,7 +120,9 @@ class TranscriptV1(OpencodeTranscript):
     def _rebuild(self, newest_first: Iterator[MessageRow], request: MessageRow | None) -> Prompt:
         from ctx_sidecar.kernels.opencode.v1.request import rebuild
 
-        return rebuild(newest_first, self._parts, request.created_at if request else float("inf"))
+        return rebuild(
+            self._kernel, newest_first, self._parts, request.created_at if request else float("inf")
+        )
 
     def _parts(self, message: MessageRow) -> list[Json]:
         undone = self._undone_part if message.id == self._undone_message else None
@@ -139,4 +142,6 @@ class TranscriptV2(OpencodeTranscript):
     def _rebuild(self, newest_first: Iterator[MessageRow], request: MessageRow | None) -> Prompt:
         from ctx_sidecar.kernels.opencode.v2.request import rebuild
 
-        return rebuild(newest_first, lambda message: self._database.content(self._session, message))
+        return rebuild(
+            self._kernel, newest_first, lambda message: self._database.content(self._session, message)
+        )

@@ -10,6 +10,8 @@ from ctx_sidecar.core.branch.entries import Entry
 from ctx_sidecar.core.json_values import Json, as_count, as_dict, as_dicts, as_list, as_name, as_text, as_time
 from ctx_sidecar.core.prompt import blocks
 from ctx_sidecar.core.prompt.content import Block, Prompt
+from ctx_sidecar.core.prompt.missing import NOT_IN_TRANSCRIPT
+from ctx_sidecar.core.text.language import marked
 from ctx_sidecar.files.jsonl import JsonlFile
 from ctx_sidecar.kernels.continuation import back_to, call_ids, seam_of, with_seam
 from ctx_sidecar.kernels.pi_family.attribution import slug
@@ -31,11 +33,8 @@ _APIS: dict[str, Api] = {
     "google-gemini-cli": "gemini",
 }
 _GAPS: dict[Category, str] = {
-    "systemPrompt": "The system prompt is not in the transcript",
-    "tools": "Tool definitions are not in the transcript",
-    "connectors": "MCP definitions and instructions are not in the transcript",
-    "skills": "The skill listing is not in the transcript",
-    "conversation": "Results that were pruned after this request are gone",
+    **NOT_IN_TRANSCRIPT,
+    "conversation": marked("Results that were pruned after this request are gone"),
 }
 
 # These change what earlier rows send.

@@ -11,6 +11,7 @@ from ctx_sidecar.core.branch.entries import Ancestor, Entry
 from ctx_sidecar.core.json_values import as_count, as_dict, as_name, as_time
 from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.core.prompt.content import Prompt
+from ctx_sidecar.core.text.language import tr
 from ctx_sidecar.files.jsonl import JsonlFile, JsonRow
 from ctx_sidecar.files.memory import search_back
 from ctx_sidecar.kernels.base import Log, Transcript
@@ -47,7 +48,11 @@ class PiTranscript(Transcript):
         self.info = header.info
         self._file, self._header, self._attribute = file, header, attribute
         if header.format_version > _NEWEST_FORMAT:
-            message = f"{file.path} has format version {header.format_version}, which is newer than we know"
+            message = tr(
+                "{path} has format version {version}, which is newer than we know",
+                path=file.path,
+                version=header.format_version,
+            )
             problems.add("unknownFormat", message)
 
     def files(self) -> list[Path]:

@@ -16,7 +16,7 @@ SKILL = "To moor a boat, make the bow line fast first, and then the stern line."
 
 # oh-my-pi looks for models of every provider that is not disabled, whatever PI_OFFLINE says.
 _OMP_PROVIDERS = Path(__file__).with_name("omp_providers.txt")
-_OFFLINE = {"PI_OFFLINE": "1", "PI_SKIP_VERSION_CHECK": "1", "OTEL_SDK_DISABLED": "true"}
+OFFLINE = {"PI_OFFLINE": "1", "PI_SKIP_VERSION_CHECK": "1", "OTEL_SDK_DISABLED": "true"}
 
 
 def runtime(name: str) -> Path:
@@ -80,7 +80,7 @@ def _provider(api: str, url: str, *names: str) -> dict:
 
 
 def start(release: str, home: Path, workspace: Path, *arguments: str, api="chat", **variables) -> JsonChild:
-    environment = clean_environment(home, TMPDIR=str(home.parent), **_OFFLINE)
+    environment = clean_environment(home, TMPDIR=str(home.parent), **OFFLINE)
     # The terminal in which an agent runs knows nothing of the sidecar: setup has told the extension.
     del environment["CTX_SIDECAR_HOME"]
     options = ["--model", f"stub-{api}/alpha", "-e", Path(__file__).with_name("commands.ts"), *arguments]

@@ -5,6 +5,7 @@ import * as paths from "node:path";
 import { Journal } from "../../journal.ts";
 
 const DATA_FOLDER = "";
+export const KERNEL = "opencode";
 
 const SESSIONS_KEPT = 64;
 
@@ -16,7 +17,7 @@ export class Recorder {
   readonly #written = new Map<string, string>(); // the latest record of each type
 
   constructor(sessionId: string) {
-    this.journal = new Journal(paths.join(dataFolder(), "journal"), "opencode", sessionId);
+    this.journal = new Journal(paths.join(dataFolder(), "journal"), KERNEL, sessionId);
   }
 
   /** A state in every turn shows that the last snapshot still holds. */

@@ -1,11 +1,13 @@
 // The hooks for opencode 1.x, which see no request, but its system prompt and its model.
 
-import { type Limit, quietly, Recorder, recentSessions } from "./recording.ts";
+import { KERNEL, type Limit, quietly, Recorder, recentSessions } from "./recording.ts";
 
 const SIDE_AGENTS = ["title", "summary", "compaction"];
 const MOST_OUTPUT_TOKENS = 32_000;
 // The most that opencode keeps free for the reply, unless it is configured otherwise.
 const RESERVED_TOKENS = 20_000;
+// Listed, but not sent with a turn. Kilo sends the second only while it works towards a goal.
+const UNSENT = ["invalid", "goal_report"];
 // Tools that go by another's permission.
 const PERMISSIONS: Record<string, string> = { write: "edit", apply_patch: "edit" };
 
@@ -85,7 +87,8 @@ export async function hooksForV1({ client }: { client: Client }) {
 /** 0 if it does not compact by itself. */
 function compactAtV1(limit: Limit, settings: Compaction): number | undefined {
   if (settings.auto === false || !limit.context) return 0;
-  const most = Number(process.env.OPENCODE_EXPERIMENTAL_OUTPUT_TOKEN_MAX) || MOST_OUTPUT_TOKENS;
+  const chosen = process.env[`${KERNEL.toUpperCase()}_EXPERIMENTAL_OUTPUT_TOKEN_MAX`];
+  const most = Number(chosen) || MOST_OUTPUT_TOKENS;
   const output = Math.min(limit.output || most, most);
   const reserved = settings.reserved ?? Math.min(RESERVED_TOKENS, output);
   const tokens = limit.input ? limit.input - reserved : limit.context - output;
@@ -103,7 +106,7 @@ async function builtInTools(client: Client, request: Request): Promise<Tool[] | 
   if (!tools.data || !agent || !session.data) return undefined;
   const rules = [...agent.permission, ...(session.data.permission ?? [])];
   return tools.data
-    .filter(({ id }) => id !== "invalid" && request.message.tools?.[id] !== false && !isDenied(id, rules))
+    .filter(({ id }) => !UNSENT.includes(id) && request.message.tools?.[id] !== false && !isDenied(id, rules))
     .map(({ id, description, parameters }) => ({ name: id, description, parameters }));
 }
 

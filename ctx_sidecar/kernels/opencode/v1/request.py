@@ -7,24 +7,24 @@ from msgspec.structs import replace
 from ctx_sidecar.core.json_values import Json, as_dict, as_dicts, as_name, as_text
 from ctx_sidecar.core.prompt import blocks
 from ctx_sidecar.core.prompt.content import Block, Prompt
+from ctx_sidecar.core.text.language import marked, tr
+from ctx_sidecar.kernels.base import Kernel
 from ctx_sidecar.kernels.opencode import request
 from ctx_sidecar.kernels.opencode.attribution import SUMMARY_QUESTION
 from ctx_sidecar.kernels.opencode.rows import MessageRow, Parts
 from ctx_sidecar.kernels.opencode.v1.entries import is_finished_summary, pruned_at, was_aborted
 from ctx_sidecar.protocol.base import Missing
 
-_CONNECTORS = Missing(
-    "connectors", "The definitions of MCP tools, which opencode neither stores nor shows to plugins"
-)
+_CONNECTORS = marked("The definitions of MCP tools, which {kernel} neither stores nor shows to plugins")
 # What opencode sends in place of things that have no text of their own.
 _STAND_INS = {"compaction": SUMMARY_QUESTION, "subtask": "The following tool was executed by the user"}
 _PRUNED = "[Old tool result content cleared]"
 _INTERRUPTED = "[Tool execution was interrupted]"
 
 
-def rebuild(newest_first: Iterator[MessageRow], parts: Parts, sent_at: float) -> Prompt:
+def rebuild(kernel: Kernel, newest_first: Iterator[MessageRow], parts: Parts, sent_at: float) -> Prompt:
     rendered = ((each, _render(each, parts(each), sent_at)) for each in _in_context(newest_first, parts))
-    return request.assemble(rendered, _CONNECTORS)
+    return request.assemble(rendered, kernel, Missing("connectors", tr(_CONNECTORS, kernel=kernel.title)))
 
 
 def _in_context(newest_first: Iterator[MessageRow], parts: Parts) -> list[MessageRow]:

@@ -8,27 +8,31 @@ from msgspec.structs import replace
 from ctx_sidecar.core.json_values import Json, as_dict, as_dicts, as_name, as_text, compact_json
 from ctx_sidecar.core.prompt import blocks
 from ctx_sidecar.core.prompt.content import Block, Prompt, Source, assign
+from ctx_sidecar.core.text.language import marked, tr
 from ctx_sidecar.kernels import spans
+from ctx_sidecar.kernels.base import Kernel
 from ctx_sidecar.kernels.opencode import request
 from ctx_sidecar.kernels.opencode.attribution import OWN_NAMESPACE
 from ctx_sidecar.kernels.opencode.rows import MessageRow, Parts
 from ctx_sidecar.kernels.opencode.v2.entries import is_finished_summary
 from ctx_sidecar.protocol.base import Missing
 
-_CONNECTORS = Missing(
-    "connectors", "The definitions of MCP tools, which opencode does not store as sent", request.SETUP
-)
+_CONNECTORS = marked("The definitions of MCP tools, which {kernel} does not store as sent")
 _KEPT_OUTPUT = 1250  # characters of each output, in the turns that a summary keeps
 
 
-def rebuild(newest_first: Iterator[MessageRow], parts: Parts) -> Prompt:
+def rebuild(kernel: Kernel, newest_first: Iterator[MessageRow], parts: Parts) -> Prompt:
     rendered = []
     for message in newest_first:
         if is_finished_summary(message):
             rendered.append((message, [_checkpoint(message, newest_first, parts)]))
             break
         rendered.append((message, _render(message, parts)))
-    return request.assemble(reversed(rendered), _CONNECTORS)
+    return request.assemble(
+        reversed(rendered),
+        kernel,
+        Missing("connectors", tr(_CONNECTORS, kernel=kernel.title), request.setup_command(kernel)),
+    )
 
 
 def _checkpoint(summary: MessageRow, older: Iterator[MessageRow], parts: Parts) -> list[Block]:

@@ -13,6 +13,7 @@ class OhMyPi(PiFamily):
     name = "omp"
     title = "oh-my-pi"
     newest_tested = "18.2.3"
+    acp_name = "oh-my-pi|omp"
 
     def agent_folder(self, environment: Environment) -> Path:
         variables, config = environment.variables, _config_folder(environment)

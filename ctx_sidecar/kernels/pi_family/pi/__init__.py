@@ -13,6 +13,7 @@ class Pi(PiFamily):
     name = "pi"
     title = "pi"
     newest_tested = "1.10.0"
+    acp_name = "pi-acp"
 
     def agent_folder(self, environment: Environment) -> Path:
         return environment.folder(AGENT_VARIABLE) or environment.home / ".pi" / "agent"
