@@ -27,7 +27,7 @@ from ctx_sidecar.view.dispatch import ask
 from ctx_sidecar.view.machine_view import MachineView
 
 _MOST_AT_ONCE = 4
-# A job makes many small objects and next to no cycles. Python's default would spend a fifth of it collecting.
+# A job makes many small objects and few cycles. Python's default would spend a fifth of it collecting.
 _ALLOCATIONS_PER_COLLECTION = 100_000
 
 
@@ -63,6 +63,8 @@ class _Worker:
             if not self._waiting:
                 self._waiting.append(self._arrived.get())
             self._answer_those_due()
+            # A finished job's readers lie in cycles, with their buffers. Only young objects are gone over.
+            gc.collect(1)
 
     def _listen(self) -> None:
         with open(sys.stdin.fileno(), "rb") as stream:

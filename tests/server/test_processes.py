@@ -116,3 +116,17 @@ def test_input_past_the_limits_is_refused_without_being_held_in_memory(server, p
         assert refusal.value.kind == "limitExceeded"
     status = Path(f"/proc/{server.process.pid}/status").read_text()
     assert int(status.partition("VmHWM:")[2].split()[0]) < 250 * 1024
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux reports a process's memory so")
+def test_the_child_keeps_nothing_of_the_files_that_finished_jobs_have_read(server, pi):
+    def kilobytes_after(jobs):
+        for _ in range(jobs):
+            pi.add("custom", data="x" * 200_000)
+            pi.turn(1000)
+            server.breakdown()
+        (child,) = psutil.Process(server.process.pid).children()
+        return child.memory_info().rss // 1024
+
+    early = kilobytes_after(10)
+    assert kilobytes_after(50) < early + 5_000
