@@ -1,6 +1,8 @@
 """Records as they arrive, and as they stand on a line of the journal."""
 
 from collections.abc import Iterator
+from sys import intern
+from typing import get_args
 
 import msgspec
 from msgspec.structs import replace
@@ -9,7 +11,7 @@ from ctx_sidecar.core import limits
 from ctx_sidecar.core.branch.record_index import SAME_CLOCK, LostRecord, key_of
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.hashes import blake2b
-from ctx_sidecar.core.json_values import Json, as_dict, as_list, as_text, as_time
+from ctx_sidecar.core.json_values import Json, as_dict, as_dicts, as_text, as_time
 from ctx_sidecar.core.text.language import tr
 from ctx_sidecar.protocol.base import Problem
 from ctx_sidecar.protocol.records import (
@@ -28,7 +30,10 @@ EXPIRY_MARK = {"v": VERSION, "type": "expired"}
 # The first release stored lines of any length that a message could bring, and those must still open.
 LONGEST_LINE_READ = 2 * limits.FRAME_BYTES
 _MOST_LOSSES_NAMED = 16
-_RECORD_TYPES = ("state", "request", "usage", "end", "snapshot", "hints")
+# Converting to one of these is several times as fast as converting to their union.
+_RECORD_TYPES: dict[object, type[Record]] = {each.__struct_config__.tag: each for each in get_args(Record)}
+# Every record repeats these, and a long session keeps tens of thousands in memory.
+_REPEATED_FIELDS = frozenset(("kernel", "sessionId", "model", "provider", "cwd", "transcript"))
 _CONTENT_FIELDS: dict[type, tuple[str, ...]] = {
     RequestRecord: ("body", "sources"),
     SnapshotRecord: ("system_prompt", "tools", "messages", "sources"),
@@ -139,9 +144,12 @@ def decode_line(line: Json) -> Iterator[Record]:
     """The line's records. Raises ValueError if one is damaged, or in a format that is newer than ours."""
     if line.get("v") != VERSION:
         raise ValueError(f"its format version is not {VERSION}")
-    for data in as_list(line.get("records")) if line.get("type") == "batch" else [line]:
-        if isinstance(data, dict) and data.get("type") in _RECORD_TYPES:
-            yield with_digest(msgspec.convert(data, Record))
+    for data in as_dicts(line.get("records")) if line.get("type") == "batch" else [line]:
+        if record_type := _RECORD_TYPES.get(as_text(data.get("type"))):
+            for field in _REPEATED_FIELDS.intersection(data):
+                if isinstance(data[field], str):
+                    data[field] = intern(data[field])
+            yield with_digest(msgspec.convert(data, record_type))
 
 
 def _digest(value: object) -> str:

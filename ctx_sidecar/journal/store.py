@@ -1,7 +1,9 @@
 """Appending records to a session's journal, and following what others append."""
 
 import time
+from collections.abc import Callable
 from itertools import chain
+from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -35,6 +37,7 @@ _WEIGHT_OF_A_SESSION = 32
 _PACK_BYTES_PER_WEIGHT = 16 << 10
 _EDGE_BYTES = 512
 _LOCK_SECONDS = 2
+_BYTES_PER_PAUSE = 64 << 10  # a few milliseconds
 
 
 class Journal:
@@ -75,6 +78,12 @@ class Journal:
         journal.records.losses |= self._unmarked.get(path, {})
         problems.include(journal.problems)
         return journal.records
+
+    def read_ahead(self, kernel: str, session_id: str, pause: Callable[[], None]) -> None:
+        """Index a long journal piece by piece. During `pause`, others may use this object as ever."""
+        path = self._folder.records_of(kernel, session_id)
+        while not self._session(path).catch_up(_BYTES_PER_PAUSE):
+            pause()
 
     def content(self, record: ContentRecord, problems: Problems) -> Json | None:
         """A record's body or snapshot. None once it has expired, or if it is damaged."""
@@ -150,6 +159,7 @@ class _SessionJournal:
 
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._first_size = 0  # when its first line was read
         self._pack: PackWriter | None = None
         self._pack_bytes = 0  # as of the last body that was stored
         self.noted_cwd: str | None = None  # the last that this process compared with the catalogue's
@@ -184,38 +194,44 @@ class _SessionJournal:
         self._pack_bytes = written.size if written else 0
         return packed
 
-    def catch_up(self) -> None:
+    def catch_up(self, most_bytes: float = inf) -> bool:
+        """Returns False if it has stopped short, after about so many bytes."""
         found = stamp(self._path)
         inode = found.inode if found else None
         # Without a file the empty index stays the same object, so that what rests on it is kept.
         if inode != self._inode or (found is None and self._undated):
             self._start_over(inode)
         if found is None:
-            return
+            return True
+        stop = self._read_to + most_bytes
         try:
-            if not self._read_on():
+            if not self._read_on(stop):
                 self._start_over(found.inode)
-                self._read_on()
+                self._read_on(stop)
         except (SidecarError, OSError) as error:
             self._start_over(None)
             self._note_damage(0, tr("Records are left out: {cause}", cause=reason(error)))
         self.records.written_at = found.modified_ns / 1e9
         self._date_damage(self.records.written_at, is_final=False)
+        return self._read_to < stop
 
-    def _read_on(self) -> bool:
+    def _read_on(self, stop: float) -> bool:
         """Index the new lines. Returns False if the file was begun again, or its prompts have expired."""
-        is_going_on = self._read_to > 0
         with JsonlFile(self._path, self.problems, line_bytes=format.LONGEST_LINE_READ) as file:
             if file.read(self._read_to - len(self._edge), len(self._edge)) != self._edge:
                 return False
+            if not self._read_to:
+                self._first_size = file.size
             for line in file.lines(self._read_to):
                 if not isinstance(line, JsonRow):
                     self._note_damage(line.offset, tr("A record in {path} is damaged", path=self._path))
                     continue
-                if is_going_on and line.data == format.EXPIRY_MARK:
+                if line.end > self._first_size and line.data == format.EXPIRY_MARK:
                     return False
                 self._take_in(line)
                 self._read_to = line.end
+                if line.end >= stop:
+                    break
             length = min(self._read_to, _EDGE_BYTES)
             self._edge = file.read(self._read_to - length, length)
         return True

@@ -46,6 +46,8 @@ def open_view(
     Without `stays_warm`, its index does not take the place of another's in memory.
     """
     choice = sidecar.library.choose(ref or SessionRef(), sidecar.workspace)
+    if choice.session and choice.session.kernel and choice.session.id:
+        sidecar.library.journal.read_ahead(choice.session.kernel, choice.session.id, job.checkpoint)
     with sidecar.library.open(choice.session) if choice.session else nullcontext() as session:
         require(expect, session.assessment if session else None)
         if session is None:
