@@ -17,6 +17,7 @@ from ctx_sidecar.index import store
 from ctx_sidecar.index.kept_prompts import KeptPrompts
 from ctx_sidecar.index.walk import IndexedWalk
 from ctx_sidecar.index.warm import WarmIndex, checked
+from ctx_sidecar.sessions.kept_bodies import KeptBodies
 from ctx_sidecar.sessions.open_session import OpenSession
 
 # The index is written once it has gained this many steps. A fact saves about as much time as 16 of them.
@@ -39,6 +40,7 @@ class SessionIndex:
         self.facts = Facts(warm.known.facts)
         self.derived = dict(warm.derived) if warm.derived_for == self._derived_for else {}
         self.prompts = KeptPrompts(session.transcript, warm.prompts)
+        self.bodies = KeptBodies(warm.bodies)
         self._opened = self._forget_estimates(warm.known.opened)
 
     def request_log(self, changes: StatedChanges) -> tuple[RequestLog, int]:
@@ -73,6 +75,7 @@ class SessionIndex:
             derived=self.derived if log else {},
             derived_for=self._derived_for,
             prompts=self.prompts.kept,
+            bodies=self.bodies.kept,
             tallies=self.tallies,
             calm=self.calm,
         )

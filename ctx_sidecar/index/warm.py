@@ -21,6 +21,7 @@ from ctx_sidecar.index.late_records import SeenRecords, contents_unsettled_from,
 from ctx_sidecar.index.store import Known
 from ctx_sidecar.index.walk import READ_AHEAD, offset_of, with_steps
 from ctx_sidecar.kernels.base import Log
+from ctx_sidecar.sessions.kept_bodies import ReadBody
 from ctx_sidecar.sessions.open_session import OpenSession
 
 if TYPE_CHECKING:
@@ -37,6 +38,7 @@ class WarmIndex(Struct, frozen=True):
     derived: dict[str, Any] = {}  # from that log
     derived_for: object = None
     prompts: list[tuple[Entry, Prompt]] = []
+    bodies: list[ReadBody] = []
     tallies: "list[Tally]" = []
     calm: Exchange | None = None  # a request up to which its stretch's input never dropped by much
 

@@ -34,7 +34,8 @@ def _add_message(builder: BlockBuilder, message: Json) -> None:
         builder.add_result(message.get("tool_call_id"), message.get("content"), message.get("name"))
         return
     role = role_of(message)
-    _add_reasoning(builder, message)
+    if not message.keys().isdisjoint(_REASONING_FIELDS):
+        _add_reasoning(builder, message)
     # Gateways let Anthropic's parts through, thinking and calls among them.
     for part in as_parts(message.get("content")) + as_parts(message.get("refusal")):
         add_part(builder, role, part)

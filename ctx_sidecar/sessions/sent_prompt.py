@@ -12,7 +12,6 @@ from msgspec.structs import replace
 from ctx_sidecar.core.branch.entries import Entry
 from ctx_sidecar.core.branch.exchanges import Exchange, Step, entry_of
 from ctx_sidecar.core.json_values import Json, as_dict, as_dicts, as_list, as_text, as_time
-from ctx_sidecar.core.lru import Lru
 from ctx_sidecar.core.prompt import blocks, projection
 from ctx_sidecar.core.prompt.content import Prompt, unknown_prompt
 from ctx_sidecar.core.prompt.hints import annotate, apply_hints
@@ -22,10 +21,11 @@ from ctx_sidecar.kernels import kernel_named
 from ctx_sidecar.kernels.base import Kernel
 from ctx_sidecar.protocol.base import Category, Missing
 from ctx_sidecar.protocol.breakdown import Origin
-from ctx_sidecar.protocol.records import ContentRecord, Packed, RequestRecord, SnapshotRecord, SourceHint
+from ctx_sidecar.protocol.records import ContentRecord, RequestRecord, SnapshotRecord, SourceHint
 from ctx_sidecar.providers import parse_request
 from ctx_sidecar.providers.gaps import HISTORY_AT_PROVIDER
 from ctx_sidecar.providers.tools import listed_tools
+from ctx_sidecar.sessions.kept_bodies import KeptBodies, ReadBody
 from ctx_sidecar.sessions.open_session import OpenSession
 
 _SNAPSHOT_CAVEAT = Missing(
@@ -41,16 +41,6 @@ class SentPrompt(NamedTuple):
     origin: Origin
 
 
-class _ReadBody(NamedTuple):
-    prompt: Prompt
-    hints: list[SourceHint]  # those that were recorded with it
-    rebuilt: Prompt | None  # what it was annotated from
-
-
-# Each turn asks again for the measured request and for the one before it.
-_read_bodies: Lru[tuple[str, str, Packed | None], _ReadBody] = Lru(2)
-
-
 class Rebuilder(Protocol):
     """A transcript, or something that remembers what it gave."""
 
@@ -59,10 +49,17 @@ class Rebuilder(Protocol):
 
 
 class PromptReader:
-    def __init__(self, session: OpenSession, journal: Journal, rebuilder: Rebuilder | None = None) -> None:
+    def __init__(
+        self,
+        session: OpenSession,
+        journal: Journal,
+        rebuilder: Rebuilder | None = None,
+        bodies: KeptBodies | None = None,
+    ) -> None:
         self._session, self._journal = session, journal
         self._transcript, self._records = session.transcript, session.records
         self._rebuilder = rebuilder or session.transcript
+        self._bodies = bodies or KeptBodies()
         self._kernel = kernel_named(session.info.kernel)
         self._last_read: tuple[Exchange, SentPrompt] | None = None
 
@@ -114,17 +111,14 @@ class PromptReader:
         return described or SentPrompt(following, "transcript")
 
     def _recorded(self, record: RequestRecord, rebuilt: Prompt | None) -> Prompt | None:
-        key = record.kernel, record.api, record.packed
-        body = _read_bodies.get(key)
-        if not (body and body.rebuilt == rebuilt and self._journal.holds(record)):
-            _read_bodies.pop(key)
+        body = self._bodies.find(record, rebuilt)
+        if not (body and self._journal.holds(record)):
             body = self._read_body(record, rebuilt)
             if body is None:
                 return None
-            _read_bodies[key] = body
         return self._hinted(body.prompt, as_time(record.at), body.hints)
 
-    def _read_body(self, record: RequestRecord, rebuilt: Prompt | None) -> _ReadBody | None:
+    def _read_body(self, record: RequestRecord, rebuilt: Prompt | None) -> ReadBody | None:
         content = self._content(record)
         if not content:
             return None
@@ -141,7 +135,7 @@ class PromptReader:
             prompt = _completed(prompt, rebuilt)
         elif rebuilt:  # again, for the pieces that markers have cut a message into
             prompt = replace(prompt, blocks=annotate(prompt.blocks, rebuilt.blocks))
-        return _ReadBody(prompt, _hints_in(content), rebuilt)
+        return self._bodies.keep(ReadBody(record, prompt, _hints_in(content), rebuilt))
 
     def _with_snapshot(self, prompt: Prompt, sent_at: float) -> SentPrompt | None:
         """None unless a snapshot that describes the request fills a gap in it."""

@@ -40,7 +40,7 @@ class SessionRequests:
     ) -> None:
         self._sidecar, self._job, self._session, self._index = sidecar, job, session, index
         self._accuracy, self.branch = accuracy, index.branch
-        self.prompts = PromptReader(session, sidecar.library.journal, index.prompts)
+        self.prompts = PromptReader(session, sidecar.library.journal, index.prompts, index.bodies)
         self._since, self._measured = back_to_sample(self.branch.steps())
         self._counted = Lru[tuple[str, float, Accuracy], CountedRequest](_RECENT)
 

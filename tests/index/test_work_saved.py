@@ -1,12 +1,19 @@
 """The index saves the work that it is there to save, and holds no message text."""
 
+import json
+
 import pytest
 import zstandard
 
+from ctx_sidecar.core.job import Job
 from ctx_sidecar.counting.tokenizers import Tiktoken, package_stamp
 from ctx_sidecar.files.jsonl import JsonlFile
+from ctx_sidecar.files.writing import append_line
 from ctx_sidecar.index import store
+from ctx_sidecar.journal.format import EXPIRY_MARK
+from ctx_sidecar.protocol.base import SessionRef
 from ctx_sidecar.sessions import sent_prompt
+from ctx_sidecar.view.session_view import open_view
 from tests.analysis.builders import call, compact
 from tests.support.client import run_cli
 from tests.support.direct import Direct, chat
@@ -137,3 +144,34 @@ def test_a_damaged_line_is_named_by_the_same_queries_with_the_index_as_without(d
         direct.usage()
         assert reader.breakdown()["problems"] == []
         assert [problem["kind"] for problem in reader.ask("context/timeline")["problems"]] == ["damagedLine"]
+
+
+def test_each_turn_parses_only_its_own_recorded_body(direct, pi, monkeypatch):
+    parsed, parse = [], sent_prompt.parse_request
+    monkeypatch.setattr(sent_prompt, "parse_request", lambda *given: parsed.append(1) or parse(*given))
+    for number in range(8):
+        pi.say(f"text {2 * number}")
+        body = chat(*(f"text {n}" for n in range(2 * number + 1)))
+        direct.record(pi.record("request", requestId=f"r{number}", **body))
+        pi.reply(1000 + number, f"text {2 * number + 1}")
+        parsed.clear()
+        direct.usage_with_next()
+        direct.ask("context/panel")
+        assert len(parsed) == 1 or number < 3
+
+
+def test_a_long_journal_is_read_with_pauses_in_which_its_session_may_be_asked_about(direct, workspace):
+    ref = {"kernel": "mine", "id": "m1"}
+    for _ in range(2):
+        for number in range(20):
+            direct.record(*(record("state", kernelUsed=100 * number + step + 1) for step in range(100)))
+        append_line(direct.sidecar.folder.records_of("mine", "m1"), json.dumps(EXPIRY_MARK).encode())
+
+    def states_read(reader, pause):
+        with open_view(reader.sidecar, Job(checkpoint=pause), SessionRef(**ref)) as view:
+            return view.session.records.arrived
+
+    pauses, reader = [], Direct(workspace)
+    quiet = states_read(Direct(workspace), lambda: pauses.append(1))
+    assert len(quiet) == 4_000 and len(pauses) > 3
+    assert states_read(reader, lambda: reader.usage(ref)) == quiet
