@@ -9,6 +9,7 @@ import pytest
 
 from ctx_sidecar.providers.tools import listed_tools
 from tests.live import acp_kernels, mcp_server
+from tests.live.child import eventually
 from tests.live.stub_model import Reply
 from tests.live.terminal import Terminal
 from tests.support.client import clean_environment
@@ -156,8 +157,10 @@ class User:
     def compacts(self, step, command, done, keeping=""):
         """The summariser gets any words that follow the command, and the next request gets its summary."""
         before = len(self.stub.requests)
-        self.enter(f"{quoted(step, command)} {keeping}".strip(), then=done)
-        assert any(keeping in text_of(request) for request in self.stub.requests[before:])
+        self.enter(f"{quoted(step, command)} {keeping}".strip())
+        # An earlier compaction may have left `done` on the screen.
+        eventually(lambda: any(keeping in text_of(request) for request in self.stub.requests[before:]))
+        self.sees(done)
         request = self.ask()
         assert "We spoke of the weather" in text_of(request)
         assert "Answer 1:" not in text_of(request)
