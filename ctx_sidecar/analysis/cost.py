@@ -1,6 +1,6 @@
 """What requests cost: the kernel's own figure, else a list price, else nothing."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Literal
 
 from ctx_sidecar.analysis.history import RequestHistory
@@ -117,11 +117,11 @@ def setup_rate(history: RequestHistory, prices: Prices, index: int) -> float | N
     return (hit * _cached_price(found[0]) + (1 - hit) * _uncached_price(usage, found[0])) / _TOKENS_PRICED
 
 
-def cost_of_resending(sendings: list[tuple[int, int]], rates: Sequence[Cost | None]) -> Cost | None:
-    """`sendings` are (request, tokens). None unless each of those requests has a price."""
+def cost_of_resending(sendings: Iterable[tuple[Cost | None, int]]) -> Cost | None:
+    """Takes rates, each with the tokens that were resent at it. None unless every rate is known."""
     amount, is_own = 0.0, True
-    for index, tokens in sendings:
-        if (rate := rates[index]) is None:
+    for rate, tokens in sendings:
+        if rate is None:
             return None
         amount, is_own = amount + tokens * rate.dollars, is_own and rate.source == "setting"
     return Cost(amount, "setting" if is_own else "catalog")

@@ -88,6 +88,7 @@ def _heaviest(stretches: list[_Stretch], top: int, among: set[str] | None = None
 class Resending:
     def __init__(self, history: RequestHistory, prices: Prices) -> None:
         self._history, self._prices = history, prices
+        self._run_rates: dict[range, Cost | None] = {}
         if history.requests:
             # Loading a vocabulary takes 40 MB for a moment, which the older stretches can use afterwards.
             history.look(len(history.requests) - 1)
@@ -125,20 +126,25 @@ class Resending:
         stays = [
             (each.stays[part.id], each.requests[-1]) for each in self._stretches if part.id in each.stays
         ]
-        sendings = [
-            (history.measured[place], stay.tokens)
-            for stay, last in stays
-            for place in history.measured_between(stay.since, last)
-        ]
+        runs = [history.measured_between(stay.since, last) for stay, last in stays]
+        runs[0] = runs[0][1:]  # its first sending is no resending
+        rates = zip(map(self._rate_over, runs), (stay.tokens for stay, _ in stays), strict=True)
         return Carried(
             part=part,
             request_id=history.requests[stays[-1][1]].exchange.id,
-            requests=len(sendings) - 1,
+            requests=sum(map(len, runs)),
             tokens=tokens,
             precision="estimate" if any(stay.is_estimate for stay, _ in stays) else "tokenizer",
-            cost=cost_of_resending(sendings[1:], self._rates),
+            cost=cost_of_resending(rates),
             exact=not self.unexamined and all(stay.is_known for stay, _ in stays),
         )
+
+    def _rate_over(self, run: range) -> Cost | None:
+        """What one token cost in these places of `measured`. The prompt and tools share their runs."""
+        if run not in self._run_rates:
+            indexes = self._history.measured[run.start : run.stop]
+            self._run_rates[run] = cost_of_resending((self._rates[index], 1) for index in indexes)
+        return self._run_rates[run]
 
     @cached_property
     def _rates(self) -> list[Cost | None]:

@@ -33,9 +33,10 @@ class ListedModel(Struct, frozen=True, array_like=True):
     rates: list[Rate] = []
 
     def price(self, day: str, input_tokens: int, tier: str | None = None) -> Price | None:
-        rates = (rate for rate in self.rates if rate.tier == tier)
-        applying = [rate.price for rate in rates if rate.since <= day and rate.above < input_tokens]
-        return applying[-1] if applying else None
+        for rate in reversed(self.rates):
+            if rate.tier == tier and rate.above < input_tokens and rate.since <= day:
+                return rate.price
+        return None
 
 
 class NameSet(Struct, array_like=True):
