@@ -1,6 +1,6 @@
 """A branch's requests in order, with their turns and stretches. It is made step by step, so it can resume."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from copy import copy
 
 from msgspec import Struct, field, structs
@@ -39,7 +39,7 @@ class RequestLog(Struct):
     """Requests go by their index in `requests`."""
 
     has_transcript: bool
-    step_count: int = 0
+    steps: list[Step] = []  # that it was made of
     requests: list[RequestInTurn] = []
     indexes: dict[str, int] = {}  # by request id
     first_senders: dict[str, int] = {}  # by entry id, the request that follows it
@@ -56,11 +56,11 @@ class RequestLog(Struct):
     in_force: InForce = field(default_factory=InForce)
     fall_watch: FallWatch = field(default_factory=FallWatch)
 
-    def extended(self, steps: Iterable[Step], changes: StatedChanges) -> "RequestLog":
+    def extended(self, steps: list[Step], changes: StatedChanges) -> "RequestLog":
         """A new log with these further steps, which come oldest first."""
         log = RequestLog(*map(copy, structs.astuple(self)))
+        log.steps += steps
         for step in map(log.in_force.applied_to, steps):
-            log.step_count += 1
             if (fell_from := log.fall_watch.take(step)) is not None:
                 log.suspected_falls.append((fell_from, len(log.requests)))
             if isinstance(step, Exchange):

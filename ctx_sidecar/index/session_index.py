@@ -34,7 +34,7 @@ class SessionIndex:
         self.tallies = warm.tallies if warm else []  # they go by content, so no rewrite can mislead them
         self._warm = warm = checked(warm, session, folder, settings)
         self._walk = IndexedWalk(session, warm.known, job)
-        self._log: RequestLog | None = None  # of the settled steps, once this query has asked for it
+        self._log = warm.log
         self._derived_for = settings, time.gmtime()[:3]  # list prices go by the day
         self.branch, self.calm = self._walk.branch, warm.calm
         self.facts = Facts(warm.known.facts)
@@ -47,10 +47,10 @@ class SessionIndex:
         """The whole branch's log, and how many of its requests are settled."""
         steps = self.branch.oldest_first()
         settled = self._walk.settled_count(steps)
-        log = self._log_within(settled)
-        if log is None:
+        log = self._log
+        if log is None or len(log.steps) > settled or log.steps != steps[: len(log.steps)]:
             log, self.derived = RequestLog(self._session.transcript.holds_messages), {}
-        self._log = log.extended(steps[log.step_count : settled], changes)
+        self._log = log.extended(steps[len(log.steps) : settled], changes)
         return self._log.extended(steps[settled:], changes), len(self._log.requests)
 
     def note_opened(self, exchange: Exchange) -> None:
@@ -66,25 +66,18 @@ class SessionIndex:
         if unsaved >= UNSAVED_STEPS and (known.is_whole or self.facts.added):
             store.save(self._folder, self._path, known)
             unsaved = 0
-        log = self._log_within(len(known.steps)) if known.is_whole else None
         return WarmIndex(
             known=known,
             records=self._session.records,
             unsaved=unsaved,
-            log=log,
-            derived=self.derived if log else {},
+            log=self._log,
+            derived=self.derived if self._log else {},
             derived_for=self._derived_for,
             prompts=self.prompts.kept,
             bodies=self.bodies.kept,
             tallies=self.tallies,
             calm=self.calm,
         )
-
-    def _log_within(self, count: int) -> RequestLog | None:
-        """The latest log, if it is of no more than this many steps, and the branch still has them all."""
-        log, shared = self._log or self._warm.log, self._walk.shared
-        is_left = log and self._log is None and shared is not None and log.step_count > shared
-        return log if log and not is_left and log.step_count <= count else None
 
     def _forget_estimates(self, seen: list[float]) -> list[float]:
         """Drops the outline of each stretch that has a newly opened request. Returns all opened ones."""

@@ -34,7 +34,7 @@ class IndexedWalk:
         session.branch.forget_head()  # those entries were read before the checksums were taken
         start = known.live_start
         self._name_damage(since=known.steps[start].at if start else -inf)
-        self.shared: int | None = None  # how many of the known steps the branch has, once that is seen
+        self._shared: int | None = None  # how many of the known steps the branch has, once that is seen
         self._is_whole = False
         self._unasked: list[Step] = []  # the closed stretches, while this query has not needed them
         self.branch = StepCache(self._batches())
@@ -51,10 +51,10 @@ class IndexedWalk:
         """What was known, with what this walk has read."""
         known, read = self._known, self.branch.read
         self._note_damage(read[-1].at if read else inf)
-        if self.shared is not None or len(read) > len(known.steps):
+        if self._shared is not None or len(read) > len(known.steps):
             steps = self._unasked + read[::-1]
             steps = steps[: self.settled_count(steps)]
-            same = (self.shared or 0) if known.is_whole else 0
+            same = (self._shared or 0) if known.is_whole else 0
             known = replace(with_steps(known, steps, same), is_whole=self._is_whole)
         return replace(known, checksums=self._checksums, damage=list(self._damage.items()))
 
@@ -74,7 +74,7 @@ class IndexedWalk:
             matched += is_match
             matched_requests += is_match and isinstance(step, Exchange)
             if matched_requests == _OPEN_REQUESTS:
-                self.shared, self._is_whole = place + matched, known.is_whole
+                self._shared, self._is_whole = place + matched, known.is_whole
                 start = min(known.live_start, place)
                 self._unasked = known.steps[:start]
                 yield known.steps[start:place][::-1]
@@ -85,7 +85,7 @@ class IndexedWalk:
                     yield from ([older] for older in islice(fresh, place, None))
                 break
         else:
-            self.shared = 0
+            self._shared = 0
         self._is_whole = True
 
     def _fresh_steps(self) -> Iterator[Step]:

@@ -34,7 +34,7 @@ class WarmIndex(Struct, frozen=True):
     known: Known
     records: RecordIndex | None = None  # while the journal has only grown, this is the same object
     unsaved: int = 0
-    log: RequestLog | None = None  # of the first of the known steps
+    log: RequestLog | None = None  # good for a branch that still begins with its steps
     derived: dict[str, Any] = {}  # from that log
     derived_for: object = None
     prompts: list[tuple[Entry, Prompt]] = []
@@ -100,5 +100,5 @@ def _after_new_records(warm: WarmIndex, records: RecordIndex) -> WarmIndex:
     known = replace(
         with_steps(known, known.steps[:kept], kept), records=known.records.with_more(new), facts=facts
     )
-    log = warm.log if warm.log and warm.log.step_count <= kept else None
+    log = warm.log if warm.log and all(step.at < contents_from for step in warm.log.steps) else None
     return replace(warm, known=known, log=log, calm=warm.calm if warm.calm and warm.calm.at < since else None)

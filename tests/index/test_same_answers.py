@@ -53,7 +53,7 @@ class Story:
             self.fall: 1,
             self.hint: 1,
         }
-        choices |= {self.damage_index: 1, self.delete_index: 0.5, self.late_state: 1}
+        choices |= {self.damage_index: 1, self.delete_index: 0.5, self.late_state: 1, self.state_model: 3}
         if not isinstance(self.builder, WITHOUT_A_LOG):
             choices |= {self.rewrite: 2, self.truncate: 0.7}
         action = self.chance.choices(list(choices), list(choices.values()))[0]
@@ -103,6 +103,13 @@ class Story:
         requests = self.direct.ask("context/timeline", {"session": self.builder.ref})["requests"]
         if requests:
             self.record("state", at=self.chance.choice(requests)["at"], changed=["configChange"])
+
+    def state_model(self):
+        """It may give earlier requests a window, and the name that their model was asked by."""
+        requests = self.direct.ask("context/timeline", {"session": self.builder.ref})["requests"]
+        since = self.chance.choice([None, *(request["at"] for request in requests[-8:])])
+        model = self.chance.choice([self.builder.other_model, *(each["model"] for each in requests[-2:])])
+        self.record("state", model=model, size=self.chance.choice([50_000, 90_000]), since=since)
 
     def record(self, kind, **fields):
         self.direct.record(

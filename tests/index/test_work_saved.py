@@ -5,6 +5,7 @@ import json
 import pytest
 import zstandard
 
+from ctx_sidecar.analysis import timeline
 from ctx_sidecar.core.job import Job
 from ctx_sidecar.counting.tokenizers import Tiktoken, package_stamp
 from ctx_sidecar.files.jsonl import JsonlFile
@@ -67,6 +68,18 @@ def test_one_more_turn_reads_and_counts_only_its_own_rows(direct, pi, parsed, mo
     assert len(direct.ask("context/panel")["chart"]["points"]) == 303
     assert counted == ["something new"]
     assert len(set(parsed)) < 60
+
+
+def test_a_state_at_the_end_of_a_turn_leaves_the_timelines_rows_standing(direct, pi, monkeypatch):
+    made, row = [], timeline._Rows.row
+    monkeypatch.setattr(timeline._Rows, "row", lambda self, index: made.append(index) or row(self, index))
+    for turn in range(3):
+        grow(pi, 1, 20)
+        direct.ask("context/timeline")
+        direct.record(pi.record("state", model="gpt-4o", size=128_000, leafId=pi.leaf))
+        made.clear()
+        assert direct.ask("context/timeline")["requestCount"] == 20 * (turn + 1)
+    assert made == [57, 58, 59]
 
 
 def test_the_index_holds_labels_and_no_message_text(direct, pi):
