@@ -19,6 +19,8 @@ class MachineIndex:
     def __init__(self, environment: Environment, folder: DataFolder) -> None:
         self.discovery = CardedDiscovery(environment, folder)
         self.digests = StampedStore[PricedDigest](folder, ".summary", PricedDigest, _WARM_DIGESTS)
+        # The same files, for an overview, which would only push those digests out of memory.
+        self.digests_on_disk = StampedStore[PricedDigest](folder, ".summary", PricedDigest, most_warm=0)
         self.rows = StampedStore[SessionSummary](folder, ".row", SessionSummary, _WARM_ROWS)
         # A title that was made from a prompt is message text, so it never goes to disk.
         self.titles = Lru[tuple[SessionInfo, Stamp | None], str](_WARM_ROWS)

@@ -14,6 +14,7 @@ from ctx_sidecar.analysis.overview.spending import digest_of
 from ctx_sidecar.core.branch.entries import SessionInfo
 from ctx_sidecar.core.prompt.counted import Accuracy
 from ctx_sidecar.index.priced import PricedDigest, PriceLog
+from ctx_sidecar.index.stamped import StampedStore
 from ctx_sidecar.protocol.base import SessionRef
 from ctx_sidecar.sessions.open_session import OpenSession
 from ctx_sidecar.sidecar import Sidecar
@@ -32,8 +33,8 @@ ViewOpener = Callable[[SessionRef], AbstractContextManager[_Viewed]]
 class Digests:
     """Its methods raise SidecarError for a session that cannot be read."""
 
-    def __init__(self, sidecar: Sidecar, open_view: ViewOpener) -> None:
-        self._store, self._open_view = sidecar.machine_index.digests, open_view
+    def __init__(self, sidecar: Sidecar, store: StampedStore[PricedDigest], open_view: ViewOpener) -> None:
+        self._store, self._open_view = store, open_view
         self._prices, self._basis = sidecar.catalog.price, ascii(sidecar.settings.tokenizers)
 
     def spending(self, info: SessionInfo) -> Digest:

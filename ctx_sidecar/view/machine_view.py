@@ -18,7 +18,8 @@ class MachineView:
         return self.sidecar.library.folder_of(SessionRef(cwd=cwd), self.sidecar.workspace) if cwd else None
 
     def digests(self) -> Digests:
-        return Digests(self.sidecar, partial(open_in_passing, self.sidecar, self.job))
+        store = self.sidecar.machine_index.digests_on_disk
+        return Digests(self.sidecar, store, partial(open_in_passing, self.sidecar, self.job))
 
     def report_progress(self, done: int, total: int) -> None:
         self.job.checkpoint()

@@ -50,7 +50,7 @@ class Relatives:
 
     @cached_property
     def _digests(self) -> Digests:
-        return Digests(self._sidecar, self._open_view)
+        return Digests(self._sidecar, self._sidecar.machine_index.digests, self._open_view)
 
 
 def _readable(sessions: list[SessionInfo], digest_of: Callable[[SessionInfo], Digest]) -> Iterator[Digest]:
