@@ -118,7 +118,7 @@ class Tap:
 
     def _session(self, session_id: str) -> TappedSession:
         fresh = TappedSession(self._kernel, session_id, self._kernel in NAMES, self._clerk.record)
-        return self._sessions.setdefault(session_id, fresh)
+        return self._sessions.setdefault(session_id, fresh)  # in one step, since both threads come here
 
     def _add_command(self, session_id: str, update: Json) -> bool:
         commands = as_list(update.get("availableCommands"))
