@@ -60,6 +60,12 @@ def test_the_sums_of_an_older_version_are_never_a_sample(session, direct):
     usage = direct.usage()
     assert (usage["status"], usage["sample"]) == ("none", None)
     assert [problem["kind"] for problem in usage["problems"]] == ["unreadableUsage"]
+    assert "stores only sums" in usage["problems"][0]["message"]
+
+
+def test_a_provider_that_reports_no_usage_is_not_taken_for_an_older_version(session, direct):
+    session.turn(0)
+    assert "gives no token usage" in direct.usage()["problems"][0]["message"]
 
 
 def test_the_usage_of_a_side_call_is_not_the_next_replys(session, direct):

@@ -47,6 +47,7 @@ class Reply(Struct, frozen=True):
     sent_at: float | None = None
     size: int | None = None  # the window that the kernel recorded with this request or turn
     size_note: str | None = None  # a caveat on that window, shown to the user
+    usage_note: str | None = None  # why it has no usage, where the kernel knows; marked for translation
     is_copied: bool = False  # a fork took it over from the session that sent it, and paid for it
     tier_family: str | None = None  # which of an earlier entry's `tiers` it was sent with
     is_named_by_server: bool = False  # the entry's model is the server's word, which a gateway may change

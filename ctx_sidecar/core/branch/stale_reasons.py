@@ -14,11 +14,12 @@ from ctx_sidecar.core.branch.live_branch import Branch
 from ctx_sidecar.core.branch.record_index import SAME_CLOCK, RecordIndex
 from ctx_sidecar.core.branch.since_sample import SinceSample
 from ctx_sidecar.core.json_values import as_time
-from ctx_sidecar.core.text.language import tr
+from ctx_sidecar.core.text.language import marked, tr
 from ctx_sidecar.protocol.base import Problem
 
 # These happen to one branch. A change of model, prompt or tools holds for all of them.
 _BRANCH_BOUND = ("newTurn", "compaction", "historyRewritten")
+_NO_USAGE = marked("A recent reply gives no token usage, or none in a known form")
 
 
 def events_since(branch: Branch, since: SinceSample, taken_at: float) -> dict[str, str]:
@@ -88,8 +89,10 @@ def _measured_at(records: RecordIndex, measured: Exchange | None) -> float:
 
 def _unmeasured_reply(since: list[Step]) -> Iterator[Problem]:
     """Only a reply that ended the turn counts: within a turn, some kernels write the usage later."""
-    if any(isinstance(step, Exchange) and step.outcome == "complete" for step in since):
-        yield Problem("unreadableUsage", tr("A recent reply gives no token usage, or none in a known form"))
+    ended = next((step for step in since if isinstance(step, Exchange) and step.outcome == "complete"), None)
+    if ended:
+        note = ended.entry.reply.usage_note if ended.entry and ended.entry.reply else None
+        yield Problem("unreadableUsage", tr(note or _NO_USAGE))
 
 
 def _misdated_record(branch: Branch) -> Iterator[Problem]:

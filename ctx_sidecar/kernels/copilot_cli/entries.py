@@ -26,6 +26,10 @@ _FALLBACK_NOTE = marked(
     "Copilot CLI gives a window of {size:,} tokens to any model that it does not know. "
     "If this model's differs, set COPILOT_PROVIDER_MAX_PROMPT_TOKENS"
 )
+_ONLY_SUMS = marked(
+    "The version of Copilot CLI that wrote this stores only sums. "
+    "Update it for a figure: 1.0.102 stores the size of each request"
+)
 
 
 class CopilotReplay(Replay):
@@ -38,6 +42,7 @@ class CopilotReplay(Replay):
         self._typed: list[JsonRow] = []  # a summary quotes the first and the last few
         self._skills: dict[str, JsonRow] = {}
         self._summarised: SentRow | None = None  # the context when a compaction began
+        self._has_usage_rows = False
         # Of the request that is out.
         self._sent_at: float | None = None
         self._usage: Json = {}
@@ -97,6 +102,7 @@ class CopilotReplay(Replay):
 
     def _read_usage(self, usage: Json) -> None:
         """It comes just before its reply."""
+        self._has_usage_rows = True
         if usage.get("interactionType") in _TURN_REQUESTS:
             self._usage, self._reply = usage, None
 
@@ -114,6 +120,8 @@ class CopilotReplay(Replay):
         note = tr(_FALLBACK_NOTE, size=size) if size == _FALLBACK_WINDOW and usage.get("isByok") else None
         model = as_name(usage.get("model")) or as_name(event.data.get("model")) or self._model
         reply = Reply(outcome, token_usage(usage), call_id, sent_at=self._sent_at, size=size, size_note=note)
+        if not self._has_usage_rows:
+            reply = replace(reply, usage_note=_ONLY_SUMS)
         self._reply = self.add([Entry(event.id, "reply", event.at, model, reply=reply)], row)
         self._sent_at, self._usage = None, {}
 
