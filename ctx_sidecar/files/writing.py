@@ -2,12 +2,15 @@
 
 import errno
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
 from ctx_sidecar.files.opening import open_to_append, open_to_read
+
+_AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 
 
 def make_private_folder(folder: Path) -> None:
@@ -57,9 +60,22 @@ def replace_if_unchanged(path: Path, found: bytes | None, content: bytes | None)
         return is_unchanged
     # All slow work comes before the comparison, so that next to no time passes after it.
     with _drafted(path, content, to_disk=True) as (draft, target):
-        if is_unchanged := _holds(target, found):
-            os.replace(draft, target)
-        return is_unchanged
+        if not _holds(target, found):
+            return False
+        # A swap keeps the displaced file, so an edit that came after the comparison can be put back.
+        is_swapped = _swap(draft, target)
+        if is_swapped and _holds(draft, found):
+            return True
+        os.replace(draft, target)
+        return not is_swapped
+
+
+def _swap(one: Path, other: Path) -> bool:
+    """Exchange two files in one step. False if that cannot be done, as anywhere but on Linux."""
+    import ctypes  # the status line does without it
+
+    call = getattr(ctypes.CDLL(None), "renameat2", None) if sys.platform == "linux" else None
+    return bool(call and call(_AT_FDCWD, bytes(one), _AT_FDCWD, bytes(other), _RENAME_EXCHANGE) == 0)
 
 
 def _holds(path: Path, content: bytes | None) -> bool:

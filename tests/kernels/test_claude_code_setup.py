@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from ctx_sidecar.core.errors import SidecarError
+from ctx_sidecar.files import writing
 from ctx_sidecar.kernels.claude_code import KERNEL, commands
 from ctx_sidecar.kernels.claude_code.json_text import with_value, without
 from ctx_sidecar.methods import setup
@@ -192,6 +193,23 @@ def test_an_edit_made_during_setup_is_kept(settings, monkeypatch, exists):
     edit_during_setup(monkeypatch, settings, times=2)
     run_setup()
     assert (json.loads(settings.read_text())["edit"], is_installed()) == (2, True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there are the files swapped")
+def test_an_edit_that_lands_after_the_last_comparison_is_kept(settings, monkeypatch):
+    settings.write_text('{"edit": 0}')
+    edits, swap = ['{"edit": 1}'], writing._swap
+
+    def edit_and_swap(draft, target):
+        if edits:
+            settings.with_name("saved").write_text(edits.pop())
+            settings.with_name("saved").replace(settings)
+        return swap(draft, target)
+
+    monkeypatch.setattr(writing, "_swap", edit_and_swap)
+    run_setup()
+    assert (json.loads(settings.read_text())["edit"], is_installed()) == (1, True)
+    assert list(settings.parent.iterdir()) == [settings]
 
 
 def test_settings_that_keep_changing_are_left(settings, monkeypatch):
