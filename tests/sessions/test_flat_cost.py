@@ -18,6 +18,7 @@ from ctx_sidecar.files.jsonl import JsonlFile
 from ctx_sidecar.journal.retention import expire_prompts
 from ctx_sidecar.kernels.claude_code import status
 from ctx_sidecar.kernels.codex import rollout
+from ctx_sidecar.kernels.pi_family import pruning
 from ctx_sidecar.protocol.base import SessionRef
 from ctx_sidecar.protocol.records import UsageRecord
 from ctx_sidecar.sessions import sample_search
@@ -361,3 +362,31 @@ def test_a_usage_without_its_request_is_found_without_going_over_the_others():
     records.add(orphan)
     records.requests = records._usages = None  # neither is needed
     assert (records.has_orphan_usage_after(4), records.has_orphan_usage_after(5)) == (True, False)
+
+
+def test_a_large_context_is_searched_for_pruned_results_once(home, workspace, direct, work):
+    omp = PiSession(home, workspace, kernel="omp")
+    first = omp.say("hello")
+    for used in range(30):
+        omp.turn(900_000 + used, BULK)
+    for used in (901_000, 902_000):
+        omp.turn(used)
+        usage, done = work(direct.usage, omp.ref)
+    assert verdict(usage) == (902_000, []) and done["bytes"] < omp.path.stat().st_size / 2
+    mark = f'"prunedAt": {int(omp.clock.tick() * 1000)}, "id": "{first}"'
+    omp.path.write_text(omp.path.read_text().replace(f'"id": "{first}"', mark, 1))
+    assert verdict(direct.usage(omp.ref)) == (902_000, ["historyRewritten"])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_remembered_search_finds_the_marks_that_a_plain_one_does(seed, tmp_path, monkeypatch):
+    monkeypatch.setattr(pruning, "_CHUNK", 100)
+    chance, path, marks = random.Random(seed), tmp_path / "rows.jsonl", {}
+    for _ in range(60):
+        with path.open("ab") as file:
+            marks[file.tell() + 1] = at = chance.randrange(10_000)
+            file.write(b'{"prunedAt": %d, "text": "%s"}\n' % (at, b"x" * chance.randrange(150)))
+        end, moment = chance.choice(list(marks)) - 1, chance.randrange(10)
+        with JsonlFile(path, Problems()) as file:
+            found = dict(pruning.pruned_after(file, end, moment, tokens=1))
+        assert found == {offset: at for offset, at in marks.items() if offset < end and at > moment * 1000}

@@ -17,6 +17,7 @@ from ctx_sidecar.files.memory import search_back
 from ctx_sidecar.kernels.base import Log, Transcript
 from ctx_sidecar.kernels.pi_family.entries import to_entry
 from ctx_sidecar.kernels.pi_family.header import FileHeader, ancestors_of
+from ctx_sidecar.kernels.pi_family.pruning import pruned_after
 from ctx_sidecar.kernels.pi_family.rows import (
     BOOKKEEPING_TYPES,
     is_exit,
@@ -35,10 +36,6 @@ if TYPE_CHECKING:
 
 _NEWEST_FORMAT = 3
 _PLAIN_ID = re.compile(r"[\w-]+", re.ASCII)  # JSON has no reason to escape it
-_PRUNED_AT = re.compile(rb'"prunedAt"\s*:\s*(\d{1,16})')
-# Pruned entries stay on disk with their details, so a context takes far more bytes there than it has tokens.
-_BYTES_PER_TOKEN = 64
-_SEARCH_STEP = limits.MIB // 4
 
 
 class PiTranscript(Transcript):
@@ -99,7 +96,7 @@ class PiTranscript(Transcript):
         """oh-my-pi prunes old results by writing the file anew, and marks them with the time."""
         if self.info.kernel != "omp" or not (reply.reply and reply.reply.usage):
             return None
-        pruned = dict(self._pruned_after(reply, reply.reply.usage.input * _BYTES_PER_TOKEN))
+        pruned = dict(pruned_after(self._file, reply.handle, reply.at, reply.reply.usage.input))
         lowest = min(pruned, default=reply.handle)
         causes = []
         for node in self._ancestry(reply):
@@ -110,22 +107,6 @@ class PiTranscript(Transcript):
             if node.row.offset <= lowest:
                 break
         return str(max(causes)) if any(causes) else None
-
-    def _pruned_after(self, reply: Entry, reach: int) -> Iterator[tuple[int, int]]:
-        """The offset and time of each later mark, searched for as bytes: nearly always there is none."""
-        end, floor = reply.handle, max(0, reply.handle - max(reach, 4 * limits.MIB))
-        while end > floor:
-            start = max(floor, end - _SEARCH_STEP)
-            chunk = self._file.read(start, min(end + 64, reply.handle) - start)
-            position = 0
-            while (position := chunk.find(b'"prunedAt"', position)) >= 0:
-                mark = _PRUNED_AT.match(chunk, position)
-                if mark and int(mark[1]) > reply.at * 1000:
-                    yield start + position, int(mark[1])
-                position += 1
-            if b'"firstKeptEntryId"' in chunk:  # only what this compaction kept lies further back
-                floor = max(floor, start - 2 * _SEARCH_STEP)
-            end = start
 
     def _rebuilder(self, reply: Entry | None) -> "PiRebuilder":
         from ctx_sidecar.kernels.pi_family.request import PiRebuilder
