@@ -95,13 +95,13 @@ class _Addition:
 
 def unpack(path: Path, packed: Packed) -> Json:
     """The object that `packed` points to. Raises ValueError if the pack does not hold it whole."""
-    content = decode_json(checked_text(path, packed))
+    content = decode_json(_checked_text(path, packed))
     if not isinstance(content, dict):
         raise ValueError("not an object")
     return content
 
 
-def checked_text(path: Path, packed: Packed) -> bytes:
+def _checked_text(path: Path, packed: Packed) -> bytes:
     """That object's JSON. Raises ValueError if the pack does not hold it whole."""
     spans: Iterable[ByteSpan] = packed.spans
     with open_regular(path) as file:

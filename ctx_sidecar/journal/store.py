@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import chain
 from math import inf
 from pathlib import Path
@@ -17,6 +18,7 @@ from ctx_sidecar.core.problems import Problems
 from ctx_sidecar.core.text.language import tr
 from ctx_sidecar.files.data_folder import DataFolder, lock_beside, pack_beside
 from ctx_sidecar.files.jsonl import JsonlFile, JsonRow
+from ctx_sidecar.files.memory import memory_of
 from ctx_sidecar.files.reading import reason
 from ctx_sidecar.files.stamps import stamp
 from ctx_sidecar.files.writing import append_line
@@ -91,26 +93,25 @@ class Journal:
 
         if record.packed is None:
             return format.content_of(record) or None
-        pack = pack_beside(self._folder.records_of(record.kernel, record.session_id))
+        pack = self._pack_of(record)
         try:
-            return unpack(pack, record.packed)
+            with JsonlFile(pack, Problems()) as file:
+                memory, content = memory_of(file), unpack(pack, record.packed)
+                if isinstance(record, RequestRecord):
+                    memory[record.packed] = True
+                return content
         except (ValueError, OSError, SidecarError):
             problems.add("damagedStore", tr("A recorded request could not be read from {pack}", pack=pack))
             return None
 
-    def holds(self, record: ContentRecord) -> bool:
-        """Whether the pack still has the very text that this record's checksum was made of."""
-        if record.packed is None or record.packed.check is None:
-            return False
-        from ctx_sidecar.journal.pack import checked_text
+    def holds(self, record: RequestRecord) -> bool:
+        """Whether this body was read lately, and its pack has only grown since."""
+        with suppress(OSError, SidecarError), JsonlFile(self._pack_of(record), Problems()) as file:
+            return bool(memory_of(file).get(record.packed))
+        return False
 
-        try:
-            checked_text(
-                pack_beside(self._folder.records_of(record.kernel, record.session_id)), record.packed
-            )
-        except (ValueError, OSError, SidecarError):
-            return False
-        return True
+    def _pack_of(self, record: ContentRecord) -> Path:
+        return pack_beside(self._folder.records_of(record.kernel, record.session_id))
 
     def _note_loss(self, unstored: dict[Path, list[Record]], cause: str) -> None:
         """Mark the records as lost: on disk, where a short line often still fits, or else in memory."""
