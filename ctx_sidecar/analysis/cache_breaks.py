@@ -8,7 +8,8 @@ from ctx_sidecar.analysis.history import RequestHistory
 from ctx_sidecar.analysis.parts import gaps_beyond, is_same, may_hide, name_of
 from ctx_sidecar.core.branch.entries import TokenUsage
 from ctx_sidecar.core.model_names import same_model
-from ctx_sidecar.core.prompt.counted import CountedRequest, PartWithBlock
+from ctx_sidecar.core.prompt.cohorts import PartWithBlock
+from ctx_sidecar.core.prompt.counted import CountedRequest
 from ctx_sidecar.core.text.language import marked, tr
 from ctx_sidecar.core.text.wording import duration, one_line
 from ctx_sidecar.protocol.breakdown import Part

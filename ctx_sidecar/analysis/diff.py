@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from ctx_sidecar.analysis.parts import gaps_beyond, is_users_own, may_hide
 from ctx_sidecar.core.prefixes import shared_length
 from ctx_sidecar.core.prompt.breakdown import category_totals, info_of, weakest_precision
-from ctx_sidecar.core.prompt.counted import CountedRequest, PartWithBlock
+from ctx_sidecar.core.prompt.cohorts import PartWithBlock
+from ctx_sidecar.core.prompt.counted import CountedRequest
 from ctx_sidecar.core.text.language import marked, tr
 from ctx_sidecar.core.text.wording import plural, signed
 from ctx_sidecar.protocol.breakdown import Part

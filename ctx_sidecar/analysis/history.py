@@ -18,6 +18,7 @@ from ctx_sidecar.core.branch.exchanges import Exchange
 from ctx_sidecar.core.errors import SidecarError
 from ctx_sidecar.core.facts import Facts
 from ctx_sidecar.core.prefixes import shared_length
+from ctx_sidecar.core.prompt.cohorts import Grouper
 from ctx_sidecar.core.prompt.counted import Accuracy, CountedRequest
 from ctx_sidecar.core.prompt.falls import Fall
 from ctx_sidecar.protocol.breakdown import Part
@@ -73,7 +74,9 @@ class RequestHistory:
         settled = next((at for at in range(shared, len(parts)) if self._may_change(parts[at])), len(parts))
         if settled >= len(numbered) or index == len(self.requests) - 1:
             self._derived["numbered"] = request.parts[:settled], parts[:settled]
-        return replace(request, parts=parts, number=None if index is None else index + 1)
+        is_recent = index is not None and index >= self._settled
+        grouper = self._derived.setdefault("grouper", Grouper()) if is_recent else None
+        return replace(request, parts=parts, number=None if index is None else index + 1, grouper=grouper)
 
     def each_request(self, name: str, describe: Callable[[int], _Value]) -> list[_Value]:
         """`describe` of every index. It may rest only on that request and earlier ones, since it is kept."""

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from ctx_sidecar.core.prompt.counted import CountedRequest, PartWithBlock
+from ctx_sidecar.core.prompt.cohorts import PartWithBlock
+from ctx_sidecar.core.prompt.counted import CountedRequest
 from ctx_sidecar.core.text.language import Labels, marked, tr
 from ctx_sidecar.core.text.wording import one_line
 from ctx_sidecar.protocol.base import Category, Kind, Missing

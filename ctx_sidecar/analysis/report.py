@@ -8,7 +8,8 @@ from ctx_sidecar.analysis.parts import KIND_LABELS, by_size, whole_size
 from ctx_sidecar.analysis.sources import SourceGroup, by_broad_source, by_source
 from ctx_sidecar.analysis.unknowns import remainder_holds
 from ctx_sidecar.core.prompt.breakdown import category_totals, weakest_precision
-from ctx_sidecar.core.prompt.counted import Cohort, CountedRequest, first_parts, known_size, part_count
+from ctx_sidecar.core.prompt.cohorts import Cohort, first_parts, known_size, part_count
+from ctx_sidecar.core.prompt.counted import CountedRequest
 from ctx_sidecar.core.text.language import marked, tr
 from ctx_sidecar.core.text.wording import CATEGORY_LABELS, listed, percent, short_count, whole_percent
 from ctx_sidecar.core.window import Limit

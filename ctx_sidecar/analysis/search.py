@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from ctx_sidecar.analysis.history import RequestHistory
 from ctx_sidecar.analysis.parts import gaps_beyond, may_hide, name_of
-from ctx_sidecar.core.prompt.counted import CountedRequest, PartWithBlock
+from ctx_sidecar.core.prompt.cohorts import PartWithBlock
+from ctx_sidecar.core.prompt.counted import CountedRequest
 from ctx_sidecar.core.text.language import Labels, marked, tr
 from ctx_sidecar.core.text.wording import figure, one_line, plural
 from ctx_sidecar.protocol.find import Loss, Match

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from ctx_sidecar.core.prompt.counted import Cohort, CountedRequest, PartWithBlock, known_size
+from ctx_sidecar.core.prompt.cohorts import Cohort, PartWithBlock, known_size
+from ctx_sidecar.core.prompt.counted import CountedRequest
 from ctx_sidecar.core.prompt.own_names import group_name
 from ctx_sidecar.core.text.language import Labels, marked, tr
 from ctx_sidecar.core.text.wording import countable, one_line, plural

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 
 class WarmIndex(Struct, frozen=True):
-    """What a process keeps of a session. Nothing in it is ever changed, so queries may overlap."""
+    """What a process keeps of a session. No query changes what another reads, so they may overlap."""
 
     known: Known
     records: RecordIndex | None = None  # while the journal has only grown, this is the same object

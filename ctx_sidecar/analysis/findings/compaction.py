@@ -5,7 +5,8 @@ from itertools import accumulate
 
 from ctx_sidecar.analysis.findings.examination import Examination
 from ctx_sidecar.analysis.parts import is_users_own
-from ctx_sidecar.core.prompt.counted import CountedRequest, PartWithBlock
+from ctx_sidecar.core.prompt.cohorts import PartWithBlock
+from ctx_sidecar.core.prompt.counted import CountedRequest
 from ctx_sidecar.core.remedies import Kept
 from ctx_sidecar.core.text.language import tr
 from ctx_sidecar.core.text.wording import numbered_requests, plural, sentence

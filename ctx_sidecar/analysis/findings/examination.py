@@ -8,7 +8,8 @@ from msgspec import Struct
 from ctx_sidecar.analysis.history import RequestHistory
 from ctx_sidecar.analysis.parts import whole_size
 from ctx_sidecar.analysis.tool_use import UseElsewhere
-from ctx_sidecar.core.prompt.counted import Cohort, CountedRequest, PartWithBlock, without
+from ctx_sidecar.core.prompt.cohorts import Cohort, PartWithBlock, without
+from ctx_sidecar.core.prompt.counted import CountedRequest
 from ctx_sidecar.core.remedies import ANY_AGENT, Remedies
 from ctx_sidecar.core.text.language import tr
 from ctx_sidecar.core.text.wording import percent

@@ -6,7 +6,7 @@ from itertools import groupby
 from ctx_sidecar.analysis.findings.examination import Examination, advised, ids_of
 from ctx_sidecar.analysis.parts import arrival_of, size_of
 from ctx_sidecar.analysis.sources import grouped, source_of
-from ctx_sidecar.core.prompt.counted import PartWithBlock, known_size, without
+from ctx_sidecar.core.prompt.cohorts import PartWithBlock, known_size, without
 from ctx_sidecar.core.text.language import Labels, marked, tr
 from ctx_sidecar.core.text.wording import listed, one_line, plural, sentence, short_count
 from ctx_sidecar.protocol.findings import Finding

@@ -7,8 +7,8 @@ from functools import lru_cache
 
 from ctx_sidecar.analysis.findings.examination import Examination, ids_of
 from ctx_sidecar.analysis.parts import size_of
+from ctx_sidecar.core.prompt.cohorts import PartWithBlock
 from ctx_sidecar.core.prompt.content import Subject
-from ctx_sidecar.core.prompt.counted import PartWithBlock
 from ctx_sidecar.core.text.language import tr, trn
 from ctx_sidecar.core.text.wording import listed, one_line, plural, sentence, short_count
 from ctx_sidecar.protocol.findings import Finding

@@ -6,7 +6,8 @@ from ctx_sidecar.analysis.findings.examination import Examination, advised, by_g
 from ctx_sidecar.analysis.history import RequestHistory
 from ctx_sidecar.analysis.parts import is_configured, lacks, size_of
 from ctx_sidecar.analysis.tool_use import SourceKey, ToolUse, offered_at, tool_use, tool_use_at
-from ctx_sidecar.core.prompt.counted import CountedRequest, PartWithBlock
+from ctx_sidecar.core.prompt.cohorts import PartWithBlock
+from ctx_sidecar.core.prompt.counted import CountedRequest
 from ctx_sidecar.core.text.language import tr
 from ctx_sidecar.core.text.wording import one_line, plural
 from ctx_sidecar.protocol.findings import Finding

@@ -14,7 +14,8 @@ from ctx_sidecar.analysis.overview.digest import Contents, FirstRequest, Offered
 from ctx_sidecar.analysis.overview.spending import is_own
 from ctx_sidecar.analysis.parts import is_users_own
 from ctx_sidecar.analysis.tool_use import ToolUse, joined_use, tool_use
-from ctx_sidecar.core.prompt.counted import CountedRequest, PartWithBlock
+from ctx_sidecar.core.prompt.cohorts import PartWithBlock
+from ctx_sidecar.core.prompt.counted import CountedRequest
 from ctx_sidecar.core.prompt.labels import short_path
 from ctx_sidecar.core.text.wording import one_line
 from ctx_sidecar.protocol.base import Category

@@ -1,6 +1,7 @@
 """How the panel's parts were counted, said once."""
 
-from ctx_sidecar.core.prompt.counted import CountedRequest, first_parts
+from ctx_sidecar.core.prompt.cohorts import first_parts
+from ctx_sidecar.core.prompt.counted import CountedRequest
 from ctx_sidecar.core.text.language import tr
 from ctx_sidecar.core.text.wording import listed, one_line
 

@@ -18,10 +18,8 @@ from ctx_sidecar.analysis.search import SearchText
 from ctx_sidecar.analysis.sources import source_of
 from ctx_sidecar.analysis.unknowns import FRAMING_NOTE, remainder_holds
 from ctx_sidecar.core.prompt.breakdown import weakest_precision
-from ctx_sidecar.core.prompt.content import CATEGORIES
-from ctx_sidecar.core.prompt.counted import (
+from ctx_sidecar.core.prompt.cohorts import (
     Cohort,
-    CountedRequest,
     PartWithBlock,
     cohorts_of,
     first_parts,
@@ -29,6 +27,8 @@ from ctx_sidecar.core.prompt.counted import (
     part_count,
     without,
 )
+from ctx_sidecar.core.prompt.content import CATEGORIES
+from ctx_sidecar.core.prompt.counted import CountedRequest
 from ctx_sidecar.core.prompt.own_names import group_name
 from ctx_sidecar.core.text.language import Labels, marked, tr
 from ctx_sidecar.core.text.wording import CATEGORY_LABELS, figure, one_line, plural, short_count

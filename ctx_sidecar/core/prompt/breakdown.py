@@ -6,15 +6,9 @@ from hashlib import blake2b
 
 from msgspec.structs import replace
 
+from ctx_sidecar.core.prompt.cohorts import Cohort, first_parts, known_size, part_count
 from ctx_sidecar.core.prompt.content import CATEGORIES, Block
-from ctx_sidecar.core.prompt.counted import (
-    Cohort,
-    Count,
-    CountedRequest,
-    first_parts,
-    known_size,
-    part_count,
-)
+from ctx_sidecar.core.prompt.counted import Count, CountedRequest
 from ctx_sidecar.core.prompt.missing import as_advised
 from ctx_sidecar.core.prompt.own_names import group_name, worded
 from ctx_sidecar.core.text.language import tr

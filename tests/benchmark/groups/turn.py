@@ -10,7 +10,7 @@ from tests.benchmark.processes import peak_megabytes, processor_seconds
 from tests.benchmark.writers import WRITERS, Writer
 
 _TOKENS_PER_REQUEST = 500
-_TURNS = 3
+_TURNS = 11
 
 
 def measure(bench: Bench) -> Iterator[Row]:
