@@ -23,6 +23,10 @@ OUTPUT_LIMIT = 8_000
 SWITCHED_OFF = ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "CLAUDE_CODE")
 
 
+def is_side_call(request):
+    return not request.body.get("tools")
+
+
 def prepare(home, workspace, stub, brand="OPENCODE"):
     """Fills the workspace, and returns the environment to run opencode, or Kilo, in."""
     skill = workspace / ".agents" / "skills" / "knots" / "SKILL.md"

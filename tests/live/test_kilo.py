@@ -15,7 +15,7 @@ pytestmark = pytest.mark.live
 
 @pytest.fixture
 def stub():
-    with StubModel(is_side=lambda request: not request.body.get("tools")) as model:
+    with StubModel(is_side=opencode.is_side_call) as model:
         yield model
 
 

@@ -14,6 +14,7 @@ from tests.live.opencode import (
     assert_holds,
     copied_replies,
     executable,
+    is_side_call,
     prepare,
     serving,
     without_mcp_tools,
@@ -27,7 +28,7 @@ pytestmark = pytest.mark.live
 
 @pytest.fixture
 def stub():
-    with StubModel(is_side=lambda request: not request.body.get("tools")) as model:
+    with StubModel(is_side=is_side_call) as model:
         yield model
 
 

@@ -16,6 +16,7 @@ from tests.live.opencode import (
     assert_current,
     assert_holds,
     copied_replies,
+    is_side_call,
     prepare,
     serving,
     without_preamble,
@@ -34,7 +35,7 @@ SUMMARY = "## Objective\nWe spoke of boats."
 
 @pytest.fixture
 def stub():
-    with StubModel(lambda request: not request.body.get("tools"), lambda request: Reply(SUMMARY)) as model:
+    with StubModel(is_side_call, lambda request: Reply(SUMMARY)) as model:
         yield model
 
 
