@@ -24,6 +24,10 @@ def translated(gaps: list[Missing]) -> list[Missing]:
     return [replace(gap, what=tr(gap.what)) for gap in gaps] if voice().catalogue else gaps
 
 
+def setup_command(kernel: str) -> str:
+    return _SETUP_COMMAND + kernel
+
+
 def mending_setup(gap: Missing) -> str | None:
     """The kernel whose setup would fill the gap."""
     return gap.fix.removeprefix(_SETUP_COMMAND) if gap.fix and gap.fix.startswith(_SETUP_COMMAND) else None

@@ -85,6 +85,5 @@ def _program() -> list[str]:
     script = Path(sysconfig.get_path("scripts"), "ctx-sidecar.exe" if os.name == "nt" else "ctx-sidecar")
     if script.is_file() and not IS_FROZEN:
         return [script.as_posix()]
-    # Without -P, Python would import from the project that the kernel runs in.
     program, *arguments = own_command()
     return [Path(program).as_posix(), *arguments]

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from ctx_sidecar.core.json_values import Json, as_dict, as_name, as_text
 from ctx_sidecar.core.prompt import blocks
 from ctx_sidecar.core.prompt.content import Block, Prompt, Role
+from ctx_sidecar.core.prompt.missing import setup_command
 from ctx_sidecar.core.text.language import marked, tr
 from ctx_sidecar.kernels.base import Kernel
 from ctx_sidecar.kernels.opencode.rows import MessageRow, model_of, results_id
@@ -32,14 +33,10 @@ def assemble(
         entry_id = results_id(row) if message[0].role == "tool" else row.id
         found += (replace(block, source=row.id, message=number, entry_id=entry_id) for block in message)
     gaps = [
-        Missing(category, tr(what, kernel=kernel.title), setup_command(kernel))
+        Missing(category, tr(what, kernel=kernel.title), setup_command(kernel.name))
         for category, what in _NOT_STORED.items()
     ]
     return kernel.attribute(Prompt(found, missing=[*gaps, connectors]))
-
-
-def setup_command(kernel: Kernel) -> str:
-    return f"ctx-sidecar setup {kernel.name}"
 
 
 def back_to(oldest_id: object, newest_first: Iterator[MessageRow]) -> Iterator[MessageRow]:

@@ -10,7 +10,7 @@ from ctx_sidecar.core.branch.entries import Entry
 from ctx_sidecar.core.json_values import Json, as_count, as_dict, as_dicts, as_list, as_name, as_text, as_time
 from ctx_sidecar.core.prompt import blocks
 from ctx_sidecar.core.prompt.content import Block, Prompt
-from ctx_sidecar.core.prompt.missing import NOT_IN_TRANSCRIPT
+from ctx_sidecar.core.prompt.missing import NOT_IN_TRANSCRIPT, setup_command
 from ctx_sidecar.core.text.language import marked
 from ctx_sidecar.files.jsonl import JsonlFile
 from ctx_sidecar.kernels.continuation import back_to, call_ids, seam_of, with_seam
@@ -112,7 +112,7 @@ class PiRebuilder:
         lacking = list(seam.lacking)
         if self._reply and 0 < self._reply.at < seam.pruned_at:
             lacking.append("conversation")
-        fix = f"ctx-sidecar setup {self._header.info.kernel}"
+        fix = setup_command(self._header.info.kernel)
         messages = (message_of(row) for _, row in reversed(history))
         api = next((message.get("api") for message in messages if message.get("role") == "assistant"), None)
         for _, row in history:

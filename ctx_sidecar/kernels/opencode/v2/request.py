@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from ctx_sidecar.core.json_values import Json, as_dict, as_dicts, as_name, as_text, compact_json
 from ctx_sidecar.core.prompt import blocks
 from ctx_sidecar.core.prompt.content import Block, Prompt, Source, assign
+from ctx_sidecar.core.prompt.missing import setup_command
 from ctx_sidecar.core.text.language import marked, tr
 from ctx_sidecar.kernels import spans
 from ctx_sidecar.kernels.base import Kernel
@@ -31,7 +32,7 @@ def rebuild(kernel: Kernel, newest_first: Iterator[MessageRow], parts: Parts) ->
     return request.assemble(
         reversed(rendered),
         kernel,
-        Missing("connectors", tr(_CONNECTORS, kernel=kernel.title), request.setup_command(kernel)),
+        Missing("connectors", tr(_CONNECTORS, kernel=kernel.title), setup_command(kernel.name)),
     )
 
 
